@@ -13,7 +13,7 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.measuring import least_cpu_seconds, measure_process, section
 from mcges.datasets import catalogue
 from mcges.datasets.loading import load_dataset
-from mcges.estimators.presets import build_preset
+from mcges.presets import build_preset
 
 METHODS = ("MG+", "MGE", "forest")
 N_TRAINING, N_TEST = 20_000, 4_000

@@ -9,8 +9,8 @@ import numba
 import numpy as np
 
 from benchmarks.measuring import least_cpu_seconds, section
-from mcges.scoring.candidate import CHUNK
-from mcges.scoring.losses import errors_against_rivals
+from mcges.ges.scoring.candidate import CHUNK
+from mcges.ges.scoring.losses import errors_against_rivals
 
 BYTES_PER_ROW = 3 * 4 + 2 * 8  # two places and a state; a lead and a stake
 TABLE_SIZE, STRIDE = 180, 60

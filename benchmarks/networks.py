@@ -21,7 +21,7 @@ from mcges.posterior.networks.exact import exact_probabilities
 from mcges.posterior.networks.knowledge import network_prior
 from mcges.posterior.networks.likelihood import FamilyScorer
 from mcges.posterior.networks.variables import discrete_variables
-from mcges.tables.writing import write_csv
+from mcges.tables.files.writing import write_csv
 
 BIMS_STEPS_A_SECOND = 1900
 HERE = Path(__file__).parent

@@ -7,14 +7,14 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from benchmarks.generated import generated_table
 from benchmarks.measuring import RESULTS, least_cpu_seconds, section
-from mcges.drawing.figures import BLUE, drawing, new_figure, save_figure
-from mcges.estimators.folds import inner_folds
+from mcges.counts.smoothing import Smoothing
+from mcges.ges.inner_folds import inner_folds
+from mcges.ges.operators import inserts
+from mcges.ges.scoring.cross_validated import CrossValidatedScorer, HeldOutJoint
+from mcges.graph.constraints import make_constraints
 from mcges.graph.equivalence import complete
-from mcges.graph.families import inserts
-from mcges.scoring.cross_validated import CrossValidatedScorer, HeldOutJoint
-from mcges.scoring.smoothing import Smoothing
-from mcges.search.constraints import make_constraints
-from mcges.tables.training import prepare
+from mcges.model.drawing.figures import BLUE, drawing, new_figure, save_figure
+from mcges.tables.encoding.training import prepare
 
 N_ROWS = 2000
 WIDTHS = (10, 20, 50, 100, 200, 500, 1000)

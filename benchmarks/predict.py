@@ -9,9 +9,9 @@ from tabulate import tabulate
 
 from benchmarks.measuring import MCGES, measure_process
 from mcges.datasets.loading import load_dataset
-from mcges.estimators.presets import build_preset
+from mcges.presets import build_preset
+from mcges.tables.files.writing import csv_text
 from mcges.tables.labelled import LabelledTable
-from mcges.tables.writing import csv_text
 
 SIZES = (100_000, 1_000_000)
 BLOCK = 100_000

@@ -9,18 +9,18 @@ import numpy as np
 from benchmarks.measuring import MCGES, least_cpu_seconds, measure_process, section
 from mcges import HillClimbKDB, load_dataset
 from mcges.compiled import kernel
+from mcges.counts.smoothing import TIE_TOLERANCE, Smoothing
 from mcges.datasets.catalogue import names
-from mcges.estimators.folds import inner_folds
-from mcges.estimators.presets import build_preset
-from mcges.graph.families import Candidates
-from mcges.scoring.choice import Choice, choose
-from mcges.scoring.cross_validated import SCORE_TOLERANCE, HeldOutJoint
-from mcges.scoring.ranking import add_column
-from mcges.scoring.sample import Sample
-from mcges.scoring.smoothing import TIE_TOLERANCE, Smoothing
-from mcges.search.constraints import make_constraints
-from mcges.search.spaces import greedy_equivalence_search, hill_climb
-from mcges.tables.training import TrainingData, prepare
+from mcges.ges.inner_folds import inner_folds
+from mcges.ges.operators import Candidates
+from mcges.ges.scoring.choice import Choice, choose
+from mcges.ges.scoring.cross_validated import SCORE_TOLERANCE, HeldOutJoint
+from mcges.ges.scoring.ranking import add_column
+from mcges.ges.scoring.sample import Sample
+from mcges.ges.search import greedy_equivalence_search, hill_climb
+from mcges.graph.constraints import make_constraints
+from mcges.presets import build_preset
+from mcges.tables.encoding.training import TrainingData, prepare
 
 STATED_PLAIN_SECONDS = 190
 SEARCHES = ("MG_NB^1", "MG_NB^2", "MG_NB", "MG^1", "MG^2", "MG", "DB_HC^1", "DB_HC^2")

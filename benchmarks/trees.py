@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.measuring import MCGES, measure_process, section
 from mcges.datasets.loading import load_dataset
 from mcges.errors import McgesWarning
-from mcges.estimators.bayesian_tree import BayesianTreeClassifier
+from mcges.posterior.trees.estimator import BayesianTreeClassifier
 
 BIMS_STEPS_A_SECOND = 460
 PYTHON_PRIOR = f"{Path(__file__).parents[1] / 'examples' / 'tree_prior.py'}:prior"

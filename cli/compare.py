@@ -34,7 +34,7 @@ def compare(
     resumes a run that was interrupted.
     """
     from mcges.api import cross_validate
-    from mcges.estimators.knowledge import preset_name, share_out
+    from mcges.api.knowledge import preset_name, share_out
     from mcges.report.one_table import describe_results
     from mcges.tables.loading import load_table
     from mcges.tables.summary import describe_table

@@ -37,9 +37,9 @@ def explain(
     The contributions to the log-odds of one class against another are exact, and add up to the
     prediction for row N of DATA: the Nth that `mcges predict` gives.
     """
-    from mcges.estimators.inspection import export
-    from mcges.estimators.storage import load_model
-    from mcges.model.explanation import explain_row
+    from mcges.api.inspection import export
+    from mcges.model.explain.explanation import explain_row
+    from mcges.model.file import load_model
     from mcges.model.summary import SelfDescribing
     from mcges.tables.matching import read_features
 

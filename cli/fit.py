@@ -37,9 +37,9 @@ def fit(
     prints how it read each column, and the accuracy to expect on new rows.
     """
     from mcges.api import cross_validate
-    from mcges.estimators.file_fitting import build_method, describe_fit, fit_table
-    from mcges.estimators.knowledge import default_method, preset_name
-    from mcges.estimators.storage import save_model
+    from mcges.api.fitting import build_method, describe_fit, fit_table
+    from mcges.api.knowledge import default_method, preset_name
+    from mcges.model.file import save_model
     from mcges.report.one_table import describe_results
     from mcges.tables.loading import load_table
     from mcges.tables.summary import describe_table

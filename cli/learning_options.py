@@ -10,7 +10,7 @@ from mcges.errors import InputError
 from .table_options import table_options, together
 
 if TYPE_CHECKING:
-    from mcges.estimators.knowledge import Knowledge
+    from mcges.api.knowledge import Knowledge
     from mcges.tables.loading import LoadedTable
 
 SCORES = ("accuracy", "balanced_accuracy", "log_likelihood", "cost", "bic", "bdeu")
@@ -95,7 +95,7 @@ learning_options = together(
 
 def take_knowledge(options: dict[str, Any]) -> "Knowledge":
     """Remove the options that are for the estimator, leaving those for `load_table`."""
-    from mcges.estimators.knowledge import Knowledge
+    from mcges.api.knowledge import Knowledge
 
     return Knowledge(**{name: options.pop(name) for name in Knowledge.__dataclass_fields__})
 

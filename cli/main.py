@@ -13,6 +13,8 @@ import click
 from mcges import __version__
 from mcges.errors import McgesError, McgesWarning
 
+from .flags import as_flag
+
 # Each is a click command in the module of its own name, which imports the library only when run.
 COMMANDS = ("run", "report", "datasets", "compare", "fit", "predict", "explain", "show", "sample")
 INTERRUPTED = 130
@@ -34,7 +36,7 @@ class Commands(click.Group):
                 warnings.showwarning = _Notices().warn
                 return super().invoke(ctx)
         except McgesError as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(f"Error: {error.worded(as_flag)}", err=True)
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
@@ -52,7 +54,8 @@ class _Notices(logging.Handler):
         self._show(record.getMessage())
 
     def warn(self, message: Warning | str, *_where: Any, **_more: Any) -> None:
-        self._show(f"Warning: {message}")
+        text = message.worded(as_flag) if isinstance(message, McgesWarning) else message
+        self._show(f"Warning: {text}")
 
     def _show(self, text: str) -> None:
         if text not in self._shown:

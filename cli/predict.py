@@ -22,8 +22,8 @@ def predict(model: str, data: str, proba: bool, output: str | None, **options: A
     MODEL is a file from `mcges fit`. Columns are matched by name, and others are ignored. The
     output has one line for each row, in order.
     """
-    from mcges.estimators.file_prediction import predicted_csv, send_pieces, write_pieces
-    from mcges.estimators.storage import load_model
+    from mcges.api.prediction import predicted_csv, send_pieces, write_pieces
+    from mcges.model.file import load_model
 
     if output is not None:
         check_output(output, model, data)

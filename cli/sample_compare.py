@@ -22,12 +22,12 @@ def compare(
     Each is a folder that `mcges sample network` wrote, a BIF file, a benchmark network such as
     asia, or a table with the columns parent, child and perhaps probability.
     """
-    from mcges.drawing.figures import save_figure
+    from mcges.model.drawing.figures import save_figure
     from mcges.posterior.networks.arc_files import ARCS_FILE
     from mcges.posterior.networks.comparison import STATUSES, compare_networks
     from mcges.posterior.networks.pictures import draw_comparison
+    from mcges.tables.files.writing import write_csv
     from mcges.tables.summary import lay_out, shown
-    from mcges.tables.writing import write_csv
 
     if output:
         inside = (str(Path(source) / ARCS_FILE) for source in (found, reference))

@@ -13,7 +13,7 @@ from mcges.files import is_there, user_path
 from .main import INTERRUPTED
 
 if TYPE_CHECKING:
-    from mcges.posterior.chains import Run
+    from mcges.posterior.programs.chains import Run
 
 SCHEDULE_OPTIONS = ("steps", "chains", "burn_in", "samples", "seed", "jobs")
 _COUNT = click.IntRange(min=1)

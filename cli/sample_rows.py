@@ -16,7 +16,7 @@ def rows(network: str, count: int, seed: int, output: str | None) -> None:
     NETWORK is a BIF file, or one of alarm, asia, child, hailfinder, insurance, parity and sachs.
     """
     from mcges.datasets.networks import load_network
-    from mcges.tables.writing import csv_text, write_csv
+    from mcges.tables.files.writing import csv_text, write_csv
 
     if output:
         check_output(output, network)

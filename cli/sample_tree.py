@@ -43,10 +43,10 @@ def tree(
     Writes each feature's probability, the most probable and the highest-likelihood tree as text and
     pictures, and trace plots. For classes, model.json serves `mcges predict`.
     """
-    from mcges.estimators import bayesian_tree
-    from mcges.estimators.storage import save_model
-    from mcges.posterior.diagnostics import warn_if_unmixed
-    from mcges.posterior.programs import is_python_prior
+    from mcges.model.file import save_model
+    from mcges.posterior.programs.diagnostics import warn_if_unmixed
+    from mcges.posterior.programs.loading import is_python_prior
+    from mcges.posterior.trees import estimator as bayesian_tree
     from mcges.posterior.trees.outputs import TABLES, write_tree_files
     from mcges.posterior.trees.views import forest_text
 

@@ -16,8 +16,8 @@ def show(model: str, output: str | None) -> None:
     MODEL is a file from `mcges fit`. Without -o, its features, arcs and states are printed. A .bif
     or .xml (XMLBIF) file holds the network with its tables, for pgmpy, pyAgrum and others.
     """
-    from mcges.estimators.inspection import export
-    from mcges.estimators.storage import load_model
+    from mcges.api.inspection import export
+    from mcges.model.file import load_model
     from mcges.model.summary import summarise
 
     if output is not None:

@@ -14,7 +14,7 @@ from mcges.errors import InputError, suggest
 from mcges.files import is_there
 
 if TYPE_CHECKING:
-    from mcges.tables.opening import Source
+    from mcges.tables.files.opening import Source
 
 Decorator = Callable[[Any], Any]
 
@@ -68,7 +68,7 @@ def data_source(data: str) -> "Source":
     path = Path(data)
     if data in catalogue.names() and not path.is_file():
         from mcges.datasets.loading import load_dataset
-        from mcges.tables.typed_files import NamedFrame
+        from mcges.tables.files.typed_files import NamedFrame
 
         table = load_dataset(data, missing="category")
         return NamedFrame(data, table.features.join(table.labels))

@@ -1,10 +1,46 @@
-"""The faults that a user sees as one message, never as a traceback."""
+"""The faults that a user sees as one message, never as a traceback.
 
-from collections.abc import Iterable
+A message is a row of text and `Option`s. The library does not know where its user is, so it states
+a remedy as data, and the command line, a config and Python each spell it in their own way.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Any
 
 
-class McgesError(Exception):
+@dataclass(frozen=True)
+class Option:
+    """A setting that a message names, by its name in Python, with or without a value for it."""
+
+    name: str
+    value: Any = ...
+
+    def __str__(self) -> str:
+        return f"{self.name}=" if self.value is ... else f"{self.name}={self.value!r}"
+
+
+class _Message(Exception):
+    """`str` gives the wording for Python. A part may be another message, with its options."""
+
+    def __init__(self, *parts: object) -> None:
+        self.parts: list[object] = []
+        for part in parts:
+            self.parts += part.parts if isinstance(part, _Message) else [part]
+        super().__init__(self.worded(str))
+
+    @property
+    def options(self) -> list[Option]:
+        """The settings that the message names."""
+        return [part for part in self.parts if isinstance(part, Option)]
+
+    def worded(self, spell: Callable[[Option], str]) -> str:
+        """The message, with each option as `spell` writes it."""
+        return "".join(spell(p) if isinstance(p, Option) else str(p) for p in self.parts)
+
+
+class McgesError(_Message):
     """Work that failed for a reason outside the input: a download, a full disk."""
 
     exit_status = 1
@@ -16,7 +52,7 @@ class InputError(McgesError, ValueError):
     exit_status = 2
 
 
-class McgesWarning(UserWarning):
+class McgesWarning(_Message, UserWarning):
     """Something that a user should know of, and that does not stop the work."""
 
 

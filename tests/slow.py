@@ -8,7 +8,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from mcges.tables.training import prepare
+from mcges.tables.encoding.training import prepare
 
 
 def parents(dag, y):

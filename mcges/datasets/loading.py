@@ -11,10 +11,10 @@ from mcges.datasets.bundled import bundled_text
 from mcges.datasets.download import downloaded_text, served_table
 from mcges.datasets.uci_api import Served
 from mcges.errors import InputError, suggest
+from mcges.tables.files.names import ColumnFinder
+from mcges.tables.files.typed_files import NamedFrame
 from mcges.tables.labelled import LabelledTable
 from mcges.tables.loading import load_table
-from mcges.tables.names import ColumnFinder
-from mcges.tables.typed_files import NamedFrame
 
 SOURCES = ("bundled", "uci")
 MISSING_RULES = ("category", "drop")

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from mcges.counts.smoothing import TIE_TOLERANCE
 from mcges.errors import InputError
-from mcges.scoring.smoothing import TIE_TOLERANCE
-from mcges.tables.columns import Column, encode
-from mcges.tables.training import TrainingData
+from mcges.tables.encoding.column import Column, encode
+from mcges.tables.encoding.training import TrainingData
 
 
 @dataclass(frozen=True, eq=False)

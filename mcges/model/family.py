@@ -8,9 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from mcges.compiled import kernel
-from mcges.scoring.counts import ABSENT, count_by_class, largest, refine
-from mcges.scoring.smoothing import Smoothing
-from mcges.tables.training import TrainingData
+from mcges.counts.cells import ABSENT, count_by_class, largest, refine
+from mcges.counts.smoothing import Smoothing
+from mcges.tables.encoding.training import TrainingData
 
 LARGEST_COUNT = 1e280  # above any sum of allowed weights, and a table's total stays finite
 

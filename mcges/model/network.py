@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from mcges.counts.smoothing import Smoothing
 from mcges.errors import InputError
 from mcges.model.base import Model, Schema
 from mcges.model.family import Factor, Family, fit_family
 from mcges.model.terms import Term, terms_of
-from mcges.scoring.smoothing import Smoothing
-from mcges.tables.training import TrainingData
+from mcges.tables.encoding.training import TrainingData
 
 MAX_TABLE_CELLS = 5_000_000  # of one table written out in full
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import pandas as pd
 
+from mcges.beyond.ensemble.model import Pool
 from mcges.model.base import Model
 from mcges.model.network import Network
-from mcges.model.pool import Pool
-from mcges.model.wording import counted, listed, printable, text_table
+from mcges.wording import counted, listed, printable, text_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

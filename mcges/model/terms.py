@@ -11,7 +11,7 @@ from mcges.errors import InputError
 from mcges.model.base import Schema
 from mcges.model.components import rows_by_component
 from mcges.model.family import Factor
-from mcges.tables.columns import UNSEEN
+from mcges.tables.encoding.column import UNSEEN
 
 MAX_JOINT_STATES = 1_000_000  # of the unseen features that one step must hold together
 BATCH_CELLS = 4_000_000

@@ -5,14 +5,14 @@ from itertools import product
 
 import numpy as np
 
-from mcges.experiment.claims import Better, NoAdvantage, NoDifference
-from mcges.experiment.results import RunResults
-from mcges.model.wording import counted
+from mcges.experiment.claims.schema import Better, NoAdvantage, NoDifference
+from mcges.experiment.results.run_results import RunResults
 from mcges.report.evidence import Evidence, NoEvidence, Verdict, sample_of
 from mcges.report.formats import fixed, p_clause, short, signed
 from mcges.report.paired import why_untested
 from mcges.report.ranking import too_few_datasets, wins_ties_losses
 from mcges.report.significance import ALPHA, Estimate, holm, is_significant, signed_rank_p
+from mcges.wording import counted
 
 
 @dataclass(frozen=True)

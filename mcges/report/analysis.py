@@ -6,8 +6,8 @@ from statistics import geometric_mean
 
 import numpy as np
 
-from mcges.experiment.results import RunResults
-from mcges.experiment.yardsticks import Reference
+from mcges.experiment.claims.yardsticks import Reference
+from mcges.experiment.results.run_results import RunResults
 from mcges.report import published
 from mcges.report.measures import Measures, measure
 from mcges.report.paired import PairedTest, by_accuracy, paired_tests

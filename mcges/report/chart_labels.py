@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from mcges.drawing.labels import shortened
-from mcges.model.wording import printable
+from mcges.model.drawing.labels import shortened
+from mcges.wording import printable
 
 NAME_LENGTH = 24
 CONTEXT = 8

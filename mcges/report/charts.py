@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from scipy.optimize import isotonic_regression
 
-from mcges.drawing.figures import BLUE, GREY, INK, ORANGE, PALE, drawing
-from mcges.drawing.labels import shortened, text_size
 from mcges.errors import McgesWarning
+from mcges.model.drawing.figures import BLUE, GREY, INK, ORANGE, PALE, drawing
+from mcges.model.drawing.labels import shortened, text_size
 from mcges.report.chart_labels import labels_of
 from mcges.report.formats import duration, fixed, signed
 from mcges.report.published import Column

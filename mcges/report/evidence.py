@@ -6,8 +6,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from mcges.experiment.outcome import FoldResult
-from mcges.experiment.results import RunResults
+from mcges.experiment.results.outcome import FoldResult
+from mcges.experiment.results.run_results import RunResults
 
 
 class Verdict(StrEnum):

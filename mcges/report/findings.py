@@ -5,13 +5,13 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import fmean
 
-from mcges.model.wording import counted, listed, printable
 from mcges.report.analysis import Analysis
 from mcges.report.evidence import Verdict
 from mcges.report.formats import duration, fixed, p_clause, signed
 from mcges.report.published import Column
 from mcges.report.ranking import complete_part, n_tested, too_few_datasets
 from mcges.report.significance import TIE_DIGITS, is_significant
+from mcges.wording import counted, listed, printable
 
 CLOSE = 0.02
 

@@ -8,8 +8,8 @@ from statistics import fmean
 
 import numpy as np
 
-from mcges.experiment.claims import Ratio, Typical
-from mcges.experiment.results import RunResults
+from mcges.experiment.claims.schema import Ratio, Typical
+from mcges.experiment.results.run_results import RunResults
 from mcges.report.evidence import Evidence, NoEvidence, Verdict, folds_of, measured, sample_of
 from mcges.report.formats import fixed, short
 from mcges.report.significance import ALPHA, Estimate, is_significant

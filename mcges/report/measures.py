@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 from scipy.stats import rankdata
 
-from mcges.experiment.outcome import FoldResult
+from mcges.experiment.results.outcome import FoldResult
 from mcges.report.significance import Estimate
 
 CALIBRATION_BINS = 10

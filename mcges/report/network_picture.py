@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from mcges.drawing.figures import svg_text
-from mcges.drawing.network import Arc, draw_network
-from mcges.model.wording import counted
+from mcges.model.drawing.figures import svg_text
+from mcges.model.drawing.network import Arc, draw_network
 from mcges.report.formats import share
 from mcges.report.recurrence import Link, between_features
+from mcges.wording import counted
 
 RARE = 0.2
 USUAL_ARCS = 14

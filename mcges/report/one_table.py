@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcges.estimators.inputs import as_cost_matrix
-from mcges.experiment.outcome import FoldResult
-from mcges.experiment.results import RunResults
+from mcges.experiment.results.outcome import FoldResult
+from mcges.experiment.results.run_results import RunResults
 from mcges.report.tables import FAILED
+from mcges.tables.encoding.inputs import as_cost_matrix
 from mcges.tables.summary import lay_out, shown
 
 HEADERS = ["method", "accuracy", "sd", "balanced", "log loss"]

@@ -11,9 +11,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from mcges.drawing.figures import svg_text
-from mcges.experiment.record import RunRecord
-from mcges.model.wording import counted
+from mcges.experiment.results.record import RunRecord
+from mcges.model.drawing.figures import svg_text
 from mcges.report import charts, formats
 from mcges.report.analysis import Analysis
 from mcges.report.findings import findings_of
@@ -23,6 +22,7 @@ from mcges.report.published import starts_like
 from mcges.report.recurrence import is_pooled
 from mcges.report.significance import is_significant
 from mcges.report.tables import caption, table_rows
+from mcges.wording import counted
 
 
 def page_and_figures(analysis: Analysis) -> tuple[str, dict[str, str | bytes]]:

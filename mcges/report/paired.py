@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from mcges.experiment.results import RunResults
+from mcges.experiment.results.run_results import RunResults
 from mcges.report.significance import Estimate, holm
 
 

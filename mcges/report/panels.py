@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcges.experiment.outcome import FoldResult
+from mcges.experiment.results.outcome import FoldResult
 from mcges.report.analysis import Analysis
 from mcges.report.measures import Calibration, calibration, confusion
 from mcges.report.network_picture import Picture, commonest, picture_of

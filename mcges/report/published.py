@@ -6,8 +6,8 @@ from statistics import fmean, stdev
 
 import numpy as np
 
-from mcges.experiment.results import RunResults
-from mcges.experiment.yardsticks import Published, Reference
+from mcges.experiment.claims.yardsticks import Published, Reference
+from mcges.experiment.results.run_results import RunResults
 from mcges.report.paired import by_accuracy, fold_accuracies
 
 Repeats = dict[str, dict[str, list[float]]]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from mcges.model.wording import counted, listed
 from mcges.report.significance import ALPHA, TIE_DIGITS, critical_difference, holm, signed_rank_p
+from mcges.wording import counted, listed
 
 FEW_DATASETS = 10
 

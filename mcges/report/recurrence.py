@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mcges.experiment.outcome import FoldResult
+from mcges.experiment.results.outcome import FoldResult
 
 
 @dataclass(frozen=True)

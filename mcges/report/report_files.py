@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from mcges.errors import InputError
-from mcges.experiment.yardstick_files import STATISTICS_FOLDER
+from mcges.experiment.claims.yardstick_files import STATISTICS_FOLDER
 from mcges.files import replacing
 from mcges.report.analysis import Analysis
 from mcges.report.statistics_files import ROWS_OF, statistics_files

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from mcges.report.analysis import Analysis
-from mcges.tables.writing import csv_text
+from mcges.tables.files.writing import csv_text
 
 Rows = Iterator[dict[str, Any]]
 

@@ -10,14 +10,14 @@ from pathlib import Path
 import pandas as pd
 
 from mcges.errors import InputError
-from mcges.experiment.record import RECORD_FILE
-from mcges.experiment.results import RunResults
-from mcges.experiment.store import Store
-from mcges.experiment.yardstick_files import STATISTICS_FOLDER
+from mcges.experiment.claims.yardstick_files import STATISTICS_FOLDER
+from mcges.experiment.results.record import RECORD_FILE
+from mcges.experiment.results.run_results import RunResults
+from mcges.experiment.results.store import Store
 from mcges.files import replacing
 from mcges.report.report_files import FIGURES_FOLDER, PAGE
 from mcges.report.tables import latex_table, markdown_table
-from mcges.tables.writing import csv_text
+from mcges.tables.files.writing import csv_text
 
 SUBSET_FOLDER = "subset"
 _SUBFOLDERS = (SUBSET_FOLDER, FIGURES_FOLDER, STATISTICS_FOLDER)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 from tabulate import tabulate
 
-from mcges.experiment.results import RunResults
+from mcges.experiment.results.run_results import RunResults
 from mcges.report.table_markup import escape_latex, escape_markdown
 
 DIGITS = 3

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from mcges.experiment.results import RunResults
+from mcges.experiment.results.run_results import RunResults
 from mcges.report.accuracy_checks import check_better, check_no_advantage, check_no_difference
 from mcges.report.evidence import Evidence, Verdict
 from mcges.report.measure_checks import check_ratio, check_typical

@@ -12,14 +12,14 @@ import pyarrow as pa
 from mcges.errors import InputError, McgesWarning
 from mcges.progress import Progress, no_progress
 from mcges.tables import limits
-from mcges.tables.choices import Choices, Decide
+from mcges.tables.columns.choices import Choices, Decide
+from mcges.tables.columns.nominal import to_categorical
+from mcges.tables.columns.numbers import DecimalMark, Numbers, check_numbers, parse_numbers
+from mcges.tables.columns.target import check_labels, has_totals_row
+from mcges.tables.files.names import ColumnFinder
+from mcges.tables.files.opening import Source, count_rows, name_of, open_sheet, place_of
+from mcges.tables.files.sheet import Batch, Cells, FileOptions, Sheet
 from mcges.tables.labelled import LabelledTable
-from mcges.tables.names import ColumnFinder
-from mcges.tables.nominal import to_categorical
-from mcges.tables.numbers import DecimalMark, Numbers, check_numbers, parse_numbers
-from mcges.tables.opening import Source, count_rows, name_of, open_sheet, place_of
-from mcges.tables.sheet import Batch, Cells, FileOptions, Sheet
-from mcges.tables.target import check_labels, has_totals_row
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, McgesWarning, suggest
-from mcges.tables.columns import Column, Value
-from mcges.tables.names import ColumnFinder
-from mcges.tables.nominal import loosely
-from mcges.tables.numbers import NO_NUMBER, DecimalMark, check_numbers, parse_numbers
-from mcges.tables.opening import Source, open_sheet
-from mcges.tables.sheet import MISSING, Batch, Cells, FileOptions, Sheet, tidy
-from mcges.tables.target import has_totals_row
+from mcges.tables.columns.nominal import loosely
+from mcges.tables.columns.numbers import NO_NUMBER, DecimalMark, check_numbers, parse_numbers
+from mcges.tables.columns.target import has_totals_row
+from mcges.tables.encoding.column import Column, Value
+from mcges.tables.files.names import ColumnFinder
+from mcges.tables.files.opening import Source, open_sheet
+from mcges.tables.files.sheet import MISSING, Batch, Cells, FileOptions, Sheet, tidy
 
 WARNINGS_SHOWN = 5
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})([.,]\d+)?(e[+-]?\d+)?", re.IGNORECASE)

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from mcges import NaiveBayes
 from mcges.cli.main import main
-from mcges.tables import layout
+from mcges.tables.files import layout
 from tests.tables.loans import loans, saved
 
 

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from mcges.cli.main import main
-from mcges.posterior import workers
+from mcges.posterior.programs import workers
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 QUICK = ("--steps", 3000, "--chains", 2, "--samples", 50)

@@ -9,10 +9,10 @@ import pyagrum
 import pytest
 
 from mcges import ChowLiuTAN, load_dataset
+from mcges.api.inspection import export
 from mcges.datasets.bif import read_bif
 from mcges.datasets.networks import NETWORKS, load_network
 from mcges.errors import InputError
-from mcges.estimators.inspection import export
 
 FOLDER = Path(str(files("mcges.data") / "networks"))
 ASIA = (FOLDER / "asia.bif").read_text()

@@ -1,6 +1,6 @@
 import pytest
 
-from mcges.experiment import local
+from mcges.experiment.execution import local
 from tests.experiment.toys import Spy
 
 

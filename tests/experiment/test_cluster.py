@@ -12,8 +12,8 @@ import pytest
 
 from mcges.api import run_experiment
 from mcges.errors import McgesError
-from mcges.experiment import cluster
-from mcges.experiment.dataset import Dataset
+from mcges.experiment.execution import cluster
+from mcges.experiment.execution.dataset import Dataset
 from tests.experiment import support
 from tests.experiment.support import invoke, moody, untimed, wait_for, write_config
 

@@ -4,9 +4,9 @@ import pytest
 
 from mcges.api import preview_experiment, run_experiment
 from mcges.datasets import catalogue
-from mcges.estimators.presets import build_preset
-from mcges.experiment.config_file import read_config
-from mcges.experiment.methods import resolve_method
+from mcges.experiment.config.file import read_config
+from mcges.experiment.config.methods import resolve_method
+from mcges.presets import build_preset
 from tests.experiment.support import ROOT, invoke, outputs_in, write_config
 
 FOREST = "sklearn.ensemble.RandomForestClassifier"

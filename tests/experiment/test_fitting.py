@@ -14,13 +14,13 @@ from mcges import ChowLiuTAN, InputError
 from mcges.api import cross_validate
 from mcges.datasets.loading import load_dataset
 from mcges.errors import McgesWarning
-from mcges.experiment.baselines import encode_for
-from mcges.experiment.config import Evaluation
-from mcges.experiment.dataset import Dataset
-from mcges.experiment.fold_data import Fold
-from mcges.experiment.stopwatch import seconds_to
-from mcges.tables.columns import encode
-from mcges.tables.training import prepare
+from mcges.experiment.config.schema import Evaluation
+from mcges.experiment.execution.baselines import encode_for
+from mcges.experiment.execution.dataset import Dataset
+from mcges.experiment.execution.fold_data import Fold
+from mcges.experiment.execution.stopwatch import seconds_to
+from mcges.tables.encoding.column import encode
+from mcges.tables.encoding.training import prepare
 from tests.experiment.support import sklearn_method, table_of
 from tests.experiment.toys import Spy
 

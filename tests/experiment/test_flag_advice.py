@@ -6,8 +6,8 @@ import pytest
 
 from mcges.api import run_experiment
 from mcges.errors import InputError, McgesWarning
-from mcges.experiment.config_file import read_config
-from mcges.experiment.yardstick_files import read_yardsticks
+from mcges.experiment.claims.yardstick_files import read_yardsticks
+from mcges.experiment.config.file import read_config
 
 ROWS = "".join(f"{row % 12}.5,{'pq'[row % 2]}\n" for row in range(40))
 

@@ -9,7 +9,7 @@ import pytest
 from mcges import InputError
 from mcges.api import cross_validate, run_experiment
 from mcges.datasets.loading import load_dataset
-from mcges.experiment.results import RunResults
+from mcges.experiment.results.run_results import RunResults
 from tests.experiment.support import ROOT, sklearn_method, write_config
 
 SAMPLE = ROOT / "tests/samples/run-v1"

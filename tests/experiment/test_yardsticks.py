@@ -7,10 +7,10 @@ import yaml
 
 from mcges.api import run_experiment
 from mcges.errors import InputError
-from mcges.experiment.config_file import read_config
-from mcges.experiment.methods import resolve_method
-from mcges.experiment.results import RunResults
-from mcges.experiment.yardstick_files import read_yardsticks
+from mcges.experiment.claims.yardstick_files import read_yardsticks
+from mcges.experiment.config.file import read_config
+from mcges.experiment.config.methods import resolve_method
+from mcges.experiment.results.run_results import RunResults
 from mcges.report.analysis import Analysis
 from tests.experiment.support import ROOT
 

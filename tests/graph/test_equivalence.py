@@ -3,8 +3,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from mcges.ges.operators import class_of
 from mcges.graph.equivalence import complete, extend, is_acyclic
-from mcges.graph.families import class_of
 from tests import slow
 
 

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from mcges import AODE, InputError, NaiveBayes
+from mcges.counts.smoothing import Smoothing
 from mcges.model import terms
 from mcges.model.network import fit_network
-from mcges.scoring.smoothing import Smoothing
-from mcges.tables.columns import UNSEEN
+from mcges.tables.encoding.column import UNSEEN
 from tests import slow
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from mcges.posterior.dice import Dice
+from mcges.posterior.programs.dice import Dice
 
 
 class ScriptedDice(Dice):

@@ -16,9 +16,9 @@ from click.testing import CliRunner
 
 from mcges.cli.main import main
 from mcges.errors import McgesWarning
-from mcges.experiment.outcome import FoldResult
-from mcges.experiment.results import RunResults
-from mcges.experiment.yardsticks import Published
+from mcges.experiment.claims.yardsticks import Published
+from mcges.experiment.results.outcome import FoldResult
+from mcges.experiment.results.run_results import RunResults
 from mcges.report.analysis import Analysis
 from mcges.report.page import page_and_figures
 from tests.experiment.support import ROOT, sklearn_method, write_config

@@ -3,8 +3,8 @@
 import pytest
 
 from mcges.errors import InputError, McgesWarning
-from mcges.experiment.config_file import read_config
-from mcges.experiment.yardstick_files import read_yardsticks
+from mcges.experiment.claims.yardstick_files import read_yardsticks
+from mcges.experiment.config.file import read_config
 from mcges.report.analysis import Analysis
 from mcges.report.statistics_files import statistics_files
 from tests.report.made_up import WOBBLE, run_of

@@ -12,7 +12,7 @@ from sklearn.datasets import make_moons
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.svm import SVC
 
-from mcges.experiment.outcome import FoldResult, Graph
+from mcges.experiment.results.outcome import FoldResult, Graph
 from mcges.report.measures import calibration, confusion, measure
 from mcges.report.network_picture import commonest, picture_of
 from mcges.report.paired import paired_tests

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from mcges.experiment.config import Evaluation
-from mcges.experiment.yardsticks import Published, Reference
+from mcges.experiment.claims.yardsticks import Published, Reference
+from mcges.experiment.config.schema import Evaluation
 from mcges.report.analysis import Analysis
 from mcges.report.findings import findings_text
 from mcges.report.published import starts_like

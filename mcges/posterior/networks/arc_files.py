@@ -15,11 +15,11 @@ from mcges.datasets.networks import load_network
 from mcges.errors import InputError, McgesWarning
 from mcges.files import is_there, user_path
 from mcges.posterior.networks.posterior import NetworkPosterior
-from mcges.tables.names import ColumnFinder
-from mcges.tables.opening import Source, open_sheet
-from mcges.tables.sheet import FileOptions
-from mcges.tables.typed_files import NamedFrame
-from mcges.tables.writing import safe_text
+from mcges.tables.files.names import ColumnFinder
+from mcges.tables.files.opening import Source, open_sheet
+from mcges.tables.files.sheet import FileOptions
+from mcges.tables.files.typed_files import NamedFrame
+from mcges.tables.files.writing import safe_text
 
 ARCS_FILE = "arcs.csv"
 
@@ -79,7 +79,7 @@ def _from_path(path: Path) -> Arcs:
 
 
 def _check_record(path: Path) -> None:
-    from mcges.posterior.outputs import FORMAT_VERSION  # which loads matplotlib
+    from mcges.posterior.programs.outputs import FORMAT_VERSION  # which loads matplotlib
 
     if not path.is_file():
         return

@@ -7,7 +7,6 @@ import numpy as np
 
 from mcges.compiled import kernel
 from mcges.errors import InputError
-from mcges.posterior.chains import Chain, Draw
 from mcges.posterior.networks.bitsets import ONE, lean_kernel, lowest, pack, unpack
 from mcges.posterior.networks.dags import dag_of
 from mcges.posterior.networks.menus import Menus
@@ -22,6 +21,7 @@ from mcges.posterior.networks.moves import (
 )
 from mcges.posterior.networks.prior import IMPOSSIBLE
 from mcges.posterior.networks.separation import first_broken
+from mcges.posterior.programs.chains import Chain, Draw
 
 MAX_STARTS = 200
 

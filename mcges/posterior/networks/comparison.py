@@ -9,7 +9,7 @@ import pandas as pd
 
 from mcges.errors import InputError, McgesWarning
 from mcges.posterior.networks.arc_files import Arcs, arcs_of
-from mcges.tables.names import folded
+from mcges.tables.files.names import folded
 from mcges.tables.summary import listed
 
 THRESHOLD = 0.8

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mcges.posterior.chains import Draw
+from mcges.posterior.programs.chains import Draw
 
 Dag = tuple[tuple[int, ...], ...]
 """For each node, its parents in rising order."""

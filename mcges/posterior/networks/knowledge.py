@@ -11,7 +11,7 @@ from mcges.posterior.networks.bitsets import n_words, pack
 from mcges.posterior.networks.prior import NetworkPrior, size_log_weights
 from mcges.posterior.networks.prior_file import PriorSource, SizeRule, read_settings
 from mcges.posterior.networks.separation import SCRATCH_ROWS, first_broken
-from mcges.tables.names import ColumnFinder
+from mcges.tables.files.names import ColumnFinder
 from mcges.yaml_files import Place
 
 THE_REST = "..."

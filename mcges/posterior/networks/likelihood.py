@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from mcges.compiled import kernel
+from mcges.counts.cells import number_combinations, refine
+from mcges.counts.family_scores import bdeu_score, log_rising, totals
+from mcges.counts.smoothing import SMALLEST_PSEUDO_COUNT
 from mcges.errors import InputError
 from mcges.posterior.networks.subsets import subset_ranks
-from mcges.scoring.counts import number_combinations, refine
-from mcges.scoring.generative import bdeu_score, log_rising, totals
-from mcges.scoring.smoothing import SMALLEST_PSEUDO_COUNT
 
 MAX_SHARED = 30_000_000  # sets of one size whose terms are remembered
 CELLS_AT_ONCE = 100_000_000  # rows times families in one call, so that Ctrl-C is prompt

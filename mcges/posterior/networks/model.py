@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Self
 
+from mcges.counts.smoothing import Smoothing
 from mcges.model.base import Schema
 from mcges.model.family import Family, fit_family
 from mcges.model.mixture import Mixture
 from mcges.model.network import Network, check_structure
 from mcges.posterior.networks.dags import Dag
-from mcges.scoring.smoothing import Smoothing
-from mcges.tables.training import TrainingData
+from mcges.tables.encoding.training import TrainingData
 
 
 class SampledNetworks(Mixture):

@@ -3,8 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mcges.drawing.network import MAX_ARCS, Arc, draw_network
 from mcges.errors import InputError
+from mcges.model.drawing.network import MAX_ARCS, Arc, draw_network
 from mcges.posterior.networks.comparison import reaches
 
 

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mcges.posterior.chains import Draw, Run
-from mcges.posterior.diagnostics import Diagnosis, diagnose, mixing_warning
-from mcges.posterior.metropolis import log_posterior
 from mcges.posterior.networks.dags import Dag, arc_frequencies
-from mcges.tables.columns import Column
+from mcges.posterior.programs.chains import Draw, Run
+from mcges.posterior.programs.diagnostics import Diagnosis, diagnose, mixing_warning
+from mcges.posterior.programs.metropolis import log_posterior
+from mcges.tables.encoding.column import Column
 
 MAX_SPREAD = 0.1  # between two chains' probabilities for one arc
 MAX_DIAGNOSED = 200  # arcs, the least certain first

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from mcges.errors import InputError, suggest
-from mcges.posterior.chains import Draw, Run, Schedule
 from mcges.posterior.networks.chain import Tally
 from mcges.posterior.networks.dags import Dag, arc_frequencies
 from mcges.posterior.networks.likelihood import FamilyScorer
-from mcges.posterior.programs import Program
-from mcges.posterior.sampling import most_visited, run_program
+from mcges.posterior.programs.chains import Draw, Run, Schedule
+from mcges.posterior.programs.loading import Program
+from mcges.posterior.programs.sampling import most_visited, run_program
 from mcges.progress import Progress
 
 MAX_REMEMBERED = 100_000  # families, so that memory does not grow with the steps

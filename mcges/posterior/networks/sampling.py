@@ -12,9 +12,6 @@ import pandas as pd
 
 from mcges.errors import InputError, McgesWarning
 from mcges.graph.equivalence import is_acyclic
-from mcges.posterior.chains import Schedule, check_count, run_chains
-from mcges.posterior.metropolis import MAX_TEMPERATURES
-from mcges.posterior.moves import DEFAULT_MOVES
 from mcges.posterior.networks.chain import NetworkChain
 from mcges.posterior.networks.exact import exact_probabilities
 from mcges.posterior.networks.families import score_families
@@ -26,8 +23,11 @@ from mcges.posterior.networks.prior import NetworkPrior
 from mcges.posterior.networks.prior_file import PriorSource
 from mcges.posterior.networks.programmed import run_python_prior
 from mcges.posterior.networks.variables import Variables, discrete_variables
-from mcges.posterior.programs import is_python_prior
-from mcges.posterior.sampling import as_function
+from mcges.posterior.programs.chains import Schedule, check_count, run_chains
+from mcges.posterior.programs.loading import is_python_prior
+from mcges.posterior.programs.metropolis import MAX_TEMPERATURES
+from mcges.posterior.programs.moves import DEFAULT_MOVES
+from mcges.posterior.programs.sampling import as_function
 from mcges.progress import Progress, no_progress
 
 COMPILED_STEPS = 10_000

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, McgesWarning
-from mcges.posterior.chains import check_count
-from mcges.tables.columns import Column, as_numbers, encode, holds_numbers
-from mcges.tables.kinds import FEW
+from mcges.posterior.programs.chains import check_count
+from mcges.tables.columns.kinds import FEW
+from mcges.tables.encoding.column import Column, as_numbers, encode, holds_numbers
+from mcges.tables.encoding.training import fit_columns
 from mcges.tables.summary import listed
-from mcges.tables.training import fit_columns
 
 MAX_VARIABLES = 1000
 MAX_BINS = 1000

@@ -10,7 +10,7 @@ from mcges.files import write_file
 from mcges.posterior.studies import priors, recovery
 from mcges.posterior.studies.config import StudyConfig
 from mcges.progress import Progress, no_progress
-from mcges.tables.writing import write_csv
+from mcges.tables.files.writing import write_csv
 
 
 def run_study(

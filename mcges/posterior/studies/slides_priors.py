@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from mcges.posterior.trace import Trace
+from mcges.posterior.programs.trace import Trace
 
 # The first move is the one that the slides name. Priors 4 and 5 also run one family at a time, to
 # tell the prior's part in a loss from the move's; for prior 8 that is what prior 9 does.

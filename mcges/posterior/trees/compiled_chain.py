@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from mcges.compiled import kernel
-from mcges.posterior.chains import Chain, Draw
-from mcges.posterior.metropolis import Visited
+from mcges.posterior.programs.chains import Chain, Draw
+from mcges.posterior.programs.metropolis import Visited
 from mcges.posterior.trees.data import TreeData
 from mcges.posterior.trees.moves import MIX, below, exchange, step
 from mcges.posterior.trees.preorder import (

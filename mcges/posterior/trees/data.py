@@ -15,7 +15,7 @@ from mcges.posterior.trees.leaves import ClassLeaves, Leaves, NumberLeaves
 from mcges.posterior.trees.row_sets import Arrays
 from mcges.posterior.trees.settings import TreePrior
 from mcges.posterior.trees.splits import Split, cells_of, split_runs
-from mcges.tables.columns import Column
+from mcges.tables.encoding.column import Column
 
 MAX_BYTES = 4 * 2**30  # for the rows of every split
 ROUNDING = 1e-6  # so that weights which add up to min_leaf in any order are enough

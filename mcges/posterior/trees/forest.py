@@ -17,7 +17,7 @@ from mcges.posterior.trees.preorder import LEAF
 from mcges.posterior.trees.row_sets import gather
 from mcges.posterior.trees.settings import MAX_DEPTH
 from mcges.posterior.trees.splits import Split, cells_of
-from mcges.tables.columns import Column
+from mcges.tables.encoding.column import Column
 
 YES, NO, BOTH = 0, 1, 2
 BATCH_CELLS = 4_000_000

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from mcges.model.base import Model, Schema
-from mcges.model.wording import printable
 from mcges.posterior.trees import views
 from mcges.posterior.trees.forest import Forest, Tree
 from mcges.posterior.trees.leaves import ClassLeaves
 from mcges.posterior.trees.preorder import LEAF
 from mcges.posterior.trees.settings import MAX_DEPTH
 from mcges.posterior.trees.splits import Split, cells_of
+from mcges.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mcges.drawing.figures import save_figure
 from mcges.files import write_file
-from mcges.posterior.outputs import DIAGNOSTICS_FILE, marked, write_run_files
+from mcges.model.drawing.figures import save_figure
+from mcges.posterior.programs.outputs import DIAGNOSTICS_FILE, marked, write_run_files
 from mcges.posterior.trees.sampling import TreePosterior
 from mcges.posterior.trees.views import tree_figure, tree_text
-from mcges.tables.writing import write_csv
+from mcges.tables.files.writing import write_csv
 
 TABLES = ("features.csv", "map.txt", "highest-likelihood.txt", DIAGNOSTICS_FILE)
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mcges.posterior.chains import Draw, Run, Schedule, run_chains
-from mcges.posterior.diagnostics import Diagnosis, diagnose
-from mcges.posterior.metropolis import likelihood_powers, log_posterior
-from mcges.posterior.moves import DEFAULT_MOVES
-from mcges.posterior.programs import Program
-from mcges.posterior.sampling import highest_likelihood, most_visited, run_program
+from mcges.posterior.programs.chains import Draw, Run, Schedule, run_chains
+from mcges.posterior.programs.diagnostics import Diagnosis, diagnose
+from mcges.posterior.programs.loading import Program
+from mcges.posterior.programs.metropolis import likelihood_powers, log_posterior
+from mcges.posterior.programs.moves import DEFAULT_MOVES
+from mcges.posterior.programs.sampling import highest_likelihood, most_visited, run_program
 from mcges.posterior.trees.compiled_chain import CompiledChain
 from mcges.posterior.trees.data import TreeData
 from mcges.posterior.trees.forest import Forest, grow_forest

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mcges.tables.columns import Column, Value, as_numbers
+from mcges.tables.encoding.column import Column, Value, as_numbers
 
 
 @dataclass(frozen=True, eq=False)

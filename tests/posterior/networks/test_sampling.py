@@ -194,7 +194,7 @@ def test_numbers_are_states_when_few_and_cut_into_equal_counts_when_many():
 
 
 def test_a_prior_that_only_gives_cycles_is_told_so(monkeypatch):
-    monkeypatch.setattr("mcges.posterior.programs.MAX_FAILURES", 10)
+    monkeypatch.setattr("mcges.posterior.programs.loading.MAX_FAILURES", 10)
     with pytest.raises(InputError, match="gave a graph with a cycle"):
         sample_networks(FRAME, lambda t, names: {names[0]: names[:1]})
 

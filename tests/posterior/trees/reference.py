@@ -11,7 +11,7 @@ from mcges.posterior.trees.data import tree_data
 from mcges.posterior.trees.preorder import LEAF
 from mcges.posterior.trees.settings import TreePrior
 from mcges.posterior.trees.splits import cells_of
-from mcges.tables.training import fit_columns
+from mcges.tables.encoding.training import fit_columns
 
 
 class Tiny:

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from mcges.errors import InputError
-from mcges.posterior.chains import Schedule
-from mcges.posterior.metropolis import Sampler, State
-from mcges.posterior.moves import MOVES
-from mcges.posterior.programs import Program, load_prior
-from mcges.posterior.trace import Trace
+from mcges.posterior.programs.chains import Schedule
+from mcges.posterior.programs.loading import Program, load_prior
+from mcges.posterior.programs.metropolis import Sampler, State
+from mcges.posterior.programs.moves import MOVES
+from mcges.posterior.programs.trace import Trace
 from mcges.posterior.trees.nodes import PythonTrees
 from mcges.posterior.trees.sampling import sample_compiled, sample_generic
 from tests.posterior.enumeration import balance_error, paths, transition_matrix

@@ -1,0 +1,38 @@
+# The one list of public names. Editors and mypy read it, and `__init__.py` imports from it.
+
+from .api.experiments import cross_validate as cross_validate
+from .api.experiments import preview_experiment as preview_experiment
+from .api.experiments import rebuild_report as rebuild_report
+from .api.experiments import run_experiment as run_experiment
+from .api.inspection import explain as explain
+from .api.inspection import export as export
+from .baselines.class_focused import ClassFocusedClassifier as ClassFocusedClassifier
+from .baselines.estimators import AODE as AODE
+from .baselines.estimators import ChowLiuTAN as ChowLiuTAN
+from .baselines.estimators import NaiveBayes as NaiveBayes
+from .beyond.ensemble.estimator import MCEnsembleClassifier as MCEnsembleClassifier
+from .beyond.plus.estimator import MCPlusClassifier as MCPlusClassifier
+from .datasets.loading import load_dataset as load_dataset
+from .errors import InputError as InputError
+from .errors import McgesError as McgesError
+from .errors import McgesWarning as McgesWarning
+from .errors import Option as Option
+from .experiment.results.run_results import RunResults as RunResults
+from .ges.estimator import HillClimbKDB as HillClimbKDB
+from .ges.estimator import MCGESClassifier as MCGESClassifier
+from .model.explain.explanation import Explanation as Explanation
+from .model.file import load_model as load_model
+from .posterior.networks import compare_networks as compare_networks
+from .posterior.networks import exact_arc_probabilities as exact_arc_probabilities
+from .posterior.networks import load_network as load_network
+from .posterior.networks import sample_networks as sample_networks
+from .posterior.networks.estimator import PosteriorNetworkClassifier as PosteriorNetworkClassifier
+from .posterior.programs.sampling import sample_posterior as sample_posterior
+from .posterior.programs.sampling import sample_prior as sample_prior
+from .posterior.trees.estimator import BayesianTreeClassifier as BayesianTreeClassifier
+from .posterior.trees.estimator import BayesianTreeRegressor as BayesianTreeRegressor
+from .tables.encoding.discretizer import MDLDiscretizer as MDLDiscretizer
+from .tables.labelled import LabelledTable as LabelledTable
+from .tables.loading import load_table as load_table
+
+__version__: str

@@ -1,0 +1,1 @@
+"""What the paper compares with: naive Bayes, TAN, AODE and hill climbing."""

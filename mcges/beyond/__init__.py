@@ -1,0 +1,1 @@
+"""Our methods that go beyond the paper."""

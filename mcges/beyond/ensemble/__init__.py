@@ -1,0 +1,1 @@
+"""MGE: many small networks, pooled log-linearly."""

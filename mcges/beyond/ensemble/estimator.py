@@ -1,0 +1,68 @@
+"""MGE: many small networks, pooled log-linearly."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mcges.beyond.ensemble.model import Pool
+from mcges.beyond.ensemble.search import StagewiseSearch, StagewiseSettings
+from mcges.beyond.estimator import LeftOutClassifier
+from mcges.beyond.left_out import rows_of
+from mcges.model.base import Schema
+from mcges.parameters import whole
+from mcges.progress import Progress
+from mcges.tables.encoding.fine_bins import with_fine_bins
+from mcges.tables.encoding.training import TrainingData
+
+
+class MCEnsembleClassifier(LeftOutClassifier):
+    """The most accurate classifier here: a weighted pool of MC-DAGs, each with cuts of its own.
+
+    A prediction is a sum of family terms, so `mcges.explain` is exact.
+
+    Parameters
+    ----------
+    n_members : int
+        How many networks are grown. Those that do not help are left out of the pool.
+    max_parents : int or None
+        The most features that a feature may have as parents in one member. None allows 11.
+    random_state : int, RandomState or None
+        Draws each member's candidate features, cuts and rows.
+    nominal, missing, costs
+        As for `MCGESClassifier`.
+    """
+
+    _rules: ClassVar = {"n_members": whole(1, 100_000)}
+    _model_class = Pool
+    _settings = StagewiseSettings()
+
+    def __init__(
+        self,
+        n_members: int = 500,
+        max_parents: int | None = None,
+        random_state: Any = 0,
+        *,
+        nominal: Any = None,
+        missing: str = "category",
+        costs: Any = None,
+    ) -> None:
+        self.n_members = n_members
+        self.max_parents = max_parents
+        self.random_state = random_state
+        self.nominal = nominal
+        self.missing = missing
+        self.costs = costs
+
+    def _learn(self, data: TrainingData, progress: Progress) -> Pool:
+        data = with_fine_bins(data, self._settings.n_bins)
+        rows = rows_of(data)
+        max_parents = len(data.columns) if self.max_parents is None else int(self.max_parents)
+        search = StagewiseSearch(rows, max_parents, self._settings, self._generator())
+        members = [member for member in search.run(self.n_members, progress) if member.weight > 0]
+        self.n_candidates_ = search.n_candidates
+        return Pool(Schema.of(data), members, np.vstack([rows.codes, rows.y]), rows.weights)
+
+    @property
+    def arc_shares_(self) -> dict[tuple[str, str], float]:
+        """Each (parent, child), with the share of the weight in members that have it."""
+        return self._fitted_model.arc_shares()

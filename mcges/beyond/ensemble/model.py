@@ -1,0 +1,147 @@
+"""Networks pooled log-linearly: log P(c | x) is the prior plus a weighted sum of family terms."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import combinations, pairwise
+from typing import Any, NoReturn, Self
+
+import numpy as np
+import pandas as pd
+
+from mcges.beyond.ensemble.count_tree import Chain, CountTree, chain_of, count_tree
+from mcges.beyond.ensemble.growing import LONGEST_CHAIN
+from mcges.beyond.ensemble.member_terms import add_log_likelihoods
+from mcges.beyond.ensemble.search import Member
+from mcges.beyond.left_out import class_counts
+from mcges.errors import InputError
+from mcges.model.base import Model, Schema
+from mcges.model.explain.shares import Share, shares_of
+from mcges.tables.encoding.column import UNSEEN
+
+# Far above any fitted value, and low enough that no prediction can overflow or round to zero.
+MOST_ROWS = 1e20
+LARGEST_WEIGHT = 1e6
+
+
+class Pool(Model):
+    """All members' tables are counts of the same binned rows, which are kept once in their place.
+
+    `node_codes` holds those rows, with the class last, and `counts` their weights.
+    """
+
+    def __init__(
+        self, schema: Schema, members: Sequence[Member], node_codes: np.ndarray, counts: np.ndarray
+    ) -> None:
+        super().__init__(schema)
+        self.members, self.node_codes, self.counts = tuple(members), node_codes, counts
+
+    @property
+    def log_prior(self) -> np.ndarray:
+        counts = class_counts(self.node_codes[-1], self.counts, len(self.classes))
+        return np.log(counts / counts.sum())
+
+    @property
+    def all_arcs(self) -> list[tuple[str, str]]:
+        """Every arc that some member has."""
+        return list(self.arc_shares())
+
+    def arc_shares(self) -> dict[tuple[str, str], float]:
+        """The share of the pool's weight in members that have each arc, largest first."""
+        return self._shares(lambda features: combinations((self.schema.class_node, *features), 2))
+
+    def pair_shares(self) -> dict[tuple[str, str], float]:
+        """Likewise for each pair of features, whichever of the two is the parent."""
+        return self._shares(lambda features: combinations(sorted(features), 2))
+
+    def feature_shares(self) -> dict[str, float]:
+        return {y: share for (x, y), share in self.arc_shares().items() if x == self.target}
+
+    def _shares(
+        self, pairs_in: Callable[[tuple[int, ...]], Iterable[tuple[int, int]]]
+    ) -> dict[tuple[str, str], float]:
+        weights: dict[tuple[int, int], float] = defaultdict(float)
+        for member in self.members:
+            for pair in pairs_in(member.features):
+                weights[pair] += member.weight
+        names, total = self.schema.names, sum(member.weight for member in self.members)
+        ranked = sorted(weights.items(), key=lambda item: -item[1])
+        return {(names[x], names[y]): round(weight / total, 9) for (x, y), weight in ranked}
+
+    def as_network(self) -> NoReturn:
+        raise InputError(
+            "BIF and XMLBIF hold a single Bayesian network. MGE multiplies many, each raised to a "
+            "weight and with cuts of its own, so an export would give other probabilities. "
+            "Fit with --method MG+ to get one that exports."
+        )
+
+    def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+        total = np.tile(self.log_prior, (codes.shape[1], 1))
+        for member, tree, states in self.trees(codes):
+            add_log_likelihoods(tree, states, member.weight, total)
+        return total
+
+    def trees(self, codes: np.ndarray) -> Iterator[tuple[Member, CountTree, np.ndarray]]:
+        """Each member with its counts, and with `codes` in its own states."""
+        for member, chain in zip(self.members, self._chains, strict=True):
+            tree, asked = count_tree(chain, self.node_codes, self.counts, len(self.classes), codes)
+            yield member, tree, asked
+
+    @cached_property
+    def _chains(self) -> list[Chain]:
+        return [chain_of(member, self.schema.sizes) for member in self.members]
+
+    def to_record(self) -> dict[str, Any]:
+        return {
+            "members": [vars(member) for member in self.members],
+            "node_codes": self.node_codes.tolist(),
+            "counts": self.counts.tolist(),
+        }
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], schema: Schema) -> Self:
+        """Checks all that the kernels rely on, as they do not check their bounds."""
+        codes, counts = np.array(record["node_codes"], float), np.array(record["counts"], float)
+        if (
+            counts.ndim != 1
+            or codes.shape != (len(schema.sizes), len(counts))
+            or not ((codes >= 0) & (codes < np.c_[schema.sizes]) & (codes % 1 == 0)).all()
+            or not (len(counts) and (counts > 0).all() and counts.max() < MOST_ROWS / len(counts))
+        ):
+            raise ValueError("the counted rows are not valid")
+        members = [_member_from_record(member, schema) for member in record["members"]]
+        return cls(schema, members, codes.astype(np.int32), counts)
+
+
+def _member_from_record(record: dict[str, Any], schema: Schema) -> Member:
+    features, weight = tuple(record["features"]), float(record["weight"])
+    starts = tuple(None if bins is None else tuple(bins) for bins in record["starts"])
+    known = all(type(node) is int and 0 <= node < schema.class_node for node in features)
+    if not (known and 0 < len(set(features)) == len(features) <= LONGEST_CHAIN):
+        raise ValueError("a member's features are not valid")
+    for node, bins in zip(features, starts, strict=True):
+        edges = (0, 1) if bins is None else (*bins, schema.sizes[node])
+        if edges[0] != 0 or not all(type(low) is int and low < up for low, up in pairwise(edges)):
+            raise ValueError("a member's cuts are not valid")
+    if not 0 < weight < LARGEST_WEIGHT:
+        raise ValueError("a member's weight is not valid")
+    return Member(features, starts, weight)
+
+
+@shares_of.register
+def _of_pool(model: Pool, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
+    """A feature's share sums its families, P(value | class, known values before it in a chain)."""
+    log_odds: dict[int, float] = {}
+    for member, tree, states in model.trees(codes):
+        before = 0.0
+        for level, feature in enumerate(member.features):
+            if states[level, 0] != UNSEEN:
+                total = np.zeros((1, len(model.classes)))
+                add_log_likelihoods(tree, states[: level + 1], member.weight, total)
+                so_far = float(total[0, favoured] - total[0, rival])
+                log_odds[feature], before = log_odds.get(feature, 0.0) + so_far - before, so_far
+    prior, class_node = model.log_prior, model.schema.class_node
+    return [
+        Share((class_node,), (), (), float(prior[favoured] - prior[rival])),
+        *(Share((feature,), (class_node,), (), part) for feature, part in log_odds.items()),
+    ]

@@ -1,0 +1,135 @@
+"""The search of MGE: several independent teams of chains, each built up stage by stage."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mcges.beyond.ensemble.growing import LARGEST_TABLE, LONGEST_CHAIN, Growth, grow_chain
+from mcges.beyond.ensemble.member_counts import left_out_column
+from mcges.beyond.left_out import (
+    Rows,
+    WeightPrior,
+    best_weight,
+    hard_rows,
+    loss_with,
+    prior_scores,
+    slopes,
+)
+from mcges.progress import Progress
+from mcges.tables.encoding.fine_bins import mid_ranks
+
+
+@dataclass(frozen=True)
+class StagewiseSettings:
+    """One set for all data. docs/beyond.md measures what each is worth."""
+
+    n_bins: int = 128
+    stages_factor: float = 2.5
+    """A team has this many members for each unit of the square root of the rows."""
+    least_teams: int = 2
+    team_share: float = 0.7
+    """Of the rows, on which a team is chosen and weighted. The others calibrate."""
+    learning_rate: float = 0.15
+    n_tries: int = 5
+    patience: int = 2
+    least_gain: float = 0.01
+    bins_factor: float = 2.0
+    n_hard_rows: int = 400
+    temperature: WeightPrior = WeightPrior(1.0, 4.0)  # noqa: RUF009 (a tuple)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A chain over `features`, and its weight in the pool."""
+
+    features: tuple[int, ...]
+    starts: tuple[tuple[int, ...] | None, ...]
+    """For each feature, the bins at which the member's states begin, or None to keep them all."""
+    weight: float
+
+    def recode(self, codes: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The states of the chain's features in its own terms, and their numbers."""
+        features = list(self.features)
+        states, n_states = codes[features], sizes[features]
+        for level, starts in enumerate(self.starts):
+            if starts is not None:
+                merge = np.searchsorted(starts, np.arange(n_states[level] + 1), "right") - 1
+                merge[-1] = -1  # an unseen state stays so
+                states[level], n_states[level] = merge.take(states[level]), len(starts)
+        return states, n_states
+
+
+class StagewiseSearch:
+    def __init__(
+        self, rows: Rows, max_parents: int, settings: StagewiseSettings, rng: np.random.Generator
+    ) -> None:
+        self.rows, self.settings, self.rng = rows, settings, rng
+        self.n_candidates = 0
+        n_features = len(rows.sizes)
+        self.growth = Growth(
+            longest=min(max_parents + 1, LONGEST_CHAIN, n_features),
+            n_tries=round(settings.n_tries * max(1, math.sqrt(n_features) / 5)),
+            patience=settings.patience,
+            most_bins=settings.bins_factor * float(rows.weights.sum()) ** 0.25,
+            least_gain=settings.least_gain,
+        )
+        self.ranks = np.zeros((n_features, rows.n_ordered.max() + 1))
+        for feature in np.flatnonzero(rows.n_ordered):
+            counts = np.bincount(rows.codes[feature], rows.weights, rows.sizes[feature])
+            n_ordered = rows.n_ordered[feature]
+            self.ranks[feature, :n_ordered] = mid_ranks(counts[:n_ordered])
+        self.table = np.zeros(max(LARGEST_TABLE, rows.sizes.max() * (rows.n_classes + 1)))
+
+    def run(self, n_members: int, progress: Progress) -> list[Member]:
+        """At most `n_members`, weighted so that the teams are averaged and calibrated."""
+        rows, settings = self.rows, self.settings
+        n_stages = settings.stages_factor * math.sqrt(rows.weights.sum())
+        n_teams = min(max(round(n_members / n_stages), settings.least_teams), n_members)
+        prior, members = prior_scores(rows), []
+        evidence, unused = np.zeros_like(prior), np.zeros(len(rows.y))
+        n_repeats = np.rint(rows.weights / rows.own).astype(np.int64)
+        for stages in np.array_split(np.arange(n_members), n_teams):
+            used = rows.own * self.rng.binomial(n_repeats, settings.team_share)
+            scores, posterior = prior.copy(), np.empty_like(prior)
+            for stage in stages.tolist():
+                progress("Adding networks", stage, n_members)
+                members += self._next_member(scores, posterior, used)
+            evidence += (scores - prior) * (rows.weights - used)[:, None]
+            unused += rows.weights - used
+        progress("Adding networks", n_members, n_members)
+        # Each row is judged by the teams that were not fitted to it.
+        evidence /= np.where(unused > 0, unused, 1)[:, None]
+        scale, _ = best_weight(prior, evidence, rows.y, rows.weights, settings.temperature, 1.0)
+        return [replace(member, weight=member.weight * scale / n_teams) for member in members]
+
+    def _next_member(
+        self, scores: np.ndarray, posterior: np.ndarray, weights: np.ndarray
+    ) -> list[Member]:
+        """The member that is added to `scores`, or none if the one grown does not help."""
+        rows = self.rows
+        loss_with(scores, scores, 0.0, rows.y, weights, posterior)
+        hard = hard_rows(posterior, rows.y, weights, self.settings.n_hard_rows, self.rng)
+        seed = int(self.rng.integers(2**31))
+        features, merges, n_tried = grow_chain(
+            rows, self.ranks, hard, self.growth, self.table, seed
+        )
+        self.n_candidates += n_tried
+        if not len(features):
+            return []
+        member = Member(tuple(features.tolist()), tuple(map(self._starts, features, merges)), 1.0)
+        states, sizes = member.recode(rows.codes, rows.sizes)
+        column = left_out_column(states, sizes, rows.y, rows.n_classes, rows.weights, rows.own)
+        first, second = slopes(posterior, column, rows.y, weights)
+        if first >= 0:
+            return []
+        weight = self.settings.learning_rate * min(-first / (second + 1), 1.0)
+        column *= weight
+        scores += column
+        return [replace(member, weight=weight)]
+
+    def _starts(self, feature: int, merge: np.ndarray) -> tuple[int, ...] | None:
+        if self.rows.n_ordered[feature] <= 2:
+            return None
+        merge = merge[: self.rows.sizes[feature]]
+        return tuple(merge.searchsorted(np.arange(merge[-1] + 1)).tolist())

@@ -1,0 +1,1 @@
+"""MG+: one network of counted tables, searched and smoothed for its predictions."""

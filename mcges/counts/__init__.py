@@ -1,0 +1,1 @@
+"""The counting kernels that several methods share."""

@@ -1,0 +1,97 @@
+"""Loading the data sets that a config lists."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcges.datasets import catalogue
+from mcges.datasets.loading import load_dataset, load_uci
+from mcges.errors import InputError, suggest
+from mcges.experiment.config.file import ConfigFile
+from mcges.experiment.config.schema import DatasetSpec
+from mcges.files import is_there, user_path
+from mcges.tables.labelled import LabelledTable
+
+logger = logging.getLogger("mcges")
+
+
+@dataclass(frozen=True)
+class Sources:
+    """`folder` is where relative paths start, and `paths` replaces the paths of some entries."""
+
+    source: str
+    folder: Path
+    paths: Mapping[str, str | Path]
+
+    @classmethod
+    def of(
+        cls,
+        file: ConfigFile,
+        source: str,
+        paths: Mapping[str, str | Path] | None,
+        data_dir: str | Path | None,
+    ) -> "Sources":
+        folder = file.yaml.path.parent if data_dir is None else user_path(data_dir)
+        return cls(source, folder, paths or {})
+
+    def check_overrides(self, specs: list[DatasetSpec]) -> None:
+        with_path = [spec.name for spec in specs if spec.path]
+        for name in self.paths:
+            if name not in with_path:
+                advice = suggest(name, with_path) if with_path else "It has none with a 'path'."
+                raise InputError(f"The config reads no data set {name!r} from a file. {advice}")
+
+    def file_of(self, spec: DatasetSpec) -> Path:
+        if spec.name in self.paths:
+            return user_path(self.paths[spec.name])
+        return self.folder / user_path(spec.path or "")
+
+    def check_file(self, spec: DatasetSpec) -> None:
+        if spec.path and not is_there(self.file_of(spec)):
+            raise InputError(
+                f"Data set {spec.name!r} needs the file {self.file_of(spec)}, which cannot be "
+                f"found. Correct its path, or pass --path {spec.name}=FILE or --data-dir FOLDER."
+            )
+
+    def load(self, spec: DatasetSpec) -> LabelledTable:
+        options = spec.model_dump(exclude_defaults=True, exclude={"name", "path", "uci"})
+        if spec.uci:
+            table = load_uci(spec.name, spec.uci, **options)
+        elif spec.path:
+            from mcges.tables.loading import load_table  # the readers are slow to import
+
+            table = load_table(self.file_of(spec), name=spec.name, **options)
+        else:
+            table = load_dataset(spec.name, self.source, spec.missing)
+        _tell_what_is_left_out(table, spec)
+        return table
+
+    def resolved(self, spec: DatasetSpec) -> dict[str, object]:
+        """The entry for run.json, in which a file given for this run keeps only its name."""
+        entry = spec.model_dump(exclude_defaults=True)
+        if spec.name in self.paths:
+            entry["path"] = self.file_of(spec).name
+        default = "category" if spec.path or spec.uci else catalogue.find(spec.name).missing
+        return {**entry, "missing": spec.missing or default}
+
+
+def check_name(spec: DatasetSpec) -> None:
+    if not (spec.path or spec.uci):
+        try:
+            catalogue.find(spec.name)
+        except InputError as error:
+            hint = " For a file, write {path: FILE, target: COLUMN}." if "." in spec.name else ""
+            raise InputError(f"{error}{hint}") from None
+
+
+def _tell_what_is_left_out(table: LabelledTable, spec: DatasetSpec) -> None:
+    left_out = [
+        f"{reading.name!r} ({reading.note})"
+        for reading in getattr(table, "readings", ())
+        if reading.kind == "left out" and reading.name != spec.groups and reading.note != "as asked"
+    ]
+    if left_out:
+        logger.info(
+            "%s: left out %s. List under 'keep' any you want.", spec.name, ", ".join(left_out)
+        )

@@ -1,0 +1,198 @@
+"""Running tasks on a Dask cluster. Results come back here, so workers need no shared disk."""
+
+import asyncio
+import logging
+import queue
+import time
+import uuid
+import warnings
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from mcges.errors import InputError, McgesError
+from mcges.experiment.config.methods import Method
+from mcges.experiment.execution.dataset import Dataset
+from mcges.experiment.execution.fitting import attempt_alone
+from mcges.experiment.execution.plan import Keep, Task
+from mcges.experiment.execution.versions import code_version
+from mcges.experiment.results.outcome import Outcome
+
+SECONDS_TO_CONNECT = 10
+SECONDS_WITHOUT_WORKERS = 120
+SECONDS_BETWEEN_CHECKS = 2
+
+logger = logging.getLogger("mcges")
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """A client of the scheduler at `address`, whose present workers all run our code."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError(
+            "--scheduler needs Dask. Install it with: pip install 'mcges[cluster]'"
+        ) from error
+    _check_address(address)
+    with _quietly("distributed"), _quietly("distributed.client"):  # each may have a handler
+        try:
+            with ThreadPoolExecutor(1) as thread:  # in a notebook, this one has an event loop
+                thread.submit(asyncio.run, _shake_hands(address)).result()
+            client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, MemoryError) as error:  # Dask reads another server's words as a length
+            raise McgesError(
+                f"No Dask scheduler answered at {address} within {SECONDS_TO_CONNECT} seconds. "
+                "Check that `dask scheduler` is running, and that this is its address rather than "
+                "its dashboard's."
+            ) from error
+        except (TypeError, ValueError) as error:  # tls:// without certificates, say
+            raise InputError(
+                f"Dask cannot connect to {address} as it is configured: {error}. "
+                "Use a tcp:// address, or correct Dask's configuration."
+            ) from error
+        try:
+            _check_workers(client)
+            yield client
+        except Exception as error:
+            if isinstance(error, OSError) or client.status != "running":
+                raise McgesError(
+                    "The connection to the Dask scheduler was lost. "
+                    "The finished folds are stored: run the command again to resume."
+                ) from error
+            raise
+        finally:
+            client.close()
+
+
+def run_on_cluster(tasks: list[Task], keep: Keep, client: Any) -> Generator[None]:
+    """Pass each outcome to `keep`, and yield once for each."""
+    run, version = uuid.uuid4().hex, code_version()
+    # Scattered data is lost with its worker. As a task's argument, the scheduler keeps a copy.
+    sent = {
+        dataset: client.submit(_hold, dataset, key=f"data-{run}-{number}")
+        for number, dataset in enumerate(dict.fromkeys(task.dataset for task in tasks))
+    }
+    done: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    pending = {}
+    for number, task in enumerate(tasks):
+        work = (version, task.method, sent[task.dataset], task.repeat, task.fold)
+        future = client.submit(_attempt_on_worker, *work, key=f"fold-{run}-{number}")
+        future.add_done_callback(done.put)
+        pending[future.key] = task
+    while pending:
+        future = _next_done(done, client)
+        keep(pending.pop(future.key), _outcome_of(future, client))
+        future.release()
+        yield
+
+
+def _check_address(address: str) -> None:
+    from distributed.comm import get_address_host_port
+
+    with suppress(ValueError):
+        host, port = get_address_host_port(address)
+        if host and 0 < port < 2**16:
+            return
+    raise InputError(
+        f"{address!r} is not a scheduler's address. Give the one that `dask scheduler` prints, "
+        "as in tcp://HOST:8786."
+    )
+
+
+async def _shake_hands(address: str) -> None:
+    """A `Client` would wait for ever on a port that is open but silent."""
+    from distributed import Security, comm
+
+    options = Security().get_connection_args("client")
+    async with asyncio.timeout(SECONDS_TO_CONNECT):
+        connection = await comm.connect(address, SECONDS_TO_CONNECT, **options)
+    connection.abort()
+
+
+def _hold(dataset: Dataset) -> Dataset:
+    return dataset
+
+
+def _attempt_on_worker(
+    version: dict[str, str], method: Method, dataset: Dataset, repeat: int, fold: int
+) -> Outcome:
+    _require_version(version, code_version(), "A worker that joined later")
+    return attempt_alone(method, dataset, repeat, fold, threads=1)
+
+
+def _next_done(done: queue.SimpleQueue[Any], client: Any) -> Any:
+    alone_since = None
+    while True:
+        try:
+            return done.get(timeout=SECONDS_BETWEEN_CHECKS)
+        except queue.Empty:
+            _require_scheduler(client)
+        if client.nthreads():
+            alone_since = None
+        elif alone_since is None:
+            alone_since = time.monotonic()
+            logger.info("The scheduler has no workers. Waiting for one to join.")
+        elif time.monotonic() - alone_since > SECONDS_WITHOUT_WORKERS:
+            raise McgesError(
+                f"The scheduler has had no workers for {SECONDS_WITHOUT_WORKERS} seconds. "
+                "Start some with `dask worker`, and run the command again."
+            )
+
+
+def _outcome_of(future: Any, client: Any) -> Outcome:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker:
+        return "Every worker that tried it died, perhaps for lack of memory."
+    except McgesError:
+        raise
+    except Exception as error:  # a fit's own errors are outcomes, so this is the cluster's
+        _require_scheduler(client)
+        _check_workers(client)
+        return f"The cluster could not run it. {type(error).__name__}: {error}"
+
+
+def _require_scheduler(client: Any) -> None:
+    if client.status != "running":
+        raise ConnectionError(client.status)
+
+
+def _check_workers(client: Any) -> None:
+    def version_there() -> dict[str, str]:  # nested, so that it is sent whole and needs no mcges
+        try:
+            from mcges.experiment.execution.versions import code_version
+        except ImportError:
+            return {}
+        return code_version()
+
+    for worker, found in client.run(version_there, on_error="ignore").items():
+        _require_version(code_version(), found, f"The worker at {worker}")
+
+
+def _require_version(expected: dict[str, str], found: dict[str, str], who: str) -> None:
+    for name, version in expected.items():
+        if found.get(name) != version:
+            has = f"{name} version {found[name]}" if name in found else f"no {name}"
+            raise McgesError(
+                f"{who} has {has}, and this machine has {version}, so their results could differ. "
+                "Install the same version everywhere, and restart the workers."
+            )
+
+
+@contextmanager
+def _quietly(logger_name: str) -> Iterator[None]:
+    """Dask logs a traceback for each fault that we report in one line."""
+    dask_logger = logging.getLogger(logger_name)
+    before = dask_logger.handlers, dask_logger.propagate
+    # A level would not do, as the loggers below it have levels of their own.
+    dask_logger.handlers, dask_logger.propagate = [logging.NullHandler()], False
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="distributed")
+            yield
+    finally:
+        dask_logger.handlers, dask_logger.propagate = before

@@ -1,0 +1,87 @@
+"""One fold's rows, encoded once for all the methods that use them."""
+
+import threading
+from dataclasses import dataclass, replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from mcges.experiment.execution.dataset import Dataset
+from mcges.tables.encoding.column import encode
+from mcges.tables.encoding.training import TrainingData, prepare
+
+_all_rows_of: WeakKeyDictionary[Dataset, dict[Any, TrainingData]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    training: TrainingData
+    test_frame: pd.DataFrame
+    test_codes: np.ndarray
+
+
+class Fold:
+    """Methods share the encoding and nothing else, so that their fit times can be compared."""
+
+    def __init__(self, dataset: Dataset, repeat: int, number: int) -> None:
+        self.dataset, self.repeat, self.number = dataset, repeat, number
+        self._encodings: dict[Any, Encoded] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def test(self) -> np.ndarray:
+        return np.flatnonzero(self.dataset.fold_of[self.repeat] == self.number)
+
+    @property
+    def train(self) -> np.ndarray:
+        return np.flatnonzero(self.dataset.fold_of[self.repeat] != self.number)
+
+    def encoded(self, nominal: Any, missing: str) -> Encoded:
+        """The fold as an estimator with these two parameters sees it."""
+        choices = (tuple(nominal or ()), missing)
+        with self._lock:
+            if choices not in self._encodings:
+                encoder = self._cut_upfront if self.dataset.cuts_upfront else self._cut_in_fold
+                self._encodings[choices] = encoder(*choices)
+            return self._encodings[choices]
+
+    def _cut_in_fold(self, nominal: tuple[Any, ...], missing: str) -> Encoded:
+        table, groups, train = self.dataset.table, self.dataset.groups, self.train
+        training = prepare(
+            table.features.take(train),
+            table.labels.take(train),
+            groups=None if groups is None else groups[train],
+            nominal=nominal,
+            missing=missing,
+            declared=True,
+        )
+        test_frame = table.features.take(self.test)
+        return Encoded(training, test_frame, encode(training.columns, test_frame))
+
+    def _cut_upfront(self, nominal: tuple[Any, ...], missing: str) -> Encoded:
+        """No state depends on the fold, so the whole table is encoded once, and sliced."""
+        whole, train, test = _all_rows(self.dataset, nominal), self.train, self.test
+        kept = np.ones(len(train), dtype=bool)
+        if missing == "drop":
+            kept = whole.frame.notna().all(axis=1).to_numpy()[train]
+            train = train[kept]
+        training = replace(
+            whole,
+            frame=whole.frame.take(train),
+            node_codes=whole.node_codes.take(train, axis=1),
+            weights=whole.weights[train],
+            kept=kept,
+            groups=None if whole.groups is None else pd.factorize(whole.groups[train])[0],
+        )
+        return Encoded(training, whole.frame.take(test), whole.codes.take(test, axis=1))
+
+
+def _all_rows(dataset: Dataset, nominal: tuple[Any, ...]) -> TrainingData:
+    known, table = _all_rows_of.setdefault(dataset, {}), dataset.table
+    if nominal not in known:
+        known[nominal] = prepare(
+            table.features, table.labels, groups=dataset.groups, nominal=nominal, declared=True
+        )
+    return known[nominal]

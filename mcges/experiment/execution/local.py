@@ -1,0 +1,73 @@
+"""Running tasks on this machine.
+
+This package's learners run in threads: their kernels release the GIL, and a second interpreter
+would take longer to start than many experiments take to run. Other libraries' classifiers may hold
+the GIL or share a random generator, so with several jobs each job passes them to its own process.
+"""
+
+import threading
+import warnings
+from collections.abc import Generator, Iterator
+from itertools import groupby
+from multiprocessing.pool import ThreadPool
+
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
+
+from mcges.experiment.execution.fitting import attempt, attempt_alone
+from mcges.experiment.execution.fold_data import Fold
+from mcges.experiment.execution.plan import Keep, Task
+from mcges.experiment.execution.process import HelperProcess
+from mcges.experiment.results.outcome import Outcome
+
+
+def run_locally(tasks: list[Task], keep: Keep, jobs: int | None) -> Generator[None]:
+    """Pass each outcome to `keep`, from the thread that made it, and yield once for each."""
+    jobs = min(jobs or cpu_count(), cpu_count(), len(tasks))
+    threads_each = max(1, cpu_count() // jobs)
+    helpers: dict[int, HelperProcess] = {}
+    stopped = threading.Event()
+
+    def run(work: tuple[Task, Fold]) -> None:
+        task, fold = work
+        if stopped.is_set():
+            return
+        try:
+            if task.method.is_baseline and jobs > 1:
+                helper = helpers.setdefault(threading.get_ident(), HelperProcess())
+                keep(task, _attempt_in(helper, task, threads_each))
+            else:
+                keep(task, attempt(task.method, fold, threads_each))
+        except Exception:  # a full disk, say: the pool would start another fit before we heard
+            stopped.set()
+            raise
+
+    # The pool's threads are daemons, so Ctrl-C need not wait for a long fit. OpenMP's limit holds
+    # for the thread that sets it, and BLAS's for the process.
+    with (
+        warnings.catch_warnings(),  # threads that change the filters may not restore them in order
+        threadpool_limits(1),
+        ThreadPool(jobs, threadpool_limits, (1, "openmp")) as pool,
+    ):
+        try:
+            yield from pool.imap_unordered(run, _with_folds(tasks))
+        finally:
+            stopped.set()
+            for helper in list(helpers.values()):
+                helper.close()
+
+
+def _with_folds(tasks: list[Task]) -> Iterator[tuple[Task, Fold]]:
+    """Only its tasks refer to a fold, so its encoding is freed when the last has run."""
+    for split, sharing in groupby(tasks, lambda task: (task.dataset, task.repeat, task.fold)):
+        fold = Fold(*split)
+        yield from ((task, fold) for task in sharing)
+
+
+def _attempt_in(helper: HelperProcess, task: Task, threads: int) -> Outcome:
+    try:
+        return helper.call(
+            attempt_alone, task.method, task.dataset, task.repeat, task.fold, threads
+        )
+    except ChildProcessError as error:
+        return str(error)

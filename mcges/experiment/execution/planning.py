@@ -1,0 +1,98 @@
+"""From a config and a user's choices to a plan. Every check that needs no data comes first."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from mcges.experiment.claims.schema import sets_needing_states
+from mcges.experiment.claims.yardstick_files import read_yardsticks
+from mcges.experiment.config.file import ConfigFile, choose
+from mcges.experiment.config.flag_advice import advising, use_the_key
+from mcges.experiment.config.methods import Method, resolve_method
+from mcges.experiment.config.schema import Config, DatasetSpec, Evaluation
+from mcges.experiment.config.sources import Sources, check_name
+from mcges.experiment.execution.dataset import Dataset
+from mcges.experiment.execution.plan import Plan
+from mcges.progress import Progress
+from mcges.tables.labelled import LabelledTable
+from mcges.yaml_files import validate_arguments
+
+Names = str | Sequence[str] | None
+
+
+def plan_config(
+    file: ConfigFile,
+    sources: Sources,
+    seed: int | None,
+    datasets: Names,
+    methods: Names,
+    progress: Progress,
+) -> Plan:
+    config = file.config
+    evaluation = config.evaluation
+    if seed is not None:
+        evaluation = validate_arguments(Evaluation, evaluation.model_dump() | {"seed": seed})
+    chosen_methods = _choose_methods(file, methods, evaluation.seed)
+    specs = _choose_datasets(file, datasets, sources)
+    yardsticks = read_yardsticks(file)
+    if config.count_states:
+        chosen_methods = [
+            replace(method, counts_states_on=sets_needing_states(yardsticks.claims, method.name))
+            for method in chosen_methods
+        ]
+    dealt: list[Dataset] = []
+    for position, spec in specs.items():
+        progress("Loading data", len(dealt), len(specs))
+        with file.yaml.blaming("datasets", position):
+            with advising(use_the_key):
+                table = sources.load(spec)
+            dealt.append(Dataset.deal(table, evaluation))
+    return Plan(
+        name=file.name,
+        datasets=dealt,
+        methods=chosen_methods,
+        evaluation=evaluation,
+        config=config.model_dump(mode="json", exclude={"claims"})
+        | {"datasets": [sources.resolved(spec) for spec in specs.values()]},
+        config_file=file.origin,
+        source=sources.source,
+        yardsticks=yardsticks,
+        is_selection=len(specs) < len(config.datasets) or len(chosen_methods) < len(config.methods),
+    )
+
+
+def plan_table(
+    table: LabelledTable, methods: Sequence[Any], evaluation: Evaluation, groups: Any
+) -> Plan:
+    """The plan for a table in memory. `methods` are entries as a config would have them."""
+    entries = {"datasets": [table.name], "methods": list(methods), "evaluation": evaluation}
+    config = validate_arguments(Config, entries)
+    resolved = [resolve_method(spec, evaluation.seed) for spec in config.methods]
+    return Plan(
+        name=table.name,
+        datasets=[Dataset.deal(table, evaluation, groups)],
+        methods=resolved,
+        evaluation=evaluation,
+        config=config.model_dump(mode="json") | {"datasets": [{"name": table.name}]},
+    )
+
+
+def _choose_methods(file: ConfigFile, wanted: Names, seed: int) -> list[Method]:
+    methods = []
+    for position, spec in enumerate(file.config.methods):
+        with file.yaml.blaming("methods", position):
+            methods.append(resolve_method(spec, seed, file.yaml.path.parent))
+    return [methods[at] for at in choose("method", [method.name for method in methods], wanted)]
+
+
+def _choose_datasets(file: ConfigFile, wanted: Names, sources: Sources) -> dict[int, DatasetSpec]:
+    """The entries wanted, by their positions in the config."""
+    specs = file.config.datasets
+    sources.check_overrides(specs)
+    chosen = {at: specs[at] for at in choose("data set", [spec.name for spec in specs], wanted)}
+    for position, spec in enumerate(specs):
+        with file.yaml.blaming("datasets", position):
+            check_name(spec)
+            if position in chosen:
+                sources.check_file(spec)
+    return chosen

@@ -1,0 +1,74 @@
+"""Carrying out a plan: take what the store has, compute the rest, and store each fold at once."""
+
+from collections import Counter
+from contextlib import ExitStack, closing
+from functools import partial
+
+import pandas as pd
+
+from mcges.experiment.execution.cluster import connect, run_on_cluster
+from mcges.experiment.execution.local import run_locally
+from mcges.experiment.execution.plan import Plan, Task
+from mcges.experiment.results.outcome import FoldResult, Outcome
+from mcges.experiment.results.record import Failure, Place
+from mcges.experiment.results.run_results import RunResults
+from mcges.experiment.results.store import Store
+from mcges.progress import Progress
+
+
+def execute(
+    plan: Plan,
+    store: Store | None,
+    fresh: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: Progress,
+) -> RunResults:
+    tasks = plan.tasks()
+    outcomes: dict[Place, Outcome] = {**_stored(tasks, None if fresh else store)}
+    left = [task for task in tasks if task.place not in outcomes]
+
+    def keep(task: Task, outcome: Outcome) -> None:
+        if store and isinstance(outcome, FoldResult):
+            store.put(task.key, outcome)
+        outcomes[task.place] = outcome
+
+    with ExitStack() as stack:
+        run = partial(run_locally, jobs=jobs)
+        if scheduler is not None:
+            run = partial(run_on_cluster, client=stack.enter_context(connect(scheduler)))
+        if store:
+            store.create()
+        if left:
+            progress("Fitting", len(outcomes), len(tasks))
+            steps = stack.enter_context(closing(run(left, keep)))
+            for done, _ in enumerate(steps, start=len(tasks) - len(left) + 1):
+                progress("Fitting", done, len(tasks))
+    return _collect(plan, {task.place: outcomes[task.place] for task in tasks})
+
+
+def count_stored(plan: Plan, store: Store | None) -> pd.DataFrame:
+    """How many folds of each data set and method are stored, and how many are left."""
+    stored = Counter(place[:2] for place in _stored(plan.tasks(), store))
+    folds = len(plan.evaluation.splits)
+    rows = [
+        (dataset, method, stored[dataset, method], folds - stored[dataset, method])
+        for dataset, methods in plan.keys.items()
+        for method in methods
+    ]
+    return pd.DataFrame(rows, columns=["dataset", "method", "stored", "left"])
+
+
+def _stored(tasks: list[Task], store: Store | None) -> dict[Place, FoldResult]:
+    entries = ((task.place, store.get(task.key)) for task in tasks) if store else ()
+    return {place: entry for place, entry in entries if entry is not None}
+
+
+def _collect(plan: Plan, outcomes: dict[Place, Outcome]) -> RunResults:
+    failures = [
+        Failure(dataset=dataset, method=method, repeat=repeat, fold=fold, error=outcome)
+        for (dataset, method, repeat, fold), outcome in outcomes.items()
+        if isinstance(outcome, str)
+    ]
+    finished = {place: result for place, result in outcomes.items() if not isinstance(result, str)}
+    return RunResults(plan.record(failures), finished)

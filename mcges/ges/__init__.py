@@ -1,0 +1,1 @@
+"""The paper: greedy equivalence search over minimal class-focused DAGs."""

@@ -1,0 +1,1 @@
+"""Scoring a step's candidates."""

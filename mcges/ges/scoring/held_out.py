@@ -1,0 +1,198 @@
+"""A family's held-out table: P(y | parents, c) as estimated without each inner fold.
+
+A table is flat, with the class as its last axis. It is laid out *by cell*, [cell, fold, class],
+while that is no larger than the data, and otherwise *by row*, [row, class]. A family is given as
+`nodes`: the child, then its feature parents, of which the last varies slowest.
+
+Indices are unsigned where loops are hot, which spares Numba's test for negative ones.
+"""
+
+import numpy as np
+from numba import uint32, uint64
+
+from mcges.compiled import kernel
+from mcges.counts.cells import refine
+from mcges.counts.smoothing import SMALLEST_PSEUDO_COUNT
+from mcges.ges.scoring.sample import Sample
+
+BY_ROW = 0
+
+
+@kernel(inline="always")
+def n_cells(sample: Sample, nodes: np.ndarray) -> int:
+    """The cells of a table that is laid out by cell, or else `BY_ROW`."""
+    cells = 1
+    for node in nodes:
+        cells *= sample.sizes[node]
+        if cells * len(sample.fold_ends) > len(sample.y):
+            return BY_ROW
+    return cells
+
+
+@kernel(inline="always")
+def table_size(sample: Sample, cells: int) -> int:
+    return (cells * len(sample.fold_ends) if cells else len(sample.y)) * sample.n_classes
+
+
+@kernel(_nrt=False)
+def locate(sample: Sample, nodes: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> None:
+    """Where in the family's table the classes of each of `rows` start."""
+    if n_cells(sample, nodes) == BY_ROW:
+        for j in range(len(rows)):
+            starts[j] = rows[j] * uint32(sample.n_classes)
+        return
+    fold_starts = sample.fold_starts
+    for j in range(len(rows)):
+        starts[j] = fold_starts[rows[j]]
+    stride = len(sample.fold_ends) * sample.n_classes
+    for node in nodes:
+        states = sample.codes[node]
+        for j in range(len(rows)):
+            starts[j] += states[rows[j]] * uint32(stride)
+        stride *= sample.sizes[node]
+
+
+@kernel
+def fill_table(sample: Sample, nodes: np.ndarray, table: np.ndarray, places: np.ndarray) -> None:
+    """Also writes where in the table each row's true class is."""
+    if n_cells(sample, nodes) == BY_ROW:
+        _fill_by_row(sample, nodes, table)
+        for row in range(len(places)):
+            places[row] = row * sample.n_classes + sample.y[row]
+    else:
+        count_by_cell(sample, nodes, table, places)
+        _hold_out(sample, nodes, table, np.empty(table_size(sample, 1)))
+
+
+@kernel(_nrt=False)
+def count_by_cell(
+    sample: Sample, nodes: np.ndarray, counts: np.ndarray, places: np.ndarray
+) -> None:
+    """Also writes where each row is counted."""
+    fold_starts, y, weights = sample.fold_starts, sample.y, sample.weights
+    for row in range(len(places)):
+        places[row] = fold_starts[row] + y[row]
+    stride = table_size(sample, 1)
+    for node in nodes:
+        states = sample.codes[node]
+        for row in range(len(places)):
+            places[row] += states[row] * uint32(stride)
+        stride *= sample.sizes[node]
+    for i in range(stride):
+        counts[i] = 0.0
+    for row in range(len(places)):
+        counts[places[row]] += weights[row]
+
+
+@kernel(_nrt=False)
+def fill_wider_table(
+    sample: Sample,
+    nodes: np.ndarray,
+    counts: np.ndarray,
+    places: np.ndarray,
+    table: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """A table by cell, from `count_by_cell` of all its nodes but the last.
+
+    Only that node's unusual rows are read: its usual state has the counts that they leave.
+    """
+    x = nodes[-1]
+    stride, n_states = uint64(table_size(sample, n_cells(sample, nodes[:-1]))), sample.sizes[x]
+    states, weights, usual = sample.codes[x], sample.weights, uint64(sample.usual_states[x])
+    for i in range(stride * uint64(n_states)):
+        table[i] = 0.0
+    for j in range(uint64(sample.unusual_starts[x]), uint64(sample.unusual_starts[x + 1])):
+        row = sample.unusual_rows[j]
+        table[places[row] + states[row] * stride] += weights[row]
+    rest = table[usual * stride :]
+    for i in range(stride):
+        rest[i] = counts[i]
+    for state in range(uint64(n_states)):
+        if state != usual:
+            for i in range(stride):
+                rest[i] = max(rest[i] - table[state * stride + i], 0.0)
+    _hold_out(sample, nodes, table, totals)
+
+
+@kernel(_nrt=False)
+def _hold_out(sample: Sample, nodes: np.ndarray, table: np.ndarray, totals: np.ndarray) -> None:
+    """Turns each fold's counts into the probabilities that the other folds give."""
+    n_classes, width = uint64(sample.n_classes), uint64(table_size(sample, 1))
+    n_folds = uint64(len(sample.fold_ends))
+    size = uint64(table_size(sample, n_cells(sample, nodes)))
+    pseudo_count = _pseudo_count(sample, nodes)
+    cell = uint64(0)
+    while cell < size:  # a range with a step would divide to find its length
+        for c in range(n_classes):
+            total, first = 0.0, cell + c
+            for fold in range(n_folds):
+                total += table[first + fold * n_classes]
+            for fold in range(n_folds):
+                i = first + fold * n_classes
+                table[i] = total - table[i] + pseudo_count
+        cell += width
+    n_states, configuration = uint64(sample.sizes[nodes[0]]), uint64(0)
+    while configuration < size:
+        for i in range(width):
+            totals[i] = 0.0
+        for state in range(n_states):
+            for i in range(width):
+                totals[i] += table[configuration + state * width + i]
+        for state in range(n_states):
+            for i in range(width):
+                table[configuration + state * width + i] /= totals[i]
+        configuration += n_states * width
+
+
+@kernel
+def _fill_by_row(sample: Sample, nodes: np.ndarray, table: np.ndarray) -> None:
+    configurations = np.zeros(len(sample.y), np.uint32)
+    count = 1
+    for node in nodes[1:]:
+        count = refine(configurations, count, sample.codes[node].view(np.int32), sample.sizes[node])
+    by_configuration = np.zeros(count * sample.n_classes)
+    cells, n_states = configurations.copy(), sample.sizes[nodes[0]]
+    count = refine(cells, count, sample.codes[nodes[0]].view(np.int32), n_states)
+    by_cell = np.zeros(count * sample.n_classes)
+    totals = np.empty(table_size(sample, BY_ROW))
+    _gather_by_row(sample, cells, by_cell, table)
+    _gather_by_row(sample, configurations, by_configuration, totals)
+    pseudo_count = _pseudo_count(sample, nodes)
+    for i in range(len(totals)):
+        # Fractional weights can leave a count a hair below zero.
+        table[i] = (max(table[i], 0.0) + pseudo_count) / (
+            max(totals[i], 0.0) + n_states * pseudo_count
+        )
+
+
+@kernel(_nrt=False)
+def _gather_by_row(
+    sample: Sample, numbers: np.ndarray, counts: np.ndarray, out: np.ndarray
+) -> None:
+    """For each row and class, the weight of the rows with its number outside its fold."""
+    n_classes, y, weights = uint64(sample.n_classes), sample.y, sample.weights
+
+    def count(rows: np.ndarray, sign: float) -> None:
+        for row in rows:
+            counts[numbers[row] * n_classes + y[row]] += sign * weights[row]
+
+    count(sample.rows_by_fold, 1.0)
+    start = 0
+    for end in sample.fold_ends:
+        rows, start = sample.rows_by_fold[start:end], end
+        count(rows, -1.0)
+        for row in rows:
+            for c in range(n_classes):
+                out[row * n_classes + c] = counts[numbers[row] * n_classes + c]
+        count(rows, 1.0)
+
+
+@kernel(inline="always")
+def _pseudo_count(sample: Sample, nodes: np.ndarray) -> float:
+    share = sample.alpha
+    if sample.bdeu:
+        share /= sample.n_classes
+        for node in nodes:
+            share /= sample.sizes[node]
+    return max(share, SMALLEST_PSEUDO_COUNT)

@@ -1,0 +1,184 @@
+"""What all the classifiers share. A subclass learns a model; prediction is written once, here."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import check_is_fitted
+
+from mcges.counts.smoothing import Smoothing
+from mcges.graph.equivalence import complete
+from mcges.model.base import Model
+from mcges.model.network import Network
+from mcges.parameters import (
+    LIST,
+    NONE,
+    CheckedParameters,
+    instance,
+    number,
+    one_of,
+)
+from mcges.progress import Progress, no_progress
+from mcges.tables.encoding.inputs import (
+    as_cost_matrix,
+    as_fitted_frame,
+    as_frame,
+    as_labels,
+    as_weights,
+    warn_of_numbers_as_text,
+)
+from mcges.tables.encoding.training import TrainingData, find_node, prepare
+
+
+class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
+    """Every subclass takes the parameters `nominal`, `missing` and `costs`."""
+
+    _rules: ClassVar = {
+        "nominal": LIST | NONE,
+        "missing": one_of("category", "drop"),
+        "costs": LIST | instance("a dictionary", dict) | NONE,
+    }
+    _model_class: ClassVar[type[Model]] = Network
+    _saved_attributes: ClassVar[tuple[str, ...]] = ("n_candidates_",)
+    """Fitted attributes that are plain JSON, and that a model file keeps beside the model."""
+
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"progress": UNUSED}
+
+    nominal: Any
+    missing: str
+    costs: Any
+    model_: Any
+
+    @abstractmethod
+    def _learn(self, data: TrainingData, progress: Progress) -> Model: ...
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        progress: Progress = no_progress,
+    ) -> Self:
+        """Learn from an array or a mixed DataFrame. Rows of a group share an inner fold."""
+        self.check_params()
+        frame = as_frame(self, X, reset=True)
+        data = prepare(
+            frame,
+            as_labels(self, y, frame),
+            weights=as_weights(sample_weight, frame),
+            groups=groups,
+            nominal=self.nominal,
+            missing=self.missing,
+        )
+        warn_of_numbers_as_text(frame, data.columns, self.nominal)
+        return self.fit_prepared(data, progress)
+
+    def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
+        """Learn from rows that are encoded already, so that methods can share the encoding."""
+        costs = as_cost_matrix(self.costs, data.classes)
+        self.n_candidates_ = 0
+        model = self._learn(data, progress)
+        model.costs = costs
+        self._adopt(model)
+        return self
+
+    def _adopt(self, model: Model) -> None:
+        self.model_ = model
+        self.classes_ = model.classes
+        self.n_features_in_ = len(model.columns)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        model = self._fitted_model
+        return model.log_posterior(as_fitted_frame(self, X, model.columns))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest class or, with `costs`, the one with the least expected cost."""
+        log_posterior = self.predict_log_proba(X)
+        return self.classes_[self.model_.decide(log_posterior)]
+
+    def log_posterior_of(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+        """`predict_log_proba` for rows that the training data's columns have encoded."""
+        return self.model_.log_posterior(frame, codes)
+
+    def save(self, path: str | Path) -> None:
+        """Write the fitted classifier as JSON, for `mcges.load_model` and the commands."""
+        from mcges.model.file import save_model  # which imports this module
+
+        save_model(self, path)
+
+    @property
+    def arcs_(self) -> list[tuple[str, str]]:
+        """The (parent, child) names of the arcs among features."""
+        return self._fitted_model.arcs
+
+    @property
+    def features_used_(self) -> list[str]:
+        return self._fitted_model.features_used
+
+    @property
+    def cut_points_(self) -> dict[str, np.ndarray]:
+        """The cuts of each numeric column."""
+        return {c.name: np.array(c.cuts) for c in self._fitted_model.columns if c.is_numeric}
+
+    @property
+    def _fitted_model(self) -> Any:
+        check_is_fitted(self, "model_")
+        return self.model_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class SingleNetworkMixin:
+    """The views of a classifier whose model is one network."""
+
+    _fitted_model: Any
+
+    @property
+    def dag_(self) -> dict[str, list[str]]:
+        """The parents of each feature and of the class."""
+        names = self._fitted_model.schema.names
+        return {names[f.child]: [names[x] for x in f.parents] for f in self._fitted_model.families}
+
+    @property
+    def equivalence_class_(self) -> dict[str, list[tuple[str, str]]]:
+        """The CPDAG: arcs that all equivalent DAGs share, and edges that may point either way."""
+        names, cpdag = self._fitted_model.schema.names, complete(self._fitted_model.dag)
+        edges = {"compelled": cpdag & ~cpdag.T, "reversible": np.triu(cpdag & cpdag.T)}
+        return {
+            kind: [(names[x], names[y]) for x, y in np.argwhere(found)]
+            for kind, found in edges.items()
+        }
+
+    def table(self, name: str) -> pd.DataFrame:
+        """P(name | its parents), with a row for each configuration of the parents."""
+        network = self._fitted_model
+        return network.labelled_table(find_node(name, network.schema.names, "table"))
+
+
+class SmoothedClassifier(BaseClassifier):
+    """A classifier whose tables are smoothed counts."""
+
+    _rules: ClassVar = {
+        "alpha": number(0, 1e12, above=True),
+        "smoothing": one_of("additive", "bdeu"),
+    }
+
+    alpha: float
+    smoothing: str
+
+    @property
+    def _smoothing(self) -> Smoothing:
+        return Smoothing(self.alpha, bdeu=self.smoothing == "bdeu")

@@ -1,0 +1,180 @@
+"""Why a model favours one class over another for one row, in the user's own names."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcges.errors import InputError, suggest
+from mcges.model.base import Model, Schema
+from mcges.model.explain.shares import Share, shares_of
+from mcges.model.network import Network
+from mcges.tables.encoding.column import UNSEEN, Column, encode, plain
+from mcges.wording import listed, printable, text_table
+
+CLASSES_SHOWN = 5
+FINDINGS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """One family's part of the log-odds. The class's own family, the prior, has no `features`."""
+
+    features: tuple[str, ...]
+    finding: str
+    given: str
+    log_odds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The `contributions` add up to `log_odds`, which is log P(label) / P(against) for the row.
+
+    The prior comes first, then the largest in size. `unknown` names the features whose value
+    training never saw, and `unused` those on which the odds do not depend.
+    """
+
+    target: str
+    prediction: Any
+    probabilities: pd.Series
+    label: Any
+    against: Any
+    log_odds: float
+    contributions: tuple[Contribution, ...]
+    unknown: tuple[str, ...]
+    unused: tuple[str, ...]
+
+    def to_frame(self) -> pd.DataFrame:
+        """The contributions, one per row."""
+        return pd.DataFrame(self.contributions)
+
+    @property
+    def verdict(self) -> str:
+        """The prediction and its probability, as a phrase."""
+        probability = self.probabilities[self.prediction]
+        is_likeliest = math.isclose(probability, self.probabilities.max(), rel_tol=1e-6)
+        return printable(
+            f"{self.target} = {self.prediction}, with probability {_probability(probability)}"
+            + ("" if is_likeliest else " (the class of least expected cost)")
+        )
+
+    @property
+    def contrast(self) -> str:
+        return printable(f"“{self.label}” against “{self.against}”")
+
+    def __str__(self) -> str:
+        ranked = self.probabilities.sort_values(ascending=False, kind="stable")
+        chances = [f"{_probability(chance)} for “{label}”" for label, chance in ranked.items()]
+        lines = [
+            f"Prediction: {self.verdict}",
+            f"Probabilities: {listed(chances, CLASSES_SHOWN, last=', ')}",
+            f"\nEvidence for {self.contrast}:\n",
+            self._table() + "\n",
+        ]
+        if self.unknown:
+            lines.append(f"Not seen in training, so summed out: {listed(self.unknown)}.")
+        if self.unused:
+            lines.append(f"No part in these odds: {listed(self.unused)}.")
+        return "\n".join(lines).rstrip()
+
+    def _table(self) -> str:
+        rows = [[f"{c.log_odds:+z.3f}", c.finding, c.given] for c in self.contributions]
+        rows.append([f"{self.log_odds:+z.3f}", f"total: odds of {_odds(self.log_odds)}", ""])
+        return text_table(["log-odds", "finding", "given"], rows, first="right")
+
+
+def explain_row(
+    model: Model, row: pd.DataFrame, label: object = None, against: object = None
+) -> Explanation:
+    """Explain a frame of one row: by default its prediction, against the likeliest other class."""
+    codes = encode(model.columns, row)
+    log_posterior = model.log_posterior(row, codes)[0]
+    predicted = int(model.decide(log_posterior[None])[0])
+    favoured, rival = _contrast(model, log_posterior, predicted, label, against)
+    shares = shares_of(model, codes, favoured, rival)
+    log_odds = float(log_posterior[favoured] - log_posterior[rival])
+    if not math.isclose(sum(share.log_odds for share in shares), log_odds, abs_tol=1e-8):
+        raise InputError("This model's log-odds are not a sum over families, so none is shown.")
+    states = codes[:, 0]
+    findings = [
+        _finding(column, state, row.iloc[0, node])
+        for node, (column, state) in enumerate(zip(model.columns, states, strict=True))
+    ]
+    shares.sort(key=lambda s: (model.schema.class_node not in s.children, -abs(s.log_odds)))
+    return Explanation(
+        target=model.target,
+        prediction=model.classes[predicted],
+        probabilities=pd.Series(np.exp(log_posterior), model.classes),
+        label=model.classes[favoured],
+        against=model.classes[rival],
+        log_odds=log_odds,
+        contributions=tuple(_in_words(share, model.schema, findings) for share in shares),
+        unknown=tuple(findings[node] for node in np.flatnonzero(states == UNSEEN)),
+        unused=_unused(model, shares, states),
+    )
+
+
+def _contrast(
+    model: Model, log_posterior: np.ndarray, predicted: int, label: object, against: object
+) -> tuple[int, int]:
+    ranked = [predicted, *np.argsort(-log_posterior, kind="stable").tolist()]
+    rival = None if against is None else _position(model, against)
+    favoured = next(c for c in ranked if c != rival) if label is None else _position(model, label)
+    if favoured == rival:
+        raise InputError(f"The class {label!r} cannot be set against itself. Name another.")
+    return favoured, next(c for c in ranked if c != favoured) if rival is None else rival
+
+
+def _position(model: Model, label: object) -> int:
+    names = model.schema.state_names(model.schema.class_node)
+    for position, known in enumerate(model.classes):
+        if str(label) == names[position] or plain(label) == plain(known):
+            return position
+    raise InputError(f"{model.target!r} has no class {label!r}. {suggest(label, names)}")
+
+
+def _unused(model: Model, shares: Sequence[Share], states: np.ndarray) -> tuple[str, ...]:
+    names = model.schema.names
+    involved = {names[node] for share in shares for node in (*share.children, *share.parents)}
+    if not isinstance(model, Network):  # any feature with an arc can sway the members' weights
+        involved.update(model.features_used)
+    return tuple(names[n] for n in np.flatnonzero(states != UNSEEN) if names[n] not in involved)
+
+
+def _finding(column: Column, state: int, cell: Any) -> str:
+    if pd.isna(cell):
+        return printable(f"{column.name} is missing")
+    if not column.is_numeric:
+        value = plain(cell) if state == UNSEEN else column.state_names[state]
+        return printable(f"{column.name} = {value}")
+    interval = column.state_names[state]
+    place = f"in {interval}" if interval.startswith("(") else f"({interval})"
+    return printable(f"{column.name} = {plain(cell)} {place if column.cuts else '(not cut)'}")
+
+
+def _in_words(share: Share, schema: Schema, findings: Sequence[str]) -> Contribution:
+    features = [node for node in share.children if node != schema.class_node]
+    own = "the class itself" if share.parents or share.occasional else "prior"
+    found = [own] * (schema.class_node in share.children) + [findings[n] for n in features]
+    given = [findings[node] for node in share.parents if node != schema.class_node]
+    if share.occasional and schema.class_node in share.children:
+        others = listed([schema.names[node] for node in share.occasional], FINDINGS_SHOWN)
+        given.append(f"in some networks {others}")
+    if share.hidden:
+        given.append(f"{listed([schema.names[n] for n in share.hidden], FINDINGS_SHOWN)} unknown")
+    names = tuple(schema.names[node] for node in features)
+    return Contribution(names, listed(found, FINDINGS_SHOWN), ", ".join(given), share.log_odds)
+
+
+def _probability(probability: float) -> str:
+    """Three digits, which never round a doubt away to certainty."""
+    return "> 0.999" if probability > 0.999 else f"{probability:.3g}"
+
+
+def _odds(log_odds: float) -> str:
+    decades = abs(log_odds) / math.log(10)
+    larger = f"10^{decades:.0f}" if decades > 6 else f"{float(f'{10**decades:.3g}'):,.7g}"
+    return f"{larger} to 1" if log_odds >= 0 else f"1 to {larger}"

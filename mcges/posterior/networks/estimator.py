@@ -1,0 +1,135 @@
+"""A classifier that averages over the posterior of networks, where the others pick one."""
+
+import warnings
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from mcges.errors import InputError, McgesWarning
+from mcges.model.estimator import BaseClassifier
+from mcges.parameters import (
+    FUNCTION,
+    JOBS,
+    NONE,
+    SEED,
+    instance,
+    number,
+    whole,
+)
+from mcges.posterior.networks.likelihood import FamilyScorer
+from mcges.posterior.networks.model import SampledNetworks
+from mcges.posterior.networks.posterior import arc_table
+from mcges.posterior.networks.prior import DEFAULT_MAX_PARENTS
+from mcges.posterior.networks.sampling import posterior_of
+from mcges.posterior.networks.variables import check_width
+from mcges.posterior.programs.chains import Schedule
+from mcges.posterior.programs.loading import is_python_prior
+from mcges.progress import Progress
+from mcges.tables.encoding.training import TrainingData
+
+COMPILED_STEPS = 1000
+PYTHON_STEPS = 20_000
+DIAGNOSED_SAMPLES = 200  # from each chain
+UNMIXED = (  # always the same words, so that cross-validation says it once
+    "The chains of networks do not agree closely, so arc probabilities are rough; predictions "
+    "suffer less. See mixing_warning_, or raise steps."
+)
+
+
+class PosteriorNetworkClassifier(BaseClassifier):
+    """Samples networks over the features and the class, and averages their predictions.
+
+    Parameters
+    ----------
+    prior : a YAML file, a dictionary with the same keys, a function `prior(t, variables)` or
+        "FILE.py:FUNCTION". The class goes by the name of the labels, or else by "class".
+        None is uniform over DAGs, and leaves out the features that have only one state.
+    max_parents : the limit of that default prior, the class included; None is 3.
+    equivalent_sample_size : of BDeu, which both scores the networks and smooths their tables.
+    steps : in each chain; None is 1,000, or 20,000 for a prior written in Python.
+    chains : independent chains.
+    n_networks : the samples that are kept for prediction.
+    """
+
+    _rules: ClassVar = {
+        "prior": instance("a file, a dictionary", str, Path, dict) | FUNCTION | NONE,
+        "max_parents": whole(0) | NONE,
+        "equivalent_sample_size": number(1e-9, 1e9),
+        "steps": whole(1, 2**63 - 1) | NONE,
+        "chains": whole(1),
+        "n_networks": whole(1, 10_000),
+        "n_jobs": JOBS,
+        "random_state": SEED,
+    }
+    _model_class = SampledNetworks
+    _saved_attributes = ("n_candidates_", "mixing_warning_", "_arc_probabilities")
+
+    def __init__(
+        self,
+        prior: Any = None,
+        *,
+        max_parents: int | None = None,
+        equivalent_sample_size: float = 1.0,
+        steps: int | None = None,
+        chains: int = 2,
+        n_networks: int = 100,
+        nominal: Any = None,
+        missing: str = "category",
+        costs: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.prior = prior
+        self.max_parents = max_parents
+        self.equivalent_sample_size = equivalent_sample_size
+        self.steps = steps
+        self.chains = chains
+        self.n_networks = n_networks
+        self.nominal = nominal
+        self.missing = missing
+        self.costs = costs
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def check_params(self) -> None:
+        super().check_params()
+        if self.prior is not None and self.max_parents is not None:
+            raise InputError("Give max_parents inside the prior, not beside it.")
+
+    @property
+    def arc_probabilities_(self) -> pd.DataFrame:
+        """`parent`, `child` and `probability` of every arc, those of the class included."""
+        return arc_table(self._fitted_model.schema.names, np.array(self._arc_probabilities))
+
+    def _learn(self, data: TrainingData, progress: Progress) -> SampledNetworks:
+        check_width(len(data.names))
+        scorer = FamilyScorer(
+            data.node_codes, data.sizes, self.equivalent_sample_size, data.weights
+        )
+        prior = self._default_prior(data) if self.prior is None else self.prior
+        posterior = posterior_of(data.names, scorer, prior, self._schedule(), progress=progress)
+        if posterior.partial:
+            raise KeyboardInterrupt
+        self.mixing_warning_ = posterior.warning
+        if self.mixing_warning_:
+            warnings.warn(UNMIXED, McgesWarning, stacklevel=2)
+        self._arc_probabilities = posterior.matrix.round(6).tolist()
+        dags = posterior.run.models
+        kept = [dags[at * len(dags) // self.n_networks] for at in range(self.n_networks)]
+        return SampledNetworks.fit(data, kept, self.equivalent_sample_size)
+
+    def _default_prior(self, data: TrainingData) -> dict[str, Any]:
+        """An arc at a feature with one state changes no score, and is only clutter."""
+        constant = [column.name for column in data.columns if column.n_states == 1]
+        limit = DEFAULT_MAX_PARENTS if self.max_parents is None else int(self.max_parents)
+        forbidden = [[constant, data.names]] if constant else []
+        return {"max_parents": limit, "orphans": constant, "forbidden": forbidden}
+
+    def _schedule(self) -> Schedule:
+        steps = self.steps or (PYTHON_STEPS if is_python_prior(self.prior) else COMPILED_STEPS)
+        samples = max(DIAGNOSED_SAMPLES, -(-self.n_networks // self.chains))
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        return Schedule(steps, self.chains, samples=samples, seed=seed, jobs=self.n_jobs or 1)

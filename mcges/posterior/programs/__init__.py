@@ -1,0 +1,1 @@
+"""Priors as programs, and the generic sampler."""

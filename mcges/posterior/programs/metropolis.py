@@ -1,0 +1,188 @@
+"""Metropolis-Hastings over the traces of any prior, with parallel tempering."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import inf, isclose, log
+
+import numpy as np
+
+from mcges.errors import InputError
+from mcges.posterior.programs.chains import Chain, Draw, check_count
+from mcges.posterior.programs.dice import Dice
+from mcges.posterior.programs.loading import Program
+from mcges.posterior.programs.moves import Move
+from mcges.posterior.programs.trace import MAX_CHOICES, Site, Trace
+
+MAX_TEMPERATURES = 100
+MODEL_CHECKS = 20  # in each chain
+COOLING = 0.7  # each tempered copy's power of the likelihood, over that of the one before
+
+
+def likelihood_powers(temperatures: int | Sequence[float], cooling: float = COOLING) -> list[float]:
+    """The power of the likelihood in each copy of a chain, from their number or as listed."""
+    if isinstance(temperatures, str) or not isinstance(temperatures, Sequence | np.ndarray):
+        check_count("temperatures", temperatures, 1)
+        if temperatures > MAX_TEMPERATURES:
+            raise InputError(f"At most {MAX_TEMPERATURES} temperatures can be used.")
+        return [cooling**level for level in range(temperatures)]
+    powers = [float(power) for power in temperatures]
+    if powers[:1] != [1] or not all(0 <= power <= 1 for power in powers):
+        raise InputError(
+            "A list of temperatures gives powers of the likelihood: first 1, then others "
+            f"from 0 to 1, as in [1, 0.5, 0.25]. It cannot be {powers}."
+        )
+    return powers
+
+
+@dataclass(slots=True, eq=False)
+class State:
+    trace: Trace
+    log_likelihood: float
+    _sites: dict[int, list[Site]] = field(default_factory=dict)
+
+    def sites(self, move: Move) -> list[Site]:
+        if (sites := self._sites.get(id(move))) is None:
+            sites = self._sites[id(move)] = move.sites(self.trace)
+        return sites
+
+    def draw(self) -> Draw:
+        trace = self.trace
+        return Draw(trace.model, self.log_likelihood, trace.log_prior, len(trace.choices))
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """The steps themselves, which keep nothing between calls."""
+
+    program: Program
+    dice: Dice
+    max_choices: int = MAX_CHOICES
+
+    def start(self) -> State:
+        state = State(*self.program.first_success(lambda: Trace(self.dice, self.max_choices)))
+        again = Trace(self.dice, self.max_choices, state.trace)
+        if not self.program.run(again) or again.choices != state.trace.choices:
+            raise self._not_repeatable()
+        if not isclose(self.program.score(again.model), state.log_likelihood, abs_tol=1e-9):
+            raise self._not_repeatable()
+        return state
+
+    def step(self, state: State, move: Move, power: float = 1.0, turn: int = 0) -> State:
+        """One proposal, accepted or not. A sweep goes to the site numbered `turn`, if any."""
+        sites = state.sites(move)
+        if not sites or (move.sweep and turn >= len(sites)):
+            return state
+        site = sites[turn if move.sweep else self.dice.below(len(sites))]
+        trace = Trace(self.dice, self.max_choices, state.trace, site, move.onward)
+        if not self.program.run(trace):
+            return state
+        if site not in trace.choices and site not in trace.blocks:
+            raise self._not_repeatable()  # all before the site was repeated, so it had to come
+        if trace.choices == state.trace.choices:
+            return state
+        proposed = State(trace, self.program.score(trace.model))
+        if proposed.log_likelihood == -inf:
+            return state
+        return proposed if self.dice.accept(log_ratio(state, proposed, move, power)) else state
+
+    def swap(self, states: list[State], powers: Sequence[float]) -> None:
+        """Offer to exchange the states of two neighbouring temperatures."""
+        cold = self.dice.below(len(states) - 1)
+        gain = states[cold + 1].log_likelihood - states[cold].log_likelihood
+        if self.dice.accept((powers[cold] - powers[cold + 1]) * gain):
+            states[cold], states[cold + 1] = states[cold + 1], states[cold]
+
+    def _not_repeatable(self) -> InputError:
+        return InputError(
+            f"{self.program.name} gave two different results for the same choices. Take all "
+            "randomness from t.flip and t.choice, and change nothing that outlives a run."
+        )
+
+
+def log_ratio(old: State, new: State, move: Move, power: float) -> float:
+    """Redrawn choices come from the prior and cancel against it, which leaves these three terms.
+
+    The site is always one that the move could pick in `new`: the run up to it is the same, and so
+    is whether a block goes on to make a first choice.
+    """
+    selection = 0.0 if move.sweep else log(len(old.sites(move)) / len(new.sites(move)))
+    likelihood = power * (new.log_likelihood - old.log_likelihood)
+    return likelihood + selection + new.trace.log_reuse_ratio
+
+
+@dataclass(frozen=True)
+class Visited:
+    """What a chain saw over all its steps."""
+
+    highest_likelihood: Draw
+    highest_posterior: Draw  # by the probability of the trace, which one model may have many of
+    acceptance: float  # the share of steps that changed the trace
+
+
+class TraceChain(Chain):
+    """Each step takes one of `moves` at random, in every tempered copy; the first is recorded."""
+
+    def __init__(
+        self,
+        program: Program,
+        moves: Sequence[Move],
+        powers: Sequence[float],
+        max_choices: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.sampler = Sampler(program, Dice(int(rng.integers(2**63))), max_choices)
+        self.moves, self.powers = moves, powers
+        self.states = [self.sampler.start() for _ in powers]
+        self.likeliest = self.best = self.states[0].draw()
+        self.first_model, self.first_text = self.best.model, repr(self.best.model)
+        self.n_checks = self.n_steps = self.n_changes = self.turn = self.sweep_length = 0
+
+    def advance(self, steps: int) -> None:
+        sampler, states = self.sampler, self.states
+        for _ in range(steps):
+            move = self.moves[sampler.dice.below(len(self.moves))]
+            if move.sweep:
+                self._next_turn(move)
+            before = states[0]
+            for level, power in enumerate(self.powers):
+                states[level] = sampler.step(states[level], move, power, self.turn)
+            if len(states) > 1:
+                sampler.swap(states, self.powers)
+            if states[0] is not before:
+                self._note(states[0].draw())
+        self.n_steps += steps
+        self._check_first_model()
+
+    def draw(self) -> Draw:
+        return self.states[0].draw()
+
+    def summary(self) -> Visited:
+        return Visited(self.likeliest, self.best, self.n_changes / max(self.n_steps, 1))
+
+    def _check_first_model(self) -> None:
+        """A prior that refills one list or dictionary would turn every sample into its last."""
+        self.n_checks += 1
+        if self.n_checks <= MODEL_CHECKS and repr(self.first_model) != self.first_text:
+            raise InputError(
+                f"{self.sampler.program.name} changed a model that it had already returned. Make "
+                "a new list or dictionary in each run, not a global or a default argument."
+            )
+
+    def _next_turn(self, move: Move) -> None:
+        # A sweep only as long as the current trace would spend more steps in longer traces.
+        self.sweep_length = max(self.sweep_length, 1, *(len(s.sites(move)) for s in self.states))
+        self.turn = (self.turn + 1) % self.sweep_length
+
+    def _note(self, draw: Draw) -> None:
+        self.n_changes += 1
+        if draw.log_likelihood > self.likeliest.log_likelihood:
+            self.likeliest = draw
+        if log_posterior(draw) > log_posterior(self.best):
+            self.best = draw
+
+
+def log_posterior(draw: Draw) -> float:
+    """Up to a constant."""
+    return draw.log_likelihood + draw.log_prior

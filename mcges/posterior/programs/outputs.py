@@ -1,0 +1,59 @@
+"""The files that describe any run of chains: its settings, its diagnostics and its traces."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mcges import __version__
+from mcges.files import write_file
+from mcges.model.drawing.figures import save_figure
+from mcges.model.drawing.traces import draw_traces
+from mcges.posterior.programs.chains import Run
+from mcges.posterior.programs.diagnostics import Diagnosis, mixing_warning, traced
+from mcges.tables.files.writing import write_csv
+
+FORMAT_VERSION = 1
+DIAGNOSTICS_FILE = "diagnostics.csv"
+
+
+def write_run_files(
+    out: Path, run: Run, size: str, diagnoses: Sequence[Diagnosis], about: Mapping[str, Any]
+) -> None:
+    """Write traces.png, diagnostics.csv and sample.json, which also holds `about`.
+
+    Call it first, so that no table of a partial run is left beside the record of a whole one.
+    """
+    write_csv(out / DIAGNOSTICS_FILE, pd.DataFrame(diagnoses))
+    found = {diagnosis.quantity: diagnosis for diagnosis in diagnoses}
+    panels = {_heading(found[name]): values for name, values in traced(run, size).items()}
+    title = marked("Traces of the chains", run)
+    save_figure(draw_traces(run.steps, panels, run.n_burned, title), out / "traces.png")
+    schedule = {name: value for name, value in asdict(run.schedule).items() if name != "jobs"}
+    record = {
+        "format": "mcges-sample",
+        "version": FORMAT_VERSION,
+        "mcges": __version__,
+        "partial": run.partial,
+        "steps_done": run.steps[-1],
+        "samples_kept": len(run.models),
+        "warning": mixing_warning(diagnoses),
+        **schedule,
+        **about,
+    }
+    write_file(out / "sample.json", json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+
+
+def marked(title: str, run: Run) -> str:
+    """A picture's title, which says so if the run was interrupted."""
+    return f"{title} (partial: {run.steps[-1]:,} steps)" if run.partial else title
+
+
+def _heading(diagnosis: Diagnosis) -> str:
+    quantity, r_hat, effective = diagnosis
+    if pd.isna(r_hat):
+        return quantity
+    return f"{quantity}:  R-hat {r_hat:.3f},  effective sample size {effective:,.0f}"

@@ -1,0 +1,157 @@
+"""Sampling any model whose prior is a Python function."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from mcges.errors import InputError
+from mcges.posterior.programs.chains import Draw, Run, Schedule, check_count, run_chains
+from mcges.posterior.programs.diagnostics import Diagnosis, diagnose, warn_if_unmixed
+from mcges.posterior.programs.dice import Dice
+from mcges.posterior.programs.loading import Program, load_prior
+from mcges.posterior.programs.metropolis import TraceChain, likelihood_powers, log_posterior
+from mcges.posterior.programs.moves import DEFAULT_MOVES, find_moves
+from mcges.posterior.programs.trace import MAX_CHOICES, Trace
+from mcges.progress import Progress, no_progress
+
+Prior = Callable[..., Any] | str | PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The models sampled from a posterior, and what they say."""
+
+    run: Run
+
+    @property
+    def models(self) -> list[Any]:
+        """The samples of all chains after the burn-in, repeats included."""
+        return self.run.models
+
+    @property
+    def partial(self) -> bool:
+        """Whether Ctrl-C stopped the chains early."""
+        return self.run.partial
+
+    @property
+    def map_model(self) -> Any:
+        return most_visited(self.run).model
+
+    @property
+    def highest_likelihood_model(self) -> Any:
+        return highest_likelihood(self.run).model
+
+    def probabilities(self, of: Callable[[Any], Hashable] | None = None) -> dict[Any, float]:
+        """The probability of each model, or of each value of `of(model)`, the greatest first."""
+        values = self.models if of is None else [of(model) for model in self.models]
+        counts = Counter(map(_countable, values))
+        return {value: count / len(values) for value, count in counts.most_common()}
+
+    def diagnostics(self) -> list[Diagnosis]:
+        """R-hat and effective sample size of the log likelihood, the log prior and the size."""
+        return diagnose(self.run, "choices")
+
+
+def sample_posterior(
+    prior: Prior,
+    log_likelihood: Callable[[Any], float] | None,
+    *,
+    args: Sequence[Any] = (),
+    steps: int = 20_000,
+    chains: int = 4,
+    burn_in: float = 0.25,
+    samples: int = 1000,
+    moves: str | Iterable[str] = DEFAULT_MOVES,
+    temperatures: int | Sequence[float] = 1,
+    max_choices: int = MAX_CHOICES,
+    seed: int = 0,
+    jobs: int = 1,
+    progress: Progress = no_progress,
+) -> Posterior:
+    """Sample models from `prior(t, *args)` times the likelihood, and warn if the chains disagree.
+
+    Each chain takes `steps` steps, drops the share `burn_in`, and keeps `samples` of the rest.
+    """
+    program = Program(as_function(prior), log_likelihood, tuple(args))
+    schedule = Schedule(steps, chains, burn_in, samples, seed, jobs)
+    run = run_program(program, schedule, moves, temperatures, progress, max_choices)
+    posterior = Posterior(run)
+    warn_if_unmixed(posterior.diagnostics())
+    return posterior
+
+
+def sample_prior(
+    prior: Prior,
+    count: int = 1000,
+    *,
+    args: Sequence[Any] = (),
+    max_choices: int = MAX_CHOICES,
+    seed: int = 0,
+) -> list[Any]:
+    """`count` independent models from `prior(t, *args)` alone."""
+    check_count("count", count, 0)
+    check_count("seed", seed, 0)
+    check_count("max_choices", max_choices, 1)
+    program = Program(as_function(prior), args=tuple(args))
+    new_trace = partial(Trace, Dice(int(seed)), max_choices)
+    return [program.first_success(new_trace)[0].model for _ in range(count)]
+
+
+def run_program(
+    program: Program,
+    schedule: Schedule,
+    moves: str | Iterable[str] = DEFAULT_MOVES,
+    temperatures: int | Sequence[float] = 1,
+    progress: Progress = no_progress,
+    max_choices: int = MAX_CHOICES,
+) -> Run:
+    """The generic sampler's chains. Each summary of the run is a `Visited`."""
+    check_count("max_choices", max_choices, 1)
+    powers = likelihood_powers(temperatures)
+    start = partial(TraceChain, program, find_moves(moves), powers, max_choices)
+    return run_chains(start, schedule, progress, compiled=False)
+
+
+def as_function(prior: Prior) -> Callable[..., Any]:
+    if isinstance(prior, str | PathLike):
+        return load_prior(str(prior))
+    if not callable(prior):
+        raise InputError(f"A prior is a function or 'FILE.py:FUNCTION', not {prior!r:.100}.")
+    return prior
+
+
+def most_visited(run: Run) -> Draw:
+    """The MAP model where many traces may give one model. Ties go to the more probable trace."""
+    draws = [draw for chain in run.draws for draw in chain]
+    keys = [_countable(draw.model) for draw in draws]
+    counts = Counter(keys)
+    pairs = zip(keys, draws, strict=True)
+    return max(pairs, key=lambda pair: (counts[pair[0]], log_posterior(pair[1])))[1]
+
+
+def highest_likelihood(run: Run) -> Draw:
+    """The likeliest model of any step, in a run whose summaries are `Visited`."""
+    best = (visited.highest_likelihood for visited in run.summaries)
+    return max(best, key=lambda draw: draw.log_likelihood)
+
+
+def _countable(model: Any) -> Hashable:
+    """The model with its lists, sets and dictionaries frozen, so that equal models count as one."""
+    if isinstance(model, np.ndarray):
+        model = model.tolist()
+    if isinstance(model, dict):
+        return frozenset((key, _countable(value)) for key, value in model.items())
+    if isinstance(model, set):
+        return frozenset(model)
+    try:
+        hash(model)
+    except TypeError:
+        return tuple(map(_countable, model)) if isinstance(model, list | tuple) else repr(model)
+    return model

@@ -1,0 +1,253 @@
+"""Bayesian classification and regression trees: predictions averaged over sampled trees."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import _check_y, check_consistent_length, check_is_fitted
+
+from mcges.errors import InputError, McgesWarning
+from mcges.model.base import Schema
+from mcges.model.estimator import BaseClassifier
+from mcges.parameters import (
+    BOOLEAN,
+    FUNCTION,
+    JOBS,
+    LIST,
+    NONE,
+    SEED,
+    CheckedParameters,
+    instance,
+    number,
+    whole,
+)
+from mcges.posterior.programs.chains import Schedule
+from mcges.posterior.programs.diagnostics import mixing_warning
+from mcges.posterior.programs.loading import is_python_prior
+from mcges.posterior.programs.sampling import as_function
+from mcges.posterior.trees.data import tree_data
+from mcges.posterior.trees.forest import Forest
+from mcges.posterior.trees.model import TreeModel
+from mcges.posterior.trees.sampling import TreePosterior, sample_compiled, sample_generic
+from mcges.posterior.trees.settings import TreePrior, tree_prior
+from mcges.posterior.trees.views import tree_text
+from mcges.progress import Progress, no_progress
+from mcges.tables.encoding.column import Column
+from mcges.tables.encoding.inputs import as_frame, as_weights
+from mcges.tables.encoding.training import TrainingData, fit_columns
+
+COMPILED_STEPS = 50_000
+PYTHON_STEPS = 20_000
+UNMIXED = (
+    "The chains of trees do not agree closely, so feature probabilities are rough; predictions "
+    "suffer less. See diagnostics_, or raise steps."
+)
+_COUNT = whole(1, 2**63 - 1)
+
+
+class _TreeSampler(CheckedParameters):
+    """The parameters and the sampling that the two estimators share."""
+
+    _rules: ClassVar = {
+        "prior": instance("a file", str, PathLike) | FUNCTION | NONE,
+        "settings": instance("a dictionary", Mapping) | NONE,
+        "prior_only": BOOLEAN,
+        "steps": _COUNT | NONE,
+        "chains": _COUNT,
+        "burn_in": number(0, 0.9),
+        "samples": _COUNT,
+        "temperatures": _COUNT | LIST | NONE,
+        "moves": instance("text", str) | LIST | NONE,
+        "nominal": LIST | NONE,
+        "n_jobs": JOBS,
+        "random_state": SEED,
+    }
+    posterior_: TreePosterior
+
+    def __init__(
+        self,
+        prior: Any = None,
+        *,
+        settings: Any = None,
+        prior_only: bool = False,
+        steps: int | None = None,
+        chains: int = 4,
+        burn_in: float = 0.25,
+        samples: int = 250,
+        temperatures: Any = None,
+        moves: Any = None,
+        nominal: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.prior, self.settings, self.prior_only = prior, settings, prior_only
+        self.steps, self.chains, self.burn_in, self.samples = steps, chains, burn_in, samples
+        self.temperatures, self.moves, self.nominal = temperatures, moves, nominal
+        self.n_jobs, self.random_state = n_jobs, random_state
+
+    @property
+    def feature_probabilities_(self) -> pd.DataFrame:
+        """For each feature: P(a tree uses it), P(it is at the root), and its mean splits."""
+        return self._forest.feature_probabilities
+
+    @property
+    def map_tree_(self) -> str:
+        return tree_text(self._forest, self._forest.map_tree)
+
+    @property
+    def highest_likelihood_tree_(self) -> str:
+        return tree_text(self._forest, self._forest.likeliest_tree)
+
+    @property
+    def diagnostics_(self) -> pd.DataFrame:
+        """R-hat and effective sample sizes. A model file does not keep them."""
+        return pd.DataFrame(self.posterior_.diagnoses)
+
+    @property
+    def _forest(self) -> Forest:
+        check_is_fitted(self, "posterior_")
+        return self.posterior_.forest
+
+    def check_params(self) -> None:
+        """Raise `InputError` for a bad parameter or prior, without fitting."""
+        super().check_params()
+        self._read_prior()
+
+    def _read_prior(self) -> tuple[Callable[..., Any] | None, TreePrior]:
+        if is_python_prior(self.prior):
+            if given := sorted({"alpha", "beta"} & set(self.settings or ())):
+                raise InputError(f"{given[0]} belongs to the depth prior. Set it in your function.")
+            return as_function(self.prior), tree_prior(None, self.settings)
+        if self.moves is not None:
+            raise InputError(
+                "Moves are chosen only for a Python prior; the depth prior has its own."
+            )
+        return None, tree_prior(self.prior, self.settings)
+
+    def _sample(
+        self,
+        columns: Sequence[Column],
+        frame: pd.DataFrame,
+        y: np.ndarray,
+        weights: np.ndarray,
+        classes: Sequence[str] | None,
+        progress: Progress,
+    ) -> None:
+        function, self.settings_ = self._read_prior()
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        steps = self.steps or (PYTHON_STEPS if function else COMPILED_STEPS)
+        jobs = 1 if self.n_jobs is None else self.n_jobs
+        schedule = Schedule(steps, self.chains, self.burn_in, self.samples, int(seed), jobs)
+        data = tree_data(columns, frame, y, weights, classes, self.settings_)
+        if not data.splits:
+            message = (
+                f"No split leaves min_leaf = {self.settings_.min_leaf} rows on each side, so every "
+                "tree is one leaf. Lower min_leaf; a sample weight counts as that many rows."
+            )
+            warnings.warn(message, McgesWarning, stacklevel=2)
+        how = self.temperatures, self.prior_only, progress
+        if function:
+            self.posterior_ = sample_generic(data, function, schedule, self.moves, *how)
+        else:
+            self.posterior_ = sample_compiled(data, schedule, *how)
+        self.partial_ = self.posterior_.run.partial
+        if mixing_warning(self.posterior_.diagnoses):
+            warnings.warn(UNMIXED, McgesWarning, stacklevel=2)
+
+    def _unless_interrupted(self) -> Self:
+        """Ctrl-C leaves the estimator fitted to the samples so far, and still stops a script."""
+        if self.partial_:
+            raise KeyboardInterrupt
+        return self
+
+
+class BayesianTreeClassifier(_TreeSampler, BaseClassifier):
+    """Class probabilities averaged over trees that are sampled from their posterior.
+
+    `prior` is None for the depth prior, a YAML file of its settings, or a function of your own,
+    which may be named as "FILE.py:FUNCTION". `settings` overrides any of alpha, beta, min_leaf and
+    the rest. Each of `chains` takes `steps` steps, drops the share `burn_in`, and keeps `samples`.
+    docs/trees.md describes them all.
+    """
+
+    _model_class = TreeModel
+    _saved_attributes = (*BaseClassifier._saved_attributes, "partial_")
+
+    def __init__(
+        self,
+        prior: Any = None,
+        *,
+        settings: Any = None,
+        prior_only: bool = False,
+        steps: int | None = None,
+        chains: int = 4,
+        burn_in: float = 0.25,
+        samples: int = 250,
+        temperatures: Any = None,
+        moves: Any = None,
+        nominal: Any = None,
+        missing: str = "category",
+        costs: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.prior, self.settings, self.prior_only = prior, settings, prior_only
+        self.steps, self.chains, self.burn_in, self.samples = steps, chains, burn_in, samples
+        self.temperatures, self.moves, self.nominal = temperatures, moves, nominal
+        self.missing, self.costs = missing, costs
+        self.n_jobs, self.random_state = n_jobs, random_state
+
+    def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
+        return super().fit_prepared(data, progress)._unless_interrupted()
+
+    def _learn(self, data: TrainingData, progress: Progress) -> TreeModel:
+        classes = [str(label) for label in data.classes]
+        self._sample(data.columns, data.frame, data.y, data.weights, classes, progress)
+        forest = self.posterior_.forest
+        return TreeModel(replace(Schema.of(data), columns=forest.columns), forest)
+
+    @property
+    def _forest(self) -> Forest:
+        return self._fitted_model.forest
+
+
+class BayesianTreeRegressor(_TreeSampler, RegressorMixin, BaseEstimator):
+    """The posterior mean of a number. The parameters are those of `BayesianTreeClassifier`."""
+
+    __metadata_request__fit: ClassVar[dict[str, Any]] = {"progress": UNUSED}
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress = no_progress
+    ) -> Self:
+        self.check_params()
+        frame = as_frame(self, X, reset=True)
+        if y is None:
+            raise InputError(
+                "BayesianTreeRegressor requires y to be passed, but the target y is None."
+            )
+        y = _check_y(y, y_numeric=True, estimator=self).astype(float)
+        check_consistent_length(frame, y)
+        weights = as_weights(sample_weight, frame)
+        weights = np.ones(len(y)) if weights is None else weights
+        frame, y, weights = frame[weights > 0], y[weights > 0], weights[weights > 0]
+        columns = fit_columns(frame, np.zeros(len(y), np.int32), weights, nominal=self.nominal)
+        self._sample(columns, frame, y, weights, None, progress)
+        return self._unless_interrupted()
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._forest.predict(as_frame(self, X, reset=False))[:, 0]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

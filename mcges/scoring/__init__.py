@@ -1,1 +1,0 @@
-"""Counts, held-out family tables and scores: the compiled kernels."""

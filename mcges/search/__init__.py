@@ -1,1 +1,0 @@
-"""Structure searches: a scorer in, a graph out."""

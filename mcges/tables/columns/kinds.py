@@ -1,0 +1,118 @@
+"""Deciding what a column is: numbers, categories, or nothing that a model should learn from."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow.compute as pc
+
+from mcges.errors import InputError
+from mcges.tables import limits
+from mcges.tables.columns.numbers import NO_NUMBER, Numbers
+from mcges.tables.files.sheet import Cells, matches
+
+FEW = 10  # so few different values may well be categories
+MANY = 50
+
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|key|index|row|no\.?|nr\.?|#)|id[\W_].*|unnamed: \d+)|.*[a-z]I[dD]"
+)
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
+_DAY = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
+    rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
+)
+_DATE = rf"({_DAY})([T ,]+\d\d?:\d\d.{{0,20}})?"
+_TIME = r"\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?"
+_CODE = r"0\d+|\d{16,}"  # a float would lose the leading zeros, or the last digits
+_WITH_UNIT = r"[+-]?\d[\d.,]* ?[\pL°][\pL°/²³.]{0,9}|(?-i:[A-Z]{3}) [+-]?\d[\d.,]*"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: Literal["numeric", "nominal", "left out"]
+    note: str = ""
+
+
+def kind_of(numbers: Numbers) -> Verdict:
+    """Numeric or nominal. A numeric column may still hold a stray word, to be reported."""
+    if not _is_mostly_numbers(numbers):
+        return Verdict("nominal")
+    codes = matches(numbers.cells.texts, _CODE)
+    if not codes.any() or numbers.has_fractions:
+        return Verdict("numeric")
+    if _is_padded(numbers):
+        return Verdict("numeric", "padded with zeros")
+    return Verdict("nominal", "codes")
+
+
+def _is_padded(numbers: Numbers) -> bool:
+    """Tells amounts and counts from codes, which fill one width: 00202, or 0, 01, 02 ... 67."""
+    values = numbers.values[~np.isnan(numbers.values)]
+    texts = numbers.cells.texts.filter(~np.isnan(numbers.values))
+    if len(np.unique(values)) < len(values) or values.max() >= 1e15:
+        return False
+    if len(values) > MANY and matches(texts, r"0\d*").all():
+        return True
+    has_bare_zero = matches(texts, "0").any() and matches(texts, r"0|\d\d+").all()
+    return len(values) > FEW and bool(has_bare_zero)
+
+
+def _is_mostly_numbers(numbers: Numbers) -> bool:
+    """True for measurements with a slip among them, false for values like 2, 3, 4 and `more`."""
+    counts = numbers.cells.counts
+    is_number = ~np.isnan(numbers.values)
+    number_cells, word_cells = counts[is_number].sum(), counts[numbers.is_word].sum()
+    if number_cells <= word_cells:  # as where most rows say "unknown"
+        return is_number.sum() > 2 * FEW and numbers.is_word.sum() <= 2
+    if word_cells <= 1 or 20 * word_cells < number_cells:
+        return True
+    is_measured = is_number.sum() > FEW or numbers.has_fractions
+    return is_measured and numbers.is_word.sum() <= FEW
+
+
+def reason_to_leave_out(numbers: Numbers, verdict: Verdict) -> str | None:
+    cells = numbers.cells
+    n_values, n_cells = len(cells.texts), int(cells.counts.sum())
+    is_named_id = bool(_ID_NAME.fullmatch(cells.name))
+    if verdict.kind == "numeric":
+        is_unique = n_values >= 0.9 * n_cells and n_values > 2 and not numbers.has_fractions
+        is_id = is_named_id or verdict.note or _counts_rows(numbers)
+        return "an identifier" if is_unique and is_id else None
+    if _share(cells, _DATE) > 0.9:
+        return "dates"
+    _refuse_units(cells)
+    if n_values > limits.MAX_VALUES or (2 * n_values > n_cells and n_values > 2 * FEW):
+        if _share(cells, _TIME) > 0.9:
+            return "times"
+        if pc.mean(pc.count_substring(cells.texts, " ")).as_py() >= 2:
+            return "free text"
+        return "an identifier" if n_values >= 0.9 * n_cells else "too many different values"
+    return "an identifier" if is_named_id and n_values == n_cells > 2 else None
+
+
+def _counts_rows(numbers: Numbers) -> bool:
+    """Whether the column numbers the rows: whole, different in each, and with no gaps."""
+    values = numbers.values
+    is_distinct = len(values) == len(numbers.cells.codes) > 2 * FEW
+    return is_distinct and np.isfinite(values).all() and np.ptp(values) == len(values) - 1
+
+
+def _share(cells: Cells, pattern: str) -> float:
+    counts = cells.counts * ~matches(cells.texts, NO_NUMBER)
+    return counts[matches(cells.texts, pattern)].sum() / max(counts.sum(), 1)
+
+
+def _refuse_units(cells: Cells) -> None:
+    """`12.5 kg` would otherwise turn a measurement into as many categories as it has values."""
+    if len(cells.texts) <= FEW or _share(cells, _WITH_UNIT) <= 0.5:
+        return
+    with_unit = matches(cells.texts, _WITH_UNIT)
+    units = pc.utf8_trim(cells.texts.filter(with_unit), "+-0123456789., ")
+    if len(pc.unique(units)) <= 2:
+        place, text = cells.first(with_unit)
+        raise InputError(
+            f"{place}: {text!r} is a number with a unit. Move the unit to the column's name, "
+            f"or read the column as categories with --nominal {cells.name!r}."
+        )

@@ -1,0 +1,65 @@
+"""Checks that a table's labels are classes, and its last row is a case."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mcges.errors import InputError
+from mcges.tables import limits
+from mcges.tables.columns.kinds import FEW, MANY, Verdict
+from mcges.tables.columns.numbers import Numbers
+from mcges.tables.files.sheet import Batch, matches
+
+
+def class_verdict(numbers: Numbers) -> Verdict:
+    """Nominal, unless the target is a measurement or an identifier."""
+    cells = numbers.cells
+    values = np.unique(numbers.values[np.isfinite(numbers.values)])
+    n_cells = cells.counts.sum()
+    if numbers.has_fractions:
+        is_continuous = len(values) > FEW or (len(values) > 2 and 2 * len(values) > n_cells)
+    else:
+        is_continuous = len(values) > MANY or (len(values) > FEW and 4 * len(values) > n_cells)
+    place = f"{cells.sheet.source}: the target {cells.name!r}"
+    override = f"If each value really is a class, pass --nominal {cells.name!r}."
+    if is_continuous and len(values) > numbers.is_word.sum():
+        raise InputError(
+            f"{place} is continuous, with {len(values):,} different numbers from {values[0]:g} "
+            f"to {values[-1]:g}. A classifier needs classes: group the numbers into ranges, or "
+            f"choose another column. {override}"
+        )
+    if len(cells.texts) > 2 * FEW and 2 * len(cells.texts) > n_cells:
+        raise InputError(
+            f"{place} has {len(cells.texts):,} different values in {n_cells:,} rows, like an "
+            f"identifier. Choose another column. {override}"
+        )
+    return Verdict("nominal")
+
+
+def check_labels(source: str, labels: pd.Series) -> None:
+    classes = labels.cat.categories
+    if len(classes) == 1:
+        raise InputError(
+            f"{source}: the target {labels.name!r} has a single class, {classes[0]!r}. "
+            "Add rows of another class, or choose another column."
+        )
+    if len(classes) > limits.MAX_CLASSES:
+        raise InputError(
+            f"{source}: the target {labels.name!r} has {len(classes):,} classes, and the limit "
+            f"is {limits.MAX_CLASSES:,}. Merge the rare ones."
+        )
+
+
+def has_totals_row(rows: Batch) -> bool:
+    """Whether the last row is the word Total, new to its column, and then only numbers."""
+    last = [(column, column[-1].as_py()) for column in rows.columns if column[-1].is_valid]
+    if len(last) < 2 or len(rows.lines) < 3:
+        return False
+    texts = pa.array([text for _, text in last])
+    column, word = last[0]
+    return bool(
+        matches(texts, r"(grand )?totals?:?|sum:?")[0]
+        and matches(texts[1:], r"[^\pL]+").all()
+        and pc.sum(pc.equal(column, word)).as_py() == 1
+    )

@@ -1,0 +1,158 @@
+"""What scikit-learn hands an estimator, as a DataFrame, a Series and weights."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_array,
+    check_consistent_length,
+    column_or_1d,
+    validate_data,
+)
+
+from mcges.errors import InputError, McgesWarning, suggest
+from mcges.tables.encoding.column import Column, as_number, plain
+
+MANY_NUMBERS = 20  # more than a column of codes tends to have
+LARGEST_WEIGHT = 1e250  # sums of these, times their logs, stay finite
+
+
+def as_frame(estimator: BaseEstimator, X: Any, *, reset: bool) -> pd.DataFrame:
+    """Keeps each column's type. The columns of an array are named x0, x1 and so on."""
+    X = _in_pandas(X)
+    if isinstance(X, pd.DataFrame) and X.size:
+        frame = X
+    else:
+        mixed = isinstance(X, list | tuple)  # NumPy would turn its numbers into text
+        array = check_array(X, dtype=object if mixed else None, ensure_all_finite=False)
+        names = getattr(X, "columns", [f"x{position}" for position in range(array.shape[1])])
+        frame = pd.DataFrame(array, columns=list(names), copy=False)
+    validate_data(
+        estimator, X if hasattr(X, "columns") else array, reset=reset, skip_check_array=True
+    )
+    return frame
+
+
+def as_fitted_frame(estimator: BaseEstimator, X: Any, columns: Sequence[Column]) -> pd.DataFrame:
+    """`as_frame` after fitting. scikit-learn checks the order of names only if they are text."""
+    frame = as_frame(estimator, X, reset=False)
+    given, fitted = [str(name) for name in frame.columns], [column.name for column in columns]
+    if hasattr(X, "columns") and given != fitted and sorted(given) == sorted(fitted):
+        raise InputError(
+            f"The columns must be in the same order as they were in fit: {', '.join(fitted[:10])}."
+        )
+    return frame
+
+
+def _in_pandas(given: Any) -> Any:
+    """Polars and Arrow would lose their columns' types on the way through NumPy."""
+    return given.to_pandas() if hasattr(given, "to_pandas") else given
+
+
+def warn_of_numbers_as_text(frame: pd.DataFrame, columns: Sequence[Column], nominal: Any) -> None:
+    """One `?` makes pandas read a column of measurements as text, and so as many categories."""
+    asked = set(() if nominal is None else nominal)
+    for position, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
+        values = column.values or ()
+        is_meant = isinstance(dtype, pd.CategoricalDtype) or {position, column.name} & asked
+        if len(values) <= MANY_NUMBERS or is_meant:
+            continue
+        words = [value for value in values if as_number(value) is None]
+        if 10 * len(words) < len(values):
+            cause = f"holds {words[0]!r} among its numbers" if words else "holds numbers as text"
+            warnings.warn(
+                f"Column {column.name!r} {cause}, so it is read as {len(values):,} categories. "
+                "Convert it with pandas.to_numeric or, if they are codes, list it in nominal=.",
+                McgesWarning,
+                stacklevel=3,
+            )
+
+
+def as_labels(estimator: BaseEstimator, y: Any, frame: pd.DataFrame) -> pd.Series:
+    """Labels of any type, unless they are plainly a measurement."""
+    if y is None:
+        name = type(estimator).__name__
+        raise InputError(f"{name} requires y to be passed, but the target y is None.")
+    y = _in_pandas(y)
+    if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
+        y = y.iloc[:, 0]
+    if not isinstance(y, pd.Series):
+        y = pd.Series(y if _is_flat(y) else column_or_1d(y, warn=True))
+    check_consistent_length(frame, y)
+    if y.dtype.kind == "f" and (y.dropna() % 1 != 0).any():
+        raise InputError(
+            "Unknown label type: continuous. The target holds fractions or infinities. "
+            "Cut it into classes, or pass its labels as text or as a categorical."
+        )
+    return y
+
+
+def _is_flat(y: Any) -> bool:
+    """Labels that pandas takes as they are, where NumPy would make text of 1 or NaN among words."""
+    if isinstance(y, list | tuple):
+        return all(map(pd.api.types.is_scalar, y))
+    return isinstance(y, pd.api.extensions.ExtensionArray | pd.Index)
+
+
+def as_weights(sample_weight: Any, frame: pd.DataFrame) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights: np.ndarray = _check_sample_weight(
+        sample_weight, frame, dtype=np.float64, ensure_non_negative=True
+    )
+    if weights.max() > LARGEST_WEIGHT:
+        raise InputError(
+            f"sample_weight reaches {weights.max():.3g}, and the limit is {LARGEST_WEIGHT:g}. "
+            "Divide the weights by their largest."
+        )
+    return weights
+
+
+def as_cost_matrix(costs: Any, classes: np.ndarray) -> np.ndarray | None:
+    """[true class, predicted class], from a matrix or from {true: {predicted: cost}}.
+
+    A pair that a mapping leaves out costs 1, or 0 where the prediction is right.
+    """
+    if costs is None:
+        return None
+    if isinstance(costs, pd.DataFrame):
+        costs = costs.to_dict("index")
+    labels = [str(label) for label in classes]
+    if isinstance(costs, Mapping):
+        costs = _fill_in(costs, classes)
+    try:
+        matrix = np.array(costs, float)
+    except (TypeError, ValueError):
+        matrix = np.empty(0)
+    if matrix.shape != (len(labels),) * 2 or not np.isfinite(matrix).all() or not matrix.any():
+        raise InputError(
+            f"costs must be {len(labels)} by {len(labels)} finite numbers, not all zero: a row per "
+            f"true class and a column per prediction, in the order {', '.join(labels)}."
+        )
+    return matrix
+
+
+def _fill_in(costs: Mapping[Any, Any], classes: np.ndarray) -> list[list[Any]]:
+    labels = [str(label) for label in classes]
+    positions = {plain(label): at for at, label in enumerate(classes)}  # 1 finds 1.0 and True
+    positions |= {str(label): at for label, at in positions.items()}
+    positions |= {label: at for at, label in enumerate(labels)}
+
+    def position(label: Any) -> int:
+        found = positions.get(str(label), positions.get(plain(label)))
+        if found is None:
+            raise InputError(f"costs names {label!r}, which is no class. {suggest(label, labels)}")
+        return found
+
+    matrix = (1 - np.eye(len(labels))).tolist()
+    for truth, row in costs.items():
+        if not isinstance(row, Mapping):
+            raise InputError("costs must read {true class: {predicted class: cost}}.")
+        for predicted, cost in row.items():
+            matrix[position(truth)][position(predicted)] = cost
+    return matrix

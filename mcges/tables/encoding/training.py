@@ -1,0 +1,195 @@
+"""From a typed table to the integer codes that learners see."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcges.errors import InputError, suggest
+from mcges.tables.encoding.column import (
+    Column,
+    as_numbers,
+    encode,
+    factorize,
+    holds_numbers,
+    in_order,
+)
+from mcges.tables.encoding.mdl import mdl_cuts
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingData:
+    """Encoded training rows. Features are nodes 0 to n - 1, and the class is node n."""
+
+    frame: pd.DataFrame
+    columns: tuple[Column, ...]
+    target: str
+    classes: np.ndarray
+    node_codes: np.ndarray
+    """int32, one row per node."""
+    weights: np.ndarray
+    """Positive floats."""
+    kept: np.ndarray
+    """Which of the rows given are here: not those without weight, or dropped as incomplete."""
+    groups: np.ndarray | None = None
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self.node_codes[:-1]
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.node_codes[-1]
+
+    @property
+    def class_node(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The number of states of each node."""
+        return np.array([*(column.n_states for column in self.columns), len(self.classes)])
+
+    @property
+    def names(self) -> list[str]:
+        return [*(column.name for column in self.columns), self.target]
+
+
+def prepare(
+    frame: pd.DataFrame,
+    labels: pd.Series,
+    *,
+    weights: np.ndarray | None = None,
+    groups: Any = None,
+    nominal: Iterable[str | int] | None = None,
+    missing: str = "category",
+    declared: bool = False,
+    columns: Sequence[Column] | None = None,
+) -> TrainingData:
+    """Fit each column's states on these rows, and encode them.
+
+    With `declared`, values and classes come from the categorical dtypes, so one that these rows
+    lack has a count of zero. `columns` gives states fitted beforehand, and must cover every cell.
+    """
+    weights = np.ones(len(frame)) if weights is None else weights
+    kept = _rows_to_keep(frame, labels, weights, missing)
+    if not kept.all():
+        frame, labels, weights = frame[kept], labels[kept], weights[kept]
+    classes, y = encode_labels(labels, declared)
+    if columns is None:
+        columns = fit_columns(frame, y, weights, nominal=nominal, declared=declared)
+    node_codes = np.vstack([encode(columns, frame), y])
+    if node_codes.min() < 0:
+        raise ValueError("The columns given lack a state that the training rows hold.")
+    return TrainingData(
+        frame=frame,
+        columns=tuple(columns),
+        target=_target_name(labels, columns),
+        classes=classes,
+        node_codes=node_codes,
+        weights=np.array(weights, dtype=np.float64),
+        kept=kept,
+        groups=None if groups is None else _group_codes(groups, kept),
+    )
+
+
+def fit_columns(
+    frame: pd.DataFrame,
+    y: np.ndarray,
+    weights: np.ndarray | None = None,
+    *,
+    nominal: Iterable[str | int] | None = None,
+    declared: bool = False,
+) -> tuple[Column, ...]:
+    """Numeric columns get Fayyad-Irani cuts, unless `nominal` gives their name or position."""
+    names = [str(name) for name in frame.columns]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"The column name {repeated[0]!r} is repeated. Rename or drop one.")
+    forced = {find_node(name, names, "nominal") for name in ([] if nominal is None else nominal)}
+    columns = []
+    for position, (_, cells) in enumerate(frame.items()):
+        if position not in forced and holds_numbers(cells) and cells.notna().any():
+            numbers = as_numbers(cells)
+            cuts = tuple(mdl_cuts(numbers, y, weights).tolist())
+            has_missing = bool(np.isnan(numbers).any())
+            columns.append(Column(names[position], cuts=cuts, has_missing=has_missing))
+        else:
+            columns.append(_nominal_column(names[position], cells, declared))
+    return tuple(columns)
+
+
+def find_node(name: str | int, names: Sequence[str], setting: str) -> int:
+    """The position of a column that a user gave by name or by position."""
+    if isinstance(name, int | np.integer) and 0 <= name < len(names):
+        return int(name)
+    if name not in names:
+        raise InputError(f"{setting} names {name!r}, which is no column. {suggest(name, names)}")
+    return names.index(name)
+
+
+def encode_labels(labels: pd.Series, declared: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, sorted unless declared, and each row's position among them."""
+    if declared and isinstance(labels.dtype, pd.CategoricalDtype):
+        classes, y = labels.dtype.categories.to_numpy(), labels.array.codes
+    else:
+        positions, distinct = pd.factorize(labels)
+        seen = np.asarray(distinct)
+        try:
+            order = np.argsort(seen)
+        except TypeError:
+            order = np.argsort([str(label) for label in seen], kind="stable")
+        classes, y = seen[order], np.argsort(order)[positions]
+    if len(classes) < 2:
+        raise InputError(
+            f"The training rows hold only one class, {classes.tolist()[0]!r}. "
+            "A classifier needs rows of at least two."
+        )
+    return classes, y.astype(np.int32)
+
+
+def _nominal_column(name: str, cells: pd.Series, declared: bool) -> Column:
+    positions, distinct = factorize(cells)
+    occurs = np.bincount(positions.astype(np.intp) + 1, minlength=len(distinct) + 1) > 0
+    if declared and isinstance(cells.dtype, pd.CategoricalDtype):
+        values = tuple(distinct)
+    else:
+        values = in_order(value for value, seen in zip(distinct, occurs[1:], strict=True) if seen)
+    return Column(name, values=values, has_missing=bool(occurs[0]))
+
+
+def _rows_to_keep(
+    frame: pd.DataFrame, labels: pd.Series, weights: np.ndarray, missing: str
+) -> np.ndarray:
+    unlabelled = pd.isna(labels.array)
+    if missing != "drop" and unlabelled.any():
+        raise InputError(
+            f"The label at position {unlabelled.argmax()} is missing (NaN). "
+            "Fill it in, remove the row, or pass missing='drop'."
+        )
+    kept = (weights > 0) & ~unlabelled
+    if missing == "drop":
+        kept &= frame.notna().all(axis=1).to_numpy()
+    if not kept.any():
+        raise InputError(
+            "No training row is left: each has a weight of zero, or a missing cell under "
+            "missing='drop'. Keep some rows, for instance with missing='category'."
+        )
+    return kept
+
+
+def _group_codes(groups: Any, kept: np.ndarray) -> np.ndarray:
+    if np.shape(groups) != kept.shape:
+        raise InputError(f"groups must hold one value for each of the {len(kept)} rows.")
+    return pd.factorize(np.asarray(groups)[kept], use_na_sentinel=False)[0]
+
+
+def _target_name(labels: pd.Series, columns: Sequence[Column]) -> str:
+    name = labels.name if isinstance(labels.name, str) else "class"
+    taken = {column.name for column in columns}
+    while name in taken:
+        name += "_"
+    return name

@@ -1,0 +1,196 @@
+"""From the rows of a text file or a worksheet, as people lay them out, to a `Sheet`."""
+
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+
+from mcges.errors import InputError, McgesWarning
+from mcges.tables import limits
+from mcges.tables.files import header
+from mcges.tables.files.sheet import Batch, FileOptions, Sheet, batch_rows, tidy, tidy_all
+
+Row = tuple[int, list[str]]  # its place in the file, and its cells
+SAMPLE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller knows of a file, and wants from it."""
+
+    options: FileOptions
+    expected: Collection[str] = ()  # folded names, by which the header is recognised
+    every_row: bool = False  # results will be set beside the rows, so none may go unnoticed
+
+
+def lay_out(source: str, rows: Iterator[Row], request: Request, separator: str | None) -> Sheet:
+    """Find the header. `separator` is None for a worksheet, whose rows may stop short."""
+    row_word = "line" if separator else "row"
+    start = _read_start(source, rows)
+    tidied = ((at, [tidy(cell) for cell in row]) for at, row in start)
+    filled = [(at, row) for at, row in tidied if any(row)]
+    if not filled:
+        raise InputError(f"{source} is empty. It needs a header and at least one row.")
+    names, body_from = _names(f"{source}, {row_word}", filled, request)
+    body = _Body(source, row_word, names, request.every_row, padded=separator is None)
+    below: Iterator[Row] = chain((row for row in start if row[0] >= body_from), rows)
+    if len(names) > 1:
+        below = _without_notes(f"{source}, {row_word}", below)
+    return Sheet(source, names, in_batches(body.rows(below), len(names)), row_word, separator)
+
+
+def in_batches(rows: Iterator[Row], width: int) -> Iterator[Batch]:
+    """Turn rows of exactly `width` cells into columns."""
+    while True:
+        lines: list[int] = []
+        cells: list[str] = []
+        for line, row in islice(rows, batch_rows(width)):
+            lines.append(line)
+            cells += row
+        if not lines:
+            return
+        by_column = np.arange(len(cells)).reshape(-1, width).T.ravel()
+        texts = tidy_all(pa.array(cells, pa.large_string())).take(by_column)
+        size = len(lines)
+        yield Batch([texts.slice(at * size, size) for at in range(width)], np.array(lines))
+
+
+def _read_start(source: str, rows: Iterator[Row]) -> list[Row]:
+    start: list[Row] = []
+    filled = 0
+    for line, row in rows:
+        limits.check_columns(source, len(row))
+        if not _is_empty(row):
+            filled += 1
+        elif not filled:
+            limits.check_gap(source, line)
+            continue
+        start.append((line, row))
+        if filled == SAMPLE_ROWS or len(start) == 10 * SAMPLE_ROWS:
+            break
+    return start
+
+
+def _names(place: str, filled: list[Row], request: Request) -> tuple[list[str], int]:
+    """The columns' names, and the line at which the data starts."""
+    rows = [row for _, row in filled]
+    if not request.options.header:
+        first = header.first_wide_row(rows)
+        width = max(len(row) for row in rows[first:])
+        return [f"column{at + 1}" for at in range(width)], filled[first][0]
+    index = header.find_header(rows, request.expected)
+    if not request.expected:
+        index = _below_wide_title(place, filled, index)
+    line, names = filled[index]
+    is_known = header.count_expected(names, request.expected) > 0
+    if not is_known and header.looks_like_data(names, rows[index + 1 :]):
+        raise InputError(
+            f"{place} {line} looks like data, not like column names. Add a header, or pass "
+            "--no-header to call the columns column1, column2 and so on."
+        )
+    last_named = max(at for at, name in enumerate(names) if name)
+    return names[: last_named + 1], line + 1
+
+
+def _below_wide_title(place: str, filled: list[Row], index: int) -> int:
+    """With no name to look for, a title as wide as the table is known only by a gap below it."""
+    below = [row for _, row in filled[index + 1 :]]
+    if not below or not header.may_be_names(below[0], below[1:]):
+        return index
+    (line, _), (next_line, _) = filled[index : index + 2]
+    if next_line > line + 1:
+        return index + 1
+    warnings.warn(
+        f"{place} {line} is taken as the header, but the next looks like column names too. "
+        "If it is a title, delete it or leave a blank line below it.",
+        McgesWarning,
+        stacklevel=2,
+    )
+    return index
+
+
+def _without_notes(place: str, rows: Iterator[Row]) -> Iterator[Row]:
+    """Leave out lone phrases that end the file below an empty row, such as `Source: the bank`."""
+    held: list[Row] = []
+    for line, row in rows:
+        is_empty = not (row and row[0].strip()) and _is_empty(row)
+        if is_empty or (held and _is_note(row)):
+            held.append((line, row))
+            if len(held) > 20 * SAMPLE_ROWS:  # bounds the memory
+                yield from held
+                held.clear()
+            continue
+        if held:
+            yield from held
+            held.clear()
+        yield line, row
+    yield from (row for row in held if _is_empty(row[1]))
+    if notes := [line for line, row in held if not _is_empty(row)]:
+        message = f"{place} {notes[0]} is taken as a note below the table, and is left out."
+        warnings.warn(message, McgesWarning, stacklevel=2)
+
+
+def _is_note(row: list[str]) -> bool:
+    filled = [cell for cell in row if cell.strip()]
+    return len(filled) == 1 and " " in filled[0].strip() and any(map(str.isalpha, filled[0]))
+
+
+def _is_empty(row: list[str]) -> bool:
+    return not "".join(row).strip()
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The rows below the header."""
+
+    source: str
+    row_word: str
+    names: list[str]
+    every_row: bool
+    padded: bool
+
+    def rows(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """Rows of the header's width. Empty ones below the last row of data are no rows."""
+        width, names = len(self.names), self.names
+        gap_line = gap_rows = 0
+        for line, row in rows:
+            if not (row and row[0].strip()) and _is_empty(row):
+                gap_line = gap_line or line
+                limits.check_gap(self.source, line - gap_line)
+                gap_rows += len(row) >= width or width == 1
+                continue
+            if gap_line and self.every_row:
+                yield from self._gap(gap_line, gap_rows)
+            gap_line = gap_rows = 0
+            if len(row) != width:
+                row = self._fitted(line, row)
+            if row == names:
+                raise InputError(
+                    f"{self.source}, {self.row_word} {line} repeats the header. Delete it."
+                )
+            yield line, row
+
+    def _gap(self, line: int, n_rows: int) -> Iterator[Row]:
+        """A line of bare separators is a row whose cells are all missing. A blank line is not."""
+        fate = "count as rows with every cell missing" if n_rows else "are skipped"
+        warnings.warn(f"{self.source}: empty {self.row_word}s {fate}.", McgesWarning, stacklevel=2)
+        for offset in range(n_rows):
+            yield line + offset, [""] * len(self.names)
+
+    def _fitted(self, line: int, row: list[str]) -> list[str]:
+        width = len(self.names)
+        if _is_empty(row[width:]) and (self.padded or len(row) > width):
+            return row[:width] + [""] * (width - len(row))
+        if self.padded:
+            remedy = "Name every column, or clear the cells to the right of the table."
+        elif len(row) > width:
+            remedy = "Put quotes round a cell that holds the separator, and name every column."
+        else:
+            remedy = "Leave a missing cell blank between its separators, or delete the line."
+        raise InputError(
+            f"{self.source}, {self.row_word} {line} has {len(row)} "
+            f"cell{'s' * (len(row) != 1)} where the header has {width}. {remedy}"
+        )
