@@ -18,7 +18,7 @@ from mcges.datasets.transport import (
 )
 from mcges.datasets.uci_api import NotServedError, Served, read_api
 from mcges.datasets.uci_archive import read_archive
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
 
 TRY_AGAIN = "Try again later, or name a mirror in MCGES_UCI_URL."
 
@@ -47,8 +47,9 @@ def downloaded_text(entry: Entry, fresh: bool = False) -> str:
         text = _download(entry, entry.uci)
     except (DownloadError, WrongDataError) as error:
         raise type(error)(
-            f"Cannot download {entry.name}: {error}. {TRY_AGAIN} "
-            "The bundled copy (--source bundled) needs no download."
+            f"Cannot download {entry.name}: {error}. {TRY_AGAIN} The bundled copy (",
+            Option("source", "bundled"),
+            ") needs no download.",
         ) from error
     cache.write(_key(entry), text)
     return text

@@ -10,7 +10,7 @@ from mcges.datasets import catalogue
 from mcges.datasets.bundled import bundled_text
 from mcges.datasets.download import downloaded_text, served_table
 from mcges.datasets.uci_api import Served
-from mcges.errors import InputError, suggest
+from mcges.errors import InputError, Option, suggest
 from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.typed_files import NamedFrame
 from mcges.tables.labelled import LabelledTable
@@ -56,8 +56,9 @@ def _as_declared(source: str, served: Served, target: str | None) -> tuple[Named
     """Text cells, categorical unless UCI declares numbers. Ids and other targets are left out."""
     if target is None and len(served.targets) != 1:
         raise InputError(
-            f"{source} declares {len(served.targets)} targets, so name one with `target`. "
-            + suggest("", served.targets or served.cells)
+            f"{source} declares {len(served.targets)} targets, so name one with ",
+            Option("target"),
+            ". " + suggest("", served.targets or served.cells),
         )
     names = list(served.cells)
     target = names[ColumnFinder(source, names).require(target or served.targets[0], "to predict")]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mcges.errors import InputError, McgesWarning
+from mcges.errors import InputError, McgesWarning, Option
 from mcges.progress import Progress, no_progress
 from mcges.tables import limits
 from mcges.tables.columns.choices import Choices, Decide
@@ -156,7 +156,8 @@ def _typed(
         if verdict.kind == "nominal":
             columns[cells.name] = to_categorical(cells)
         elif verdict.kind == "numeric":
-            check_numbers(numbers, f" If these are categories, pass --nominal {cells.name!r}.")
+            as_categories = Option("nominal", [cells.name])
+            check_numbers(numbers, " If these are categories, use ", as_categories, ".")
             columns[cells.name] = numbers
     numeric = {name: column for name, column in columns.items() if isinstance(column, Numbers)}
     decimal = DecimalMark(options.decimal)
@@ -205,10 +206,12 @@ def _groups(cells: Cells, frame: pd.DataFrame) -> np.ndarray:
 
 
 def _check_any_left(sheet: Sheet, frame: pd.DataFrame, readings: Sequence[ColumnReading]) -> None:
-    if frame.shape[1] == 0:
-        reasons = ", ".join(f"{reading.name!r} ({reading.note})" for reading in readings[:10])
-        remedy = f"Left out: {reasons}. Use --keep for any that you want." if readings else ""
-        raise InputError(
-            f"{sheet.source} has no column to learn from. "
-            + (remedy or "If its cells were not split, name the --separator.")
-        )
+    if frame.shape[1] > 0:
+        return
+    problem = f"{sheet.source} has no column to learn from. "
+    if not readings:
+        raise InputError(problem, "If its cells were not split, use ", Option("separator"), ".")
+    reasons = ", ".join(f"{reading.name!r} ({reading.note})" for reading in readings[:10])
+    raise InputError(
+        problem, f"Left out: {reasons}. Use ", Option("keep"), " for any that you want."
+    )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
 from mcges.tables.columns.kinds import Verdict, kind_of, reason_to_leave_out
 from mcges.tables.columns.numbers import Numbers
 from mcges.tables.columns.target import class_verdict
@@ -38,7 +38,7 @@ class Choices:
         """For each column, the function that gives its verdict."""
         roles: list[set[str]] = [set() for _ in finder.names]
         for role in ("drop", "keep", "nominal", "numeric"):
-            for position in finder.require_all(getattr(self, role), f"for --{role}"):
+            for position in finder.require_all(getattr(self, role), "for ", Option(role)):
                 roles[position].add(role)
         if target is not None:
             roles[target].add("target")
@@ -47,8 +47,9 @@ class Choices:
         allowed = (*_COMPATIBLE, {"target", "numeric" if regression else "nominal"})
         for name, given in zip(finder.names, roles, strict=True):
             if len(given) > 1 and given not in allowed:
-                flags = " and ".join(f"--{role}" for role in sorted(given))
-                raise InputError(f"{finder.source}: {name!r} is named by {flags}. Choose one.")
+                options = [part for role in sorted(given) for part in (" and ", Option(role))]
+                place = f"{finder.source}: {name!r}"
+                raise InputError(place, " is named by ", *options[1:], ". Choose one.")
         if target is not None and regression:
             roles[target] = {"numeric"}
         return [partial(_verdict, given) for given in roles]

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pyarrow.compute as pc
 
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
 from mcges.tables import limits
 from mcges.tables.columns.numbers import NO_NUMBER, Numbers
 from mcges.tables.files.sheet import Cells, matches
@@ -114,5 +114,7 @@ def _refuse_units(cells: Cells) -> None:
         place, text = cells.first(with_unit)
         raise InputError(
             f"{place}: {text!r} is a number with a unit. Move the unit to the column's name, "
-            f"or read the column as categories with --nominal {cells.name!r}."
+            "or read the column as categories with ",
+            Option("nominal", [cells.name]),
+            ".",
         )

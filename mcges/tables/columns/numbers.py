@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mcges.errors import InputError, McgesWarning
+from mcges.errors import InputError, McgesWarning, Option
 from mcges.tables.files.sheet import Cells, matches
 
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # a little over one, or over a thousand?
@@ -101,14 +101,17 @@ def _undress(text: str) -> tuple[str, int, str]:
     return digits.removesuffix("%").strip(), -1 if negative else 1, "e-2" * digits.endswith("%")
 
 
-def check_numbers(numbers: Numbers, remedy: str = "") -> None:
+def check_numbers(numbers: Numbers, *remedy: object) -> None:
     """Refuse a word or an infinity."""
     for faulty, fault in ((numbers.is_word, "a number"), (np.isinf(numbers.values), "finite")):
         if faulty.any():
             place, text = numbers.cells.first(faulty)
             raise InputError(
                 f"{place}: {text!r} is not {fault}, and the column is numeric. "
-                f"Correct the cell or, if it means missing, blank it or pass --na {text!r}.{remedy}"
+                "Correct the cell or, if it means missing, blank it or use ",
+                Option("na", [text]),
+                ".",
+                *remedy,
             )
 
 
@@ -141,9 +144,10 @@ class DecimalMark:
         place, text = numbers.cells.first(numbers.doubtful != "")
         doubt = f"{place}: {text!r} could mean {text.replace(',', '.')} or "
         doubt += re.sub("[.,]", "", text)
+        point, comma = Option("decimal", "."), Option("decimal", ",")
         if marks or not only_points or separator == ";":
-            raise InputError(f"{doubt}. Name the decimal mark: --decimal . or --decimal ,")
+            raise InputError(f"{doubt}. Name the decimal mark: ", point, " or ", comma)
         if separator != ",":
-            message = f"{doubt}. The point is taken as the decimal mark; if not, pass --decimal ,"
-            warnings.warn(message, McgesWarning, stacklevel=2)
+            message = f"{doubt}. The point is taken as the decimal mark; if not, use "
+            warnings.warn(McgesWarning(message, comma), stacklevel=2)
         return "."

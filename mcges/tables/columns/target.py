@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
 from mcges.tables import limits
 from mcges.tables.columns.kinds import FEW, MANY, Verdict
 from mcges.tables.columns.numbers import Numbers
@@ -22,17 +22,19 @@ def class_verdict(numbers: Numbers) -> Verdict:
     else:
         is_continuous = len(values) > MANY or (len(values) > FEW and 4 * len(values) > n_cells)
     place = f"{cells.sheet.source}: the target {cells.name!r}"
-    override = f"If each value really is a class, pass --nominal {cells.name!r}."
+    override = "If each value really is a class, use ", Option("nominal", [cells.name]), "."
     if is_continuous and len(values) > numbers.is_word.sum():
         raise InputError(
             f"{place} is continuous, with {len(values):,} different numbers from {values[0]:g} "
             f"to {values[-1]:g}. A classifier needs classes: group the numbers into ranges, or "
-            f"choose another column. {override}"
+            "choose another column. ",
+            *override,
         )
     if len(cells.texts) > 2 * FEW and 2 * len(cells.texts) > n_cells:
         raise InputError(
             f"{place} has {len(cells.texts):,} different values in {n_cells:,} rows, like an "
-            f"identifier. Choose another column. {override}"
+            "identifier. Choose another column. ",
+            *override,
         )
     return Verdict("nominal")
 

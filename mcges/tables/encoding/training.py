@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcges.errors import InputError, suggest
+from mcges.errors import InputError, Option, suggest
 from mcges.tables.encoding.column import (
     Column,
     as_numbers,
@@ -168,15 +168,20 @@ def _rows_to_keep(
     if missing != "drop" and unlabelled.any():
         raise InputError(
             f"The label at position {unlabelled.argmax()} is missing (NaN). "
-            "Fill it in, remove the row, or pass missing='drop'."
+            "Fill it in, remove the row, or use ",
+            Option("missing", "drop"),
+            ".",
         )
     kept = (weights > 0) & ~unlabelled
     if missing == "drop":
         kept &= frame.notna().all(axis=1).to_numpy()
     if not kept.any():
         raise InputError(
-            "No training row is left: each has a weight of zero, or a missing cell under "
-            "missing='drop'. Keep some rows, for instance with missing='category'."
+            "No training row is left: each has a weight of zero, or a missing cell under ",
+            Option("missing", "drop"),
+            ". Keep some rows, for instance with ",
+            Option("missing", "category"),
+            ".",
         )
     return kept
 

@@ -8,7 +8,7 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from mcges.errors import InputError, McgesWarning
+from mcges.errors import InputError, McgesWarning, Option
 from mcges.tables import limits
 from mcges.tables.files import header
 from mcges.tables.files.sheet import Batch, FileOptions, Sheet, batch_rows, tidy, tidy_all
@@ -88,8 +88,9 @@ def _names(place: str, filled: list[Row], request: Request) -> tuple[list[str], 
     is_known = header.count_expected(names, request.expected) > 0
     if not is_known and header.looks_like_data(names, rows[index + 1 :]):
         raise InputError(
-            f"{place} {line} looks like data, not like column names. Add a header, or pass "
-            "--no-header to call the columns column1, column2 and so on."
+            f"{place} {line} looks like data, not like column names. Add a header, or use ",
+            Option("header", False),
+            " to call the columns column1, column2 and so on.",
         )
     last_named = max(at for at, name in enumerate(names) if name)
     return names[: last_named + 1], line + 1

@@ -35,18 +35,18 @@ class ColumnFinder:
             )
         return found[0] if found else None
 
-    def require(self, name: str, purpose: str) -> int:
+    def require(self, name: str, *purpose: object) -> int:
         position = self.find(name)
         if position is None:
             advice = suggest(name, filter(None, self.names))
-            raise InputError(f"{self.source} has no column {name!r} {purpose}. {advice}")
+            raise InputError(f"{self.source} has no column {name!r} ", *purpose, f". {advice}")
         return position
 
-    def require_all(self, names: Iterable[str], purpose: str) -> list[int]:
+    def require_all(self, names: Iterable[str], *purpose: object) -> list[int]:
         """The positions of names, where an entry that is no column may list several: `a,b`."""
         entries = [names] if isinstance(names, str) else names
         return [
-            self.require(name, purpose)
+            self.require(name, *purpose)
             for entry in entries
             for name in ([entry] if self.find(entry) is not None else entry.split(","))
         ]

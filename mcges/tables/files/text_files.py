@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
 from mcges.tables import limits
 
 
@@ -30,8 +30,11 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
                 number += error.object[: error.start].count(b"\n")
             raise InputError(
                 f"{path}, line {number + 1} is not {encoding.upper()} text. Save the file as "
-                "UTF-8, or name its encoding: --encoding cp1252 for Excel's CSV in Western "
-                "Europe and the Americas, --encoding utf-16 for its Unicode text."
+                "UTF-8, or name its encoding: ",
+                Option("encoding", "cp1252"),
+                " for Excel's CSV in Western Europe and the Americas, ",
+                Option("encoding", "utf-16"),
+                " for its Unicode text.",
             ) from None
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import openpyxl
 from openpyxl.cell.read_only import ReadOnlyCell
 
-from mcges.errors import InputError, McgesWarning, suggest
+from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.tables import limits
 from mcges.tables.columns.numbers import AMBIGUOUS
 from mcges.tables.files import header
@@ -69,16 +69,14 @@ def _choose_sheet(path: Path, worksheets: list[Any], request: Request) -> Any:
         return by_title[folded(wanted)]
     visible = [worksheet for worksheet in worksheets if worksheet.sheet_state == "visible"]
     if not visible:
-        raise InputError(f"{path} has no visible sheet of cells. Name one with --sheet.")
+        raise InputError(
+            f"{path} has no visible sheet of cells. Name one with ", Option("sheet"), "."
+        )
     merits = [_merit(path, worksheet, request) for worksheet in visible]
     best = [sheet for sheet, merit in zip(visible, merits, strict=True) if merit == max(merits)]
     if len(best) > 1:
-        warnings.warn(
-            f"{path}: reading sheet {best[0].title!r} and not {best[1].title!r}. "
-            "Choose with --sheet.",
-            McgesWarning,
-            stacklevel=2,
-        )
+        choice = f"{path}: reading sheet {best[0].title!r} and not {best[1].title!r}."
+        warnings.warn(McgesWarning(choice, " Choose with ", Option("sheet"), "."), stacklevel=2)
     return best[0]
 
 

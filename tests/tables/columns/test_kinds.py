@@ -31,7 +31,7 @@ def test_numbers_as_people_write_them(tmp_path, cells, expected):
 
 @pytest.mark.parametrize(("cell", "separator"), [("1,234", ","), ("1,234", ";"), ("1.234", ";")])
 def test_an_ambiguous_number_needs_the_decimal_mark(tmp_path, cell, separator):
-    with pytest.raises(InputError, match=r"line 3, column 'x'.* 1\.234 or 1234.*--decimal"):
+    with pytest.raises(InputError, match=r"line 3, column 'x'.* 1\.234 or 1234.*decimal="):
         column_of(tmp_path, ["7", cell], separator=separator)
     for mark in ".,":
         table = column_of(tmp_path, ["7", cell], separator=separator, decimal=mark)
@@ -149,6 +149,6 @@ def test_groups_and_a_regression_target(tmp_path):
 
 def test_measurements_that_most_rows_lack_are_no_categories(tmp_path):
     cells = [*(3 * n for n in range(30)), *["unknown"] * 70]
-    with pytest.raises(InputError, match=r"line 32, column 'x'.*--na 'unknown'"):
+    with pytest.raises(InputError, match=r"line 32, column 'x'.*na=\['unknown'\]"):
         column_of(tmp_path, cells)
     assert column_of(tmp_path, cells, na=["unknown"]).features["x"].max() == 87

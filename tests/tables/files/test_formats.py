@@ -93,7 +93,7 @@ def test_batches_are_joined_in_order(tmp_path, monkeypatch):
 def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
     path = saved(tmp_path, CLEAN.encode(encoding))
     line = 1 if encoding == "utf-16" else CLEAN[: CLEAN.index("ã")].count("\n") + 1
-    with pytest.raises(InputError, match=f"table.csv, line {line} is not UTF-8.*--encoding"):
+    with pytest.raises(InputError, match=f"table.csv, line {line} is not UTF-8.*encoding="):
         load_table(path, "status")
     assert_holds_loans(load_table(path, "status", encoding=encoding))
 
@@ -119,7 +119,7 @@ def test_a_lone_phrase_among_the_rows_is_a_row(tmp_path):
 
 def test_a_file_without_a_header_is_refused_until_that_is_said(tmp_path):
     path = saved(tmp_path, CLEAN.partition("\n")[2])
-    with pytest.raises(InputError, match=r"line 1 looks like data.*--no-header"):
+    with pytest.raises(InputError, match=r"line 1 looks like data.*header=False"):
         load_frame(path)
     assert len(load_table(path, "column7", header=False).labels) == 80
 
