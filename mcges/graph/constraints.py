@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
 
 from mcges.errors import InputError
 from mcges.graph.class_focused import naive_bayes_dag
+from mcges.graph.cycles import find_cycle, parent_lists
 from mcges.tables.encoding.training import find_node
 
 
@@ -92,11 +92,9 @@ def _check_required(constraints: Constraints, names: Sequence[str]) -> None:
                 f"required_arcs gives {names[y]!r} {n_parents} feature parents, but max_parents is "
                 f"{constraints.max_parents}. Raise it, or require fewer arcs."
             )
-    try:
-        TopologicalSorter({y: np.flatnonzero(to_y) for y, to_y in enumerate(required.T)}).prepare()
-    except CycleError as error:
-        cycle = " -> ".join(repr(names[node]) for node in error.args[1])
-        raise InputError(f"required_arcs forms the cycle {cycle}. Remove one arc of it.") from None
+    if cycle := find_cycle(parent_lists(required)):
+        path = " -> ".join(repr(names[node]) for node in cycle)
+        raise InputError(f"required_arcs forms the cycle {path}. Remove one arc of it.")
 
 
 def _arc(names: Sequence[str], x: int, y: int) -> str:
