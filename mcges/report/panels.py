@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mcges.assessment.calibration import Calibration, calibration
+from mcges.assessment.predictions import Predictions
 from mcges.experiment.results.outcome import FoldResult
 from mcges.report.analysis import Analysis
-from mcges.report.measures import Calibration, calibration, confusion
 from mcges.report.network_picture import Picture, commonest, picture_of
 from mcges.report.recurrence import Link, between_features, is_pooled
 
@@ -47,11 +48,12 @@ def _panel(analysis: Analysis, dataset: str, method: str, folds: list[FoldResult
     record = analysis.results.record
     facts = record.datasets[dataset]
     classes = facts.classes
-    counts = confusion(folds, len(classes)) / record.evaluation.repeats
+    pooled = Predictions.pooled([fold.predictions for fold in folds])
+    counts = pooled.confusion(len(classes)) / record.evaluation.repeats
     links = between_features(analysis.links[dataset].get(method, []), facts.target)
     if len(classes) <= MOST_CLASSES_IN_MATRIX:
-        return Panel(method, counts, [], calibration(folds), links)
+        return Panel(method, counts, [], calibration(pooled), links)
     np.fill_diagonal(counts, 0)
     errors = [(classes[t], classes[p], counts.item(t, p)) for t, p in np.argwhere(counts).tolist()]
     errors.sort(key=lambda error: -error[2])
-    return Panel(method, None, errors[:COMMONEST_ERRORS], calibration(folds), links)
+    return Panel(method, None, errors[:COMMONEST_ERRORS], calibration(pooled), links)

@@ -7,13 +7,12 @@ import pandas as pd
 import pytest
 from scipy.stats import wilcoxon
 from sklearn import metrics
-from sklearn.calibration import calibration_curve
 from sklearn.datasets import make_moons
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.svm import SVC
 
 from mcges.experiment.results.outcome import FoldResult, Graph
-from mcges.report.measures import calibration, confusion, measure
+from mcges.report.measures import measure
 from mcges.report.network_picture import commonest, picture_of
 from mcges.report.paired import paired_tests
 from mcges.report.ranking import rank_methods
@@ -135,15 +134,8 @@ def test_measures_are_scikit_learns(n_classes):
     assert ours.balanced_accuracy == pytest.approx(
         metrics.balanced_accuracy_score(truth, predicted)
     )
-    assert (confusion(folds, n_classes) == metrics.confusion_matrix(truth, predicted)).all()
     recalls = metrics.recall_score(truth, predicted, average=None).tolist()
     assert [ours.specificity, ours.sensitivity] == (recalls if n_classes == 2 else [None, None])
-
-
-def test_calibration_is_scikit_learns():
-    (only,) = folds = random_folds(2, n_folds=1)
-    observed, stated = calibration_curve(only.truth, only.probabilities[:, 1], n_bins=10)
-    assert np.array(calibration(folds).bins)[:, :2] == pytest.approx(np.c_[stated, observed])
 
 
 def test_folds_of_one_row_have_no_auc():

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-SMALLEST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log loss
+from mcges.assessment import measures
+from mcges.assessment.predictions import Predictions
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,16 @@ class FoldResult:
         return bool(max(self.truth.max(), self.predicted.max()) < n_classes)
 
     @property
+    def predictions(self) -> Predictions:
+        return Predictions(self.truth, self.predicted, self.probabilities)
+
+    @property
     def accuracy(self) -> float:
         return np.count_nonzero(self.predicted == self.truth) / len(self.truth)
 
     @property
     def log_loss(self) -> float | None:
-        if self.probabilities is None:
-            return None
-        of_truth = self.probabilities[np.arange(len(self.truth)), self.truth]
-        return float(-np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)).mean())
+        return measures.log_loss(self.predictions)
 
 
 Outcome = FoldResult | str

@@ -1,0 +1,88 @@
+"""The measures by which predictions are judged, each by its name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from mcges.assessment.predictions import Predictions
+from mcges.assessment.thresholds import Sweep
+
+SMALLEST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log loss
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`of` weighs the rows, and gives None where the predictions lack what the measure needs."""
+
+    title: str
+    meaning: str
+    higher_is_better: bool
+    of: Callable[[Predictions], float | None]
+
+
+def accuracy(given: Predictions) -> float:
+    return given.mean(given.predicted == given.truth)
+
+
+def recalls(given: Predictions) -> dict[int, float]:
+    """For each class that has rows, the share of them that is predicted rightly."""
+    totals = given.class_weights
+    is_right = given.predicted == given.truth
+    right = is_right if given.weights is None else is_right * given.weights
+    found = np.bincount(given.truth, right, len(totals))
+    return {int(at): float(found[at] / totals[at]) for at in np.flatnonzero(totals)}
+
+
+def balanced_accuracy(given: Predictions) -> float:
+    return fmean(recalls(given).values())
+
+
+def log_loss(given: Predictions) -> float | None:
+    if given.probabilities is None:
+        return None
+    of_truth = given.probabilities[np.arange(len(given.truth)), given.truth]
+    return given.mean(-np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)))
+
+
+def brier(given: Predictions) -> float | None:
+    """Halved for two classes, as in scikit-learn."""
+    if given.probabilities is None:
+        return None
+    errors = given.probabilities.copy()
+    errors[np.arange(len(errors)), given.truth] -= 1
+    return given.mean(np.square(errors).sum(axis=1)) / (2 if errors.shape[1] == 2 else 1)
+
+
+def auc(given: Predictions) -> float | None:
+    """Each class that has rows against the rest, averaged.
+
+    scikit-learn's spends milliseconds checking each of thousands of folds, and refuses one that
+    lacks a class.
+    """
+    classes = np.flatnonzero(given.class_weights)
+    if given.probabilities is None or len(classes) < 2:
+        return None
+    if given.probabilities.shape[1] == 2:
+        classes = classes[1:]
+    sweeps = (Sweep.of(given.truth == c, given.probabilities[:, c], given.weights) for c in classes)
+    return float(np.mean([sweep.auc for sweep in sweeps]))
+
+
+def cost(given: Predictions) -> float | None:
+    return None if given.costs is None else given.mean(given.costs[given.truth, given.predicted])
+
+
+MEASURES = {
+    "accuracy": Measure("accuracy", "the share of rows predicted rightly", True, accuracy),
+    "log_loss": Measure(
+        "log loss", "the mean of minus the log of the true class's probability", False, log_loss
+    ),
+    "auc": Measure("AUC", "the chance that a row of a class outscores a row of another", True, auc),
+    "brier": Measure("Brier score", "the mean squared error of the probabilities", False, brier),
+    "balanced_accuracy": Measure(
+        "balanced accuracy", "the mean of the classes' own accuracies", True, balanced_accuracy
+    ),
+    "cost": Measure("cost per row", "the mean cost of the decisions", False, cost),
+}

@@ -1,0 +1,49 @@
+"""What every measure is taken from: a classifier's answers beside the truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Classes are positions, from 0. `predicted` is the decision, which costs may have swayed."""
+
+    truth: np.ndarray
+    predicted: np.ndarray
+    probabilities: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    costs: np.ndarray | None = None
+    """[true class, predicted class]."""
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Predictions"]) -> "Predictions":
+        """The rows of several folds, one after another."""
+
+        def joined(field: str) -> np.ndarray:
+            return np.concatenate([getattr(part, field) for part in parts])
+
+        first = parts[0]
+        return cls(
+            joined("truth"),
+            joined("predicted"),
+            None if first.probabilities is None else joined("probabilities"),
+            None if first.weights is None else joined("weights"),
+            first.costs,
+        )
+
+    @cached_property
+    def class_weights(self) -> np.ndarray:
+        """The rows, or their weight, in each true class."""
+        n_classes = 0 if self.probabilities is None else self.probabilities.shape[1]
+        return np.bincount(self.truth, self.weights, n_classes)
+
+    def mean(self, by_row: np.ndarray) -> float:
+        return float(np.average(by_row, weights=self.weights))
+
+    def confusion(self, n_classes: int) -> np.ndarray:
+        """Rows, or their weight, by true class and predicted class."""
+        pairs = self.truth.astype(np.int64) * n_classes + self.predicted
+        return np.bincount(pairs, self.weights, n_classes**2).reshape(n_classes, n_classes)

@@ -1,0 +1,44 @@
+"""Our measures against scikit-learn's, with and without weights."""
+
+import numpy as np
+import pytest
+from sklearn import metrics
+from sklearn.calibration import calibration_curve
+
+from mcges.assessment.calibration import calibration
+from mcges.assessment.measures import MEASURES
+from mcges.assessment.predictions import Predictions
+from tests.assessment.made_up import predictions
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_measures_are_scikit_learns(n_classes, weighted):
+    given = predictions(n_classes, weighted)
+    truth, weights = given.truth, {"sample_weight": given.weights}
+    scores = given.probabilities[:, 1] if n_classes == 2 else given.probabilities
+    confusion = metrics.confusion_matrix(truth, given.predicted, **weights)
+    assert given.confusion(n_classes) == pytest.approx(confusion)
+    assert {name: measure.of(given) for name, measure in MEASURES.items()} == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(truth, given.predicted, **weights),
+            "log_loss": metrics.log_loss(truth, scores, **weights),
+            "auc": metrics.roc_auc_score(truth, scores, multi_class="ovr", **weights),
+            "brier": metrics.brier_score_loss(truth, scores, **weights),
+            "balanced_accuracy": metrics.balanced_accuracy_score(truth, given.predicted, **weights),
+            "cost": (confusion * given.costs).sum() / confusion.sum(),
+        }
+    )
+
+
+def test_a_measure_that_lacks_what_it_needs_is_none():
+    labels = np.array([0, 1])
+    known = [name for name, m in MEASURES.items() if m.of(Predictions(labels, labels)) is not None]
+    assert known == ["accuracy", "balanced_accuracy"]
+    assert MEASURES["auc"].of(Predictions(labels * 0, labels, np.eye(2))) is None
+
+
+def test_calibration_is_scikit_learns():
+    given = predictions(2)
+    observed, stated = calibration_curve(given.truth, given.probabilities[:, 1], n_bins=10)
+    assert np.array(calibration(given).bins)[:, :2] == pytest.approx(np.c_[stated, observed])
