@@ -17,15 +17,16 @@ from threadpoolctl import threadpool_limits
 from mcges.experiment.execution.fitting import attempt, attempt_alone
 from mcges.experiment.execution.fold_data import Fold
 from mcges.experiment.execution.plan import Keep, Task
-from mcges.experiment.execution.process import HelperProcess
 from mcges.experiment.results.outcome import Outcome
+from mcges.parameters import count_jobs
+from mcges.processes import WorkerProcess
 
 
 def run_locally(tasks: list[Task], keep: Keep, jobs: int | None) -> Generator[None]:
     """Pass each outcome to `keep`, from the thread that made it, and yield once for each."""
-    jobs = min(jobs or cpu_count(), cpu_count(), len(tasks))
+    jobs = min(count_jobs(jobs, unset=-1), cpu_count(), len(tasks))
     threads_each = max(1, cpu_count() // jobs)
-    helpers: dict[int, HelperProcess] = {}
+    helpers: dict[int, WorkerProcess] = {}
     stopped = threading.Event()
 
     def run(work: tuple[Task, Fold]) -> None:
@@ -34,7 +35,7 @@ def run_locally(tasks: list[Task], keep: Keep, jobs: int | None) -> Generator[No
             return
         try:
             if task.method.is_baseline and jobs > 1:
-                helper = helpers.setdefault(threading.get_ident(), HelperProcess())
+                helper = helpers.setdefault(threading.get_ident(), WorkerProcess())
                 keep(task, _attempt_in(helper, task, threads_each))
             else:
                 keep(task, attempt(task.method, fold, threads_each))
@@ -64,10 +65,9 @@ def _with_folds(tasks: list[Task]) -> Iterator[tuple[Task, Fold]]:
         yield from ((task, fold) for task in sharing)
 
 
-def _attempt_in(helper: HelperProcess, task: Task, threads: int) -> Outcome:
+def _attempt_in(helper: WorkerProcess, task: Task, threads: int) -> Outcome:
     try:
-        return helper.call(
-            attempt_alone, task.method, task.dataset, task.repeat, task.fold, threads
-        )
+        work = task.method, task.dataset, task.repeat, task.fold, threads
+        return helper.start(attempt_alone, *work)()
     except ChildProcessError as error:
         return str(error)
