@@ -40,7 +40,6 @@ def explain(
     from mcges.api.inspection import export
     from mcges.model.explain.explanation import explain_row
     from mcges.model.file import load_model
-    from mcges.model.summary import SelfDescribing
     from mcges.tables.matching import read_features
 
     if row < 1:
@@ -51,8 +50,8 @@ def explain(
     fitted = classifier.model_
     batches = read_features(data_source(data), fitted.columns, classifier.reading_, **options)
     frame = _row_of(batches, row, data)
-    if isinstance(fitted, SelfDescribing) and label is against is output is None:
-        click.echo(f"Row {row} of {data}\n{fitted.explain(frame)}")
+    if label is against is output is None and (account := fitted.description.account_of(frame)):
+        click.echo(f"Row {row} of {data}\n{account}")
         return
     explanation = explain_row(fitted, frame, label, against)
     if output is not None:

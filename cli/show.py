@@ -18,13 +18,12 @@ def show(model: str, output: str | None) -> None:
     """
     from mcges.api.inspection import export
     from mcges.model.file import load_model
-    from mcges.model.summary import summarise
 
     if output is not None:
         check_output(output, model)
     classifier = load_model(model)
     if output is None:
-        click.echo(f"{type(classifier).__name__}. {summarise(classifier.model_)}")
+        click.echo(f"{type(classifier).__name__}. {classifier.model_.description.text()}")
     else:
         export(classifier, output)
         click.echo(f"Wrote {output}", err=True)

@@ -4,16 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from mcges.api.knowledge import share_out, takes
-from mcges.beyond.ensemble.model import Pool
-from mcges.model.base import Model
-from mcges.model.summary import SelfDescribing, unused_features
 from mcges.presets import build_preset
 from mcges.progress import Progress, no_progress
 from mcges.tables.loading import LoadedTable
-from mcges.tables.summary import counted, listed, shown
+from mcges.wording import counted, listed
 
 NAMES_SHOWN = 15
-PAIRS_SHOWN = 5
 
 
 def build_method(method: str, params: Mapping[str, Any], seed: int, jobs: int | None) -> Any:
@@ -35,21 +31,9 @@ def fit_table(classifier: Any, table: LoadedTable, progress: Progress = no_progr
 def describe_fit(method: str, classifier: Any) -> str:
     """Which features the model uses, and how they are linked."""
     model = classifier.model_
-    used, unused = model.features_used, unused_features(model)
-    linked, heading, links = _links(model)
+    used, unused = model.features_used, model.features_unused
+    linked, heading, links = model.description.outline()
     lines = [f"{method} uses {len(used):,} of {counted(len(model.columns), 'feature')}{linked}."]
-    lines += [f"{heading}: {listed(links, NAMES_SHOWN)}"] if links else []
-    lines += [f"Not used: {listed(unused, NAMES_SHOWN)}"] if unused else []
+    lines += [f"{heading}: {listed(links, NAMES_SHOWN, last=', ')}"] if links else []
+    lines += [f"Not used: {listed(unused, NAMES_SHOWN, last=', ')}"] if unused else []
     return "\n".join(lines)
-
-
-def _links(model: Model) -> tuple[str, str, list[str]]:
-    """A phrase on the structure, and the links with their heading."""
-    if isinstance(model, Pool):  # nearly every arc is in some member, either way round
-        pairs = list(model.pair_shares())[:PAIRS_SHOWN]
-        links = [f"{shown(one, 18)} with {shown(other, 18)}" for one, other in pairs]
-        return f", in a pool of {counted(len(model.members), 'network')}", "Heaviest pairs", links
-    arcs = [f"{shown(parent, 18)} -> {shown(child, 18)}" for parent, child in model.arcs]
-    if isinstance(model, SelfDescribing):
-        return "", "Arcs", arcs
-    return f", with {counted(len(arcs), 'arc')} among them", "Arcs", arcs

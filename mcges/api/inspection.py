@@ -54,14 +54,13 @@ def export(subject: BaseClassifier | Explanation, path: str | Path) -> None:
 
 def _draw(subject: BaseClassifier | Explanation, path: str | Path) -> None:
     # matplotlib is slow to import, and text needs none of it.
-    from mcges.model.drawing.explanation import draw_explanation
     from mcges.model.drawing.figures import save_figure
-    from mcges.model.drawing.model import draw_model
+    from mcges.model.explain.waterfall import draw_explanation
 
     if isinstance(subject, Explanation):
         save_figure(draw_explanation(subject), path)
     else:
-        save_figure(draw_model(_model_of(subject)), path)
+        save_figure(_model_of(subject).description.figure(), path)
 
 
 def _model_of(classifier: BaseClassifier) -> Model:

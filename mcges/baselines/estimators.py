@@ -5,9 +5,10 @@ from typing import Any
 from mcges.baselines.chow_liu import chow_liu_dag
 from mcges.counts.family_scores import conditional_information
 from mcges.graph.class_focused import naive_bayes_dag
+from mcges.model.counting import fit_network
 from mcges.model.estimator import SingleNetworkMixin, SmoothedClassifier
 from mcges.model.mixture import Mixture
-from mcges.model.network import Network, fit_network
+from mcges.model.network import Network
 from mcges.progress import Progress
 from mcges.tables.encoding.training import TrainingData
 

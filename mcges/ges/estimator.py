@@ -22,8 +22,9 @@ from mcges.ges.scoring.cross_validated import (
 from mcges.ges.scoring.decomposable import DecomposableScorer
 from mcges.ges.search import greedy_equivalence_search, hill_climb
 from mcges.graph.constraints import Constraints, make_constraints
+from mcges.model.counting import fit_network
 from mcges.model.estimator import SingleNetworkMixin, SmoothedClassifier
-from mcges.model.network import Network, fit_network
+from mcges.model.network import Network
 from mcges.parameters import (
     BOOLEAN,
     FUNCTION,

@@ -1,17 +1,24 @@
-"""What every fitted classifier is: columns in, a posterior over the classes out."""
+"""The one interface of all fitted classifiers: probabilities, terms, description and record."""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from mcges.counts.smoothing import TIE_TOLERANCE
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
+from mcges.model.description import Description
+from mcges.model.shares import Share
 from mcges.tables.encoding.column import Column, encode
-from mcges.tables.encoding.training import TrainingData
+
+if TYPE_CHECKING:
+    from mcges.model.network import Network
+    from mcges.tables.encoding.training import TrainingData
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +30,7 @@ class Schema:
     classes: np.ndarray
 
     @classmethod
-    def of(cls, data: TrainingData) -> "Schema":
+    def of(cls, data: TrainingData) -> Schema:
         return cls(data.columns, data.target, data.classes)
 
     @property
@@ -38,10 +45,17 @@ class Schema:
     def sizes(self) -> list[int]:
         return [*(column.n_states for column in self.columns), len(self.classes)]
 
+    @cached_property
+    def nodes(self) -> dict[str, int]:
+        return {name: node for node, name in enumerate(self.names)}
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """The classes as text."""
+        return tuple(map(str, self.classes))
+
     def state_names(self, node: int) -> tuple[str, ...]:
-        if node == self.class_node:
-            return tuple(map(str, self.classes))
-        return self.columns[node].state_names
+        return self.labels if node == self.class_node else self.columns[node].state_names
 
     def to_record(self) -> dict[str, Any]:
         labels = self.classes.astype(str) if self.classes.dtype.kind == "M" else self.classes
@@ -61,7 +75,7 @@ class Schema:
         }
 
     @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Schema":
+    def from_record(cls, record: dict[str, Any]) -> Schema:
         class_type = np.dtype(record["class_type"])
         if class_type.kind not in "biufUOMm" or class_type.itemsize > 16:
             raise ValueError("the type of the classes is not valid")
@@ -76,7 +90,11 @@ class Schema:
 
 
 class Model(ABC):
-    """A subclass supplies the log-joint; probabilities and decisions follow from it here."""
+    """A subclass supplies its log-joint, its arcs and its record. All else has a default."""
+
+    has_graph: ClassVar[bool] = True
+    """False if arcs say nothing of the model, as of an average of trees."""
+    why_no_network: ClassVar[str] = "this model is not one"
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
@@ -121,6 +139,44 @@ class Model(ABC):
     def features_used(self) -> list[str]:
         linked = {name for arc in self.all_arcs for name in arc}
         return [column.name for column in self.columns if column.name in linked]
+
+    @property
+    def features_unused(self) -> list[str]:
+        used = set(self.features_used)
+        return [column.name for column in self.columns if column.name not in used]
+
+    @property
+    def descriptive_arcs(self) -> list[tuple[str, str]]:
+        """Those of `arcs` that only describe the features, and change no complete row's answer."""
+        return []
+
+    def arc_shares(self) -> dict[tuple[str, str], float]:
+        """Each arc, with the share of an average's weight that its members hold; else with 1."""
+        return dict.fromkeys(self.all_arcs, 1.0)
+
+    @property
+    def description(self) -> Description:
+        return Description(self)
+
+    def networks(self) -> list[tuple[float, Network]]:
+        """The networks whose joint distributions the model averages, with their weights, if any."""
+        return []
+
+    def as_network(self) -> Network:
+        """The single network that gives the model's probabilities."""
+        raise InputError(
+            f"This needs a single Bayesian network, and {self.why_no_network}, so an export would "
+            "give other probabilities. Fit with ",
+            Option("method", "auto"),
+            " or MG_NB to get one that exports.",
+        )
+
+    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
+        """Parts that add up to log P(favoured | x) / P(rival | x), for the one row in `codes`."""
+        raise InputError(
+            "This model is not a Bayesian network, so it has no contributions by family to list, "
+            "contrast or draw. `mcges show` describes it."
+        )
 
     def log_posterior(self, frame: pd.DataFrame, codes: np.ndarray | None = None) -> np.ndarray:
         """log P(c | x) for a frame with the model's columns, in order."""

@@ -1,5 +1,6 @@
 """A weighted mean of several networks' joint distributions, as in AODE."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -7,11 +8,16 @@ import numpy as np
 import pandas as pd
 
 from mcges.model.base import Model, Schema
+from mcges.model.description import COMMON, Description
 from mcges.model.network import Network
+from mcges.model.shares import Share, member_weights, pooled
+from mcges.wording import counted
 
 
 class Mixture(Model):
     def __init__(self, members: Sequence[Network], weights: Sequence[float] | None = None) -> None:
+        if not members:
+            raise ValueError("it lists no network")
         super().__init__(members[0].schema)
         self.members = tuple(members)
         shares = np.ones(len(members)) if weights is None else np.array(weights, float)
@@ -21,6 +27,29 @@ class Mixture(Model):
     def all_arcs(self) -> list[tuple[str, str]]:
         """Every arc that some member has."""
         return list(dict.fromkeys(arc for member in self.members for arc in member.all_arcs))
+
+    def arc_shares(self) -> dict[tuple[str, str], float]:
+        shares: dict[tuple[str, str], float] = defaultdict(float)
+        for weight, member in self.networks():
+            for arc in member.all_arcs:
+                shares[arc] += weight
+        return {arc: round(share, 9) for arc, share in shares.items()}
+
+    @property
+    def description(self) -> Description:
+        return _MixtureDescription(self)
+
+    def networks(self) -> list[tuple[float, Network]]:
+        return list(zip((self.weights / self.weights.sum()).tolist(), self.members, strict=True))
+
+    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
+        # Members differ in P(x) too, so their weight rests on the whole joint.
+        joints = [member.log_joint(None, codes, whole_joint=True)[0] for member in self.members]
+        scores = np.log(self.weights)[:, None] + np.array(joints)
+        return pooled(
+            [member.shares(codes, favoured, rival) for member in self.members],
+            member_weights(scores[:, favoured], scores[:, rival]),
+        )
 
     def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         total = np.full((codes.shape[1], len(self.classes)), -np.inf)
@@ -41,3 +70,11 @@ class Mixture(Model):
         if weights.shape != (len(members),) or not ((weights > 0) & np.isfinite(weights)).all():
             raise ValueError("the members' weights are not valid")
         return mixture
+
+
+class _MixtureDescription(Description[Mixture]):
+    def structure(self) -> str:
+        return (
+            f"An average of {counted(len(self.model.members), 'network')}.\nA parent is listed "
+            f"with the share of them that have it, if that is {COMMON:.0%} or more."
+        )

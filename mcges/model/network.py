@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from graphlib import TopologicalSorter
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from mcges.counts.smoothing import Smoothing
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
+from mcges.graph.cycles import find_cycle
 from mcges.model.base import Model, Schema
-from mcges.model.family import Factor, Family, fit_family
+from mcges.model.family import Factor, Family
+from mcges.model.lookup import Lookup, every_cell
+from mcges.model.shares import Share
 from mcges.model.terms import Term, terms_of
-from mcges.tables.encoding.training import TrainingData
 
 MAX_TABLE_CELLS = 5_000_000  # of one table written out in full
 
@@ -38,6 +38,21 @@ class Network(Model):
         names = self.schema.names
         return [(names[x], names[family.child]) for family in self.families for x in family.parents]
 
+    def networks(self) -> list[tuple[float, "Network"]]:
+        return [(1.0, self)]
+
+    def as_network(self) -> "Network":
+        return self
+
+    def lookups(self) -> list[Lookup]:
+        """Tables whose sum is log P(c | x), up to a constant, if no state of x is unseen."""
+        node = self.schema.class_node
+        with_class = (family for family in self.families if node in (family.child, *family.parents))
+        return [lookup for family in with_class for lookup in family.lookups]
+
+    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
+        return [_share(term, favoured, rival) for term in self.terms(codes) if len(term.log_probs)]
+
     def terms(self, codes: np.ndarray, *, whole_joint: bool = False) -> Iterator[Term]:
         return terms_of(self.families, self.schema, codes, whole_joint=whole_joint)
 
@@ -58,13 +73,13 @@ class Network(Model):
         if n_cells > MAX_TABLE_CELLS:
             raise InputError(
                 f"The full table of {schema.names[node]!r} has {n_cells:,} cells, and the limit is "
-                f"{MAX_TABLE_CELLS:,}. Fit with a lower max_parents."
+                f"{MAX_TABLE_CELLS:,}. Fit with a lower ",
+                Option("max_parents"),
+                ".",
             )
         features = [other for other in nodes if other != schema.class_node]
         shape = [schema.sizes[other] for other in features]
-        codes = np.zeros((schema.class_node, math.prod(shape)), np.int32)  # mostly never touched
-        codes[features] = np.indices(shape).reshape(len(features), codes.shape[1])
-        table = np.exp(family.log_probs(codes)).reshape(*shape, -1)
+        table = np.exp(family.log_probs(every_cell(features, schema.sizes))).reshape(*shape, -1)
         if schema.class_node not in nodes:
             return table[..., 0]
         return np.moveaxis(table, -1, nodes.index(schema.class_node))
@@ -90,17 +105,29 @@ class Network(Model):
         check_structure(families, schema)
         return cls(schema, families)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for family in self.families:
+            if vars(family).pop("n_states", None):  # pickled by the first release
+                features = tuple(vars(family)["features"].tolist())
+                shape = tuple(self.schema.sizes[node] for node in features)
+                vars(family).update(features=features, shape=shape)
+
 
 def check_structure(families: Sequence[Factor], schema: Schema) -> None:
     """Raises ValueError unless there is one family per node, in order, and no cycle."""
     if [family.child for family in families] != list(range(len(schema.sizes))):
         raise ValueError("the tables do not match the columns")
-    TopologicalSorter({family.child: family.parents for family in families}).prepare()
+    if find_cycle({family.child: family.parents for family in families}):
+        raise ValueError("its arcs form a cycle")
 
 
-def fit_network(data: TrainingData, dag: np.ndarray, smoothing: Smoothing) -> Network:
-    parents: list[list[int]] = [[] for _ in dag]
-    for parent, child in np.argwhere(dag).tolist():
-        parents[child].append(parent)
-    families = [fit_family(data, child, parents[child], smoothing) for child in range(len(dag))]
-    return Network(Schema.of(data), families)
+def _share(term: Term, favoured: int, rival: int) -> Share:
+    children = {family.child for family in term.families}
+    parents = {parent for family in term.families for parent in family.parents}
+    return Share(
+        tuple(sorted(children.difference(term.hidden))),
+        tuple(sorted(parents.difference(children, term.hidden))),
+        term.hidden,
+        float(term.log_probs[0, favoured] - term.log_probs[0, rival]),
+    )

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
 from mcges.model.base import Schema
-from mcges.model.components import rows_by_component
 from mcges.model.family import Factor
 from mcges.tables.encoding.column import UNSEEN
 
@@ -46,6 +45,8 @@ def terms_of(
             rows = np.flatnonzero(~touched)
             yield Term((family,), (), rows, family.log_probs(codes)[rows])
     if any_unseen:
+        from mcges.model.components import rows_by_component  # SciPy is slow to import
+
         for (members, hidden), rows in rows_by_component(families, unseen).items():
             tied = tuple(families[member] for member in members)
             if any(map(matters, tied)):
@@ -94,7 +95,9 @@ def _elimination_order(scopes: list[set[int]], schema: Schema) -> tuple[list[int
             raise InputError(
                 f"A row has unseen or missing values in {names} at once. Summing them out takes "
                 f"{widest:,} combinations, and the limit is {MAX_JOINT_STATES:,}. "
-                "Fill in some of them, or fit with a lower max_parents."
+                "Fill in some of them, or fit with a lower ",
+                Option("max_parents"),
+                ".",
             )
         scopes = [joined(node) - {node}, *(scope for scope in scopes if node not in scope)]
         order.append(node)

@@ -25,7 +25,6 @@ from mcges.api import cross_validate
 from mcges.api.inspection import explain, export
 from mcges.errors import McgesWarning
 from mcges.graph.class_focused import is_mc_dag
-from mcges.model.summary import summarise
 from mcges.tables.encoding.column import UNSEEN, encode
 from tests.slow_chains import chain_chances
 
@@ -76,7 +75,7 @@ def test_degenerate_tables_and_a_class_of_one_row_just_work(learner, frame, tmp_
     learner().fit(frame, ["p", "q"] * 5 + ["p", "rare"]).save(tmp_path / "model.json")
     loaded = load_model(tmp_path / "model.json")
     np.testing.assert_allclose(loaded.predict_proba(frame).sum(axis=1), 1)
-    assert summarise(loaded.model_).startswith("Predicts class")
+    assert loaded.model_.description.text().startswith("Predicts class")
 
 
 def test_the_seed_decides_the_model_and_the_order_of_rows_does_not(learner):

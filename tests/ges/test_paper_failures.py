@@ -5,7 +5,7 @@ import numpy as np
 from mcges.counts.smoothing import Smoothing
 from mcges.ges.operators import inserts, toggle_in_class
 from mcges.graph.equivalence import complete, extend
-from mcges.model.network import fit_network
+from mcges.model.counting import fit_network
 from tests import slow
 
 BDEU = Smoothing(1.0, bdeu=True)

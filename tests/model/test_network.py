@@ -8,7 +8,7 @@ import pytest
 from mcges import AODE, InputError, NaiveBayes
 from mcges.counts.smoothing import Smoothing
 from mcges.model import terms
-from mcges.model.network import fit_network
+from mcges.model.counting import fit_network
 from mcges.tables.encoding.column import UNSEEN
 from tests import slow
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mcges.beyond.ensemble.member import Member
 from mcges.beyond.ensemble.member_counts import count_cells, split_cells
-from mcges.beyond.ensemble.search import Member
 from mcges.compiled import kernel
 from mcges.counts.cells import ABSENT
 from mcges.tables.encoding.column import UNSEEN

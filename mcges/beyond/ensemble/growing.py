@@ -9,7 +9,6 @@ from mcges.beyond.ensemble.member_counts import chance, count_cells, pooled_chan
 from mcges.beyond.left_out import HardRows, Rows, agreement
 from mcges.compiled import kernel
 
-LONGEST_CHAIN = 12
 LARGEST_TABLE = 2**22
 
 

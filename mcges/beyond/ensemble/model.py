@@ -4,19 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations, pairwise
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from mcges.beyond.ensemble.count_tree import Chain, CountTree, chain_of, count_tree
-from mcges.beyond.ensemble.growing import LONGEST_CHAIN
+from mcges.beyond.ensemble.description import PoolDescription
+from mcges.beyond.ensemble.member import LONGEST_CHAIN, Member
 from mcges.beyond.ensemble.member_terms import add_log_likelihoods
-from mcges.beyond.ensemble.search import Member
 from mcges.beyond.left_out import class_counts
-from mcges.errors import InputError
 from mcges.model.base import Model, Schema
-from mcges.model.explain.shares import Share, shares_of
+from mcges.model.shares import Share
 from mcges.tables.encoding.column import UNSEEN
 
 # Far above any fitted value, and low enough that no prediction can overflow or round to zero.
@@ -29,6 +28,8 @@ class Pool(Model):
 
     `node_codes` holds those rows, with the class last, and `counts` their weights.
     """
+
+    why_no_network = "MGE multiplies many, each raised to a weight and with cuts of its own"
 
     def __init__(
         self, schema: Schema, members: Sequence[Member], node_codes: np.ndarray, counts: np.ndarray
@@ -68,12 +69,27 @@ class Pool(Model):
         ranked = sorted(weights.items(), key=lambda item: -item[1])
         return {(names[x], names[y]): round(weight / total, 9) for (x, y), weight in ranked}
 
-    def as_network(self) -> NoReturn:
-        raise InputError(
-            "BIF and XMLBIF hold a single Bayesian network. MGE multiplies many, each raised to a "
-            "weight and with cuts of its own, so an export would give other probabilities. "
-            "Fit with --method MG+ to get one that exports."
-        )
+    @property
+    def description(self) -> PoolDescription:
+        return PoolDescription(self)
+
+    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
+        """A feature's share sums its families, P(value | class, known values before it)."""
+        log_odds: dict[int, float] = defaultdict(float)
+        for member, tree, states in self.trees(codes):
+            before = 0.0
+            for level, feature in enumerate(member.features):
+                if states[level, 0] != UNSEEN:
+                    total = np.zeros((1, len(self.classes)))
+                    add_log_likelihoods(tree, states[: level + 1], member.weight, total)
+                    so_far = float(total[0, favoured] - total[0, rival])
+                    log_odds[feature] += so_far - before
+                    before = so_far
+        prior, class_node = self.log_prior, self.schema.class_node
+        return [
+            Share((class_node,), (), (), float(prior[favoured] - prior[rival])),
+            *(Share((feature,), (class_node,), (), part) for feature, part in log_odds.items()),
+        ]
 
     def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         total = np.tile(self.log_prior, (codes.shape[1], 1))
@@ -126,22 +142,3 @@ def _member_from_record(record: dict[str, Any], schema: Schema) -> Member:
     if not 0 < weight < LARGEST_WEIGHT:
         raise ValueError("a member's weight is not valid")
     return Member(features, starts, weight)
-
-
-@shares_of.register
-def _of_pool(model: Pool, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
-    """A feature's share sums its families, P(value | class, known values before it in a chain)."""
-    log_odds: dict[int, float] = {}
-    for member, tree, states in model.trees(codes):
-        before = 0.0
-        for level, feature in enumerate(member.features):
-            if states[level, 0] != UNSEEN:
-                total = np.zeros((1, len(model.classes)))
-                add_log_likelihoods(tree, states[: level + 1], member.weight, total)
-                so_far = float(total[0, favoured] - total[0, rival])
-                log_odds[feature], before = log_odds.get(feature, 0.0) + so_far - before, so_far
-    prior, class_node = model.log_prior, model.schema.class_node
-    return [
-        Share((class_node,), (), (), float(prior[favoured] - prior[rival])),
-        *(Share((feature,), (class_node,), (), part) for feature, part in log_odds.items()),
-    ]

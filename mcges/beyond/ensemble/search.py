@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcges.beyond.ensemble.growing import LARGEST_TABLE, LONGEST_CHAIN, Growth, grow_chain
+from mcges.beyond.ensemble.growing import LARGEST_TABLE, Growth, grow_chain
+from mcges.beyond.ensemble.member import LONGEST_CHAIN, Member
 from mcges.beyond.ensemble.member_counts import left_out_column
 from mcges.beyond.left_out import (
     Rows,
@@ -37,27 +38,6 @@ class StagewiseSettings:
     bins_factor: float = 2.0
     n_hard_rows: int = 400
     temperature: WeightPrior = WeightPrior(1.0, 4.0)  # noqa: RUF009 (a tuple)
-
-
-@dataclass(frozen=True)
-class Member:
-    """A chain over `features`, and its weight in the pool."""
-
-    features: tuple[int, ...]
-    starts: tuple[tuple[int, ...] | None, ...]
-    """For each feature, the bins at which the member's states begin, or None to keep them all."""
-    weight: float
-
-    def recode(self, codes: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The states of the chain's features in its own terms, and their numbers."""
-        features = list(self.features)
-        states, n_states = codes[features], sizes[features]
-        for level, starts in enumerate(self.starts):
-            if starts is not None:
-                merge = np.searchsorted(starts, np.arange(n_states[level] + 1), "right") - 1
-                merge[-1] = -1  # an unseen state stays so
-                states[level], n_states[level] = merge.take(states[level]), len(starts)
-        return states, n_states
 
 
 class StagewiseSearch:

@@ -13,8 +13,9 @@ from mcges.counts.smoothing import Smoothing
 from mcges.errors import InputError
 from mcges.graph.constraints import Constraints, make_constraints
 from mcges.model.base import Schema
+from mcges.model.counting import fit_family
 from mcges.model.estimator import SingleNetworkMixin
-from mcges.model.family import Family, fit_family
+from mcges.model.family import Family
 from mcges.model.network import MAX_TABLE_CELLS, Network
 from mcges.parameters import (
     BOOLEAN,
@@ -109,9 +110,10 @@ class MCPlusClassifier(SingleNetworkMixin, LeftOutClassifier):
 def _family(search: Backfitting, child: int) -> Family:
     parents, weight = search.choices[child]
     chances = np.exp(tempered(search.table(child, parents), weight)[0])
-    features = np.array([*parents[1:], child])
-    sizes = search.rows.sizes[features]
-    cells = np.indices(sizes, np.int32).reshape(len(sizes), -1)
+    features = (*parents[1:], child)
+    sizes = search.rows.sizes.take(features)
+    cells = np.indices(sizes.tolist(), np.int32).reshape(len(sizes), -1)
     counts = np.rint(PARTS * chances).reshape(cells.shape[1], -1)
     counts = counts if parents else counts[:, :1].copy()
-    return Family(child, parents[1:] + parents[:1], features, int(sizes[-1]), 0.01, cells, counts)
+    shape = tuple(sizes.tolist())
+    return Family(child, parents[1:] + parents[:1], features, shape, 0.01, cells, counts)

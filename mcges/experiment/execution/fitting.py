@@ -16,7 +16,6 @@ from mcges.experiment.execution.state_counts import count_states
 from mcges.experiment.execution.stopwatch import seconds_to
 from mcges.experiment.results.outcome import FoldResult, Graph, Outcome
 from mcges.model.estimator import BaseClassifier
-from mcges.model.summary import SelfDescribing
 
 LONGEST_ERROR = 400
 
@@ -80,7 +79,7 @@ def _fit_network(estimator: BaseClassifier, fold: Fold, threads: int, counting: 
         predicted=model.decide(log_posterior),
         probabilities=_checked(np.exp(log_posterior)),
         fit_seconds=seconds,
-        graph=None if isinstance(model, SelfDescribing) else graph,  # trees have no arcs to count
+        graph=graph if model.has_graph else None,
         features_used=tuple(model.features_used),
         candidates=int(estimator.n_candidates_),
         states=count_states(estimator, encoded.training.names) if counting else None,

@@ -1,7 +1,6 @@
 """A picture of any directed graph with named nodes, a classifier's above all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +11,7 @@ from matplotlib.patches import BoxStyle, PathPatch
 from matplotlib.path import Path
 
 from mcges.errors import InputError
+from mcges.model.drawing.arcs import Arc
 from mcges.model.drawing.figures import BLUE, GREY, INK, drawing
 from mcges.model.drawing.labels import text_size, wrapped
 from mcges.model.drawing.layout import Layout, Route, lay_out
@@ -30,18 +30,6 @@ HEAD_LENGTH = 6.0
 POINTS_PER_INCH = 72
 
 Colour = tuple[float, ...] | str
-
-
-@dataclass(frozen=True)
-class Arc:
-    """An arc between named nodes. `weight`, from 0 to 1, sets how strongly it is drawn."""
-
-    parent: str
-    child: str
-    weight: float = 1.0
-    label: str = ""
-    directed: bool = True
-    dashed: bool = False
 
 
 @drawing()

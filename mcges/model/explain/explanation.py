@@ -10,8 +10,7 @@ import pandas as pd
 
 from mcges.errors import InputError, suggest
 from mcges.model.base import Model, Schema
-from mcges.model.explain.shares import Share, shares_of
-from mcges.model.network import Network
+from mcges.model.shares import Share
 from mcges.tables.encoding.column import UNSEEN, Column, encode, plain
 from mcges.wording import listed, printable, text_table
 
@@ -83,7 +82,7 @@ class Explanation:
     def _table(self) -> str:
         rows = [[f"{c.log_odds:+z.3f}", c.finding, c.given] for c in self.contributions]
         rows.append([f"{self.log_odds:+z.3f}", f"total: odds of {_odds(self.log_odds)}", ""])
-        return text_table(["log-odds", "finding", "given"], rows, first="right")
+        return text_table(["log-odds", "finding", "given"], rows, "rl", compact=True)
 
 
 def explain_row(
@@ -94,7 +93,7 @@ def explain_row(
     log_posterior = model.log_posterior(row, codes)[0]
     predicted = int(model.decide(log_posterior[None])[0])
     favoured, rival = _contrast(model, log_posterior, predicted, label, against)
-    shares = shares_of(model, codes, favoured, rival)
+    shares = model.shares(codes, favoured, rival)
     log_odds = float(log_posterior[favoured] - log_posterior[rival])
     if not math.isclose(sum(share.log_odds for share in shares), log_odds, abs_tol=1e-8):
         raise InputError("This model's log-odds are not a sum over families, so none is shown.")
@@ -129,7 +128,7 @@ def _contrast(
 
 
 def _position(model: Model, label: object) -> int:
-    names = model.schema.state_names(model.schema.class_node)
+    names = model.schema.labels
     for position, known in enumerate(model.classes):
         if str(label) == names[position] or plain(label) == plain(known):
             return position
@@ -139,7 +138,7 @@ def _position(model: Model, label: object) -> int:
 def _unused(model: Model, shares: Sequence[Share], states: np.ndarray) -> tuple[str, ...]:
     names = model.schema.names
     involved = {names[node] for share in shares for node in (*share.children, *share.parents)}
-    if not isinstance(model, Network):  # any feature with an arc can sway the members' weights
+    if len(model.networks()) != 1:  # any feature with an arc can sway the members' weights
         involved.update(model.features_used)
     return tuple(names[n] for n in np.flatnonzero(states != UNSEEN) if names[n] not in involved)
 

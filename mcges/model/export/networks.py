@@ -10,12 +10,11 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
-from mcges.errors import InputError, McgesWarning
+from mcges.errors import InputError, McgesWarning, Option
 from mcges.model.base import Model
 from mcges.model.export.names import bif_word, kept_apart, xml_word
 from mcges.model.network import MAX_TABLE_CELLS, Network
-from mcges.model.summary import COMMON, SelfDescribing, arc_weights
-from mcges.wording import counted, printable
+from mcges.wording import counted
 
 NEVER = "never"  # pads a variable of one state, which pyAgrum refuses
 
@@ -32,18 +31,7 @@ class Variable:
 
 def to_dot(model: Model) -> str:
     """The structure, for Graphviz. An average's arcs bear their shares; the rare are comments."""
-    if isinstance(model, SelfDescribing):
-        return model.dot()
-    ids = {name: f"n{node}" for node, name in enumerate(model.schema.names)}
-    lines = ["digraph mcges {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
-    lines.append(f"  {ids[model.target]} [label={dot_text(model.target)}, peripheries=2];")
-    lines += [f"  {ids[name]} [label={dot_text(name)}];" for name in model.features_used]
-    for (parent, child), weight in arc_weights(model).items():
-        style = ["color=steelblue"] * (parent == model.target)
-        style += [f'label="{weight:.2f}"'] * (weight < 1)
-        arc = f"{ids[parent]} -> {ids[child]} [{', '.join(style)}];".replace(" []", "")
-        lines.append(f"  {arc}" if weight >= COMMON else f"  // {arc}")
-    return "\n".join([*lines, "}\n"])
+    return model.description.dot()
 
 
 def to_bif(model: Model) -> str:
@@ -83,10 +71,6 @@ def to_xmlbif(model: Model) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
 
 
-def dot_text(text: str) -> str:
-    return json.dumps(printable(text).replace("&", "&amp;"), ensure_ascii=False)
-
-
 def _bif_table(variable: Variable, parents: list[Variable]) -> Iterator[str]:
     given = f" | {', '.join(parent.name for parent in parents)}" if parents else ""
     yield f"probability ( {variable.name}{given} ) {{"
@@ -98,7 +82,7 @@ def _bif_table(variable: Variable, parents: list[Variable]) -> Iterator[str]:
 
 
 def _variables(model: Model, spell: Callable[[str, bool], str]) -> list[Variable]:
-    network = _as_network(model)
+    network = model.as_network()
     _check_size(network)
     if model.costs is not None:
         _warn(
@@ -118,18 +102,6 @@ def _variables(model: Model, spell: Callable[[str, bool], str]) -> list[Variable
     return variables
 
 
-def _as_network(model: Model) -> Network:
-    """A model that is not plainly a network may offer an equal one, or refuse in its own words."""
-    if hasattr(model, "as_network"):
-        return model.as_network()
-    if type(model) is Network:
-        return model
-    raise InputError(
-        "BIF and XMLBIF hold a single Bayesian network, and this model is not one, so the export "
-        "would give other probabilities. Fit with --method auto or MG_NB to get one that exports."
-    )
-
-
 def _check_size(network: Network) -> None:
     sizes = [max(size, 2) for size in network.schema.sizes]
     cells = [math.prod(sizes[n] for n in (f.child, *f.parents)) for f in network.families]
@@ -138,7 +110,9 @@ def _check_size(network: Network) -> None:
         raise InputError(
             f"Written out in full, the tables have {sum(cells):,} cells, and the limit for an "
             f"export is {MAX_TABLE_CELLS:,}. The largest is that of {largest!r}. "
-            "Fit with a lower --max-parents."
+            "Fit with a lower ",
+            Option("max_parents"),
+            ".",
         )
 
 

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 from mcges.counts.smoothing import Smoothing
 from mcges.model.base import Schema
-from mcges.model.family import Family, fit_family
+from mcges.model.counting import fit_family
+from mcges.model.family import Family
 from mcges.model.mixture import Mixture
 from mcges.model.network import Network, check_structure
 from mcges.posterior.networks.dags import Dag
@@ -31,11 +32,8 @@ class SampledNetworks(Mixture):
     @property
     def arcs(self) -> list[tuple[str, str]]:
         """The arcs among features that over half of the samples hold."""
-        shares: dict[tuple[str, str], float] = {}
-        for member, weight in zip(self.members, self.weights, strict=True):
-            for arc in member.arcs:
-                shares[arc] = shares.get(arc, 0.0) + weight
-        return [arc for arc, share in shares.items() if round(share, 9) > 0.5]
+        shares = self.arc_shares()
+        return [arc for arc, share in shares.items() if share > 0.5 and self.target not in arc]
 
     def to_record(self) -> dict[str, Any]:
         distinct = dict.fromkeys(family for member in self.members for family in member.families)

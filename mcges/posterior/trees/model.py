@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mcges.model.base import Model, Schema
+from mcges.model.description import Description, Outline
 from mcges.posterior.trees import views
 from mcges.posterior.trees.forest import Forest, Tree
 from mcges.posterior.trees.leaves import ClassLeaves
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class TreeModel(Model):
+    has_graph = False
+
     def __init__(self, schema: Schema, forest: Forest) -> None:
         super().__init__(schema)
         self.forest = forest
@@ -39,25 +42,9 @@ class TreeModel(Model):
     def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         return np.log(self.forest.predict(frame))
 
-    def describe(self) -> str:
-        return views.forest_text(self.forest)
-
-    def dot(self) -> str:
-        return views.tree_dot(self.forest, self.forest.map_tree)
-
-    def figure(self) -> Figure:
-        title = f"The most probable tree for {self.target}"
-        return views.tree_figure(self.forest, self.forest.map_tree, title)
-
-    def explain(self, row: pd.DataFrame) -> str:
-        log_posterior = self.log_posterior(row)
-        chosen = self.decide(log_posterior)[0]
-        path = views.path_text(self.forest, self.forest.map_tree, cells_of(self.columns, row))
-        return (
-            f"Prediction: {printable(str(self.classes[chosen]))}, with probability "
-            f"{math.exp(log_posterior[0, chosen]):.3f} over all the sampled trees.\n\n"
-            f"Its path in the most probable tree alone:\n{path}"
-        )
+    @property
+    def description(self) -> Description:
+        return _TreesDescription(self)
 
     def to_record(self) -> dict[str, Any]:
         forest = self.forest
@@ -82,6 +69,32 @@ class TreeModel(Model):
         if len(counts) != len(trees) or min(counts) < 1 or not 0 < leaves.dirichlet < math.inf:
             raise ValueError("the trees' counts or their prior are not valid")
         return cls(schema, Forest(schema.columns, leaves, splits, trees, counts, best, likeliest))
+
+
+class _TreesDescription(Description[TreeModel]):
+    def outline(self) -> Outline:
+        return Outline("", "", [])
+
+    def text(self) -> str:
+        return views.forest_text(self.model.forest)
+
+    def dot(self) -> str:
+        return views.tree_dot(self.model.forest, self.model.forest.map_tree)
+
+    def figure(self) -> Figure:
+        title = f"The most probable tree for {self.model.target}"
+        return views.tree_figure(self.model.forest, self.model.forest.map_tree, title)
+
+    def account_of(self, row: pd.DataFrame) -> str:
+        model, forest = self.model, self.model.forest
+        log_posterior = model.log_posterior(row)
+        chosen = model.decide(log_posterior)[0]
+        path = views.path_text(forest, forest.map_tree, cells_of(model.columns, row))
+        return (
+            f"Prediction: {printable(str(model.classes[chosen]))}, with probability "
+            f"{math.exp(log_posterior[0, chosen]):.3f} over all the sampled trees.\n\n"
+            f"Its path in the most probable tree alone:\n{path}"
+        )
 
 
 def _split_record(split: Split) -> dict[str, Any]:

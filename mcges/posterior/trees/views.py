@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mcges.model.export.networks import dot_text
+from mcges.model.drawing.arcs import dot_text
 from mcges.posterior.trees.forest import BOTH, NO, Forest, Tree
 from mcges.posterior.trees.leaves import ClassLeaves
 from mcges.posterior.trees.preorder import LEAF
@@ -118,7 +118,9 @@ def forest_text(forest: Forest) -> str:
         [printable(name), *(f"{figure:.2f}" for figure in figures)]
         for name, *figures in table.head(LISTED_FEATURES).itertuples(index=False)
     ]
-    features = text_table(["feature", "P(used)", "P(at the root)", "mean splits"], rows)
+    features = text_table(
+        ["feature", "P(used)", "P(at the root)", "mean splits"], rows, compact=True
+    )
     if len(table) > LISTED_FEATURES:
         features += f"\nand {len(table) - LISTED_FEATURES:,} more, none of them likelier"
     leaves = np.average([len(tree.leaf_statistics) for tree in forest.trees], weights=forest.counts)

@@ -9,11 +9,11 @@ from mcges import AODE, ChowLiuTAN, MCGESClassifier, NaiveBayes, load_dataset
 from mcges.api.inspection import explain
 from mcges.counts.smoothing import Smoothing
 from mcges.errors import InputError
-from mcges.model.drawing.explanation import MAX_BARS, draw_explanation
+from mcges.model.counting import fit_network
 from mcges.model.explain.explanation import explain_row
-from mcges.model.explain.shares import says
+from mcges.model.explain.waterfall import MAX_BARS, draw_explanation
 from mcges.model.mixture import Mixture
-from mcges.model.network import fit_network
+from mcges.model.shares import member_weights
 from mcges.tables.encoding.training import prepare
 
 LOANS = pd.DataFrame({"home": list("oooorrrrrr"), "debt": [1, 2, 1, 2, 2, 1, 8, 9, 8, 9]})
@@ -65,7 +65,7 @@ def test_contributions_add_up_to_the_prediction_whatever_is_unseen(learner, name
 @pytest.mark.parametrize("scale", [0, 1, 30, 1000])
 def test_members_log_odds_average_to_those_of_their_mixture(scale):
     favoured, rival = np.random.default_rng(scale).normal(0, scale, (2, 40))
-    weights = says(favoured, rival)
+    weights = member_weights(favoured, rival)
     assert weights.sum() == pytest.approx(1) and (weights >= 0).all()
     expected = logsumexp(favoured) - logsumexp(rival)
     assert weights @ (favoured - rival) == pytest.approx(expected, abs=1e-9)

@@ -12,8 +12,8 @@ from mcges.api.inspection import export
 from mcges.counts.smoothing import Smoothing
 from mcges.datasets.bif import read_bif
 from mcges.errors import InputError
+from mcges.model.counting import fit_network
 from mcges.model.export.networks import to_bif, to_dot, to_xmlbif
-from mcges.model.network import fit_network
 from mcges.presets import build_preset
 from mcges.tables.encoding.column import encode
 from mcges.tables.encoding.training import prepare

@@ -134,7 +134,7 @@ def test_a_saved_model_predicts_and_reads_the_same(tmp_path):
     fitted.save(tmp_path / "model.json")
     loaded = load_model(tmp_path / "model.json")
     assert np.array_equal(loaded.predict_proba(frame), fitted.predict_proba(frame))
-    assert loaded.model_.describe() == fitted.model_.describe()
+    assert loaded.model_.description.text() == fitted.model_.description.text()
 
 
 def test_the_first_formats_still_open():

@@ -1,0 +1,36 @@
+"""A network's tables, counted from the training rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mcges.counts.cells import count_by_class
+from mcges.counts.smoothing import Smoothing
+from mcges.model.base import Schema
+from mcges.model.family import Family
+from mcges.model.network import Network
+from mcges.tables.encoding.training import TrainingData
+
+
+def fit_network(data: TrainingData, dag: np.ndarray, smoothing: Smoothing) -> Network:
+    parents: list[list[int]] = [[] for _ in dag]
+    for parent, child in np.argwhere(dag).tolist():
+        parents[child].append(parent)
+    families = [fit_family(data, child, parents[child], smoothing) for child in range(len(dag))]
+    return Network(Schema.of(data), families)
+
+
+def fit_family(
+    data: TrainingData, child: int, parents: Sequence[int], smoothing: Smoothing
+) -> Family:
+    nodes = (*parents, child)
+    features = tuple(node for node in nodes if node != data.class_node)
+    cells, counts = count_by_class(
+        data.node_codes, np.array(features, np.int64), data.y, len(data.classes), data.weights
+    )
+    if len(features) == len(nodes):
+        counts = counts.sum(axis=1, keepdims=True)
+    sizes = [data.sizes.item(node) for node in nodes]
+    shape = tuple(data.sizes.item(node) for node in features)
+    pseudo_count = smoothing.pseudo_count(sizes)
+    return Family(child, tuple(parents), features, shape, pseudo_count, cells, counts)

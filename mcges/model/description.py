@@ -1,0 +1,118 @@
+"""A fitted model as a reader sees it: in a line, in full, and as a picture."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+
+import pandas as pd
+
+from mcges.model.drawing.arcs import Arc, network_dot
+from mcges.wording import counted, listed, printable, shown, text_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from mcges.model.base import Model
+
+STATES_SHOWN = 6
+PARENTS_SHOWN = 6
+NAME_WIDTH = 18
+COMMON = 0.2  # the share of an average's weight from which an arc is worth showing
+
+Described = TypeVar("Described", bound="Model")
+
+
+class Outline(NamedTuple):
+    """A phrase on the structure, to follow "uses 3 of 4 features", and its links."""
+
+    phrase: str
+    heading: str
+    links: list[str]
+
+
+class Description(Generic[Described]):
+    """Describes a model by its arcs. Another kind of model overrides the parts that differ."""
+
+    def __init__(self, model: Described) -> None:
+        self.model = model
+
+    def outline(self) -> Outline:
+        arcs = [" -> ".join(shown(name, NAME_WIDTH) for name in arc) for arc in self.model.arcs]
+        return Outline(f", with {counted(len(arcs), 'arc')} among them", "Arcs", arcs)
+
+    def text(self) -> str:
+        """What the model predicts, and each feature that it uses."""
+        model = self.model
+        labels = [printable(label) for label in model.schema.labels]
+        used = f"{len(model.features_used)} of {counted(len(model.columns), 'feature')}"
+        lines = [
+            f"Predicts {printable(model.target)}: {listed(labels, last=' or ')}.",
+            f"Uses {used}. {self.structure()}\n",
+            self.feature_table() + "\n",
+        ]
+        if unused := model.features_unused:
+            lines.append(f"Not used: {listed(unused, limit=100)}.")
+        if model.costs is not None:
+            lines.append("Predicts the least costly class. Costs, with a row per true class:")
+            lines.append(str(pd.DataFrame(model.costs, labels, labels)))
+        return "\n".join(lines).rstrip()
+
+    def structure(self) -> str:
+        return f"The network has {counted(len(self.model.arcs), 'arc')} among features."
+
+    def feature_table(self) -> str:
+        model, schema = self.model, self.model.schema
+        parents = defaultdict(list)
+        for arc in sorted(self._arcs(), key=lambda arc: (-arc.weight, arc.parent != model.target)):
+            if arc.weight >= COMMON:
+                parents[arc.child].append(arc.parent + f" ({arc.label})" * bool(arc.label))
+        rows = [
+            [
+                printable(name),
+                listed(parents[name], PARENTS_SHOWN, last=", "),
+                listed(schema.state_names(schema.nodes[name]), STATES_SHOWN, last=", "),
+            ]
+            for name in self._nodes()
+        ]
+        return text_table(["node", "parents", "states"], rows, compact=True)
+
+    def figure(self) -> Figure:
+        from mcges.model.drawing.network import draw_network  # matplotlib is slow to import
+
+        nodes, arcs, notes = self.diagram()
+        return draw_network(nodes, arcs, self.model.target, note=" ".join(notes))
+
+    def diagram(self) -> tuple[list[str], list[Arc], list[str]]:
+        """The nodes and arcs to draw, and the sentences to put below them."""
+        every = self._arcs()
+        arcs, notes = [arc for arc in every if arc.weight >= COMMON], []
+        if any(arc.label for arc in arcs):
+            notes.append("A percentage is the share of the averaged networks that have the arc.")
+        if any(arc.dashed for arc in arcs):
+            notes.append("A dashed arc only describes the features, and changes no prediction.")
+        if rare := len(every) - len(arcs):
+            notes.append(f"Not drawn: {counted(rare, 'arc')} with a share below {COMMON:.0%}.")
+        if unused := self.model.features_unused:
+            notes.append(f"Not used: {listed(unused)}.")
+        return self._nodes(), arcs, notes
+
+    def dot(self) -> str:
+        """The structure, for Graphviz."""
+        return network_dot(self.model.schema.names, self._nodes(), self._arcs(), COMMON)
+
+    def account_of(self, row: pd.DataFrame) -> str | None:
+        """How a model that has no `shares` reaches its prediction for one row."""
+        return None
+
+    def _nodes(self) -> list[str]:
+        model = self.model
+        drawn = {*model.features_used, *(name for arc in model.descriptive_arcs for name in arc)}
+        return [model.target, *(column.name for column in model.columns if column.name in drawn)]
+
+    def _arcs(self) -> list[Arc]:
+        descriptive = set(self.model.descriptive_arcs)
+        return [
+            Arc(*arc, share, f"{share:.0%}" if share < 1 else "", dashed=arc in descriptive)
+            for arc, share in self.model.arc_shares().items()
+        ]
