@@ -5,7 +5,7 @@ MCGES = $(BIN)/mcges
 BACE ?= bace.csv.gz
 
 .PHONY: reproduce claims per-fold beyond beyond-design beyond-final \
-	slides-priors slides-recovery slides-screening test lint smoke benchmark
+	slides-priors slides-recovery slides-screening test lint docs smoke benchmark
 
 reproduce: $(VENV)/.has-core
 	$(MCGES) run configs/table1.yaml --fresh
@@ -40,6 +40,9 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.has-docs
+	$(BIN)/python -m docs.tools
 
 smoke: $(VENV)/.has-core
 	$(MCGES) run configs/smoke.yaml --fresh

@@ -194,7 +194,7 @@ def test_temperatures_cannot_be_a_text():
 
 
 def test_the_first_example_in_the_manual_gives_the_exact_posterior():
-    page = (Path(__file__).parents[3] / "docs/priors.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/guides/priors.md").read_text(encoding="utf-8")
     names = {}
     exec(page.split("```python")[1].split("```")[0], names)
     prior = {0.1: 0.025, 0.3: 0.025, 0.5: 0.9, 0.7: 0.025, 0.9: 0.025}
