@@ -22,23 +22,17 @@ def compare(
     Each is a folder that `mcges sample network` wrote, a BIF file, a benchmark network such as
     asia, or a table with the columns parent, child and perhaps probability.
     """
-    from mcges.model.drawing.figures import save_figure
+    from mcges.api.sampling import save_comparison
     from mcges.posterior.networks.arc_files import ARCS_FILE
-    from mcges.posterior.networks.comparison import STATUSES, compare_networks
-    from mcges.posterior.networks.pictures import draw_comparison
-    from mcges.tables.files.writing import write_csv
+    from mcges.posterior.networks.comparison import compare_networks, count_statuses
     from mcges.tables.summary import lay_out, shown
 
     if output:
         inside = (str(Path(source) / ARCS_FILE) for source in (found, reference))
         check_output(output, found, reference, *inside)
     table = compare_networks(found, reference, threshold, directed=not undirected)
-    counts = ", ".join(f"{(table.status == status).sum()} {status}" for status in STATUSES)
-    summary = f"At {threshold:g}: {counts}"
-    if output and Path(output).suffix.lower() == ".csv":
-        write_csv(output, table)
-    elif output:
-        save_figure(draw_comparison(table, not undirected, summary), output)
+    if output:
+        save_comparison(table, output, threshold, directed=not undirected)
     link = "--" if undirected else "->"
     rows = [
         (f"{shown(parent)} {link} {shown(child)}", status, f"{ours:.2f}", f"{theirs:.2f}")
@@ -46,4 +40,4 @@ def compare(
     ]
     if rows:
         click.echo(lay_out(rows, ["arc", "status", "probability", "reference"], left=2) + "\n")
-    click.echo(f"{summary}.")
+    click.echo(f"{count_statuses(table, threshold)}.")

@@ -8,7 +8,7 @@ import click
 from mcges.errors import InputError
 
 from .progress import showing_progress
-from .sample_options import SCHEDULE_OPTIONS, chain_options, finish, make_folder
+from .sample_options import CHAIN_OPTIONS, chain_options, finish
 from .table_options import data_source, table_options
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from mcges.posterior.networks import NetworkPosterior
 
+SETTINGS = (*CHAIN_OPTIONS, "seed", "jobs", "threshold", "exact", "equivalent_sample_size", "bins")
 SHOWN = 60  # arcs; the rest are in arcs.csv
 
 threshold_option = click.option(
@@ -51,21 +52,16 @@ threshold_option = click.option(
     help="Intervals for a numeric column with over 10 values.",
 )
 @table_options
-def network(
-    data: str, prior: str | None, out: Path, threshold: float, exact: bool, **options: Any
-) -> None:
+def network(data: str, out: Path, **options: Any) -> None:
     """Sample Bayesian networks over the columns of DATA, and give each arc's probability.
 
     DATA is a file, or a name from `mcges datasets`.
     """
-    from mcges.posterior.networks import exact_arc_probabilities, sample_networks
-    from mcges.posterior.networks.comparison import check_threshold
-    from mcges.posterior.networks.outputs import TABLES, write_results
+    from mcges.api.sampling import make_folder, run_network_sampler
+    from mcges.posterior.networks.outputs import TABLES
     from mcges.tables.loading import load_frame
 
-    model = {key: options.pop(key) for key in ("equivalent_sample_size", "bins", "prior_only")}
-    chains = {key: options.pop(key) for key in (*SCHEDULE_OPTIONS, "temperatures", "moves")}
-    check_threshold(threshold)
+    settings = {key: options.pop(key) for key in SETTINGS}
     _refuse_a_network(data)
     with showing_progress() as progress:
         table = load_frame(data_source(data), progress=progress, **options)
@@ -73,14 +69,11 @@ def network(
             if reading.kind == "left out":
                 click.echo(f"Left out the column {reading.name!r}: {reading.note}.", err=True)
         make_folder(out, data, TABLES)
-        frame = table.frame
-        known = exact_arc_probabilities(frame, prior, **model, progress=progress) if exact else None
-        posterior = sample_networks(frame, prior, **model, **chains, progress=progress)
-        arcs = posterior.arcs if known is None else known
-        about = {"data": table.name, "rows": len(frame), "prior": prior, **model, "exact": exact}
-        write_results(out, posterior, arcs, threshold, about | {"moves": chains["moves"]})
-    _show_consensus(arcs, threshold)
-    _show_accuracy(posterior, known)
+        posterior, arcs = run_network_sampler(
+            table.frame, out, name=table.name, **settings, progress=progress
+        )
+    _show_consensus(arcs, settings["threshold"])
+    _show_accuracy(posterior, arcs if settings["exact"] else None)
     finish(posterior.run, out)
 
 

@@ -1,21 +1,27 @@
 """The options and the last words that the sampling commands share."""
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from mcges.errors import InputError
-from mcges.files import is_there, user_path
-
 from .main import INTERRUPTED
+from .table_options import together
 
 if TYPE_CHECKING:
-    from mcges.posterior.programs.chains import Run
+    from mcges.posterior.mcmc.chains import Run
 
-SCHEDULE_OPTIONS = ("steps", "chains", "burn_in", "samples", "seed", "jobs")
+CHAIN_OPTIONS = (
+    "prior",
+    "prior_only",
+    "steps",
+    "chains",
+    "burn_in",
+    "samples",
+    "temperatures",
+    "moves",
+)
 _COUNT = click.IntRange(min=1)
 
 
@@ -24,7 +30,7 @@ def chain_options(steps: str, samples: int = 1000) -> Callable[[Any], Any]:
 
     `steps` describes the default of --steps, which is left None as it depends on the sampler.
     """
-    options = [
+    return together(
         click.option(
             "--out",
             required=True,
@@ -50,35 +56,11 @@ def chain_options(steps: str, samples: int = 1000) -> Callable[[Any], Any]:
         click.option(
             "--prior-only", is_flag=True, help="Ignore the likelihood, to see what the prior says."
         ),
-    ]
-
-    def decorate(command: Any) -> Any:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+    )
 
 
 def _option(name: str, default: Any, kind: Any, text: str) -> Callable[[Any], Any]:
     return click.option(name, default=default, type=kind, metavar="N", help=text, show_default=True)
-
-
-def make_folder(out: Path, data: str = "", tables: Iterable[str] = ()) -> None:
-    """Call this before sampling, so that a bad folder is not found only at the end.
-
-    None of the `tables` that will be written there may be the file `data`.
-    """
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {out}: {error.strerror}.") from error
-    if not os.access(out, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write in {out}: permission denied. Choose another --out.")
-    source = user_path(data)
-    for table in (out / name for name in tables):
-        if is_there(table) and is_there(source) and table.samefile(source):
-            raise InputError(f"The results would replace the data, {data}. Choose another --out.")
 
 
 def finish(run: "Run", out: Path) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from .progress import showing_progress
-from .sample_options import make_folder
 
 
 @click.command()
@@ -22,13 +21,9 @@ def study(config: str, out: Path | None, jobs: int) -> None:
 
     CONFIG is a YAML file, or one of slides-priors and slides-recovery.
     """
-    from mcges.posterior.studies.config import read_study
-    from mcges.posterior.studies.running import run_study
+    from mcges.api.sampling import run_study
 
-    settings, networks = read_study(config)
-    out = out or Path("results") / settings.name
-    make_folder(out)
     with showing_progress() as progress:
-        text = run_study(settings, networks, out, jobs, progress)
-    click.echo(text, nl=False)
+        out = run_study(config, out, jobs=jobs, progress=progress)
+    click.echo((out / "tables.md").read_text("utf-8"), nl=False)
     click.echo(f"Results are in {out}", err=True)

@@ -6,6 +6,10 @@ from .api.experiments import rebuild_report as rebuild_report
 from .api.experiments import run_experiment as run_experiment
 from .api.inspection import explain as explain
 from .api.inspection import export as export
+from .api.sampling import run_network_sampler as run_network_sampler
+from .api.sampling import run_study as run_study
+from .api.sampling import run_tree_sampler as run_tree_sampler
+from .api.sampling import save_comparison as save_comparison
 from .baselines.class_focused import ClassFocusedClassifier as ClassFocusedClassifier
 from .baselines.estimators import AODE as AODE
 from .baselines.estimators import ChowLiuTAN as ChowLiuTAN
@@ -27,8 +31,11 @@ from .posterior.networks import exact_arc_probabilities as exact_arc_probabiliti
 from .posterior.networks import load_network as load_network
 from .posterior.networks import sample_networks as sample_networks
 from .posterior.networks.estimator import PosteriorNetworkClassifier as PosteriorNetworkClassifier
+from .posterior.networks.posterior import NetworkPosterior as NetworkPosterior
+from .posterior.programs.sampling import Posterior as Posterior
 from .posterior.programs.sampling import sample_posterior as sample_posterior
 from .posterior.programs.sampling import sample_prior as sample_prior
+from .posterior.programs.trace import Trace as Trace
 from .posterior.trees.estimator import BayesianTreeClassifier as BayesianTreeClassifier
 from .posterior.trees.estimator import BayesianTreeRegressor as BayesianTreeRegressor
 from .tables.encoding.discretizer import MDLDiscretizer as MDLDiscretizer

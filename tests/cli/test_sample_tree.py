@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from mcges.cli.main import main
-from mcges.posterior.programs import workers
+from mcges.posterior.mcmc import workers
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 QUICK = ("--steps", 3000, "--chains", 2, "--samples", 50)
@@ -62,19 +62,19 @@ def test_regression_with_a_python_prior_keeps_odd_names_as_text(tmp_path):
 def test_a_continuous_target_is_pointed_to_regression(tmp_path):
     result = sample(tmp_path, target="sepal-length")
     assert result.exit_code == 2
-    assert "pass --regression" in result.stderr
+    assert "use --regression" in result.stderr
 
 
 def test_ctrl_c_keeps_the_samples_marked_as_partial(tmp_path, monkeypatch):
-    work = workers.Host.work
+    work = workers.Pool.work
 
-    def work_and_press(host):
-        done = work(host)
+    def work_and_press(pool):
+        done = work(pool)
         if min(done):
             signal.raise_signal(signal.SIGINT)
         return done
 
-    monkeypatch.setattr(workers.Host, "work", work_and_press)
+    monkeypatch.setattr(workers.Pool, "work", work_and_press)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     result = sample(tmp_path, "--steps", 10**12, "--chains", 2, "--samples", 5)
     signal.signal(signal.SIGINT, previous)

@@ -1,14 +1,14 @@
-"""Exact distributions of real sampler code, found by replaying it down every path of its dice."""
+"""Exact distributions of real sampler code, found by replaying it down every path of its draws."""
 
 from collections import defaultdict
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from mcges.posterior.programs.dice import Dice
+from mcges.posterior.programs.random_source import RandomSource
 
 
-class ScriptedDice(Dice):
+class ScriptedSource(RandomSource):
     """Follows a script of outcomes, then takes first outcomes and notes the paths left untaken."""
 
     def __init__(self, script):
@@ -32,17 +32,17 @@ class ScriptedDice(Dice):
 
 
 def paths(run):
-    """Each result of `run(dice)`, with the probability of the path that led to it."""
+    """Each result of `run(source)`, with the probability of the path that led to it."""
     scripts = [[]]
     while scripts:
-        dice = ScriptedDice(scripts.pop())
-        result = run(dice)
-        scripts += dice.untaken
-        yield result, dice.probability
+        source = ScriptedSource(scripts.pop())
+        result = run(source)
+        scripts += source.untaken
+        yield result, source.probability
 
 
 def outcomes(run):
-    """The distribution of the hashable result of `run(dice)`."""
+    """The distribution of the hashable result of `run(source)`."""
     distribution = defaultdict(float)
     for result, probability in paths(run):
         distribution[result] += probability
@@ -50,11 +50,11 @@ def outcomes(run):
 
 
 def transition_matrix(states, step):
-    """Of `step(state, dice)`, which returns one of the hashable `states`."""
+    """Of `step(state, source)`, which returns one of the hashable `states`."""
     number = {state: at for at, state in enumerate(states)}
     matrix = np.zeros((len(states), len(states)))
     for state in states:
-        for after, probability in paths(lambda dice, state=state: step(state, dice)):
+        for after, probability in paths(lambda source, state=state: step(state, source)):
             matrix[number[state], number[after]] += probability
     return matrix
 

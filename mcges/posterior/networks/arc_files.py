@@ -3,7 +3,7 @@
 import json
 import math
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,9 @@ from mcges.tables.files.typed_files import NamedFrame
 from mcges.tables.files.writing import safe_text
 
 ARCS_FILE = "arcs.csv"
+
+Graph = Mapping[str, Iterable[str]] | Iterable[Sequence[str]]
+ArcSource = NetworkPosterior | KnownNetwork | pd.DataFrame | Graph | str | Path
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ def _from_path(path: Path) -> Arcs:
 
 
 def _check_record(path: Path) -> None:
-    from mcges.posterior.programs.outputs import FORMAT_VERSION  # which loads matplotlib
+    from mcges.posterior.mcmc.run_files import FORMAT_VERSION  # which loads matplotlib
 
     if not path.is_file():
         return

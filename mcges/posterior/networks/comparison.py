@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from mcges.errors import InputError, McgesWarning
-from mcges.posterior.networks.arc_files import Arcs, arcs_of
+from mcges.posterior.networks.arc_files import Arcs, ArcSource, arcs_of
 from mcges.tables.files.names import folded
 from mcges.tables.summary import listed
 
@@ -18,13 +18,26 @@ ROUNDING = 1e-9  # so that 0.7 and 0.1 reach 0.8
 
 
 def compare_networks(
-    found: Any, reference: Any, threshold: float = THRESHOLD, *, directed: bool = True
+    found: ArcSource, reference: ArcSource, threshold: float = THRESHOLD, *, directed: bool = True
 ) -> pd.DataFrame:
-    """The arcs that reach `threshold` in either: `common`, `new` in `found`, or `missing` from it.
+    """List the arcs that two networks or posteriors share, and those that only one has.
 
-    Each side is a `NetworkPosterior`, a `KnownNetwork` or its name, a folder of results, a BIF
-    file, a table of `parent`, `child` and perhaps `probability`, {child: parents}, or a list of
-    (parent, child). Unless `directed`, the two directions of an arc are added together.
+    Parameters
+    ----------
+    found, reference
+        Each is a `NetworkPosterior`, a `KnownNetwork` or its name, a folder of results, a BIF
+        file, a table of `parent`, `child` and perhaps `probability`, {child: parents}, or a list
+        of (parent, child).
+    threshold : float
+        The probability at which an arc counts.
+    directed : bool
+        If False, the two directions of an arc are added together.
+
+    Returns
+    -------
+    DataFrame
+        `parent`, `child`, `status`, and the probability on each side. The status is `common`,
+        `new` in `found`, or `missing` from it.
     """
     check_threshold(threshold)
     first = arcs_of(found)
@@ -40,6 +53,11 @@ def compare_networks(
             rows.append((*arc, status, ours, theirs))
     rows.sort(key=lambda row: (STATUSES.index(row[2]), -row[3]))
     return pd.DataFrame(rows, columns=["parent", "child", "status", "probability", "reference"])
+
+
+def count_statuses(table: pd.DataFrame, threshold: float) -> str:
+    counts = ", ".join(f"{(table.status == status).sum()} {status}" for status in STATUSES)
+    return f"At {threshold:g}: {counts}"
 
 
 def check_threshold(threshold: float) -> None:

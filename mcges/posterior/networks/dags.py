@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mcges.posterior.programs.chains import Draw
+from mcges.graph.cycles import parent_lists
+from mcges.posterior.mcmc.chains import Draw
 
 Dag = tuple[tuple[int, ...], ...]
 """For each node, its parents in rising order."""
@@ -13,10 +14,7 @@ Dag = tuple[tuple[int, ...], ...]
 
 def dag_of(adjacency: np.ndarray) -> Dag:
     """From a Boolean matrix indexed [parent, child]."""
-    parents: list[list[int]] = [[] for _ in adjacency]
-    for parent, child in np.argwhere(adjacency).tolist():
-        parents[child].append(parent)
-    return tuple(map(tuple, parents))
+    return tuple(map(tuple, parent_lists(adjacency).values()))
 
 
 def adjacency_of(dag: Dag) -> np.ndarray:

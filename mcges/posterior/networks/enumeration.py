@@ -6,10 +6,10 @@ import numpy as np
 
 from mcges.compiled import kernel
 from mcges.errors import InputError
-from mcges.posterior.networks.bitsets import flip, holds, lean_kernel
+from mcges.graph.bitsets import holds, lean_kernel, spread
+from mcges.graph.separation import SCRATCH_ROWS, first_broken
 from mcges.posterior.networks.families import Families
 from mcges.posterior.networks.prior import IMPOSSIBLE
-from mcges.posterior.networks.separation import SCRATCH_ROWS, first_broken
 
 
 def shares_by_enumeration(
@@ -40,7 +40,7 @@ def _enumerate(
             log_weight += log_weights[chosen[node]]
             for w in range(n_words):
                 graph[node, w] = parents[chosen[node], w]
-        if _is_acyclic(graph, scratch[0]) and first_broken(statements, graph, scratch) < 0:
+        if not _on_a_cycle(graph, scratch) and first_broken(statements, graph, scratch) < 0:
             for place in chosen:
                 totals[place] = np.logaddexp(totals[place], log_weight)
         node = 0
@@ -53,16 +53,14 @@ def _enumerate(
 
 
 @lean_kernel
-def _is_acyclic(parents: np.ndarray, placed: np.ndarray) -> bool:
-    placed[:] = 0
-    n_placed, n_before = 0, -1
-    while n_before < n_placed < len(parents):
-        n_before = n_placed
-        for node in range(len(parents)):
-            ready = not holds(placed, node)
-            for w in range(len(placed)):
-                ready &= parents[node, w] & ~placed[w] == 0
-            if ready:
-                flip(placed, node)
-                n_placed += 1
-    return n_placed == len(parents)
+def _on_a_cycle(parents: np.ndarray, scratch: np.ndarray) -> bool:
+    """Whether some node is its own ancestor. `find_cycle` cannot be called from a kernel."""
+    ancestors, nothing = scratch[0], scratch[1]
+    nothing[:] = 0
+    for node in range(len(parents)):
+        for w in range(len(ancestors)):
+            ancestors[w] = parents[node, w]
+        spread(parents, ancestors, nothing, scratch[2])
+        if holds(ancestors, node):
+            return True
+    return False

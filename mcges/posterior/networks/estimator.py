@@ -1,31 +1,26 @@
 """A classifier that averages over the posterior of networks, where the others pick one."""
 
 import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from mcges.errors import InputError, McgesWarning
 from mcges.model.estimator import BaseClassifier
-from mcges.parameters import (
-    FUNCTION,
-    JOBS,
-    NONE,
-    SEED,
-    instance,
-    number,
-    whole,
-)
+from mcges.parameters import FUNCTION, JOBS, NONE, SEED, instance, number, whole
+from mcges.posterior.mcmc.chains import Schedule
 from mcges.posterior.networks.likelihood import FamilyScorer
 from mcges.posterior.networks.model import SampledNetworks
 from mcges.posterior.networks.posterior import arc_table
 from mcges.posterior.networks.prior import DEFAULT_MAX_PARENTS
-from mcges.posterior.networks.sampling import posterior_of
+from mcges.posterior.networks.sampling import AnyPrior, posterior_of
 from mcges.posterior.networks.variables import check_width
-from mcges.posterior.programs.chains import Schedule
 from mcges.posterior.programs.loading import is_python_prior
 from mcges.progress import Progress
 from mcges.tables.encoding.training import TrainingData
@@ -39,20 +34,48 @@ UNMIXED = (  # always the same words, so that cross-validation says it once
 )
 
 
+@dataclass(repr=False, eq=False)
 class PosteriorNetworkClassifier(BaseClassifier):
     """Samples networks over the features and the class, and averages their predictions.
 
     Parameters
     ----------
-    prior : a YAML file, a dictionary with the same keys, a function `prior(t, variables)` or
-        "FILE.py:FUNCTION". The class goes by the name of the labels, or else by "class".
-        None is uniform over DAGs, and leaves out the features that have only one state.
-    max_parents : the limit of that default prior, the class included; None is 3.
-    equivalent_sample_size : of BDeu, which both scores the networks and smooths their tables.
-    steps : in each chain; None is 1,000, or 20,000 for a prior written in Python.
-    chains : independent chains.
-    n_networks : the samples that are kept for prediction.
+    prior : str, Path, dict or callable, optional
+        As for `sample_networks`. The class goes by the name of the labels, or else by "class".
+        None is uniform over networks, and leaves out the features that have only one state.
+    max_parents : int, optional
+        The limit of that default prior, the class included; None is 3.
+    equivalent_sample_size : float
+        Of BDeu, which both scores the networks and smooths their tables.
+    steps : int, optional
+        In each chain; None is 1,000, or 20,000 for a prior written in Python.
+    chains : int
+        Independent chains, whose agreement is checked.
+    n_networks : int
+        The samples that are kept for prediction.
+    nominal, missing, costs
+        As for `MCGESClassifier`.
+    n_jobs, random_state : int, optional
+        A seed gives the same model for any number of jobs.
+
+    Attributes
+    ----------
+    mixing_warning_ : str or None
+        Where the chains disagree, if they do.
     """
+
+    prior: AnyPrior = None
+    _: KW_ONLY
+    max_parents: int | None = None
+    equivalent_sample_size: float = 1.0
+    steps: int | None = None
+    chains: int = 2
+    n_networks: int = 100
+    nominal: Sequence[str | int] | None = None
+    missing: str = "category"
+    costs: ArrayLike | Mapping[Any, Any] | None = None
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = 0
 
     _rules: ClassVar = {
         "prior": instance("a file, a dictionary", str, Path, dict) | FUNCTION | NONE,
@@ -66,33 +89,6 @@ class PosteriorNetworkClassifier(BaseClassifier):
     }
     _model_class = SampledNetworks
     _saved_attributes = ("n_candidates_", "mixing_warning_", "_arc_probabilities")
-
-    def __init__(
-        self,
-        prior: Any = None,
-        *,
-        max_parents: int | None = None,
-        equivalent_sample_size: float = 1.0,
-        steps: int | None = None,
-        chains: int = 2,
-        n_networks: int = 100,
-        nominal: Any = None,
-        missing: str = "category",
-        costs: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.prior = prior
-        self.max_parents = max_parents
-        self.equivalent_sample_size = equivalent_sample_size
-        self.steps = steps
-        self.chains = chains
-        self.n_networks = n_networks
-        self.nominal = nominal
-        self.missing = missing
-        self.costs = costs
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def check_params(self) -> None:
         super().check_params()

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from mcges.compiled import kernel
 from mcges.errors import InputError
-from mcges.posterior.networks.bitsets import lowest, unpack
+from mcges.graph.bitsets import lowest, unpack
 from mcges.posterior.networks.enumeration import shares_by_enumeration
 from mcges.posterior.networks.families import Families, score_families
 from mcges.posterior.networks.likelihood import FamilyScorer

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from mcges.errors import InputError
-from mcges.posterior.networks.bitsets import pack
+from mcges.graph.bitsets import pack
 from mcges.posterior.networks.likelihood import FamilyScorer
 from mcges.posterior.networks.prior import NetworkPrior
 from mcges.posterior.networks.subsets import all_subsets, subset_ranks

@@ -1,16 +1,16 @@
 """Turning a prior's settings into a prior over the given variables, and refusing contradictions."""
 
 from collections.abc import Sequence
-from graphlib import CycleError, TopologicalSorter
 from itertools import product
 
 import numpy as np
 
 from mcges.errors import suggest
-from mcges.posterior.networks.bitsets import n_words, pack
+from mcges.graph.bitsets import n_words, pack
+from mcges.graph.cycles import find_cycle, parent_lists
+from mcges.graph.separation import SCRATCH_ROWS, first_broken
 from mcges.posterior.networks.prior import NetworkPrior, size_log_weights
 from mcges.posterior.networks.prior_file import PriorSource, SizeRule, read_settings
-from mcges.posterior.networks.separation import SCRATCH_ROWS, first_broken
 from mcges.tables.files.names import ColumnFinder
 from mcges.yaml_files import Place
 
@@ -102,12 +102,10 @@ class _Knowledge:
                     arc = f"{self.nodes[parent]} -> {self.nodes[child]}"
                     raise self.blame(place, f"The required arc {arc} {reason}. Correct or drop it.")
                 required[parent, child] = True
-        try:
-            TopologicalSorter(dict(enumerate(map(np.flatnonzero, required.T)))).prepare()
-        except CycleError as error:
-            cycle = " -> ".join(self.nodes[node] for node in error.args[1])
-            problem = f"The required arcs form a cycle: {cycle}. Drop one of them."
-            raise self.blame(("required",), problem) from None
+        if cycle := find_cycle(parent_lists(required)):
+            path = " -> ".join(self.nodes[node] for node in cycle)
+            problem = f"The required arcs form a cycle: {path}. Drop one of them."
+            raise self.blame(("required",), problem)
         return required
 
     def _sizes(

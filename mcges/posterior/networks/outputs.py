@@ -8,12 +8,12 @@ import pandas as pd
 
 from mcges.model.drawing.figures import save_figure
 from mcges.model.drawing.network import Arc
+from mcges.posterior.mcmc.chains import Draw
+from mcges.posterior.mcmc.run_files import DIAGNOSTICS_FILE, marked, write_run_files
 from mcges.posterior.networks.arc_files import ARCS_FILE
 from mcges.posterior.networks.dags import named_arcs
 from mcges.posterior.networks.pictures import consensus, draw_consensus
 from mcges.posterior.networks.posterior import NetworkPosterior, arc_table
-from mcges.posterior.programs.chains import Draw
-from mcges.posterior.programs.outputs import DIAGNOSTICS_FILE, marked, write_run_files
 from mcges.tables.files.writing import write_csv
 
 TABLES = (ARCS_FILE, "arcs_by_chain.csv", "map.csv", "highest_likelihood.csv", DIAGNOSTICS_FILE)

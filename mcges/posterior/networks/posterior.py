@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from mcges.posterior.mcmc.chains import Draw, Run
+from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, mixing_warning
 from mcges.posterior.networks.dags import Dag, arc_frequencies
-from mcges.posterior.programs.chains import Draw, Run
-from mcges.posterior.programs.diagnostics import Diagnosis, diagnose, mixing_warning
-from mcges.posterior.programs.metropolis import log_posterior
 from mcges.tables.encoding.column import Column
 
 MAX_SPREAD = 0.1  # between two chains' probabilities for one arc
@@ -20,7 +19,10 @@ CERTAIN = 0.05  # this near to 0 or 1, an arc's indicator is too rare for R-hat 
 
 @dataclass(frozen=True, eq=False)
 class NetworkPosterior:
-    """Networks are given as {child: [parents]}, and matrices are indexed [parent, child]."""
+    """The networks that `sample_networks` drew, and what they say.
+
+    Networks are given as {child: [parents]}, and matrices are indexed [parent, child].
+    """
 
     nodes: tuple[str, ...]
     run: Run
@@ -57,20 +59,21 @@ class NetworkPosterior:
 
     @property
     def map_draw(self) -> Draw:
-        return max((tally.highest_posterior for tally in self.run.summaries), key=log_posterior)
+        return self.run.highest_posterior
 
     @property
     def highest_likelihood_draw(self) -> Draw:
-        best = (tally.highest_likelihood for tally in self.run.summaries)
-        return max(best, key=lambda draw: draw.log_likelihood)
+        return self.run.highest_likelihood
 
     @property
     def map_network(self) -> dict[str, list[str]]:
-        return self._named(self.map_draw.model)
+        """The most probable network found."""
+        return self._named(self.run.highest_posterior.model)
 
     @property
     def highest_likelihood_network(self) -> dict[str, list[str]]:
-        return self._named(self.highest_likelihood_draw.model)
+        """The network found that fits the data best, whatever its prior."""
+        return self._named(self.run.highest_likelihood.model)
 
     @property
     def spread(self) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcges.posterior.networks.bitsets import pack
+from mcges.graph.bitsets import pack
 
 DEFAULT_MAX_PARENTS = 3
 IMPOSSIBLE = "No graph satisfies the prior. Allow smaller parent sets, or drop a constraint."

@@ -121,4 +121,4 @@ def read_settings(source: PriorSource) -> tuple[PriorSettings, Blame]:
     try:
         return validate_arguments(PriorSettings, dict(source or {})), blame
     except InputError as error:
-        raise blame((), str(error)) from None
+        raise InputError("In the prior: ", error) from None

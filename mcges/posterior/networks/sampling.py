@@ -10,23 +10,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcges.errors import InputError, McgesWarning
-from mcges.graph.equivalence import is_acyclic
-from mcges.posterior.networks.chain import NetworkChain
+from mcges.errors import InputError, McgesWarning, Option
+from mcges.graph.cycles import is_acyclic
+from mcges.posterior.mcmc.chains import Schedule, check_count, run_chains
+from mcges.posterior.mcmc.tempering import MAX_TEMPERATURES
 from mcges.posterior.networks.exact import exact_probabilities
 from mcges.posterior.networks.families import score_families
 from mcges.posterior.networks.knowledge import network_prior
 from mcges.posterior.networks.likelihood import FamilyScorer
-from mcges.posterior.networks.menus import build_menus
+from mcges.posterior.networks.network_chain import NetworkChain
 from mcges.posterior.networks.posterior import NetworkPosterior, arc_table
 from mcges.posterior.networks.prior import NetworkPrior
 from mcges.posterior.networks.prior_file import PriorSource
-from mcges.posterior.networks.programmed import run_python_prior
+from mcges.posterior.networks.python_prior import run_python_prior
+from mcges.posterior.networks.score_table import build_table
 from mcges.posterior.networks.variables import Variables, discrete_variables
-from mcges.posterior.programs.chains import Schedule, check_count, run_chains
+from mcges.posterior.programs.backtracking import DEFAULT_MOVES
 from mcges.posterior.programs.loading import is_python_prior
-from mcges.posterior.programs.metropolis import MAX_TEMPERATURES
-from mcges.posterior.programs.moves import DEFAULT_MOVES
 from mcges.posterior.programs.sampling import as_function
 from mcges.progress import Progress, no_progress
 
@@ -56,10 +56,35 @@ def sample_networks(
     jobs: int = 1,
     progress: Progress = no_progress,
 ) -> NetworkPosterior:
-    """Sample networks over the columns of `data`, and warn if the chains disagree.
+    """Sample Bayesian networks over the columns of a table, and warn if the chains disagree.
 
-    `prior` is a YAML file, a dictionary with the same keys, a function `prior(t, variables)` or
-    "FILE.py:FUNCTION". The default is uniform over the DAGs with at most 3 parents for a variable.
+    Parameters
+    ----------
+    data : DataFrame
+        A column for each variable.
+    prior : str, Path, dict or callable, optional
+        What is known beforehand: a YAML file, a dictionary with the same keys, a function
+        `prior(t, variables)` or "FILE.py:FUNCTION". By default every network in which a variable
+        has at most 3 parents is as likely as any other.
+    equivalent_sample_size : float
+        The weight, in rows, of BDeu's uniform prior over each network's probabilities.
+    bins : int
+        A numeric column with over 10 values is cut into this many intervals.
+    prior_only : bool
+        Ignore the rows, to see what the prior says.
+    steps : int, optional
+        In each chain: 10,000 by default, or 50,000 for a prior written in Python.
+    temperatures : int, optional
+        Copies of each chain that see a flatter posterior; by default more for more variables.
+    moves : str or list of str, optional
+        Only for a prior written in Python.
+    chains, burn_in, samples, seed, jobs
+        As for `sample_posterior`.
+
+    Returns
+    -------
+    NetworkPosterior
+        Its `arcs` gives the probability of every arc.
     """
     if steps is None:
         steps = PYTHON_STEPS if is_python_prior(prior) else COMPILED_STEPS
@@ -75,15 +100,26 @@ def sample_networks(
 
 def exact_arc_probabilities(
     data: pd.DataFrame,
-    prior: PriorSource = None,
+    prior: AnyPrior = None,
     *,
     equivalent_sample_size: float = 1.0,
     bins: int = 3,
     prior_only: bool = False,
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
-    """The table that `sample_networks(...).arcs` estimates, for ordered or few variables."""
-    if is_python_prior(prior):
+    """Each arc's probability, summed over all networks: for ordered variables, or up to 20.
+
+    Parameters
+    ----------
+    data, prior, equivalent_sample_size, bins, prior_only
+        As for `sample_networks`, but the prior cannot be a function.
+
+    Returns
+    -------
+    DataFrame
+        `parent`, `child` and `probability`, the likeliest arc first.
+    """
+    if callable(prior) or is_python_prior(prior):
         raise InputError("Exact probabilities need a YAML prior, not one written in Python.")
     variables = discrete_variables(data, bins)
     scorer = _scorer(variables, equivalent_sample_size, prior_only)
@@ -109,7 +145,7 @@ def posterior_of(
         run = run_python_prior(function, nodes, scorer, schedule, moves, n_levels, progress)
         return NetworkPosterior(tuple(nodes), run, n_levels)
     if moves is not None:
-        raise InputError("Moves can be chosen only for a prior written in Python. Leave them out.")
+        raise InputError(Option("moves"), " is only for a prior written in Python. Leave it out.")
     stated = network_prior(prior, nodes)
     families = score_families(stated, scorer, LEFT_OUT if scorer else 0.0, progress)
     n_sets = sum(len(node.log_weights) for node in families)
@@ -118,8 +154,8 @@ def posterior_of(
         n_levels = min(_default_temperatures(stated), affordable)
     if n_levels > affordable:
         raise InputError(f"With this prior and data, use at most {affordable} temperatures.")
-    menus = build_menus(families, np.geomspace(1, HOTTEST, n_levels))
-    start = partial(NetworkChain, menus, stated.packed_statements)
+    table = build_table(families, np.geomspace(1, HOTTEST, n_levels))
+    start = partial(NetworkChain, table, stated.packed_statements)
     run = run_chains(start, schedule, progress, compiled=True)
     return NetworkPosterior(stated.nodes, run, n_levels, sum(node.lost for node in families))
 

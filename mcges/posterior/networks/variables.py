@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, McgesWarning
-from mcges.posterior.programs.chains import check_count
+from mcges.posterior.mcmc.chains import check_count
 from mcges.tables.columns.kinds import FEW
 from mcges.tables.encoding.column import Column, as_numbers, encode, holds_numbers
 from mcges.tables.encoding.training import fit_columns

@@ -9,31 +9,13 @@ from math import inf, isclose, log
 import numpy as np
 
 from mcges.errors import InputError
-from mcges.posterior.programs.chains import Chain, Draw, check_count
-from mcges.posterior.programs.dice import Dice
+from mcges.posterior.mcmc.chains import Chain, Draw, Visited
+from mcges.posterior.programs.backtracking import Move
 from mcges.posterior.programs.loading import Program
-from mcges.posterior.programs.moves import Move
+from mcges.posterior.programs.random_source import RandomSource
 from mcges.posterior.programs.trace import MAX_CHOICES, Site, Trace
 
-MAX_TEMPERATURES = 100
 MODEL_CHECKS = 20  # in each chain
-COOLING = 0.7  # each tempered copy's power of the likelihood, over that of the one before
-
-
-def likelihood_powers(temperatures: int | Sequence[float], cooling: float = COOLING) -> list[float]:
-    """The power of the likelihood in each copy of a chain, from their number or as listed."""
-    if isinstance(temperatures, str) or not isinstance(temperatures, Sequence | np.ndarray):
-        check_count("temperatures", temperatures, 1)
-        if temperatures > MAX_TEMPERATURES:
-            raise InputError(f"At most {MAX_TEMPERATURES} temperatures can be used.")
-        return [cooling**level for level in range(temperatures)]
-    powers = [float(power) for power in temperatures]
-    if powers[:1] != [1] or not all(0 <= power <= 1 for power in powers):
-        raise InputError(
-            "A list of temperatures gives powers of the likelihood: first 1, then others "
-            f"from 0 to 1, as in [1, 0.5, 0.25]. It cannot be {powers}."
-        )
-    return powers
 
 
 @dataclass(slots=True, eq=False)
@@ -57,12 +39,12 @@ class Sampler:
     """The steps themselves, which keep nothing between calls."""
 
     program: Program
-    dice: Dice
+    source: RandomSource
     max_choices: int = MAX_CHOICES
 
     def start(self) -> State:
-        state = State(*self.program.first_success(lambda: Trace(self.dice, self.max_choices)))
-        again = Trace(self.dice, self.max_choices, state.trace)
+        state = State(*self.program.first_success(lambda: Trace(self.source, self.max_choices)))
+        again = Trace(self.source, self.max_choices, state.trace)
         if not self.program.run(again) or again.choices != state.trace.choices:
             raise self._not_repeatable()
         if not isclose(self.program.score(again.model), state.log_likelihood, abs_tol=1e-9):
@@ -74,8 +56,8 @@ class Sampler:
         sites = state.sites(move)
         if not sites or (move.sweep and turn >= len(sites)):
             return state
-        site = sites[turn if move.sweep else self.dice.below(len(sites))]
-        trace = Trace(self.dice, self.max_choices, state.trace, site, move.onward)
+        site = sites[turn if move.sweep else self.source.below(len(sites))]
+        trace = Trace(self.source, self.max_choices, state.trace, site, move.onward)
         if not self.program.run(trace):
             return state
         if site not in trace.choices and site not in trace.blocks:
@@ -85,13 +67,13 @@ class Sampler:
         proposed = State(trace, self.program.score(trace.model))
         if proposed.log_likelihood == -inf:
             return state
-        return proposed if self.dice.accept(log_ratio(state, proposed, move, power)) else state
+        return proposed if self.source.accept(log_ratio(state, proposed, move, power)) else state
 
     def swap(self, states: list[State], powers: Sequence[float]) -> None:
         """Offer to exchange the states of two neighbouring temperatures."""
-        cold = self.dice.below(len(states) - 1)
+        cold = self.source.below(len(states) - 1)
         gain = states[cold + 1].log_likelihood - states[cold].log_likelihood
-        if self.dice.accept((powers[cold] - powers[cold + 1]) * gain):
+        if self.source.accept((powers[cold] - powers[cold + 1]) * gain):
             states[cold], states[cold + 1] = states[cold + 1], states[cold]
 
     def _not_repeatable(self) -> InputError:
@@ -112,15 +94,6 @@ def log_ratio(old: State, new: State, move: Move, power: float) -> float:
     return likelihood + selection + new.trace.log_reuse_ratio
 
 
-@dataclass(frozen=True)
-class Visited:
-    """What a chain saw over all its steps."""
-
-    highest_likelihood: Draw
-    highest_posterior: Draw  # by the probability of the trace, which one model may have many of
-    acceptance: float  # the share of steps that changed the trace
-
-
 class TraceChain(Chain):
     """Each step takes one of `moves` at random, in every tempered copy; the first is recorded."""
 
@@ -132,7 +105,7 @@ class TraceChain(Chain):
         max_choices: int,
         rng: np.random.Generator,
     ) -> None:
-        self.sampler = Sampler(program, Dice(int(rng.integers(2**63))), max_choices)
+        self.sampler = Sampler(program, RandomSource(int(rng.integers(2**63))), max_choices)
         self.moves, self.powers = moves, powers
         self.states = [self.sampler.start() for _ in powers]
         self.likeliest = self.best = self.states[0].draw()
@@ -142,7 +115,7 @@ class TraceChain(Chain):
     def advance(self, steps: int) -> None:
         sampler, states = self.sampler, self.states
         for _ in range(steps):
-            move = self.moves[sampler.dice.below(len(self.moves))]
+            move = self.moves[sampler.source.below(len(self.moves))]
             if move.sweep:
                 self._next_turn(move)
             before = states[0]
@@ -179,10 +152,5 @@ class TraceChain(Chain):
         self.n_changes += 1
         if draw.log_likelihood > self.likeliest.log_likelihood:
             self.likeliest = draw
-        if log_posterior(draw) > log_posterior(self.best):
+        if draw.log_posterior > self.best.log_posterior:
             self.best = draw
-
-
-def log_posterior(draw: Draw) -> float:
-    """Up to a constant."""
-    return draw.log_likelihood + draw.log_prior

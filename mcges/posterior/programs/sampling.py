@@ -12,14 +12,17 @@ from typing import Any
 import numpy as np
 
 from mcges.errors import InputError
-from mcges.posterior.programs.chains import Draw, Run, Schedule, check_count, run_chains
-from mcges.posterior.programs.diagnostics import Diagnosis, diagnose, warn_if_unmixed
-from mcges.posterior.programs.dice import Dice
+from mcges.posterior.mcmc.chains import Draw, Run, Schedule, check_count, run_chains
+from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, warn_if_unmixed
+from mcges.posterior.mcmc.tempering import Temperatures, likelihood_powers
+from mcges.posterior.programs.backtracking import DEFAULT_MOVES, find_moves
 from mcges.posterior.programs.loading import Program, load_prior
-from mcges.posterior.programs.metropolis import TraceChain, likelihood_powers, log_posterior
-from mcges.posterior.programs.moves import DEFAULT_MOVES, find_moves
+from mcges.posterior.programs.metropolis import TraceChain
+from mcges.posterior.programs.random_source import RandomSource
 from mcges.posterior.programs.trace import MAX_CHOICES, Trace
 from mcges.progress import Progress, no_progress
+
+COOLING = 0.7  # each tempered copy's power of the likelihood, over that of the one before
 
 Prior = Callable[..., Any] | str | PathLike[str]
 
@@ -42,11 +45,13 @@ class Posterior:
 
     @property
     def map_model(self) -> Any:
+        """The model that was sampled most often."""
         return most_visited(self.run).model
 
     @property
     def highest_likelihood_model(self) -> Any:
-        return highest_likelihood(self.run).model
+        """The model that fits the data best, of those visited at any step."""
+        return self.run.highest_likelihood.model
 
     def probabilities(self, of: Callable[[Any], Hashable] | None = None) -> dict[Any, float]:
         """The probability of each model, or of each value of `of(model)`, the greatest first."""
@@ -69,15 +74,41 @@ def sample_posterior(
     burn_in: float = 0.25,
     samples: int = 1000,
     moves: str | Iterable[str] = DEFAULT_MOVES,
-    temperatures: int | Sequence[float] = 1,
+    temperatures: Temperatures = 1,
     max_choices: int = MAX_CHOICES,
     seed: int = 0,
     jobs: int = 1,
     progress: Progress = no_progress,
 ) -> Posterior:
-    """Sample models from `prior(t, *args)` times the likelihood, and warn if the chains disagree.
+    """Sample any kind of model from its posterior, and warn if the chains disagree.
 
-    Each chain takes `steps` steps, drops the share `burn_in`, and keeps `samples` of the rest.
+    Parameters
+    ----------
+    prior : callable or str
+        A function `prior(t, *args)` that makes its random choices with `t.flip` and `t.choice`
+        and returns a model, or its name as "FILE.py:FUNCTION".
+    log_likelihood : callable or None
+        Scores a model against your data. None gives all models the same score.
+    args : sequence
+        Passed to the prior after `t`.
+    steps, chains : int
+        Each of `chains` independent chains makes `steps` proposals.
+    burn_in : float
+        The share of each chain's first steps that is dropped.
+    samples : int
+        Evenly spaced models to keep from the rest of each chain.
+    moves : str or list of str
+        How a proposal is made; each step takes one of these at random.
+    temperatures : int or list of float
+        Copies of each chain that see a flatter likelihood, or the powers that flatten it.
+    max_choices : int
+        One run of the prior that makes more choices is taken to be endless.
+    seed, jobs : int
+        A seed gives the same samples for any number of jobs. -1 jobs is one for each core.
+
+    Returns
+    -------
+    Posterior
     """
     program = Program(as_function(prior), log_likelihood, tuple(args))
     schedule = Schedule(steps, chains, burn_in, samples, seed, jobs)
@@ -95,12 +126,25 @@ def sample_prior(
     max_choices: int = MAX_CHOICES,
     seed: int = 0,
 ) -> list[Any]:
-    """`count` independent models from `prior(t, *args)` alone."""
+    """Draw independent models from a prior alone, to see what it says before any data.
+
+    Parameters
+    ----------
+    count : int
+        How many models.
+    prior, args, max_choices, seed
+        As for `sample_posterior`.
+
+    Returns
+    -------
+    list
+        What the prior returned in each run that did not fail.
+    """
     check_count("count", count, 0)
     check_count("seed", seed, 0)
     check_count("max_choices", max_choices, 1)
     program = Program(as_function(prior), args=tuple(args))
-    new_trace = partial(Trace, Dice(int(seed)), max_choices)
+    new_trace = partial(Trace, RandomSource(int(seed)), max_choices)
     return [program.first_success(new_trace)[0].model for _ in range(count)]
 
 
@@ -108,13 +152,13 @@ def run_program(
     program: Program,
     schedule: Schedule,
     moves: str | Iterable[str] = DEFAULT_MOVES,
-    temperatures: int | Sequence[float] = 1,
+    temperatures: Temperatures = 1,
     progress: Progress = no_progress,
     max_choices: int = MAX_CHOICES,
 ) -> Run:
     """The generic sampler's chains. Each summary of the run is a `Visited`."""
     check_count("max_choices", max_choices, 1)
-    powers = likelihood_powers(temperatures)
+    powers = likelihood_powers(temperatures, COOLING)
     start = partial(TraceChain, program, find_moves(moves), powers, max_choices)
     return run_chains(start, schedule, progress, compiled=False)
 
@@ -133,13 +177,7 @@ def most_visited(run: Run) -> Draw:
     keys = [_countable(draw.model) for draw in draws]
     counts = Counter(keys)
     pairs = zip(keys, draws, strict=True)
-    return max(pairs, key=lambda pair: (counts[pair[0]], log_posterior(pair[1])))[1]
-
-
-def highest_likelihood(run: Run) -> Draw:
-    """The likeliest model of any step, in a run whose summaries are `Visited`."""
-    best = (visited.highest_likelihood for visited in run.summaries)
-    return max(best, key=lambda draw: draw.log_likelihood)
+    return max(pairs, key=lambda pair: (counts[pair[0]], pair[1].log_posterior))[1]
 
 
 def _countable(model: Any) -> Hashable:

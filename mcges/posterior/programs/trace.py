@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from mcges.errors import InputError
-from mcges.posterior.programs.dice import Dice
+from mcges.posterior.programs.random_source import RandomSource
 
 T = TypeVar("T")
 Site = tuple[Hashable, ...]
@@ -36,12 +36,12 @@ class Trace:
 
     __slots__ = (
         "_blocks_open",
-        "_dice",
         "_max_choices",
         "_old",
         "_onward",
         "_reusable",
         "_site",
+        "_source",
         "blocks",
         "choices",
         "log_reuse_ratio",
@@ -50,13 +50,18 @@ class Trace:
 
     def __init__(
         self,
-        dice: Dice,
+        source: RandomSource,
         max_choices: int = MAX_CHOICES,
         old: Trace | None = None,
         site: Site | None = None,
         onward: bool = False,
     ) -> None:
-        self._dice, self._max_choices, self._site, self._onward = dice, max_choices, site, onward
+        self._source, self._max_choices, self._site, self._onward = (
+            source,
+            max_choices,
+            site,
+            onward,
+        )
         self._blocks_open: Site = ()
         self.choices: dict[Site, tuple[int, float]] = {}  # the option's position and probability
         self.blocks: dict[Site, None] = {}
@@ -72,7 +77,7 @@ class Trace:
         if not 0 <= probability <= 1:
             raise InputError(f"The probability of {address!r} is {probability}, outside 0 to 1.")
         site, old = self._visit(address)
-        outcome = int(self._dice.flip(probability)) if old is None else old[0]
+        outcome = int(self._source.flip(probability)) if old is None else old[0]
         chance = probability if outcome == 1 else 1 - probability if outcome == 0 else 0
         self._record(site, outcome, chance, old)
         return outcome == 1
@@ -90,11 +95,11 @@ class Trace:
             )
         site, old = self._visit(address)
         if weights is None:
-            position = self._dice.below(count) if old is None else old[0]
+            position = self._source.below(count) if old is None else old[0]
             chance = 1 / count if position < count else 0
         else:
             shares, total = _checked_weights(address, weights, count)
-            position = self._dice.weighted(shares) if old is None else old[0]
+            position = self._source.weighted(shares) if old is None else old[0]
             chance = shares[position] / total if position < count else 0
         self._record(site, position, chance, old)
         return options[position]

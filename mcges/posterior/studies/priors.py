@@ -9,13 +9,13 @@ import pandas as pd
 from tabulate import tabulate
 
 from mcges.datasets.known_network import KnownNetwork
+from mcges.posterior.mcmc.chains import Run, Schedule
 from mcges.posterior.networks.dags import Dag, adjacency_of
 from mcges.posterior.networks.exact import exact_probabilities
 from mcges.posterior.networks.families import can_score
 from mcges.posterior.networks.knowledge import network_prior
 from mcges.posterior.networks.likelihood import FamilyScorer
 from mcges.posterior.networks.sampling import posterior_of
-from mcges.posterior.programs.chains import Run, Schedule
 from mcges.posterior.programs.sampling import most_visited
 from mcges.posterior.studies.config import Case, StudyConfig
 from mcges.posterior.studies.losses import LOSSES, mean_losses, scorer_of_rows, true_dag

@@ -13,14 +13,14 @@ from mcges.progress import Progress, no_progress
 from mcges.tables.files.writing import write_csv
 
 
-def run_study(
+def write_study(
     config: StudyConfig,
     networks: Sequence[KnownNetwork],
     out: Path,
     jobs: int = 1,
     progress: Progress = no_progress,
-) -> str:
-    """Write runs.csv and tables.md, and return the text of the latter."""
+) -> None:
+    """Write runs.csv and tables.md."""
     study = priors if config.study == "priors" else recovery
     records = []
     for case, network in zip(config.cases, networks, strict=True):
@@ -35,4 +35,3 @@ def run_study(
     text = f"# {config.name}\n\n{settings}\n\n{study.tables(config, table)}\n"
     write_csv(out / "runs.csv", table.round(6))
     write_file(out / "tables.md", text)
-    return text

@@ -1,18 +1,19 @@
 """Bayesian classification and regression trees: predictions averaged over sampled trees."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.metadata_routing import UNUSED
-from sklearn.utils.validation import _check_y, check_consistent_length, check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from mcges.errors import InputError, McgesWarning
 from mcges.model.base import Schema
@@ -29,14 +30,15 @@ from mcges.parameters import (
     number,
     whole,
 )
-from mcges.posterior.programs.chains import Schedule
-from mcges.posterior.programs.diagnostics import mixing_warning
+from mcges.posterior.mcmc.chains import Schedule
+from mcges.posterior.mcmc.diagnostics import mixing_warning
+from mcges.posterior.mcmc.tempering import Temperatures
 from mcges.posterior.programs.loading import is_python_prior
-from mcges.posterior.programs.sampling import as_function
+from mcges.posterior.programs.sampling import Prior, as_function
 from mcges.posterior.trees.data import tree_data
 from mcges.posterior.trees.forest import Forest
 from mcges.posterior.trees.model import TreeModel
-from mcges.posterior.trees.sampling import TreePosterior, sample_compiled, sample_generic
+from mcges.posterior.trees.sampling import sample_compiled, sample_generic
 from mcges.posterior.trees.settings import TreePrior, tree_prior
 from mcges.posterior.trees.views import tree_text
 from mcges.progress import Progress, no_progress
@@ -53,8 +55,23 @@ UNMIXED = (
 _COUNT = whole(1, 2**63 - 1)
 
 
+@dataclass(repr=False, eq=False)
 class _TreeSampler(CheckedParameters):
     """The parameters and the sampling that the two estimators share."""
+
+    prior: Prior | None = None
+    _: KW_ONLY
+    settings: Mapping[str, float] | None = None
+    prior_only: bool = False
+    steps: int | None = None
+    chains: int = 4
+    burn_in: float = 0.25
+    samples: int = 250
+    temperatures: Temperatures | None = None
+    moves: str | Iterable[str] | None = None
+    nominal: Sequence[str | int] | None = None
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = 0
 
     _rules: ClassVar = {
         "prior": instance("a file", str, PathLike) | FUNCTION | NONE,
@@ -70,28 +87,6 @@ class _TreeSampler(CheckedParameters):
         "n_jobs": JOBS,
         "random_state": SEED,
     }
-    posterior_: TreePosterior
-
-    def __init__(
-        self,
-        prior: Any = None,
-        *,
-        settings: Any = None,
-        prior_only: bool = False,
-        steps: int | None = None,
-        chains: int = 4,
-        burn_in: float = 0.25,
-        samples: int = 250,
-        temperatures: Any = None,
-        moves: Any = None,
-        nominal: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.prior, self.settings, self.prior_only = prior, settings, prior_only
-        self.steps, self.chains, self.burn_in, self.samples = steps, chains, burn_in, samples
-        self.temperatures, self.moves, self.nominal = temperatures, moves, nominal
-        self.n_jobs, self.random_state = n_jobs, random_state
 
     @property
     def feature_probabilities_(self) -> pd.DataFrame:
@@ -100,10 +95,12 @@ class _TreeSampler(CheckedParameters):
 
     @property
     def map_tree_(self) -> str:
+        """The most probable tree, as text."""
         return tree_text(self._forest, self._forest.map_tree)
 
     @property
     def highest_likelihood_tree_(self) -> str:
+        """The visited tree that fits the rows best, as text."""
         return tree_text(self._forest, self._forest.likeliest_tree)
 
     @property
@@ -122,7 +119,7 @@ class _TreeSampler(CheckedParameters):
         self._read_prior()
 
     def _read_prior(self) -> tuple[Callable[..., Any] | None, TreePrior]:
-        if is_python_prior(self.prior):
+        if self.prior is not None and (callable(self.prior) or is_python_prior(self.prior)):
             if given := sorted({"alpha", "beta"} & set(self.settings or ())):
                 raise InputError(f"{given[0]} belongs to the depth prior. Set it in your function.")
             return as_function(self.prior), tree_prior(None, self.settings)
@@ -171,41 +168,39 @@ class _TreeSampler(CheckedParameters):
         return self
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class BayesianTreeClassifier(_TreeSampler, BaseClassifier):
-    """Class probabilities averaged over trees that are sampled from their posterior.
+    """Class probabilities averaged over decision trees that are sampled from their posterior.
 
-    `prior` is None for the depth prior, a YAML file of its settings, or a function of your own,
-    which may be named as "FILE.py:FUNCTION". `settings` overrides any of alpha, beta, min_leaf and
-    the rest. Each of `chains` takes `steps` steps, drops the share `burn_in`, and keeps `samples`.
-    docs/trees.md describes them all.
+    Parameters
+    ----------
+    prior : str, Path or callable, optional
+        None is the depth prior, under which a node is less likely to split the deeper it lies.
+        Or give a YAML file of its settings, a function of your own, or "FILE.py:FUNCTION".
+    settings : dict, optional
+        Overrides settings of the prior, such as `max_depth` and `min_leaf`.
+    prior_only : bool
+        Ignore the labels, to see what the prior says.
+    steps : int, optional
+        In each chain; None is 50,000, or 20,000 for a prior written in Python.
+    chains, burn_in, samples, temperatures, moves
+        As for `sample_posterior`. Moves are chosen only for a prior written in Python.
+    nominal, missing, costs
+        As for `MCGESClassifier`.
+    n_jobs, random_state : int, optional
+        A seed gives the same model for any number of jobs.
+
+    Attributes
+    ----------
+    partial_ : bool
+        Whether Ctrl-C stopped the chains early.
     """
+
+    missing: str = "category"
+    costs: ArrayLike | Mapping[Any, Any] | None = None
 
     _model_class = TreeModel
     _saved_attributes = (*BaseClassifier._saved_attributes, "partial_")
-
-    def __init__(
-        self,
-        prior: Any = None,
-        *,
-        settings: Any = None,
-        prior_only: bool = False,
-        steps: int | None = None,
-        chains: int = 4,
-        burn_in: float = 0.25,
-        samples: int = 250,
-        temperatures: Any = None,
-        moves: Any = None,
-        nominal: Any = None,
-        missing: str = "category",
-        costs: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.prior, self.settings, self.prior_only = prior, settings, prior_only
-        self.steps, self.chains, self.burn_in, self.samples = steps, chains, burn_in, samples
-        self.temperatures, self.moves, self.nominal = temperatures, moves, nominal
-        self.missing, self.costs = missing, costs
-        self.n_jobs, self.random_state = n_jobs, random_state
 
     def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
         return super().fit_prepared(data, progress)._unless_interrupted()
@@ -222,12 +217,20 @@ class BayesianTreeClassifier(_TreeSampler, BaseClassifier):
 
 
 class BayesianTreeRegressor(_TreeSampler, RegressorMixin, BaseEstimator):
-    """The posterior mean of a number. The parameters are those of `BayesianTreeClassifier`."""
+    """Predicts a number, as the mean over regression trees sampled from their posterior.
+
+    The parameters are those of `BayesianTreeClassifier`, without `missing` and `costs`.
+    """
 
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"progress": UNUSED}
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress = no_progress
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        progress: Progress = no_progress,
     ) -> Self:
         self.check_params()
         frame = as_frame(self, X, reset=True)
@@ -235,7 +238,7 @@ class BayesianTreeRegressor(_TreeSampler, RegressorMixin, BaseEstimator):
             raise InputError(
                 "BayesianTreeRegressor requires y to be passed, but the target y is None."
             )
-        y = _check_y(y, y_numeric=True, estimator=self).astype(float)
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=float, input_name="y")
         check_consistent_length(frame, y)
         weights = as_weights(sample_weight, frame)
         weights = np.ones(len(y)) if weights is None else weights
@@ -244,7 +247,7 @@ class BayesianTreeRegressor(_TreeSampler, RegressorMixin, BaseEstimator):
         self._sample(columns, frame, y, weights, None, progress)
         return self._unless_interrupted()
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: ArrayLike) -> np.ndarray:
         return self._forest.predict(as_frame(self, X, reset=False))[:, 0]
 
     def __sklearn_tags__(self) -> Tags:

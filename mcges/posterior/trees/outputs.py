@@ -6,7 +6,7 @@ from typing import Any
 
 from mcges.files import write_file
 from mcges.model.drawing.figures import save_figure
-from mcges.posterior.programs.outputs import DIAGNOSTICS_FILE, marked, write_run_files
+from mcges.posterior.mcmc.run_files import DIAGNOSTICS_FILE, marked, write_run_files
 from mcges.posterior.trees.sampling import TreePosterior
 from mcges.posterior.trees.views import tree_figure, tree_text
 from mcges.tables.files.writing import write_csv

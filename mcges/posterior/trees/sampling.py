@@ -2,35 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mcges.posterior.programs.chains import Draw, Run, Schedule, run_chains
-from mcges.posterior.programs.diagnostics import Diagnosis, diagnose
+from mcges.posterior.mcmc.chains import Draw, Run, Schedule, run_chains
+from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose
+from mcges.posterior.mcmc.tempering import Temperatures, likelihood_powers
+from mcges.posterior.programs.backtracking import DEFAULT_MOVES
 from mcges.posterior.programs.loading import Program
-from mcges.posterior.programs.metropolis import likelihood_powers, log_posterior
-from mcges.posterior.programs.moves import DEFAULT_MOVES
-from mcges.posterior.programs.sampling import highest_likelihood, most_visited, run_program
-from mcges.posterior.trees.compiled_chain import CompiledChain
+from mcges.posterior.programs.sampling import most_visited, run_program
 from mcges.posterior.trees.data import TreeData
 from mcges.posterior.trees.forest import Forest, grow_forest
 from mcges.posterior.trees.nodes import PythonTrees
 from mcges.posterior.trees.preorder import LEAF
+from mcges.posterior.trees.tree_chain import TreeChain
 from mcges.progress import Progress, no_progress
 
 TEMPERATURES = 3
 COOLING = 0.8  # large trees differ so much in fit that wider gaps are seldom crossed
 WATCHED_FEATURES = 10  # the least certain ones, whose agreement between chains is checked
 
-Temperatures = int | Sequence[float] | None
-
 
 @dataclass(frozen=True, eq=False)
 class TreePosterior:
+    """The chains, the trees that they sampled, and whether they agree."""
+
     run: Run
     forest: Forest
     diagnoses: list[Diagnosis]
@@ -39,17 +39,18 @@ class TreePosterior:
 def sample_compiled(
     data: TreeData,
     schedule: Schedule,
-    temperatures: Temperatures = None,
+    temperatures: Temperatures | None = None,
     prior_only: bool = False,
     progress: Progress = no_progress,
 ) -> TreePosterior:
     """Here each tree's prior is known, so the MAP tree is the best of every step."""
     powers = likelihood_powers(TEMPERATURES if temperatures is None else temperatures, COOLING)
-    start = partial(CompiledChain, data, [0.0] if prior_only else powers)
+    start = partial(TreeChain, data, [0.0] if prior_only else powers)
     run = run_chains(start, schedule, progress, compiled=True)
-    merit = (lambda draw: draw.log_prior) if prior_only else log_posterior
-    best = max((visited.highest_posterior for visited in run.summaries), key=merit)
-    return _posterior(data, run, best, highest_likelihood(run))
+    best = run.highest_posterior
+    if prior_only:
+        best = max((found.highest_posterior for found in run.summaries), key=lambda d: d.log_prior)
+    return _posterior(data, run, best, run.highest_likelihood)
 
 
 def sample_generic(
@@ -57,7 +58,7 @@ def sample_generic(
     prior: Callable[..., Any],
     schedule: Schedule,
     moves: str | Iterable[str] | None = None,
-    temperatures: Temperatures = None,
+    temperatures: Temperatures | None = None,
     prior_only: bool = False,
     progress: Progress = no_progress,
 ) -> TreePosterior:
@@ -73,7 +74,7 @@ def sample_generic(
         return draw._replace(log_likelihood=fit, size=draw.model.count(LEAF))
 
     run = replace(run, history=[list(map(described, chain)) for chain in run.history])
-    seen = [described(highest_likelihood(run)), *(draw for chain in run.draws for draw in chain)]
+    seen = [described(run.highest_likelihood), *(draw for chain in run.draws for draw in chain)]
     return _posterior(data, run, most_visited(run), max(seen, key=lambda d: d.log_likelihood))
 
 

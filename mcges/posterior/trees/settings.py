@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from mcges.errors import InputError
-from mcges.yaml_files import Section, read_yaml
+from mcges.yaml_files import Section, read_yaml, validate_arguments
 
 MAX_DEPTH = 50
 MAX_LEAVES = 4096
@@ -41,9 +41,6 @@ def tree_prior(path: str | Path | None, overrides: Mapping[str, Any] | None) -> 
     prior = TreePrior() if path is None else read_yaml(Path(path)).validate(TreePrior)
     given = {name: np.asarray(value).tolist() for name, value in (overrides or {}).items()}
     try:
-        return TreePrior.model_validate(prior.model_dump() | given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = "".join(f" {name}" for name in fault["loc"])
-        problem = fault["msg"].removeprefix("Value error, ").rstrip(".")
-        raise InputError(f"The tree setting{place} is not valid. {problem}.") from None
+        return validate_arguments(TreePrior, prior.model_dump() | given)
+    except InputError as error:
+        raise InputError("A tree setting is not valid. ", error) from None

@@ -12,6 +12,10 @@ from mcges.tables.columns.numbers import Numbers
 from mcges.tables.files.sheet import Batch, matches
 
 
+class ContinuousTargetError(InputError):
+    """The target is a measurement, which only a regression can predict."""
+
+
 def class_verdict(numbers: Numbers) -> Verdict:
     """Nominal, unless the target is a measurement or an identifier."""
     cells = numbers.cells
@@ -24,7 +28,7 @@ def class_verdict(numbers: Numbers) -> Verdict:
     place = f"{cells.sheet.source}: the target {cells.name!r}"
     override = "If each value really is a class, use ", Option("nominal", [cells.name]), "."
     if is_continuous and len(values) > numbers.is_word.sum():
-        raise InputError(
+        raise ContinuousTargetError(
             f"{place} is continuous, with {len(values):,} different numbers from {values[0]:g} "
             f"to {values[-1]:g}. A classifier needs classes: group the numbers into ranges, or "
             "choose another column. ",

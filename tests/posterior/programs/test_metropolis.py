@@ -9,9 +9,9 @@ import pytest
 
 from mcges.posterior import sample_posterior
 from mcges.posterior.programs import metropolis
+from mcges.posterior.programs.backtracking import MOVES
 from mcges.posterior.programs.loading import Program
 from mcges.posterior.programs.metropolis import Sampler, State
-from mcges.posterior.programs.moves import MOVES
 from mcges.posterior.programs.trace import Trace
 from tests.posterior.enumeration import balance_error, communicates, paths, transition_matrix
 
@@ -62,8 +62,8 @@ def space(prior):
     """Each successful trace's state and prior probability."""
     program = Program(prior, uneven)
 
-    def run(dice):
-        trace = Trace(dice)
+    def run(source):
+        trace = Trace(source)
         return State(trace, uneven(trace.model)) if program.run(trace) else None
 
     return {key(state.trace): (state, chance) for state, chance in paths(run) if state}
@@ -78,8 +78,8 @@ def matrices(prior, name, power=1.0):
     states, move = space(prior), MOVES[name]
 
     def matrix(turn):
-        def step(state, dice):
-            sampler = Sampler(Program(prior, uneven), dice)
+        def step(state, source):
+            sampler = Sampler(Program(prior, uneven), source)
             return key(sampler.step(states[state][0], move, power, turn).trace)
 
         return transition_matrix(list(states), step)
@@ -100,9 +100,9 @@ def test_swapping_temperatures_is_in_detailed_balance():
     states, powers = dict(list(space(nested).items())[:4]), [1.0, 0.5, 0.1]
     triples = list(product(states, repeat=3))
 
-    def swap(triple, dice):
+    def swap(triple, source):
         held = [states[state][0] for state in triple]
-        Sampler(Program(nested, uneven), dice).swap(held, powers)
+        Sampler(Program(nested, uneven), source).swap(held, powers)
         return tuple(key(state.trace) for state in held)
 
     weights = [dict(zip(space(nested), target(nested, power), strict=True)) for power in powers]

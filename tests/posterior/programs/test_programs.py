@@ -20,8 +20,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::mcges.errors.McgesWarning")
 
 
 def exact(prior, *args):
-    def run(dice):
-        trace = Trace(dice)
+    def run(source):
+        trace = Trace(source)
         return repr(trace.model) if Program(prior, args=args).run(trace) else None
 
     return outcomes(run)

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from mcges.errors import InputError
-from mcges.posterior.programs.chains import Schedule
+from mcges.posterior.mcmc.chains import Schedule
+from mcges.posterior.programs.backtracking import MOVES
 from mcges.posterior.programs.loading import Program, load_prior
 from mcges.posterior.programs.metropolis import Sampler, State
-from mcges.posterior.programs.moves import MOVES
 from mcges.posterior.programs.trace import Trace
 from mcges.posterior.trees.nodes import PythonTrees
 from mcges.posterior.trees.sampling import sample_compiled, sample_generic
@@ -32,8 +32,8 @@ def enumerated(case, prior=PRIOR):
     trees = PythonTrees(case.data)
     program = Program(prior, trees.log_likelihood, (trees.root,), trees.numbered)
 
-    def run(dice):
-        program.run(trace := Trace(dice))
+    def run(source):
+        program.run(trace := Trace(source))
         return State(trace, program.score(trace.model))
 
     return program, {state.trace.model: state for state, _ in paths(run)}
@@ -54,8 +54,8 @@ def test_generic_moves_over_trees_are_in_detailed_balance(move):
     case = tiny("classes")
     program, states = enumerated(case)
 
-    def step(splits, dice):
-        return Sampler(program, dice).step(states[splits], MOVES[move]).trace.model
+    def step(splits, source):
+        return Sampler(program, source).step(states[splits], MOVES[move]).trace.model
 
     assert balance_error(case.target(), transition_matrix(list(case.trees), step)) < 1e-12
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcges.compiled import kernel
-from mcges.posterior.networks.bitsets import lean_kernel, pack
+from mcges.graph.bitsets import lean_kernel, pack
 from mcges.posterior.networks.families import Families
 
 CHUNK = 32
@@ -23,7 +23,7 @@ CHUNK_SPAN = 300.0  # the widest range of log weights in a chunk
 UNCHECKED = 0.1  # the most that the chunks left may weigh, as a share of the sets found to fit
 
 
-class Menus(NamedTuple):
+class ScoreTable(NamedTuple):
     """A family is known by its place among all the slots. A level is one temperature."""
 
     first_chunk: np.ndarray  # [node + 1]
@@ -36,7 +36,7 @@ class Menus(NamedTuple):
     tails: np.ndarray  # [level, chunk]: the weight of the node's later chunks, on the same scale
 
 
-def build_menus(families: list[Families], betas: np.ndarray, width: int = CHUNK) -> Menus:
+def build_table(families: list[Families], betas: np.ndarray, width: int = CHUNK) -> ScoreTable:
     """Level i weighs a family by its weight to the power `betas[i]`."""
     places = [_places(node.log_weights, width) for node in families]
     first_chunk = np.cumsum([0, *(place[-1] // width + 1 for place in places)])
@@ -49,7 +49,7 @@ def build_menus(families: list[Families], betas: np.ndarray, width: int = CHUNK)
         log_weights[first + place] = node.log_weights
         log_likelihoods[first + place] = node.log_likelihoods
     tempered = _temper(log_weights.reshape(-1, width), first_chunk, betas)
-    return Menus(first_chunk, parents, log_weights, log_likelihoods, betas, *tempered)
+    return ScoreTable(first_chunk, parents, log_weights, log_likelihoods, betas, *tempered)
 
 
 @kernel
@@ -111,7 +111,12 @@ def _chunk_weight(
 
 @lean_kernel
 def weigh(
-    menus: Menus, level: int, node: int, watched: np.ndarray, wanted: np.ndarray, sums: np.ndarray
+    table: ScoreTable,
+    level: int,
+    node: int,
+    watched: np.ndarray,
+    wanted: np.ndarray,
+    sums: np.ndarray,
 ) -> tuple[int, int]:
     """Sum the sets that hold, of the `watched` nodes, exactly the `wanted` ones.
 
@@ -119,31 +124,31 @@ def weigh(
     `sums` gets the running totals, and then the total with the unchecked chunks, all relative to
     that chunk's first weight.
     """
-    weights, end = menus.weights[level], menus.first_chunk[node + 1]
+    weights, end = table.weights[level], table.first_chunk[node + 1]
     total, scale, length = 0.0, 1.0, 0
-    for chunk in range(menus.first_chunk[node], end):
-        total += scale * _chunk_weight(menus.parents, weights[chunk], chunk, watched, wanted)
+    for chunk in range(table.first_chunk[node], end):
+        total += scale * _chunk_weight(table.parents, weights[chunk], chunk, watched, wanted)
         if total > 0:
             sums[length] = total
             length += 1
-            unchecked = scale * menus.tails[level, chunk]
+            unchecked = scale * table.tails[level, chunk]
             if unchecked <= UNCHECKED * total:
                 sums[length] = total + unchecked
                 return chunk + 1 - length, length
-            scale *= menus.falls[level, chunk]
+            scale *= table.falls[level, chunk]
     return end, 0
 
 
 @lean_kernel
-def log_total(menus: Menus, level: int, span: tuple[int, int], sums: np.ndarray) -> float:
+def log_total(table: ScoreTable, level: int, span: tuple[int, int], sums: np.ndarray) -> float:
     """The log of the sum that `weigh` found."""
-    top = menus.log_weights[span[0] * menus.weights.shape[2]]
-    return menus.betas[level] * top + math.log(sums[span[1]])
+    top = table.log_weights[span[0] * table.weights.shape[2]]
+    return table.betas[level] * top + math.log(sums[span[1]])
 
 
 @lean_kernel
 def draw(
-    menus: Menus,
+    table: ScoreTable,
     level: int,
     watched: np.ndarray,
     wanted: np.ndarray,
@@ -152,19 +157,19 @@ def draw(
     uniform: float,
 ) -> int:
     """The place of one of the sets that `weigh` summed, in proportion to its weight."""
-    (first, length), width = span, menus.weights.shape[2]
+    (first, length), width = span, table.weights.shape[2]
     target, chunk, scale, passed = uniform * sums[length], first, 1.0, 0.0
     while True:
         checked = chunk - first < length
-        after = sums[chunk - first] if checked else sums[length] - scale * menus.tails[level, chunk]
+        after = sums[chunk - first] if checked else sums[length] - scale * table.tails[level, chunk]
         if target < after or after >= sums[length]:
             break
-        scale *= menus.falls[level, chunk]
+        scale *= table.falls[level, chunk]
         chunk, passed = chunk + 1, after
     chosen = chunk * width
     for slot in range(width):
-        place, weight = chunk * width + slot, menus.weights[level, chunk, slot]
-        if fits(menus.parents, place, watched, wanted) if checked else weight > 0:
+        place, weight = chunk * width + slot, table.weights[level, chunk, slot]
+        if fits(table.parents, place, watched, wanted) if checked else weight > 0:
             chosen = place
             passed += scale * weight
             if target < passed:

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcges.posterior.networks.bitsets import ONE, flip, lean_kernel, lowest, spread
-from mcges.posterior.networks.menus import Menus, draw, fits, log_total, weigh
-from mcges.posterior.networks.separation import SCRATCH_ROWS, first_broken
+from mcges.graph.bitsets import ONE, flip, lean_kernel, lowest, spread
+from mcges.graph.separation import SCRATCH_ROWS, first_broken
+from mcges.posterior.networks.score_table import ScoreTable, draw, fits, log_total, weigh
 
 NOBODY = -1
 
 
 class Graph(NamedTuple):
-    places: np.ndarray  # [node]: each node's family, as a place in the menus
+    places: np.ndarray  # [node]: each node's family, as a place in the table
     parents: np.ndarray  # uint64[node, word]
     children: np.ndarray  # uint64[node, word]
 
@@ -30,29 +30,29 @@ class Work(NamedTuple):
     sums: np.ndarray
 
 
-def new_work(menus: Menus) -> Work:
-    sets = np.zeros((max(SCRATCH_ROWS, 6), len(menus.parents)), np.uint64)
-    sums = np.zeros((2, np.diff(menus.first_chunk).max() + 1))
+def new_work(table: ScoreTable) -> Work:
+    sets = np.zeros((max(SCRATCH_ROWS, 6), len(table.parents)), np.uint64)
+    sums = np.zeros((2, np.diff(table.first_chunk).max() + 1))
     return Work(np.full((2, 2), NOBODY), sets, sums)
 
 
 @lean_kernel
 def propose_parents(
-    menus: Menus, level: int, graph: Graph, work: Work, node: int, uniform: float
+    table: ScoreTable, level: int, graph: Graph, work: Work, node: int, uniform: float
 ) -> float:
     """Gibbs: draw the node's parents from all the sets that close no cycle."""
     below, nothing, sums = work.sets[0], work.sets[1], work.sums[0]
     nothing[:] = 0
     _descendants(graph, node, nothing, below, work.sets[2])
-    span = weigh(menus, level, node, below, nothing, sums)
+    span = weigh(table, level, node, below, nothing, sums)
     work.change[0, 0], work.change[1, 0] = node, NOBODY
-    work.change[0, 1] = draw(menus, level, below, nothing, span, sums, uniform)
-    return 0.0 if fits(menus.parents, work.change[0, 1], below, nothing) else -math.inf
+    work.change[0, 1] = draw(table, level, below, nothing, span, sums, uniform)
+    return 0.0 if fits(table.parents, work.change[0, 1], below, nothing) else -math.inf
 
 
 @lean_kernel
 def propose_reversal(
-    menus: Menus, level: int, graph: Graph, work: Work, uniforms: np.ndarray
+    table: ScoreTable, level: int, graph: Graph, work: Work, uniforms: np.ndarray
 ) -> float:
     """Turn an arc round, and draw new parents for both of its ends.
 
@@ -61,7 +61,7 @@ def propose_reversal(
     """
     work.change[0, 0] = work.change[1, 0] = NOBODY
     head = int(uniforms[0] * len(graph.places))
-    n_parents = _size(menus, graph.places[head])
+    n_parents = _size(table, graph.places[head])
     if n_parents == 0:
         return -math.inf
     tail = _member(graph.parents[head], int(uniforms[1] * n_parents))
@@ -69,55 +69,60 @@ def propose_reversal(
     from_tail, just_head = work.sets[2], work.sets[3]
     from_head, just_tail = work.sets[4], work.sets[5]
     _watch(graph, tail, head, from_tail, just_head, both)
-    tail_span = weigh(menus, level, tail, from_tail, just_head, work.sums[0])
+    tail_span = weigh(table, level, tail, from_tail, just_head, work.sums[0])
     if tail_span[1] == 0:
         return -math.inf
     _watch(graph, head, tail, from_head, just_tail, both)
     for w in range(len(both)):
         both[w], nothing[w] = from_tail[w] | from_head[w], 0
-    head_span = weigh(menus, level, head, both, nothing, work.sums[1])
+    head_span = weigh(table, level, head, both, nothing, work.sums[1])
     if head_span[1] == 0:
         return -math.inf
-    new_tail = draw(menus, level, from_tail, just_head, tail_span, work.sums[0], uniforms[2])
-    new_head = draw(menus, level, both, nothing, head_span, work.sums[1], uniforms[3])
+    new_tail = draw(table, level, from_tail, just_head, tail_span, work.sums[0], uniforms[2])
+    new_head = draw(table, level, both, nothing, head_span, work.sums[1], uniforms[3])
     work.change[0, 0], work.change[0, 1] = tail, new_tail
     work.change[1, 0], work.change[1, 1] = head, new_head
-    tail_fits = fits(menus.parents, new_tail, from_tail, just_head)
-    if not (tail_fits and fits(menus.parents, new_head, both, nothing)):
+    tail_fits = fits(table.parents, new_tail, from_tail, just_head)
+    if not (tail_fits and fits(table.parents, new_head, both, nothing)):
         return -math.inf
-    forward = log_total(menus, level, tail_span, work.sums[0])
-    forward += log_total(menus, level, head_span, work.sums[1])
-    backward = _log_weight(menus, level, head, from_head, just_tail, work.sums[0])
-    backward += _log_weight(menus, level, tail, both, nothing, work.sums[0])
-    return forward - backward + math.log(n_parents / _size(menus, new_tail))
+    forward = log_total(table, level, tail_span, work.sums[0])
+    forward += log_total(table, level, head_span, work.sums[1])
+    backward = _log_weight(table, level, head, from_head, just_tail, work.sums[0])
+    backward += _log_weight(table, level, tail, both, nothing, work.sums[0])
+    return forward - backward + math.log(n_parents / _size(table, new_tail))
 
 
 @lean_kernel
 def settle(
-    menus: Menus, statements: np.ndarray, graph: Graph, work: Work, log_ratio: float, uniform: float
+    table: ScoreTable,
+    statements: np.ndarray,
+    graph: Graph,
+    work: Work,
+    log_ratio: float,
+    uniform: float,
 ) -> bool:
     """Make the proposed change if it passes the Metropolis-Hastings test and the statements."""
     if log_ratio < 0 and uniform >= math.exp(log_ratio):
         return False
-    if not _exchange(menus, graph, work.change):
+    if not _exchange(table, graph, work.change):
         return False
     if first_broken(statements, graph.parents, work.sets) < 0:
         return True
-    _exchange(menus, graph, work.change)
+    _exchange(table, graph, work.change)
     return False
 
 
 @lean_kernel
-def swap_log_ratio(menus: Menus, level: int, colder: np.ndarray, hotter: np.ndarray) -> float:
+def swap_log_ratio(table: ScoreTable, level: int, colder: np.ndarray, hotter: np.ndarray) -> float:
     """For trading the graph at `level` with that at the next. Both are given by their places."""
     gain = 0.0
     for node in range(len(colder)):
-        gain += menus.log_weights[hotter[node]] - menus.log_weights[colder[node]]
-    return (menus.betas[level] - menus.betas[level + 1]) * gain
+        gain += table.log_weights[hotter[node]] - table.log_weights[colder[node]]
+    return (table.betas[level] - table.betas[level + 1]) * gain
 
 
 @lean_kernel
-def _exchange(menus: Menus, graph: Graph, change: np.ndarray) -> bool:
+def _exchange(table: ScoreTable, graph: Graph, change: np.ndarray) -> bool:
     """Trade the graph's families for those in `change`, and say whether any differs."""
     differs = False
     for row in range(len(change)):
@@ -126,8 +131,8 @@ def _exchange(menus: Menus, graph: Graph, change: np.ndarray) -> bool:
             continue
         differs = True
         change[row, 1], graph.places[node] = graph.places[node], place
-        for w in range(len(menus.parents)):
-            toggled = graph.parents[node, w] ^ menus.parents[w, place]
+        for w in range(len(table.parents)):
+            toggled = graph.parents[node, w] ^ table.parents[w, place]
             graph.parents[node, w] ^= toggled
             while toggled:
                 flip(graph.children[lowest(toggled, w)], node)
@@ -162,16 +167,21 @@ def _watch(
 
 @lean_kernel
 def _log_weight(
-    menus: Menus, level: int, node: int, watched: np.ndarray, wanted: np.ndarray, sums: np.ndarray
+    table: ScoreTable,
+    level: int,
+    node: int,
+    watched: np.ndarray,
+    wanted: np.ndarray,
+    sums: np.ndarray,
 ) -> float:
-    return log_total(menus, level, weigh(menus, level, node, watched, wanted, sums), sums)
+    return log_total(table, level, weigh(table, level, node, watched, wanted, sums), sums)
 
 
 @lean_kernel
-def _size(menus: Menus, place: int) -> int:
+def _size(table: ScoreTable, place: int) -> int:
     size = 0
-    for w in range(len(menus.parents)):
-        bits = menus.parents[w, place]
+    for w in range(len(table.parents)):
+        bits = table.parents[w, place]
         while bits:
             bits &= bits - ONE
             size += 1

@@ -7,10 +7,11 @@ import numpy as np
 
 from mcges.compiled import kernel
 from mcges.errors import InputError
-from mcges.posterior.networks.bitsets import ONE, lean_kernel, lowest, pack, unpack
+from mcges.graph.bitsets import ONE, lean_kernel, lowest, pack, unpack
+from mcges.graph.separation import first_broken
+from mcges.posterior.mcmc.chains import Chain, Draw
 from mcges.posterior.networks.dags import dag_of
-from mcges.posterior.networks.menus import Menus
-from mcges.posterior.networks.moves import (
+from mcges.posterior.networks.parent_moves import (
     Graph,
     Work,
     new_work,
@@ -20,8 +21,7 @@ from mcges.posterior.networks.moves import (
     swap_log_ratio,
 )
 from mcges.posterior.networks.prior import IMPOSSIBLE
-from mcges.posterior.networks.separation import first_broken
-from mcges.posterior.programs.chains import Chain, Draw
+from mcges.posterior.networks.score_table import ScoreTable
 
 MAX_STARTS = 200
 
@@ -42,10 +42,10 @@ class NetworkChain(Chain):
     a graph along the ladder faster than random pairs do (Syed et al., 2022).
     """
 
-    def __init__(self, menus: Menus, statements: np.ndarray, rng: np.random.Generator) -> None:
-        self.menus, self.statements, self.rng = menus, statements, rng
-        self.work = new_work(menus)
-        starts = [graph_at(menus, self._start()) for _ in menus.betas]
+    def __init__(self, table: ScoreTable, statements: np.ndarray, rng: np.random.Generator) -> None:
+        self.table, self.statements, self.rng = table, statements, rng
+        self.work = new_work(table)
+        starts = [graph_at(table, self._start()) for _ in table.betas]
         self.graphs = Graph(*map(np.array, zip(*starts, strict=True)))  # one for each level
         self.graph_at_level = np.arange(len(starts))
         self.best = np.array([starts[0].places] * 2)  # by likelihood, and by posterior
@@ -54,7 +54,7 @@ class NetworkChain(Chain):
 
     def advance(self, steps: int) -> None:
         state = (self.graphs, self.graph_at_level, self.work, self.best, self.arc_counts)
-        _advance(self.menus, self.statements, *state, self.rng, self.n_steps, steps)
+        _advance(self.table, self.statements, *state, self.rng, self.n_steps, steps)
         self.n_steps += steps
 
     def end_burn_in(self) -> None:
@@ -74,18 +74,18 @@ class NetworkChain(Chain):
 
         Sets lie by falling weight, so a uniform of 0 draws the best that fits.
         """
-        graph, changed = graph_at(self.menus, places), True
+        graph, changed = graph_at(self.table, places), True
         while changed:
             changed = False
             for node in range(len(places)):
-                propose_parents(self.menus, 0, graph, self.work, node, 0.0)
-                changed |= settle(self.menus, self.statements, graph, self.work, 0.0, 0.0)
+                propose_parents(self.table, 0, graph, self.work, node, 0.0)
+                changed |= settle(self.table, self.statements, graph, self.work, 0.0, 0.0)
         return graph.places
 
     def _draw_of(self, places: np.ndarray) -> Draw:
-        arcs = unpack(self.menus.parents[:, places].T, len(places)).T
-        likelihoods = self.menus.log_likelihoods[places]
-        log_prior = (self.menus.log_weights[places] - likelihoods).sum()
+        arcs = unpack(self.table.parents[:, places].T, len(places)).T
+        likelihoods = self.table.log_likelihoods[places]
+        log_prior = (self.table.log_weights[places] - likelihoods).sum()
         return Draw(dag_of(arcs), float(likelihoods.sum()), float(log_prior), int(arcs.sum()))
 
     def _start(self) -> np.ndarray:
@@ -94,8 +94,8 @@ class NetworkChain(Chain):
         If it breaks a statement, the smallest parent sets are tried, as they break fewest.
         """
         for attempt in range(MAX_STARTS):
-            places = _random_places(self.menus, self.rng, smallest=attempt > 0)
-            parents = np.ascontiguousarray(self.menus.parents[:, places].T)
+            places = _random_places(self.table, self.rng, smallest=attempt > 0)
+            parents = np.ascontiguousarray(self.table.parents[:, places].T)
             if first_broken(self.statements, parents, self.work.sets) < 0:
                 return places
         raise InputError(
@@ -104,23 +104,23 @@ class NetworkChain(Chain):
         )
 
 
-def graph_at(menus: Menus, places: np.ndarray) -> Graph:
-    parents = np.ascontiguousarray(menus.parents[:, places].T)
+def graph_at(table: ScoreTable, places: np.ndarray) -> Graph:
+    parents = np.ascontiguousarray(table.parents[:, places].T)
     return Graph(places.copy(), parents, pack(unpack(parents, len(places)).T))
 
 
-def _random_places(menus: Menus, rng: np.random.Generator, smallest: bool) -> np.ndarray:
+def _random_places(table: ScoreTable, rng: np.random.Generator, smallest: bool) -> np.ndarray:
     """Add the nodes in a random order, each with any set of parents among those already added."""
-    n_nodes = len(menus.first_chunk) - 1
+    n_nodes = len(table.first_chunk) - 1
     places, waiting = np.empty(n_nodes, np.int64), np.ones(n_nodes, bool)
     while waiting.any():
         n_waiting = waiting.sum()
         for node in rng.permutation(np.flatnonzero(waiting)):
-            first, end = menus.first_chunk[node : node + 2] * menus.weights.shape[2]
-            barred = menus.parents[:, first:end] & pack(waiting)[:, None]
+            first, end = table.first_chunk[node : node + 2] * table.weights.shape[2]
+            barred = table.parents[:, first:end] & pack(waiting)[:, None]
             options = first + np.flatnonzero(~barred.any(axis=0))
             if len(options) and smallest:
-                sizes = np.bitwise_count(menus.parents[:, options]).sum(axis=0)
+                sizes = np.bitwise_count(table.parents[:, options]).sum(axis=0)
                 options = options[sizes == sizes.min()]
             if len(options):
                 places[node], waiting[node] = rng.choice(options), False
@@ -131,7 +131,7 @@ def _random_places(menus: Menus, rng: np.random.Generator, smallest: bool) -> np
 
 @kernel
 def _advance(
-    menus: Menus,
+    table: ScoreTable,
     statements: np.ndarray,
     graphs: Graph,
     graph_at_level: np.ndarray,
@@ -148,15 +148,15 @@ def _advance(
             for node in range(len(uniforms)):
                 for use in range(6):
                     uniforms[node, use] = rng.random()
-            _sweep(menus, statements, level, graphs, at, work, uniforms)
+            _sweep(table, statements, level, graphs, at, work, uniforms)
         for level in range(step % 2, len(graph_at_level) - 1, 2):
-            offer_swap(menus, level, graphs.places, graph_at_level, rng.random())
-        _record(menus, graphs.places[graph_at_level[0]], best, arc_counts)
+            offer_swap(table, level, graphs.places, graph_at_level, rng.random())
+        _record(table, graphs.places[graph_at_level[0]], best, arc_counts)
 
 
 @lean_kernel
 def _sweep(
-    menus: Menus,
+    table: ScoreTable,
     statements: np.ndarray,
     level: int,
     graphs: Graph,
@@ -166,28 +166,30 @@ def _sweep(
 ) -> None:
     graph = Graph(graphs.places[at], graphs.parents[at], graphs.children[at])
     for node in range(len(uniforms)):
-        log_ratio = propose_parents(menus, level, graph, work, node, uniforms[node, 5])
-        settle(menus, statements, graph, work, log_ratio, 0.0)
-        log_ratio = propose_reversal(menus, level, graph, work, uniforms[node])
-        settle(menus, statements, graph, work, log_ratio, uniforms[node, 4])
+        log_ratio = propose_parents(table, level, graph, work, node, uniforms[node, 5])
+        settle(table, statements, graph, work, log_ratio, 0.0)
+        log_ratio = propose_reversal(table, level, graph, work, uniforms[node])
+        settle(table, statements, graph, work, log_ratio, uniforms[node, 4])
 
 
 @lean_kernel
 def offer_swap(
-    menus: Menus, level: int, places: np.ndarray, graph_at_level: np.ndarray, uniform: float
+    table: ScoreTable, level: int, places: np.ndarray, graph_at_level: np.ndarray, uniform: float
 ) -> None:
     colder, hotter = graph_at_level[level], graph_at_level[level + 1]
-    if uniform < math.exp(swap_log_ratio(menus, level, places[colder], places[hotter])):
+    if uniform < math.exp(swap_log_ratio(table, level, places[colder], places[hotter])):
         graph_at_level[level], graph_at_level[level + 1] = hotter, colder
 
 
 @lean_kernel
-def _record(menus: Menus, places: np.ndarray, best: np.ndarray, arc_counts: np.ndarray) -> None:
-    _keep_better(menus.log_likelihoods, places, best[0])
-    _keep_better(menus.log_weights, places, best[1])
+def _record(
+    table: ScoreTable, places: np.ndarray, best: np.ndarray, arc_counts: np.ndarray
+) -> None:
+    _keep_better(table.log_likelihoods, places, best[0])
+    _keep_better(table.log_weights, places, best[1])
     for child, place in enumerate(places):
-        for w in range(len(menus.parents)):
-            bits = menus.parents[w, place]
+        for w in range(len(table.parents)):
+            bits = table.parents[w, place]
             while bits:
                 arc_counts[lowest(bits, w), child] += 1
                 bits &= bits - ONE

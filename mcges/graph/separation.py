@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcges.compiled import kernel
-from mcges.posterior.networks.bitsets import flip, holds, lean_kernel, spread
+from mcges.graph.bitsets import flip, holds, lean_kernel, spread
 
 SCRATCH_ROWS = 4
 

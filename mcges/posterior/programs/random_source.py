@@ -7,7 +7,7 @@ from math import exp
 from random import Random
 
 
-class Dice:
+class RandomSource:
     def __init__(self, seed: int) -> None:
         self._uniform = Random(seed).random  # several times quicker than NumPy for one number
 

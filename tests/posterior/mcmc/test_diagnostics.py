@@ -4,7 +4,7 @@ from scipy.signal import lfilter
 
 from mcges.errors import McgesWarning
 from mcges.posterior import sample_posterior
-from mcges.posterior.programs.diagnostics import diagnosis, mixing_warning
+from mcges.posterior.mcmc.diagnostics import diagnosis, mixing_warning
 
 
 def noise(length=5000):

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mcges import run_study
 from mcges.posterior import sample_prior
 from mcges.posterior.networks.exact import exact_probabilities
 from mcges.posterior.networks.knowledge import network_prior
 from mcges.posterior.studies.config import read_study
 from mcges.posterior.studies.losses import mean_losses
 from mcges.posterior.studies.recovery import families_found
-from mcges.posterior.studies.running import run_study
 from mcges.posterior.studies.slides_priors import MOVES_OF, SlidesPrior
 
 CHAIN, TURNED, COLLIDER = ((), (0,), (1,)), ((1,), (2,), ()), ((), (0, 2), ())
@@ -41,8 +41,8 @@ def test_each_program_is_the_prior_that_its_settings_state(number):
 
 
 def test_the_sample_of_version_1_runs_and_knowledge_helps(tmp_path):
-    text = run_study(*read_study(Path(__file__).parents[2] / "samples/study-v1.yaml"), tmp_path)
-    assert "0.0051 0.0052" in text
+    run_study(Path(__file__).parents[2] / "samples/study-v1.yaml", tmp_path)
+    assert "0.0051 0.0052" in (tmp_path / "tables.md").read_text()
     losses = pd.read_csv(tmp_path / "runs.csv").groupby("prior")[["NE", "exact NE"]].mean()
     assert (losses.loc[9] < losses.loc[1]).all()
 
@@ -54,7 +54,7 @@ def test_recovery_of_a_network_in_a_file_beside_the_config(tmp_path):
     (tmp_path / "study.yaml").write_text(
         "name: mine\nstudy: recovery\ncases: [{network: net.bif, rows: 5000, steps: 1000}]"
     )
-    run_study(*read_study(tmp_path / "study.yaml"), tmp_path)
+    run_study(tmp_path / "study.yaml", tmp_path)
     record = pd.read_csv(tmp_path / "runs.csv").iloc[0]
     assert record["common links"] + record["missing links"] == 8
     assert record["common links"] >= 7

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from mcges.errors import McgesWarning
-from mcges.posterior.programs.chains import Run
+from mcges.posterior.mcmc.chains import Run
 
 MAX_R_HAT = 1.05
 MIN_EFFECTIVE_SAMPLES = 100

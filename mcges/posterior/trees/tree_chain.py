@@ -6,10 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from mcges.compiled import kernel
-from mcges.posterior.programs.chains import Chain, Draw
-from mcges.posterior.programs.metropolis import Visited
+from mcges.posterior.mcmc.chains import Chain, Draw, Visited
 from mcges.posterior.trees.data import TreeData
-from mcges.posterior.trees.moves import MIX, below, exchange, step
 from mcges.posterior.trees.preorder import (
     END,
     LEAF,
@@ -23,9 +21,10 @@ from mcges.posterior.trees.preorder import (
 )
 from mcges.posterior.trees.row_sets import Arrays, lean_kernel
 from mcges.posterior.trees.settings import MAX_LEAVES
+from mcges.posterior.trees.split_moves import MIX, below, exchange, step
 
 
-class CompiledChain(Chain):
+class TreeChain(Chain):
     """Its models are tuples of splits' numbers in preorder, with `LEAF` for a leaf."""
 
     def __init__(self, data: TreeData, powers: Sequence[float], rng: Generator) -> None:

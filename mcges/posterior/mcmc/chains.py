@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcges.errors import InputError
-from mcges.posterior.programs.workers import catching_ctrl_c, hosted
+from mcges.parameters import JOBS
+from mcges.posterior.mcmc.workers import Pool, catching_ctrl_c
 from mcges.progress import Progress, no_progress
 
 PIECE = 256  # most steps in one call of `advance`, so that Ctrl-C and progress are prompt
@@ -27,6 +28,20 @@ class Draw(NamedTuple):
     log_likelihood: float
     log_prior: float
     size: int
+
+    @property
+    def log_posterior(self) -> float:
+        """Up to a constant."""
+        return self.log_likelihood + self.log_prior
+
+
+@dataclass(frozen=True)
+class Visited:
+    """What a chain saw over all its steps."""
+
+    highest_likelihood: Draw
+    highest_posterior: Draw  # for a Python prior, by the trace, which one model may have many of
+    acceptance: float  # the share of steps that changed the state
 
 
 class Chain(ABC):
@@ -59,10 +74,9 @@ class Schedule:
     jobs: int = 1
 
     def __post_init__(self) -> None:
-        for name, least in (("steps", 1), ("chains", 1), ("samples", 1), ("seed", 0), ("jobs", -1)):
+        for name, least in (("steps", 1), ("chains", 1), ("samples", 1), ("seed", 0)):
             check_count(name, getattr(self, name), least)
-        if self.jobs == 0:
-            raise InputError("jobs cannot be 0. Give a number of cores, or -1 for all of them.")
+        JOBS.check("jobs", self.jobs)
         if not isinstance(self.burn_in, Real) or not 0 <= self.burn_in <= 0.9:
             raise InputError(f"burn_in is a share of the steps, from 0 to 0.9, not {self.burn_in}.")
         if self.chains > MAX_CHAINS or self.chains * self.n_points > MAX_KEPT:
@@ -109,6 +123,17 @@ class Run:
         """The sampled models of all chains, repeats included."""
         return [draw.model for chain in self.draws for draw in chain]
 
+    @property
+    def highest_likelihood(self) -> Draw:
+        """The likeliest state of any step."""
+        best = (summary.highest_likelihood for summary in self.summaries)
+        return max(best, key=lambda draw: draw.log_likelihood)
+
+    @property
+    def highest_posterior(self) -> Draw:
+        best = (summary.highest_posterior for summary in self.summaries)
+        return max(best, key=lambda draw: draw.log_posterior)
+
     def series(self, name: str) -> np.ndarray:
         """A numeric field of `Draw` as [chain, state], burn-in included."""
         return np.array([[getattr(draw, name) for draw in chain] for chain in self.history], float)
@@ -129,11 +154,11 @@ def run_chains(
     seeds = np.random.SeedSequence(schedule.seed).spawn(schedule.chains)
     walks = [_Walk(start, seed, schedule) for seed in seeds]
     total, done = schedule.steps * schedule.chains, 0
-    with catching_ctrl_c() as pressed, hosted(walks, schedule.jobs, compiled) as host:
+    with catching_ctrl_c() as pressed, Pool(walks, schedule.jobs, compiled) as pool:
         while done < total and not pressed.is_set():
-            done = sum(host.work())
+            done = sum(pool.work())
             progress("Sampling", done, total)
-        kept, summaries = zip(*host.results(), strict=True)
+        kept, summaries = zip(*pool.results(), strict=True)
     # Interrupted chains stop at different steps; comparing them needs the steps that they share.
     steps = sorted(set.intersection(*(set(states) for states in kept)))
     if not steps:

@@ -1,4 +1,4 @@
-"""Detailed balance of the compiled moves: their own source runs, with scripted dice."""
+"""Detailed balance of the compiled moves: their own source runs, with scripted random numbers."""
 
 from itertools import product
 from math import log
@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from numba.extending import is_jitted
 
-from mcges.posterior.trees import compiled_chain, moves
-from mcges.posterior.trees.compiled_chain import CompiledChain, as_draw, new_scratch, scored_tree
+from mcges.posterior.trees import split_moves as moves
+from mcges.posterior.trees import tree_chain
+from mcges.posterior.trees.tree_chain import TreeChain, as_draw, new_scratch, scored_tree
 from tests.posterior.enumeration import balance_error, communicates, transition_matrix
 from tests.posterior.trees.reference import NAMES, tiny
 
@@ -25,18 +26,18 @@ def interpret(monkeypatch, *modules):
 @pytest.fixture
 def scripted(monkeypatch):
     interpret(monkeypatch, moves)
-    monkeypatch.setattr(moves, "below", lambda dice, count: dice.below(count))
-    monkeypatch.setattr(moves, "coin", lambda dice: dice.below(2))
-    monkeypatch.setattr(moves, "accept", lambda dice, log_ratio: dice.accept(log_ratio))
+    monkeypatch.setattr(moves, "below", lambda source, count: source.below(count))
+    monkeypatch.setattr(moves, "coin", lambda source: source.below(2))
+    monkeypatch.setattr(moves, "accept", lambda source, log_ratio: source.accept(log_ratio))
 
 
 def matrix(case, move, power=1.0):
     scratch = new_scratch(case.data)
     scored = {splits: scored_tree(case.data, splits, scratch) for splits in case.trees}
 
-    def step(splits, dice):
+    def step(splits, source):
         tree = scored[splits].copy()
-        if not moves.step(case.data.arrays, tree, move, power, scratch, dice):
+        if not moves.step(case.data.arrays, tree, move, power, scratch, source):
             return splits
         draw = as_draw(tree)
         return draw.model
@@ -69,9 +70,9 @@ def test_exchanging_temperatures_is_in_detailed_balance(scripted):
     trees = np.stack([scored_tree(case.data, splits, new_scratch(case.data)) for splits in some])
     orders = list(product(range(4), repeat=3))
 
-    def exchange(start, dice):
+    def exchange(start, source):
         order = np.array(start)
-        moves.exchange(trees, order, powers, dice)
+        moves.exchange(trees, order, powers, source)
         return tuple(order.tolist())
 
     targets = np.array([case.target(power) for power in powers])
@@ -92,17 +93,17 @@ def test_exchanging_temperatures_is_in_detailed_balance(scripted):
 )
 def test_the_balance_check_catches_a_fault(scripted, monkeypatch, name, fault):
     monkeypatch.setattr(moves, name, fault)
-    monkeypatch.setattr(compiled_chain, name, fault, raising=False)  # it scores the first tree
+    monkeypatch.setattr(tree_chain, name, fault, raising=False)  # it scores the first tree
     case = tiny("classes")
     assert balance_error(case.target(), matrix(case, moves.RESIZE)) > 1e-4
 
 
 def test_the_compiled_moves_take_the_very_steps_that_their_source_does(monkeypatch):
     def walk():
-        chain = CompiledChain(tiny("awkward").data, [1, 0.5], np.random.default_rng(1))
+        chain = TreeChain(tiny("awkward").data, [1, 0.5], np.random.default_rng(1))
         return [chain.advance(5) or chain.draw().model for _ in range(200)]
 
     compiled = walk()
-    interpret(monkeypatch, moves, compiled_chain)
+    interpret(monkeypatch, moves, tree_chain)
     assert walk() == compiled
     assert len(set(compiled)) > 10

@@ -12,8 +12,8 @@ from mcges import __version__
 from mcges.files import write_file
 from mcges.model.drawing.figures import save_figure
 from mcges.model.drawing.traces import draw_traces
-from mcges.posterior.programs.chains import Run
-from mcges.posterior.programs.diagnostics import Diagnosis, mixing_warning, traced
+from mcges.posterior.mcmc.chains import Run
+from mcges.posterior.mcmc.diagnostics import Diagnosis, mixing_warning, traced
 from mcges.tables.files.writing import write_csv
 
 FORMAT_VERSION = 1
@@ -44,7 +44,13 @@ def write_run_files(
         **schedule,
         **about,
     }
-    write_file(out / "sample.json", json.dumps(record, indent=2, ensure_ascii=False) + "\n")
+    text = json.dumps(record, indent=2, ensure_ascii=False, default=_named)
+    write_file(out / "sample.json", text + "\n")
+
+
+def _named(value: Any) -> Any:
+    """What stands for a setting that JSON cannot hold, such as a prior given as a function."""
+    return value.tolist() if hasattr(value, "tolist") else getattr(value, "__name__", str(value))
 
 
 def marked(title: str, run: Run) -> str:

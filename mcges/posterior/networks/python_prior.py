@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from mcges.errors import InputError, suggest
-from mcges.posterior.networks.chain import Tally
+from mcges.graph.cycles import find_cycle
+from mcges.posterior.mcmc.chains import Draw, Run, Schedule
 from mcges.posterior.networks.dags import Dag, arc_frequencies
 from mcges.posterior.networks.likelihood import FamilyScorer
-from mcges.posterior.programs.chains import Draw, Run, Schedule
+from mcges.posterior.networks.network_chain import Tally
 from mcges.posterior.programs.loading import Program
 from mcges.posterior.programs.sampling import most_visited, run_program
 from mcges.progress import Progress
@@ -35,7 +36,13 @@ class NetworkLikelihood:
         families = [self._family(child, parents) for child, parents in network.items()]
         if len(families) < len(self.positions):
             families += [self._family(name, ()) for name in self.positions if name not in network]
-        return sum(family[0] for family in families) if _is_acyclic(families) else -inf
+        total, placed, in_order = 0.0, 0, True
+        for score, child, parents in families:
+            total += score
+            in_order &= not parents & ~placed
+            placed |= child
+        # Most priors list parents before their children, which leaves no cycle to look for.
+        return total if in_order or not find_cycle(network) else -inf
 
     def dag(self, network: Mapping[str, Iterable[str]]) -> Dag:
         return tuple(self._parents(name, network.get(name, ())) for name in self.positions)
@@ -92,18 +99,3 @@ def run_python_prior(
         for visited, draws in zip(run.summaries, run.draws, strict=True)
     ]
     return replace(run, summaries=tallies)
-
-
-def _is_acyclic(families: list[tuple[float, int, int]]) -> bool:
-    placed = 0
-    while families:
-        waiting = []
-        for family in families:
-            if family[2] & ~placed:
-                waiting.append(family)
-            else:
-                placed |= family[1]
-        if len(waiting) == len(families):
-            return False
-        families = waiting
-    return True

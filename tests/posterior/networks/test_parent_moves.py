@@ -13,13 +13,13 @@ import numba
 import numpy as np
 import pytest
 
-from mcges.posterior.networks import moves
-from mcges.posterior.networks.bitsets import unpack
-from mcges.posterior.networks.chain import graph_at, offer_swap
+from mcges.graph.bitsets import unpack
+from mcges.posterior.networks import parent_moves as moves
 from mcges.posterior.networks.dags import dag_of
 from mcges.posterior.networks.families import score_families
 from mcges.posterior.networks.knowledge import network_prior
-from mcges.posterior.networks.menus import build_menus
+from mcges.posterior.networks.network_chain import graph_at, offer_swap
+from mcges.posterior.networks.score_table import build_table
 from tests.posterior.enumeration import balance_error, communicates
 from tests.posterior.networks import reference
 
@@ -49,16 +49,16 @@ class Space:
         self.posterior = reference.posterior(frame, family_prior, keep)
         prior = network_prior(settings, list(frame))
         families = score_families(prior, reference.scorer_of(frame), 0.0)
-        self.menus = build_menus(families, BETAS, WIDTH)
-        self.statements, self.work = prior.packed_statements, moves.new_work(self.menus)
+        self.table = build_table(families, BETAS, WIDTH)
+        self.statements, self.work = prior.packed_statements, moves.new_work(self.table)
         self.n_nodes = frame.shape[1]
-        self.graphs = [graph_at(self.menus, self.places_of(dag)) for dag in self.posterior]
+        self.graphs = [graph_at(self.table, self.places_of(dag)) for dag in self.posterior]
         self.numbers = {dag: at for at, dag in enumerate(self.posterior)}
         self.entry_points = {}
 
     def places_of(self, dag):
         wanted = [sum(1 << parent for parent in parents) for parents in dag]
-        firsts, sets = self.menus.first_chunk * WIDTH, self.menus.parents[0].tolist()
+        firsts, sets = self.table.first_chunk * WIDTH, self.table.parents[0].tolist()
         return np.array([sets.index(*pair) for pair in zip(wanted, firsts, strict=False)])
 
     def target(self, level):
@@ -72,7 +72,7 @@ class Space:
 
     def gibbs(self, level, graph, node):
         def propose(uniform):
-            arguments = (self.menus, level, graph, self.work, node, uniform)
+            arguments = (self.table, level, graph, self.work, node, uniform)
             return self.call(moves.propose_parents, *arguments), self.work.change.copy()
 
         for chance, uniform in steps(lambda uniform: propose(uniform)[1][0, 1]):
@@ -80,7 +80,7 @@ class Space:
 
     def reversal(self, level, graph):
         def propose(*uniforms):
-            arguments = (self.menus, level, graph, self.work, np.array(uniforms))
+            arguments = (self.table, level, graph, self.work, np.array(uniforms))
             return self.call(moves.propose_reversal, *arguments), self.work.change.copy()
 
         grid = list(product((np.arange(12) + 0.5) / 12, (np.arange(6) + 0.5) / 6))
@@ -94,7 +94,7 @@ class Space:
     def settled(self, graph, log_ratio, change, uniform):
         after = moves.Graph(*(part.copy() for part in graph))
         self.work.change[:] = change
-        arguments = (self.menus, self.statements, after, self.work, log_ratio, uniform)
+        arguments = (self.table, self.statements, after, self.work, log_ratio, uniform)
         return self.call(moves.settle, *arguments), after
 
     def matrix(self, proposals, spoil=lambda log_ratio, graph, change: log_ratio):
@@ -133,7 +133,7 @@ def selection(space, graph, change):
     """The log of how much likelier the move back is to pick the arc than the move there."""
     (_, new_family), (head, _) = change
     n_before = np.bitwise_count(graph.parents[head, 0]).item()
-    return math.log(n_before / np.bitwise_count(space.menus.parents[0, new_family]).item())
+    return math.log(n_before / np.bitwise_count(space.table.parents[0, new_family]).item())
 
 
 FAULTS = {
@@ -166,7 +166,7 @@ def test_trading_graphs_between_temperatures_is_in_detailed_balance():
 
     def trades(places, uniform):
         graph_at_level = np.arange(2)
-        space.call(offer_swap, space.menus, 0, places, graph_at_level, uniform)
+        space.call(offer_swap, space.table, 0, places, graph_at_level, uniform)
         return graph_at_level[0]
 
     flow = np.outer(*(space.target(level) / space.target(level).sum() for level in (0, 1)))

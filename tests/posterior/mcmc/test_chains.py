@@ -4,8 +4,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from mcges.posterior.programs import workers
-from mcges.posterior.programs.chains import Chain, Draw, Schedule, _Walk, run_chains
+from mcges.posterior.mcmc import workers
+from mcges.posterior.mcmc.chains import Chain, Draw, Schedule, _Walk, run_chains
 
 
 class Counting(Chain):

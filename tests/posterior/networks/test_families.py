@@ -1,4 +1,4 @@
-"""Scores, pruning, menus and d-separation, each against a slow and obvious version."""
+"""Scores, pruning, table and d-separation, each against a slow and obvious version."""
 
 from itertools import combinations
 
@@ -7,13 +7,20 @@ import pytest
 from scipy.special import logsumexp
 
 from mcges.errors import InputError
+from mcges.graph.bitsets import pack, unpack
+from mcges.graph.separation import SCRATCH_ROWS, first_broken
 from mcges.posterior.networks import families, likelihood
-from mcges.posterior.networks.bitsets import pack, unpack
 from mcges.posterior.networks.dags import dag_of
 from mcges.posterior.networks.families import Families, score_families
 from mcges.posterior.networks.knowledge import network_prior
-from mcges.posterior.networks.menus import CHUNK, UNCHECKED, build_menus, draw, log_total, weigh
-from mcges.posterior.networks.separation import SCRATCH_ROWS, first_broken
+from mcges.posterior.networks.score_table import (
+    CHUNK,
+    UNCHECKED,
+    build_table,
+    draw,
+    log_total,
+    weigh,
+)
 from mcges.posterior.networks.subsets import all_subsets, subset_ranks
 from tests.posterior.networks import reference
 
@@ -53,30 +60,30 @@ def test_pruning_loses_no_more_than_its_bound(name):
 
 @pytest.mark.parametrize("n_nodes", [12, 70])
 @pytest.mark.parametrize("spread", [1.0, 30.0, 1e5])
-def test_a_menu_sums_and_draws_the_sets_that_fit(n_nodes, spread):
+def test_a_score_table_sums_and_draws_the_sets_that_fit(n_nodes, spread):
     rng = np.random.default_rng(0)
     members = rng.random((300, n_nodes)) < 2 / n_nodes
     members[:, 0] = False
     log_weights = -np.sort(rng.random(300)) * spread - 1e6
     node = Families(pack(members), log_weights, log_weights, 0.0)
-    menus, sums = build_menus([node] * n_nodes, np.array([1.0, 0.3])), np.zeros(300)
-    places = np.flatnonzero(menus.log_weights[: menus.first_chunk[1] * CHUNK] > -np.inf)
+    table, sums = build_table([node] * n_nodes, np.array([1.0, 0.3])), np.zeros(300)
+    places = np.flatnonzero(table.log_weights[: table.first_chunk[1] * CHUNK] > -np.inf)
     for trial in range(40):
         level, watched, wanted = trial % 2, rng.random(n_nodes) < 0.4, np.zeros(n_nodes, bool)
         wanted[-1] = trial % 4 > 1
         watched[[0, -1]] = True
         fits = ((members & watched) == wanted).all(axis=1)
-        span = weigh(menus, level, 0, pack(watched), pack(wanted), sums)
+        span = weigh(table, level, 0, pack(watched), pack(wanted), sums)
         assert (span[1] > 0) == fits.any()
         if fits.any():
             counted = fits | (places >= sum(span) * CHUNK)
-            logs = log_weights * menus.betas[level]
+            logs = log_weights * table.betas[level]
             total = logsumexp(logs[counted])
-            assert log_total(menus, level, span, sums) == pytest.approx(total, abs=1e-9)
+            assert log_total(table, level, span, sums) == pytest.approx(total, abs=1e-9)
             assert total - logsumexp(logs[fits]) <= np.log1p(UNCHECKED)
             ends = np.exp(logs[counted] - total).cumsum()
             for uniform in (rng.random(), 1 - rng.random() / 20):
-                drawn = draw(menus, level, pack(watched), pack(wanted), span, sums, uniform)
+                drawn = draw(table, level, pack(watched), pack(wanted), span, sums, uniform)
                 assert drawn == places[counted][np.searchsorted(ends, uniform)]
 
 

@@ -1,0 +1,1 @@
+"""What every sampler shares: running chains, judging them, and recording the run."""
