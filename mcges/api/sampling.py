@@ -104,13 +104,13 @@ def run_tree_sampler(
     """
     estimator.check_params()
     folder = make_folder(out)
-    vars(estimator).pop("partial_", None)
+    estimator.partial_ = False
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", UNMIXED)  # a more exact one follows
         try:
             estimator.fit(table.features, table.labels, progress=progress)
         except KeyboardInterrupt:
-            if not getattr(estimator, "partial_", False):
+            if not estimator.partial_:
                 raise
     target, regression = table.labels.name, isinstance(estimator, BayesianTreeRegressor)
     about = {"data": table.name, "target": target, "regression": regression}

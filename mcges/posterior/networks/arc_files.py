@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -24,7 +24,7 @@ from mcges.tables.files.writing import safe_text
 ARCS_FILE = "arcs.csv"
 
 Graph = Mapping[str, Iterable[str]] | Iterable[Sequence[str]]
-ArcSource = NetworkPosterior | KnownNetwork | pd.DataFrame | Graph | str | Path
+ArcSource: TypeAlias = NetworkPosterior | KnownNetwork | pd.DataFrame | Graph | str | Path
 
 
 @dataclass(frozen=True)

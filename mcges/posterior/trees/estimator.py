@@ -238,13 +238,14 @@ class BayesianTreeRegressor(_TreeSampler, RegressorMixin, BaseEstimator):
             raise InputError(
                 "BayesianTreeRegressor requires y to be passed, but the target y is None."
             )
-        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=float, input_name="y")
-        check_consistent_length(frame, y)
+        targets = column_or_1d(y, warn=True)
+        targets = check_array(targets, ensure_2d=False, dtype=float, input_name="y")
+        check_consistent_length(frame, targets)
         weights = as_weights(sample_weight, frame)
-        weights = np.ones(len(y)) if weights is None else weights
-        frame, y, weights = frame[weights > 0], y[weights > 0], weights[weights > 0]
-        columns = fit_columns(frame, np.zeros(len(y), np.int32), weights, nominal=self.nominal)
-        self._sample(columns, frame, y, weights, None, progress)
+        weights = np.ones(len(frame)) if weights is None else weights
+        frame, targets, weights = frame[weights > 0], targets[weights > 0], weights[weights > 0]
+        columns = fit_columns(frame, np.zeros(len(frame), np.int32), weights, nominal=self.nominal)
+        self._sample(columns, frame, targets, weights, None, progress)
         return self._unless_interrupted()
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The depth prior of Chipman, George and McCulloch (1998), and the priors within a leaf."""
 
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -36,7 +37,7 @@ class TreePrior(Section):
         return np.append(self.alpha * np.arange(1.0, self.max_depth + 1) ** -self.beta, 0.0)
 
 
-def tree_prior(path: str | Path | None, overrides: Mapping[str, Any] | None) -> TreePrior:
+def tree_prior(path: str | PathLike[str] | None, overrides: Mapping[str, Any] | None) -> TreePrior:
     """The settings in a YAML file, or the defaults, with `overrides` laid over them."""
     prior = TreePrior() if path is None else read_yaml(Path(path)).validate(TreePrior)
     given = {name: np.asarray(value).tolist() for name, value in (overrides or {}).items()}

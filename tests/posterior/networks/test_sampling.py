@@ -24,7 +24,7 @@ def exact(frame, prior=None, **options):
 
 @pytest.mark.parametrize("flat", [False, True])
 @pytest.mark.parametrize("name", reference.PRIORS)
-def test_exact_sums_and_tree_chains_match_every_graph_listed(name, flat):
+def test_exact_sums_and_compiled_chains_match_every_graph_listed(name, flat):
     settings, family_prior, keep = reference.PRIORS[name]
     truth = reference.posterior(FRAME, family_prior, keep, flat)
     expected = reference.arc_probabilities(truth)

@@ -166,7 +166,7 @@ def test_a_prior_can_import_the_file_beside_it(tmp_path):
         ({"temperatures": 0}, "at least 1"),
         ({"steps": 1.5}, "whole number"),
         ({"burn_in": 500}, "share of the steps"),
-        ({"jobs": 0}, "cannot be 0"),
+        ({"jobs": 0}, "-1 for every core, not 0"),
         ({"steps": 10**9, "samples": 10**9}, "fewer chains or samples"),
     ],
 )
