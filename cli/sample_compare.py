@@ -25,7 +25,7 @@ def compare(
     from mcges.api.sampling import save_comparison
     from mcges.posterior.networks.arc_files import ARCS_FILE
     from mcges.posterior.networks.comparison import compare_networks, count_statuses
-    from mcges.tables.summary import lay_out, shown
+    from mcges.wording import shown, text_table
 
     if output:
         inside = (str(Path(source) / ARCS_FILE) for source in (found, reference))
@@ -39,5 +39,5 @@ def compare(
         for parent, child, status, ours, theirs in table.itertuples(index=False)
     ]
     if rows:
-        click.echo(lay_out(rows, ["arc", "status", "probability", "reference"], left=2) + "\n")
+        click.echo(text_table(["arc", "status", "probability", "reference"], rows, "llr") + "\n")
     click.echo(f"{count_statuses(table, threshold)}.")

@@ -89,7 +89,7 @@ def _refuse_a_network(data: str) -> None:
 
 def _show_consensus(arcs: "pd.DataFrame", threshold: float) -> None:
     from mcges.posterior.networks.pictures import consensus
-    from mcges.tables.summary import lay_out, shown
+    from mcges.wording import shown, text_table
 
     found = consensus(arcs, threshold)
     if not found:
@@ -99,7 +99,7 @@ def _show_consensus(arcs: "pd.DataFrame", threshold: float) -> None:
         (f"{shown(arc.parent)} {'->' if arc.directed else '--'} {shown(arc.child)}", arc.label)
         for arc in found[:SHOWN]
     ]
-    click.echo(lay_out(rows, ["arc", "probability"], left=1))
+    click.echo(text_table(["arc", "probability"], rows, "lr"))
     if len(found) > SHOWN:
         click.echo(f"and {len(found) - SHOWN:,} more")
     if not all(arc.directed for arc in found[:SHOWN]):

@@ -1,5 +1,5 @@
 # Five priors on two known networks, beside the figures in Nicos Angelopoulos's slides "Bayesian
-# inference over model structure" (work with James Cussens). See docs/slides.md.
+# inference over model structure" (work with James Cussens). See docs/explanation/slides.md.
 version: 1
 name: slides-priors
 study: priors

@@ -1,4 +1,4 @@
-# How much of a known network the posterior finds, from rows drawn from it. See docs/slides.md.
+# How much of a known network the posterior finds, from rows drawn from it. See docs/explanation/slides.md.
 version: 1
 name: slides-recovery
 study: recovery

@@ -10,7 +10,7 @@ import pandas as pd
 from mcges.errors import InputError, McgesWarning
 from mcges.posterior.networks.arc_files import Arcs, ArcSource, arcs_of
 from mcges.tables.files.names import folded
-from mcges.tables.summary import listed
+from mcges.wording import listed
 
 THRESHOLD = 0.8
 STATUSES = ("common", "new", "missing")

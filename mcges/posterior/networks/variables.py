@@ -13,7 +13,7 @@ from mcges.posterior.mcmc.chains import check_count
 from mcges.tables.columns.kinds import FEW
 from mcges.tables.encoding.column import Column, as_numbers, encode, holds_numbers
 from mcges.tables.encoding.training import fit_columns
-from mcges.tables.summary import listed
+from mcges.wording import listed
 
 MAX_VARIABLES = 1000
 MAX_BINS = 1000

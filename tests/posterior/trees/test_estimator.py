@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mcges import BayesianTreeClassifier, BayesianTreeRegressor, InputError, load_model
+from mcges import BayesianTreeClassifier, BayesianTreeRegressor, InputError, explain, load_model
 from mcges.errors import McgesWarning
 
 ROOT = Path(__file__).parents[3]
@@ -72,7 +72,7 @@ def test_a_cell_unlike_any_in_training_takes_both_branches(seen, new):
     fitted = BayesianTreeClassifier(**QUICK).fit(frame, [0] * 30 + [1] * 10)
     row = pd.DataFrame({"x": [new]})
     assert fitted.predict_proba(row)[0, 0] == pytest.approx(0.75 * 31 / 32 + 0.25 * 1 / 12)
-    assert "both branches" in fitted.model_.explain(row)
+    assert "both branches" in str(explain(fitted, row))
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_table_with_nothing_to_split_gives_the_smoothed_shares():
     fitted = BayesianTreeClassifier(**QUICK).fit([["same"]] * 20, [0] * 15 + [1] * 5)
     assert fitted.predict_proba([["same"]])[0] == pytest.approx([16 / 22, 6 / 22])
     assert fitted.map_tree_ == "all  ->  0 (p = 0.73), 20 rows"
-    assert fitted.model_.figure().axes
+    assert fitted.model_.description.figure().axes
 
 
 def test_short_chains_get_a_warning():
