@@ -6,10 +6,11 @@ import click
 
 from .learning_options import check_folds, learning_options, take_knowledge
 from .progress import showing_progress
+from .repeating import Repeatable
 from .table_options import data_source
 
 
-@click.command()
+@click.command(cls=Repeatable)
 @click.argument("data")
 @click.option("--target", required=True, metavar="COL", help="The column to predict.")
 @click.option(
@@ -41,7 +42,7 @@ def compare(
 
     names = list(dict.fromkeys(preset_name(name) for name in methods.strip(", ").split(",")))
     knowledge = take_knowledge(options)
-    run = {name: options.pop(name) for name in ("out", "repeats", "jobs")}
+    run = {name: options.pop(name) for name in ("out", "repeats", "jobs", "command")}
     with showing_progress() as progress:
         table = load_table(data_source(data), target, progress=progress, **options)
     params = knowledge.params(table)

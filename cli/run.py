@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from .progress import showing_progress
+from .repeating import Repeatable
 
 
 def _parse_paths(_ctx: click.Context, _option: Any, given: tuple[str, ...]) -> dict[str, str]:
@@ -19,12 +20,10 @@ def _parse_paths(_ctx: click.Context, _option: Any, given: tuple[str, ...]) -> d
     return paths
 
 
-@click.command()
+@click.command(cls=Repeatable)
 @click.argument("config")
 @click.option("--out", metavar="DIR", help="Where to write.  [default: results/NAME]")
-@click.option(
-    "--jobs", type=click.IntRange(min=1), metavar="N", help="Fits at once.  [default: cores]"
-)
+@click.option("--jobs", type=int, metavar="N", help="Fits at once.  [default: -1, every core]")
 @click.option("--seed", type=int, metavar="N", help="Replace the config's seed.")
 @click.option("--datasets", metavar="A,B", help="Run only these of the config's data sets.")
 @click.option("--methods", metavar="A,B", help="Run only these of the config's methods.")
@@ -54,6 +53,7 @@ def run(
     scheduler: str | None,
     dry_run: bool,
     no_report: bool,
+    command: str,
     **choices: Any,
 ) -> None:
     """Run an experiment, and write its table.
@@ -61,14 +61,18 @@ def run(
     CONFIG is a YAML file, or the name of a shipped config such as table1 or smoke. Each fold is
     stored as it finishes, so the same command resumes a run that was interrupted.
     """
+    from tabulate import tabulate
+
     from mcges.api import preview_experiment, run_experiment
-    from mcges.report.tables import preview_table, terminal_table
+    from mcges.report.tables.layouts import terminal_table
 
     # What an estimator prints must not get into the table.
     if dry_run:
         with showing_progress() as progress, redirect_stdout(sys.stderr):
             counts = preview_experiment(config, progress=progress, **choices)
-        click.echo(preview_table(counts))
+        stored, left = counts["stored"].sum(), counts["left"].sum()
+        click.echo(tabulate(counts, "keys", showindex=False, disable_numparse=[0, 1]))
+        click.echo(f"\n{stored} of {stored + left} folds are stored, and {left} are left.")
         return
     with showing_progress() as progress, redirect_stdout(sys.stderr):
         results = run_experiment(
@@ -76,6 +80,7 @@ def run(
             jobs=jobs,
             scheduler=scheduler,
             report=not no_report,
+            command=command,
             progress=progress,
             **choices,
         )

@@ -56,8 +56,8 @@ class YamlFile:
         except ValidationError as invalid:
             raise self.error(*_explain(invalid)) from None
 
-    def error(self, place: Place, problem: str) -> InputError:
-        return InputError(f"{self.path}, line {self._line_of(place)}: {problem}")
+    def error(self, place: Place, problem: object) -> InputError:
+        return InputError(f"{self.path}, line {self._line_of(place)}: ", problem)
 
     @contextmanager
     def blaming(self, *place: str | int) -> Iterator[None]:
@@ -65,7 +65,7 @@ class YamlFile:
         try:
             yield
         except InputError as error:
-            raise self.error(place, str(error)) from error
+            raise self.error(place, error) from error
 
     def _line_of(self, place: Place) -> int:
         node = marked = self.root

@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mcges.errors import InputError
-from mcges.experiment.config.file import ConfigFile, read_config
+from mcges.experiment.config.file import read_config
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.config.sources import Sources
 from mcges.experiment.execution.plan import Plan
@@ -17,11 +16,11 @@ from mcges.experiment.execution.runner import count_stored, execute
 from mcges.experiment.results.run_results import RunResults
 from mcges.experiment.results.store import Store
 from mcges.files import user_path
+from mcges.parameters import JOBS
 from mcges.progress import Progress, no_progress
-from mcges.report.analysis import Analysis
-from mcges.report.findings import findings_text
-from mcges.report.report_files import remove_report, write_report
-from mcges.report.table_files import check_writable, publishing
+from mcges.report.folder import check_writable, write_report, write_run
+from mcges.report.pages.findings import findings_text
+from mcges.report.statistics.analysis import Analysis
 from mcges.tables.labelled import LabelledTable
 from mcges.yaml_files import validate_arguments
 
@@ -40,21 +39,54 @@ def run_experiment(
     scheduler: str | None = None,
     fresh: bool = False,
     report: bool = True,
+    command: str | None = None,
     progress: Progress = no_progress,
 ) -> RunResults:
-    """Run a config, given by its path or a shipped one's name, as `mcges run` does.
+    """Cross-validate the methods of a config on its data sets, as `mcges run` does.
 
-    The arguments are that command's options; `jobs` defaults to every core. A method's error on a
-    fold is not raised: it leaves NaN in the results' `accuracy`, and is listed in `failures`.
+    Each fold is stored as it finishes, so the same call resumes a run that was interrupted.
+
+    Parameters
+    ----------
+    config : str or Path
+        A YAML file, or the name of a shipped config such as "table1" or "smoke".
+    out : str or Path, optional
+        The folder for the tables, the report and the stored folds. By default `results/NAME`.
+    jobs : int, optional
+        How many fits run at once. By default, or with -1, one for each core.
+    seed : int, optional
+        Replaces the config's seed.
+    datasets, methods : list of str, optional
+        Run only these of the config's entries.
+    source : {"bundled", "uci"}
+        Where the catalogue's data sets come from. The results are the same.
+    paths : dict, optional
+        For a data set's name, the file to read in place of the config's `path`.
+    data_dir : str or Path, optional
+        Where the config's relative paths start. By default its own folder.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then do the fits.
+    fresh : bool
+        Ignore the folds that are stored.
+    report : bool
+        Write `report.html`, with its figures and statistics, as well as the tables.
+    command : str, optional
+        What the report tells its readers to type to repeat the run.
+    progress : callable, optional
+        Is called with a stage's name, the work done and its total.
+
+    Returns
+    -------
+    RunResults
+        A method's error on a fold is not raised. It is listed in `failures`, and leaves NaN.
     """
-    _check_jobs(jobs)
-    file = read_config(config)
-    folder = _folder_for(file, out)
-    check_writable(folder)
-    sources = Sources.of(file, source, paths, data_dir)
-    plan = plan_config(file, sources, seed, datasets, methods, progress)
+    JOBS.check("jobs", jobs)
+    choices = source, paths, data_dir, seed, datasets, methods
+    plan, folder = _plan(config, out, progress, *choices)
     results = execute(plan, Store(folder), fresh, jobs, scheduler, progress)
-    return _publish(results, plan, folder, report, progress)
+    # A shipped config's name finds it from any folder, and on any machine.
+    command = command and command.replace(str(config), str(plan.record.config_file), 1)
+    return _publish(results, folder, report, command, progress)
 
 
 def preview_experiment(
@@ -70,12 +102,17 @@ def preview_experiment(
     fresh: bool = False,
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
-    """Check a config and its data, and count the folds `stored` and `left`. Writes no result."""
-    file = read_config(config)
-    folder = _folder_for(file, out)
-    check_writable(folder)
-    sources = Sources.of(file, source, paths, data_dir)
-    plan = plan_config(file, sources, seed, datasets, methods, progress)
+    """Check a config and its data without fitting anything, and count the folds left to do.
+
+    The parameters are those of `run_experiment`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `dataset` and `method`, with its folds that are `stored` and `left`.
+    """
+    choices = source, paths, data_dir, seed, datasets, methods
+    plan, folder = _plan(config, out, progress, *choices)
     return count_stored(plan, None if fresh else Store(folder))
 
 
@@ -91,14 +128,32 @@ def cross_validate(
     jobs: int | None = None,
     fresh: bool = False,
     report: bool = True,
+    command: str | None = None,
     progress: Progress = no_progress,
 ) -> RunResults:
-    """Compare methods, each a preset's name or an entry as in a config, on one table.
+    """Compare methods on one table, on the same folds.
 
-    Rows with the same value in `groups`, by default the table's own, share a fold. With `out`
-    this is a run like any other, stored and written there; without it nothing touches the disk.
+    Parameters
+    ----------
+    table : LabelledTable
+        From `load_table` or `load_dataset`.
+    methods : list
+        Each is a preset's name, such as "TAN", or a dictionary with the keys of a config's entry.
+    folds, repeats, seed : int
+        The rows are dealt into `folds` parts, `repeats` times over. The seed fixes the deal, and
+        is the `random_state` of each method.
+    groups : array, optional
+        Rows with the same value share a fold. By default the table's own groups.
+    out : str or Path, optional
+        A folder for the tables, the report and the stored folds. Without it nothing is written.
+    jobs, fresh, report, command, progress
+        As for `run_experiment`.
+
+    Returns
+    -------
+    RunResults
     """
-    _check_jobs(jobs)
+    JOBS.check("jobs", jobs)
     evaluation = validate_arguments(Evaluation, {"folds": folds, "repeats": repeats, "seed": seed})
     plan = plan_table(table, methods, evaluation, groups)
     if out is None:
@@ -106,32 +161,49 @@ def cross_validate(
     folder = user_path(out)
     check_writable(folder)
     results = execute(plan, Store(folder), fresh, jobs, None, progress)
-    return _publish(results, plan, folder, report, progress)
+    return _publish(results, folder, report, command, progress)
 
 
 def rebuild_report(folder: str | Path) -> str:
-    """Rewrite a run's page, figures and statistics from its stored folds. Returns the findings."""
+    """Write a run's report again from its stored folds. This needs no data, and fits nothing.
+
+    Parameters
+    ----------
+    folder : str or Path
+        What `run_experiment` or `cross_validate` was given as `out`.
+
+    Returns
+    -------
+    str
+        The findings, as plain text.
+    """
     analysis = Analysis(RunResults.load(folder))
     write_report(analysis, user_path(folder))
     return findings_text(analysis)
 
 
+def _plan(
+    config: str | Path,
+    out: str | Path | None,
+    progress: Progress,
+    source: str,
+    paths: Mapping[str, str | Path] | None,
+    data_dir: str | Path | None,
+    seed: int | None,
+    datasets: Names,
+    methods: Names,
+) -> tuple[Plan, Path]:
+    file = read_config(config)
+    folder = Path("results", file.name) if out is None else user_path(out)
+    check_writable(folder)
+    start = file.yaml.path.parent if data_dir is None else user_path(data_dir)
+    sources = Sources(source, start, paths or {})
+    return plan_config(file, sources, seed, datasets, methods, progress), folder
+
+
 def _publish(
-    results: RunResults, plan: Plan, folder: Path, report: bool, progress: Progress
+    results: RunResults, folder: Path, report: bool, command: str | None, progress: Progress
 ) -> RunResults:
-    with publishing(results, folder, plan.is_selection) as published:
-        folder = published.folder or folder
-        remove_report(folder)
-        if report:
-            progress("Writing the report", 0, None)
-            write_report(Analysis(published), folder)
-        return published
-
-
-def _folder_for(file: ConfigFile, out: str | Path | None) -> Path:
-    return Path("results", file.name) if out is None else user_path(out)
-
-
-def _check_jobs(jobs: int | None) -> None:
-    if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
-        raise InputError(f"jobs must be 1 or more, or None for every core, not {jobs!r}.")
+    progress("Writing the results", 0, None)
+    results.record.command = command
+    return write_run(results, folder, report)

@@ -1,1 +1,1 @@
-"""An experiment's config, plan, execution and stored results."""
+"""Experiments. Each folder builds on those before it: config, results, claims, execution."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mcges.experiment.results.outcome import FoldResult
 from mcges.experiment.results.run_results import RunResults
-from mcges.report.tables import FAILED
+from mcges.report.tables.layouts import FAILED
 from mcges.tables.encoding.inputs import as_cost_matrix
 from mcges.tables.summary import lay_out, shown
 

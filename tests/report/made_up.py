@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mcges.experiment.claims.yardsticks import Yardsticks
 from mcges.experiment.results.outcome import FoldResult, Graph
 from mcges.experiment.results.record import DatasetRecord, Failure, RunRecord, Seeds
 from mcges.experiment.results.run_results import RunResults
@@ -20,7 +19,7 @@ def fold(accuracy=0.9, arcs=0, states=None):
     return FoldResult(truth, truth, predicted, None, 0.01, graph, features, 0, states)
 
 
-def run_of(cells, folds=10, rows=10_000, **yardsticks):
+def run_of(cells, folds=10, rows=10_000, **comparisons):
     """`cells[dataset][method]` lists accuracies or folds, in which None is a failure."""
     methods = list(next(iter(cells.values())))
     entries = {
@@ -49,7 +48,7 @@ def run_of(cells, folds=10, rows=10_000, **yardsticks):
             for (dataset, method, repeat, number), entry in entries.items()
             if entry is None
         ],
-        yardsticks=Yardsticks(**yardsticks),
+        **comparisons,
         store_keys={dataset: dict.fromkeys(methods, "0") for dataset in cells},
     )
     finished = {

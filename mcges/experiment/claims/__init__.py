@@ -1,1 +1,1 @@
-"""What a run is held against: published figures, an earlier run and claims."""
+"""Reading published figures, an earlier run and claims, and judging the claims."""

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from mcges.errors import InputError, McgesWarning
-from mcges.experiment.claims.yardsticks import Published
 from mcges.experiment.config.schema import Config, PublishedSpec, refuse_repeated
+from mcges.experiment.results.comparisons import Published
 from mcges.tables.files.names import folded
 from mcges.wording import listed
 
@@ -75,7 +75,7 @@ def _named(
         refuse_repeated([name for name in names if name in datasets])
         refuse_repeated(table.columns.tolist())
     except InputError as error:
-        raise InputError(f"In {path}, {error}") from None
+        raise InputError(f"In {path}, ", error) from None
     return table
 
 

@@ -12,7 +12,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from mcges.errors import InputError, suggest
 from mcges.experiment.config.schema import MethodSpec
-from mcges.experiment.execution.versions import library_version
 from mcges.posterior.programs.loading import prior_file
 from mcges.presets import find_preset, learner_class
 
@@ -29,21 +28,12 @@ class Method:
     prior_digest: str | None = None  # of the file that its `prior` names
 
     @property
-    def is_baseline(self) -> bool:
+    def is_outside(self) -> bool:
         """Whether it comes from another library, and so needs numbers rather than a table."""
         return not _is_ours(self.estimator_class)
 
     def build(self) -> Any:
         return self.estimator_class(**self.params)
-
-    def identity(self) -> dict[str, Any]:
-        """All that decides its results. The name, the threads and the cache's size do not."""
-        idle = ("n_jobs",) if self.is_baseline else ("n_jobs", "cache_mb")
-        params = {key: value for key, value in self.settings["params"].items() if key not in idle}
-        is_built_in = self.estimator_class.__module__.startswith("mcges.")
-        library = None if is_built_in else library_version(self.estimator_class)
-        prior = {"prior": self.prior_digest} if self.prior_digest else {}
-        return {**self.settings, "params": params, "library": library, **prior}
 
 
 def resolve_method(spec: MethodSpec, seed: int, folder: Path = Path()) -> Method:
@@ -68,7 +58,7 @@ def resolve_method(spec: MethodSpec, seed: int, folder: Path = Path()) -> Method
     try:
         defaults = _build_checked(estimator_class, params).get_params(deep=False)
     except (TypeError, ValueError) as error:
-        raise InputError(f"Method {spec.name!r}: {error}") from error
+        raise InputError(f"Method {spec.name!r}: ", error) from error
     except Exception as error:  # a user's own class can raise anything
         raise InputError(
             f"Method {spec.name!r} cannot be built. {type(error).__name__}: {error}. Its __init__ "

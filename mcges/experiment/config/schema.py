@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from mcges.errors import InputError
-from mcges.experiment.claims.schema import Claim
+from mcges.experiment.config.claims import Claim, as_list
 from mcges.yaml_files import Section
 
 CONFIG_VERSION = 1
@@ -28,14 +28,9 @@ def _refuse_booleans(value: Any) -> Any:
     return value
 
 
-def _as_list(value: Any) -> Any:
-    """`drop: id` means `drop: [id]`."""
-    return [value] if isinstance(value, str | int | float) else value
-
-
 Name = Annotated[str, AfterValidator(_check_name)]
 Whole = Annotated[int, BeforeValidator(_refuse_booleans)]
-Words = Annotated[list[str], BeforeValidator(_as_list)]
+Words = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class DatasetSpec(Section):
@@ -58,6 +53,14 @@ class DatasetSpec(Section):
     header: bool = True
     na: Words = Field(default_factory=list)
 
+    @property
+    def accepted_keys(self) -> set[str]:
+        """Which keys apply depends on where the data come from."""
+        if self.path:
+            return set(DatasetSpec.model_fields)
+        for_uci = {"uci", "target", "drop", "keep", "nominal", "numeric", "na"}
+        return {"name", "missing", *(for_uci if self.uci else ())}
+
     @model_validator(mode="before")
     @classmethod
     def _expand(cls, entry: Any) -> Any:
@@ -71,11 +74,8 @@ class DatasetSpec(Section):
             raise ValueError(f"Data set {self.name!r} has both 'path' and 'uci'. Keep one.")
         if self.path and self.target is None:
             raise ValueError(f"Data set {self.name!r} needs 'target', the column to predict.")
-        allowed = {"name", "missing"}
-        if self.uci:
-            allowed |= {"uci", "target", "drop", "keep", "nominal", "numeric"}
-        for key in () if self.path else self.model_dump(exclude_defaults=True):
-            if key not in allowed:
+        for key in self.model_dump(exclude_defaults=True):
+            if key not in self.accepted_keys:
                 raise ValueError(f"{key!r} does not apply to {self.name!r}, which has no 'path'.")
         return self
 
@@ -173,7 +173,7 @@ class Config(Section):
     @classmethod
     def _check_folder_name(cls, name: str | None) -> str | None:
         if name and (not name.strip(". ") or "/" in name or "\\" in name):
-            raise ValueError(f"The name {name!r} cannot be a folder in results/. Use --out.")
+            raise ValueError(f"The name {name!r} cannot be a folder in results/. Change it.")
         return name
 
     @field_validator("datasets", "methods")

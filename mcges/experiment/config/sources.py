@@ -7,11 +7,11 @@ from pathlib import Path
 
 from mcges.datasets import catalogue
 from mcges.datasets.loading import load_dataset, load_uci
-from mcges.errors import InputError, suggest
-from mcges.experiment.config.file import ConfigFile
+from mcges.errors import InputError, Option, suggest
 from mcges.experiment.config.schema import DatasetSpec
 from mcges.files import is_there, user_path
 from mcges.tables.labelled import LabelledTable
+from mcges.tables.loading import load_table
 
 logger = logging.getLogger("mcges")
 
@@ -23,17 +23,6 @@ class Sources:
     source: str
     folder: Path
     paths: Mapping[str, str | Path]
-
-    @classmethod
-    def of(
-        cls,
-        file: ConfigFile,
-        source: str,
-        paths: Mapping[str, str | Path] | None,
-        data_dir: str | Path | None,
-    ) -> "Sources":
-        folder = file.yaml.path.parent if data_dir is None else user_path(data_dir)
-        return cls(source, folder, paths or {})
 
     def check_overrides(self, specs: list[DatasetSpec]) -> None:
         with_path = [spec.name for spec in specs if spec.path]
@@ -51,7 +40,11 @@ class Sources:
         if spec.path and not is_there(self.file_of(spec)):
             raise InputError(
                 f"Data set {spec.name!r} needs the file {self.file_of(spec)}, which cannot be "
-                f"found. Correct its path, or pass --path {spec.name}=FILE or --data-dir FOLDER."
+                "found. Correct its path, or use ",
+                Option("paths", {spec.name: "FILE"}),
+                " or ",
+                Option("data_dir", "FOLDER"),
+                ".",
             )
 
     def load(self, spec: DatasetSpec) -> LabelledTable:
@@ -59,8 +52,6 @@ class Sources:
         if spec.uci:
             table = load_uci(spec.name, spec.uci, **options)
         elif spec.path:
-            from mcges.tables.loading import load_table  # the readers are slow to import
-
             table = load_table(self.file_of(spec), name=spec.name, **options)
         else:
             table = load_dataset(spec.name, self.source, spec.missing)
@@ -82,7 +73,7 @@ def check_name(spec: DatasetSpec) -> None:
             catalogue.find(spec.name)
         except InputError as error:
             hint = " For a file, write {path: FILE, target: COLUMN}." if "." in spec.name else ""
-            raise InputError(f"{error}{hint}") from None
+            raise InputError(error, hint) from None
 
 
 def _tell_what_is_left_out(table: LabelledTable, spec: DatasetSpec) -> None:

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from mcges.errors import InputError, McgesError
+from mcges.errors import InputError, McgesError, Option
 from mcges.experiment.config.methods import Method
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.fitting import attempt_alone
@@ -33,7 +33,7 @@ def connect(address: str) -> Iterator[Any]:
         from distributed import Client
     except ImportError as error:
         raise InputError(
-            "--scheduler needs Dask. Install it with: pip install 'mcges[cluster]'"
+            Option("scheduler"), " needs Dask. Install it with: pip install 'mcges[cluster]'"
         ) from error
     _check_address(address)
     with _quietly("distributed"), _quietly("distributed.client"):  # each may have a handler

@@ -23,7 +23,7 @@ class Dataset:
     table: LabelledTable
     groups: np.ndarray | None
     fold_of: np.ndarray
-    cuts_upfront: bool
+    evaluation: Evaluation
 
     @classmethod
     def deal(
@@ -32,7 +32,7 @@ class Dataset:
         groups = getattr(table, "groups", None) if groups is None else groups
         numbers = None if groups is None else _number_groups(groups, len(table.labels))
         fold_of = assign_folds(table, numbers, evaluation)
-        return cls(table, numbers, fold_of, evaluation.discretize == "upfront")
+        return cls(table, numbers, fold_of, evaluation)
 
     @property
     def name(self) -> str:
@@ -56,6 +56,12 @@ class Dataset:
         if self.groups is not None:
             digest.update(self.groups.astype("<i4").tobytes())
         return digest.hexdigest()
+
+    @cached_property
+    def identity(self) -> list[object]:
+        """All that decides a fold's rows. The first repeat stands for the code that deals them."""
+        dealt = hashlib.sha256(self.fold_of[0].astype("<i2").tobytes()).hexdigest()
+        return [self.fingerprint, dealt, self.evaluation.seed, self.evaluation.discretize]
 
     def record(self) -> DatasetRecord:
         features, labels = self.table.features, self.table.labels

@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from mcges.errors import McgesError
 from mcges.experiment.config.methods import Method
-from mcges.experiment.execution import baselines
+from mcges.experiment.execution import outside
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.fold_data import Fold
 from mcges.experiment.execution.state_counts import count_states
@@ -29,12 +29,12 @@ def attempt(method: Method, fold: Fold, threads: int) -> Outcome:
             counting = fold.dataset.name in method.counts_states_on
             return _fit_network(estimator, fold, threads, counting)
         features = fold.dataset.table.features
-        if not method.is_baseline:
+        if not method.is_outside:
             return _fit_other(estimator, features, fold, threads)
         standardize = method.settings["standardize"]
-        numbers = baselines.encode_for(estimator, features, fold.train, standardize)
-        baselines.weigh_classes_by_position(estimator, fold.dataset.table.labels.cat.categories)
-        with baselines.ONE_AT_A_TIME:
+        numbers = outside.encode_for(estimator, features, fold.train, standardize)
+        outside.weigh_classes_by_position(estimator, fold.dataset.table.labels.cat.categories)
+        with outside.ONE_AT_A_TIME:
             return _fit_other(estimator, numbers, fold, threads)
     except (Exception, SystemExit) as error:
         kind = "" if isinstance(error, McgesError) else f"{type(error).__name__}: "

@@ -43,7 +43,8 @@ class Fold:
         choices = (tuple(nominal or ()), missing)
         with self._lock:
             if choices not in self._encodings:
-                encoder = self._cut_upfront if self.dataset.cuts_upfront else self._cut_in_fold
+                is_upfront = self.dataset.evaluation.discretize == "upfront"
+                encoder = self._cut_upfront if is_upfront else self._cut_in_fold
                 self._encodings[choices] = encoder(*choices)
             return self._encodings[choices]
 

@@ -34,7 +34,7 @@ def run_locally(tasks: list[Task], keep: Keep, jobs: int | None) -> Generator[No
         if stopped.is_set():
             return
         try:
-            if task.method.is_baseline and jobs > 1:
+            if task.method.is_outside and jobs > 1:
                 helper = helpers.setdefault(threading.get_ident(), WorkerProcess())
                 keep(task, _attempt_in(helper, task, threads_each))
             else:

@@ -3,18 +3,19 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
-from mcges.experiment.claims.yardsticks import Yardsticks
 from mcges.experiment.config.methods import Method
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.execution.dataset import Dataset
-from mcges.experiment.execution.versions import all_versions, code_version
+from mcges.experiment.execution.versions import all_versions, code_version, library_version
 from mcges.experiment.results.outcome import Outcome
-from mcges.experiment.results.record import Failure, Place, RunRecord, Seeds
+from mcges.experiment.results.record import Place, RunRecord, Seeds
 from mcges.experiment.results.store import fold_key
+
+# All of our code that lies between a fold's rows and another library's answers.
+_OUTSIDE_CODE = ("experiment/execution/outside",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,66 +39,71 @@ Keep = Callable[[Task, Outcome], None]
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`is_selection` says that only some of the config's data sets or methods were asked for."""
+    """What to compute, and the `record` that will describe it."""
 
-    name: str
     datasets: list[Dataset]
     methods: list[Method]
-    evaluation: Evaluation
-    config: dict[str, Any]
-    config_file: str | None = None
-    source: str = "bundled"
-    is_selection: bool = False
-    yardsticks: Yardsticks = field(default_factory=Yardsticks)
+    record: RunRecord
 
-    @cached_property
-    def keys(self) -> dict[str, dict[str, str]]:
-        """The key of each data set and method. More repeats leave the earlier ones as they were."""
-        shared = [code_version(), self.evaluation.model_dump(exclude={"repeats"})]
-        identities = [(method, method.identity()) for method in self.methods]
-        return {
-            dataset.name: {
-                method.name: _digest(
-                    [shared, dataset.fingerprint, identity, dataset.name in method.counts_states_on]
-                )
-                for method, identity in identities
-            }
-            for dataset in self.datasets
+    @classmethod
+    def of(
+        cls,
+        datasets: list[Dataset],
+        methods: list[Method],
+        evaluation: Evaluation,
+        config: dict[str, Any],
+        **facts: Any,
+    ) -> Self:
+        """`facts` are further fields of the record."""
+        seeds = {m.name: m.params["random_state"] for m in methods if "random_state" in m.params}
+        resolved = {
+            "methods": [{"name": method.name, **method.settings} for method in methods],
+            "evaluation": evaluation.model_dump(),
         }
+        record = RunRecord(
+            name=config["name"],
+            config=config | resolved,
+            seeds=Seeds(folds=evaluation.seed, methods=seeds),
+            versions=all_versions(),
+            datasets={dataset.name: dataset.record() for dataset in datasets},
+            store_keys=_store_keys(datasets, methods),
+            **facts,
+        )
+        return cls(datasets, methods, record)
 
     def tasks(self) -> list[Task]:
         """Fold by fold, so that a fold's encoding is needed for a short time only."""
+        keys = self.record.store_keys
         return [
-            Task(dataset, method, *split, fold_key(self.keys[dataset.name][method.name], *split))
+            Task(dataset, method, *split, fold_key(keys[dataset.name][method.name], *split))
             for dataset in self.datasets
-            for split in self.evaluation.splits
+            for split in self.record.evaluation.splits
             for method in self.methods
         ]
 
-    def record(self, failures: list[Failure]) -> RunRecord:
-        seeds = {
-            method.name: method.params["random_state"]
-            for method in self.methods
-            if "random_state" in method.params
+
+def _store_keys(datasets: list[Dataset], methods: list[Method]) -> dict[str, dict[str, str]]:
+    """The key of each data set and method. More repeats leave the earlier ones as they were."""
+    identities = [(method, _identity(method)) for method in methods]
+    return {
+        dataset.name: {
+            method.name: _digest(
+                [dataset.identity, identity, dataset.name in method.counts_states_on]
+            )
+            for method, identity in identities
         }
-        resolved = {
-            "name": self.name,
-            "methods": [{"name": method.name, **method.settings} for method in self.methods],
-            "evaluation": self.evaluation.model_dump(),
-        }
-        return RunRecord(
-            name=self.name,
-            config_file=self.config_file,
-            source=self.source,
-            config=self.config | resolved,
-            seeds=Seeds(folds=self.evaluation.seed, methods=seeds),
-            versions=all_versions(),
-            datasets={dataset.name: dataset.record() for dataset in self.datasets},
-            failures=failures,
-            is_selection=self.is_selection,
-            yardsticks=self.yardsticks,
-            store_keys=self.keys,
-        )
+        for dataset in datasets
+    }
+
+
+def _identity(method: Method) -> list[Any]:
+    """All that decides a method's results. The name, the threads and the cache's size do not."""
+    idle = ("n_jobs",) if method.is_outside else ("n_jobs", "cache_mb")
+    params = {key: value for key, value in method.settings["params"].items() if key not in idle}
+    is_built_in = method.estimator_class.__module__.startswith("mcges.")
+    library = None if is_built_in else library_version(method.estimator_class)
+    code = code_version(*_OUTSIDE_CODE) if method.is_outside else code_version()
+    return [method.settings | {"params": params}, method.prior_digest, library, code]
 
 
 def _digest(content: Any) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from mcges.experiment.claims.schema import sets_needing_states
-from mcges.experiment.claims.yardstick_files import read_yardsticks
+from mcges.experiment.claims.reading import read_comparisons
+from mcges.experiment.config.claims import sets_needing_states
 from mcges.experiment.config.file import ConfigFile, choose
-from mcges.experiment.config.flag_advice import advising, use_the_key
 from mcges.experiment.config.methods import Method, resolve_method
+from mcges.experiment.config.remedies import worded_as_keys
 from mcges.experiment.config.schema import Config, DatasetSpec, Evaluation
 from mcges.experiment.config.sources import Sources, check_name
 from mcges.experiment.execution.dataset import Dataset
@@ -34,30 +34,27 @@ def plan_config(
         evaluation = validate_arguments(Evaluation, evaluation.model_dump() | {"seed": seed})
     chosen_methods = _choose_methods(file, methods, evaluation.seed)
     specs = _choose_datasets(file, datasets, sources)
-    yardsticks = read_yardsticks(file)
+    comparisons = read_comparisons(file)
     if config.count_states:
         chosen_methods = [
-            replace(method, counts_states_on=sets_needing_states(yardsticks.claims, method.name))
+            replace(method, counts_states_on=sets_needing_states(comparisons.claims, method.name))
             for method in chosen_methods
         ]
     dealt: list[Dataset] = []
     for position, spec in specs.items():
         progress("Loading data", len(dealt), len(specs))
-        with file.yaml.blaming("datasets", position):
-            with advising(use_the_key):
-                table = sources.load(spec)
-            dealt.append(Dataset.deal(table, evaluation))
-    return Plan(
-        name=file.name,
-        datasets=dealt,
-        methods=chosen_methods,
-        evaluation=evaluation,
-        config=config.model_dump(mode="json", exclude={"claims"})
-        | {"datasets": [sources.resolved(spec) for spec in specs.values()]},
+        with file.yaml.blaming("datasets", position), worded_as_keys(spec.accepted_keys):
+            dealt.append(Dataset.deal(sources.load(spec), evaluation))
+    resolved = {"name": file.name, "datasets": [sources.resolved(spec) for spec in specs.values()]}
+    return Plan.of(
+        dealt,
+        chosen_methods,
+        evaluation,
+        config.model_dump(mode="json", exclude={"claims"}) | resolved,
         config_file=file.origin,
         source=sources.source,
-        yardsticks=yardsticks,
         is_selection=len(specs) < len(config.datasets) or len(chosen_methods) < len(config.methods),
+        **comparisons._asdict(),
     )
 
 
@@ -68,13 +65,9 @@ def plan_table(
     entries = {"datasets": [table.name], "methods": list(methods), "evaluation": evaluation}
     config = validate_arguments(Config, entries)
     resolved = [resolve_method(spec, evaluation.seed) for spec in config.methods]
-    return Plan(
-        name=table.name,
-        datasets=[Dataset.deal(table, evaluation, groups)],
-        methods=resolved,
-        evaluation=evaluation,
-        config=config.model_dump(mode="json") | {"datasets": [{"name": table.name}]},
-    )
+    named = {"name": table.name, "datasets": [{"name": table.name}]}
+    datasets = [Dataset.deal(table, evaluation, groups)]
+    return Plan.of(datasets, resolved, evaluation, config.model_dump(mode="json") | named)
 
 
 def _choose_methods(file: ConfigFile, wanted: Names, seed: int) -> list[Method]:

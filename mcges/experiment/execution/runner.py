@@ -50,10 +50,10 @@ def execute(
 def count_stored(plan: Plan, store: Store | None) -> pd.DataFrame:
     """How many folds of each data set and method are stored, and how many are left."""
     stored = Counter(place[:2] for place in _stored(plan.tasks(), store))
-    folds = len(plan.evaluation.splits)
+    folds = len(plan.record.evaluation.splits)
     rows = [
         (dataset, method, stored[dataset, method], folds - stored[dataset, method])
-        for dataset, methods in plan.keys.items()
+        for dataset, methods in plan.record.store_keys.items()
         for method in methods
     ]
     return pd.DataFrame(rows, columns=["dataset", "method", "stored", "left"])
@@ -71,4 +71,4 @@ def _collect(plan: Plan, outcomes: dict[Place, Outcome]) -> RunResults:
         if isinstance(outcome, str)
     ]
     finished = {place: result for place, result in outcomes.items() if not isinstance(result, str)}
-    return RunResults(plan.record(failures), finished)
+    return RunResults(plan.record.model_copy(update={"failures": failures}), finished)

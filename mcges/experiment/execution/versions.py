@@ -1,32 +1,32 @@
 """The versions of the code that a result depends on."""
 
-import ast
 import hashlib
 import platform
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
+from modulefinder import ModuleFinder
 from pathlib import Path
+from typing import Any
 
 import numpy
 import sklearn
 
 import mcges
 
-# Code that only shows results or fetches data cannot change a fold.
-_CANNOT_CHANGE_A_FOLD = ("cli", "datasets", "drawing", "report")
+# These only fetch data or show results. A wheel has the first three inside mcges/; a clone has not.
+_CANNOT_CHANGE_A_FOLD = {"cli", "configs", "data", "api", "datasets", "drawing", "export", "report"}
 
 
-def code_version() -> dict[str, str]:
-    """What must be equal for a stored fold, or a worker's, to stand for one computed here."""
-    return {
-        "mcges": mcges.__version__,
-        "mcges source": _source_digest(),
-        "numpy": numpy.__version__,
-        "scikit-learn": sklearn.__version__,
-    }
+def code_version(*parts: str) -> dict[str, str]:
+    """What must be equal for a stored fold, or a worker's, to stand for one computed here.
+
+    `parts` are the files and folders of mcges that count, if not all do.
+    """
+    libraries = {"numpy": numpy.__version__, "scikit-learn": sklearn.__version__}
+    release = {} if parts else {"mcges": mcges.__version__}
+    return {**release, "mcges source": _source_digest(parts), **libraries}
 
 
 def all_versions() -> dict[str, str]:
@@ -46,43 +46,35 @@ def library_version(estimator_class: type) -> str:
 def _with_imports(source: Path, module: str) -> list[Path]:
     """A module's file and, unless it is installed, all that it imports from the same folder."""
     root = source.absolute().parents[module.count(".") + (source.stem == "__init__")]
-    found = [source.absolute()]
     if root.name in ("site-packages", "dist-packages"):
-        return found
-    for file in found:
-        for stem in _imported_by(file, root):
-            files = (stem.parent / f"{stem.name}.py", stem / "__init__.py")
-            found += [path for path in files if path not in found and path.is_file()]
-    return found
+        return [source]
+    finder = _ImportFinder([str(root)], excludes=["mcges"])
+    finder.import_hook(module)
+    files = (vars(found)["__file__"] for found in finder.modules.values())
+    return [source, *(Path(file) for file in files if file)]
 
 
-def _imported_by(file: Path, root: Path) -> Iterator[Path]:
-    """Where each module that the file names would be, without a suffix."""
-    with suppress(SyntaxError, ValueError, IndexError):  # a compiled module, say
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                start, names = root, [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                start = file.parents[node.level - 1] if node.level else root
-                names = [f"{node.module or ''}.{alias.name}" for alias in node.names]
-            else:
-                continue
-            for name in names:
-                if not name.startswith("mcges."):  # `code_version` covers it
-                    parts = name.strip(".").split(".")
-                    yield from (start.joinpath(*parts[: n + 1]) for n in range(len(parts)))
+class _ImportFinder(ModuleFinder):
+    """Python's own finder stumbles on a folder that has no `__init__.py`."""
+
+    def import_module(self, partname: str, fqname: str, parent: Any) -> Any:
+        try:
+            return super().import_module(partname, fqname, parent)
+        except (AttributeError, SyntaxError):
+            package = self.add_module(fqname)
+            vars(package)["__path__"] = [str(Path(self.path[0], *fqname.split(".")))]
+            return package
 
 
 @cache
-def _source_digest() -> str:
+def _source_digest(parts: tuple[str, ...]) -> str:
     """The version number stays the same while the code is edited in a checkout."""
     root = Path(mcges.__file__).parent
-    sources = sorted(root.glob("*/**/*.py"), key=Path.as_posix)
-    return _digest(
-        [path for path in sources if path.relative_to(root).parts[0] not in _CANNOT_CHANGE_A_FOLD]
-    )
+    names = sorted(path.relative_to(root).as_posix() for path in root.rglob("*.py"))
+    counted = (name for name in names if _CANNOT_CHANGE_A_FOLD.isdisjoint(name.split("/")))
+    return _digest(root / name for name in counted if name.startswith(parts or ""))
 
 
-def _digest(paths: list[Path]) -> str:
+def _digest(paths: Iterable[Path]) -> str:
     content = b"".join(path.read_bytes() for path in paths)
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:12]

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, model_validator
 
 from mcges.errors import InputError
-from mcges.experiment.claims.yardsticks import Yardsticks
+from mcges.experiment.config.claims import Claim
 from mcges.experiment.config.schema import Evaluation
+from mcges.experiment.results.comparisons import Published, Reference
 
-RECORD_VERSION = 1
+RECORD_VERSION = 2
 RECORD_FILE = "run.json"
 
 Place = tuple[str, str, int, int]
@@ -51,20 +52,24 @@ class RunRecord(BaseModel):
     """`config` is kept as plain data, so that it stays readable whatever the code comes to accept.
 
     `store_keys` has the key of each data set and method, in the table's order. A subset that
-    was written beside a fuller table shares that table's store, in the parent folder.
+    was written beside a fuller table shares that table's store, in the parent folder. `command`
+    is what to type to repeat the run, if a command made it.
     """
 
     format_version: int = RECORD_VERSION
     name: str
-    config_file: str | None
-    source: str
+    config_file: str | None = None
+    command: str | None = None
+    source: str = "bundled"
     config: dict[str, Any]
     seeds: Seeds
     versions: dict[str, str]
     datasets: dict[str, DatasetRecord] = Field(min_length=1)
-    failures: list[Failure]
+    failures: list[Failure] = []
     is_selection: bool = False
-    yardsticks: Yardsticks = Yardsticks()
+    published: Published | None = None
+    reference: Reference | None = None
+    claims: list[Claim] = []
     store_in_parent: bool = False
     store_keys: dict[str, dict[str, Annotated[str, Field(pattern="^[0-9a-f]+$")]]]
 
@@ -75,6 +80,12 @@ class RunRecord(BaseModel):
     @property
     def evaluation(self) -> Evaluation:
         return Evaluation.model_validate(self.config["evaluation"])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, content: Any) -> Any:
+        """Version 1 held the published figures, the reference and the claims under one key."""
+        return {**content, **content.get("yardsticks", {}), "format_version": RECORD_VERSION}
 
     @model_validator(mode="after")
     def _check_parts_agree(self) -> Self:

@@ -36,7 +36,21 @@ FAILURES_SHOWN = 10
 
 @dataclass(frozen=True, eq=False)
 class RunResults:
-    """Every finished fold of a run. `folder` holds its tables, if they were written."""
+    """The results of `run_experiment` or `cross_validate`: every fold's predictions and measures.
+
+    Attributes
+    ----------
+    accuracy : DataFrame
+        The mean over folds, with a row for each data set and a column for each method.
+    folds : DataFrame
+        A row for each data set, method, repeat and fold, as in `folds.csv`.
+    failures : list
+        The fits that raised an error. Their cells of `accuracy` are NaN.
+    record : RunRecord
+        What was run, on what data, and with which seeds and versions, as in `run.json`.
+    folder : Path or None
+        Where the tables were written, if they were.
+    """
 
     record: RunRecord
     finished: dict[Place, FoldResult]

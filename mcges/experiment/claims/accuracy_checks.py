@@ -1,0 +1,126 @@
+"""The checks that compare methods' accuracies."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from mcges.assessment.significance import (
+    ALPHA,
+    Estimate,
+    holm,
+    is_significant,
+    signed_rank_p,
+    too_few_datasets,
+    wins_ties_losses,
+)
+from mcges.experiment.claims.evidence import Evidence, NoEvidence, Verdict, sample_of
+from mcges.experiment.config.claims import Better, NoAdvantage, NoDifference
+from mcges.experiment.results.run_results import RunResults
+from mcges.formats import fixed, p_clause, short, signed
+from mcges.wording import counted
+
+
+@dataclass(frozen=True)
+class _Gap:
+    """A method's accuracy less a rival's. `rounding` is the slack in a quoted figure."""
+
+    subject: str
+    means: str
+    estimate: Estimate
+    rounding: float
+    rows: int
+
+    def evidence(self, verdict: Verdict, strength: float, test: str) -> Evidence:
+        interval = self.estimate.interval
+        span = f"{signed(interval[0])} to {signed(interval[1])}" if interval else ""
+        details = "; ".join(filter(None, [span, self.estimate.why_untested, test]))
+        figures = f"{self.means}, a gap of {signed(self.estimate.mean)} ({details})"
+        return Evidence(self.subject, figures, verdict, strength)
+
+
+def check_better(check: Better, results: RunResults) -> list[Evidence]:
+    """Every win must be significant, so wins need no correction. A single refutation would do."""
+    gaps, missing = _gaps(check, results)
+    p_short = holm([gap.estimate.p_value(check.margin - gap.rounding) for gap in gaps])
+    evidence = []
+    for gap, p_below in zip(gaps, p_short, strict=True):
+        mean, error, rounding = gap.estimate.mean, gap.estimate.error, gap.rounding
+        p = gap.estimate.p_value(rounding)
+        wins = mean > rounding and is_significant(p)
+        # Without a variance, the rule of three bounds the share of rows that could yet differ.
+        is_sure = (
+            is_significant(p_below) if error else mean + rounding + 3 / gap.rows < check.margin
+        )
+        verdict = Verdict.of(wins, is_sure and mean + rounding < check.margin)
+        test = p_clause(p) if p is not None and not rounding else ""
+        evidence.append(gap.evidence(verdict, mean, test))
+    return evidence + missing
+
+
+def check_no_difference(check: NoDifference, results: RunResults) -> list[Evidence]:
+    gaps, missing = _gaps(check, results)
+    evidence = []
+    for gap, p in zip(gaps, holm([gap.estimate.p_value() for gap in gaps]), strict=True):
+        differs, size = is_significant(p), abs(gap.estimate.mean)
+        verdict = Verdict.of(not size if p is None else not differs, differs)
+        test = "" if p is None else f"Holm's {p_clause(p)}"
+        evidence.append(gap.evidence(verdict, -size, test))
+    return evidence + missing
+
+
+def check_no_advantage(check: NoAdvantage, results: RunResults) -> list[Evidence]:
+    return [_advantage_over(rival, check, results) for rival in check.against]
+
+
+def _advantage_over(rival: str, check: NoAdvantage, results: RunResults) -> Evidence:
+    """Failing to find a gain proves nothing, so one as large as the margin must be ruled out."""
+    sets = counted(len(check.datasets), "data set")
+    subject = f"{' or '.join(check.method)} against {rival} on {sets}"
+    try:
+        ours, theirs = (
+            np.array([sample_of(results, d, names).accuracies.mean() for d in check.datasets])
+            for names in (check.method, [rival])
+        )
+    except NoEvidence as lack:
+        return Evidence(subject, str(lack), Verdict.UNCLEAR)
+    gaps = ours - theirs
+    wins, ties, losses = wins_ties_losses(gaps)
+    record = f"a mean gap of {signed(gaps.mean())}, {wins} won, {ties} tied and {losses} lost"
+    if too_few_datasets(len(gaps)):
+        figures = f"{record} (Wilcoxon's test needs at least six data sets)"
+        return Evidence(subject, figures, Verdict.UNCLEAR, -gaps.mean())
+    p_below = signed_rank_p(gaps - check.margin, "less") or 1.0
+    p_above = signed_rank_p(gaps, "greater") or 1.0
+    figures = (
+        f"{record} (one-sided {p_clause(p_above)} for a gain, {p_clause(p_below)} for less than "
+        f"{short(check.margin)})"
+    )
+    verdict = Verdict.of(p_below < ALPHA / 2, p_above < ALPHA / 2)
+    return Evidence(subject, figures, verdict, -gaps.mean())
+
+
+def _gaps(check: Better | NoDifference, results: RunResults) -> tuple[list[_Gap], list[Evidence]]:
+    gaps, missing = [], []
+    for dataset, rival in product(check.datasets, check.against):
+        try:
+            gaps.append(_gap(results, dataset, check.method, rival))
+        except NoEvidence as lack:
+            subject = f"{' or '.join(check.method)} against {rival} on {dataset}"
+            missing.append(Evidence(subject, str(lack), Verdict.UNCLEAR))
+    return gaps, missing
+
+
+def _gap(results: RunResults, dataset: str, methods: list[str], rival: str) -> _Gap:
+    one, other = sample_of(results, dataset, methods), sample_of(results, dataset, [rival])
+    means = [
+        fixed(side.accuracies.mean()) + (" as quoted" if side.rounding else "")
+        for side in (one, other)
+    ]
+    return _Gap(
+        f"{one.name} against {rival} on {dataset}",
+        " against ".join(means),
+        Estimate.corrected(one.accuracies - other.accuracies, results.record.evaluation.folds),
+        one.rounding + other.rounding,
+        results.record.datasets[dataset].rows,
+    )

@@ -1,0 +1,92 @@
+"""What a verdict is made of, and the part of a run that a check can draw on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from mcges.experiment.results.outcome import FoldResult
+from mcges.experiment.results.run_results import RunResults
+
+
+class Verdict(StrEnum):
+    HOLDS = "holds"
+    FAILS = "does not hold"
+    UNCLEAR = "cannot tell"
+
+    @classmethod
+    def of(cls, holds: bool, fails: bool) -> "Verdict":
+        return cls.HOLDS if holds else cls.FAILS if fails else cls.UNCLEAR
+
+    @classmethod
+    def of_all(cls, parts: Iterable["Verdict"]) -> "Verdict":
+        verdicts = set(parts)
+        return cls.of(verdicts == {cls.HOLDS}, cls.FAILS in verdicts)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One comparison within a claim. The lower its `strength`, the more it speaks against it."""
+
+    subject: str
+    figures: str
+    verdict: Verdict
+    strength: float = 0.0
+
+
+class NoEvidence(Exception):
+    """The run lacks what a comparison needs. The message says what."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A method's accuracy on each fold, or a quoted figure and the slack of its rounding."""
+
+    name: str
+    accuracies: np.ndarray
+    rounding: float = 0.0
+
+
+def sample_of(results: RunResults, dataset: str, names: list[str]) -> Sample:
+    """The most accurate of the methods, or quoted columns, with these names."""
+    samples = [_sample(results, dataset, name) for name in names]
+    return max(samples, key=lambda sample: sample.accuracies.mean())
+
+
+def folds_of(results: RunResults, dataset: str, method: str) -> list[FoldResult]:
+    for name, present in ((dataset, results.datasets), (method, results.methods)):
+        if name not in present:
+            raise NoEvidence(f"{name} is not in this run")
+    if (folds := results.cell(dataset, method)) is None:
+        raise NoEvidence(f"{method} failed on {dataset}")
+    return folds
+
+
+def measured(folds: list[FoldResult], measure: str, steps: int | None) -> list[float | None]:
+    """The measure on each fold: None where a search took fewer than `steps` moves."""
+    if measure == "accuracy":
+        return [fold.accuracy for fold in folds]
+    values: list[float | None] = []
+    for fold in folds:
+        if fold.graph is None or fold.features_used is None:
+            raise NoEvidence("the method has no graph")
+        if measure != "states":
+            arcs, class_arcs = fold.graph.arcs, fold.graph.class_arcs
+            parts = {"arcs": arcs, "all_arcs": arcs + class_arcs}
+            values.append(len(parts.get(measure, fold.features_used)))
+        elif fold.states is None:
+            raise NoEvidence("this run did not count the states of its searches (count_states)")
+        else:
+            values.append(sum(fold.states[:steps]) if len(fold.states) >= (steps or 0) else None)
+    return values
+
+
+def _sample(results: RunResults, dataset: str, name: str) -> Sample:
+    published = results.record.published
+    if published is None or name not in published.quoted:
+        return Sample(name, np.array([fold.accuracy for fold in folds_of(results, dataset, name)]))
+    if (figure := published.figures.get(dataset, {}).get(name)) is None:
+        raise NoEvidence(f"no figure is quoted for {name} on {dataset}")
+    n_folds = len(results.record.evaluation.splits)
+    return Sample(name, np.full(n_folds, figure), 0.5 * 10**-published.decimals)

@@ -1,0 +1,28 @@
+"""What a run is compared with. It is copied into run.json, so that a report needs no other file."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from mcges.experiment.config.schema import Evaluation
+
+Accuracy = Annotated[float, Field(ge=0, le=1)]
+
+
+class Published(BaseModel):
+    """Accuracies by data set and column. The `quoted` columns are none of the config's methods."""
+
+    source: str
+    note: str
+    decimals: int = Field(ge=0)
+    quoted: list[str]
+    figures: dict[str, dict[str, Accuracy]]
+
+
+class Reference(BaseModel):
+    """An earlier run: each repeat's accuracy by data set and method, and each claim's verdict."""
+
+    name: str
+    evaluation: Evaluation
+    repeats: dict[str, dict[str, Annotated[list[Accuracy], Field(min_length=1)]]]
+    verdicts: dict[str, Literal["holds", "does not hold", "cannot tell"]]

@@ -1,0 +1,1 @@
+"""The charts and networks of a report."""

@@ -1,0 +1,1 @@
+"""The report in words: its findings, and the HTML page."""

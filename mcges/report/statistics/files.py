@@ -1,0 +1,75 @@
+"""A run's statistics as CSV. A figure that cannot be computed is an empty cell."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from mcges.report.statistics.analysis import Analysis
+from mcges.tables.files.writing import csv_text
+
+Rows = Iterator[dict[str, Any]]
+
+
+def _summary(analysis: Analysis) -> Rows:
+    for dataset, row in analysis.summary.items():
+        for method in filter(row.__contains__, analysis.results.methods):
+            yield {"dataset": dataset, "method": method, **vars(row[method])}
+
+
+def _repeats(analysis: Analysis) -> Rows:
+    for dataset, row in analysis.repeats.items():
+        for method, accuracies in row.items():
+            for repeat, accuracy in enumerate(accuracies):
+                yield {"dataset": dataset, "method": method, "repeat": repeat, "accuracy": accuracy}
+
+
+def _arcs(analysis: Analysis) -> Rows:
+    for dataset, row in analysis.links.items():
+        for method, links in row.items():
+            yield from ({"dataset": dataset, "method": method, **vars(link)} for link in links)
+
+
+def _ranks(analysis: Analysis) -> Rows:
+    ranking = analysis.ranking
+    for method, rank in ranking.mean_ranks.items():
+        yield {
+            "method": method,
+            "mean_rank": rank,
+            "datasets": ranking.n_datasets,
+            "critical_difference": ranking.critical_difference,
+            "friedman_statistic": ranking.friedman and ranking.friedman.statistic,
+            "friedman_p": ranking.friedman and ranking.friedman.p,
+        }
+
+
+def _claims(analysis: Analysis) -> Rows:
+    for number, judgement in enumerate(analysis.judgements, start=1):
+        for part in judgement.evidence:
+            yield {
+                "number": number,
+                "claim": judgement.says,
+                "verdict": judgement.verdict.value,
+                "comparison": part.subject,
+                "comparison_verdict": part.verdict.value,
+                "figures": part.figures,
+            }
+
+
+ROWS_OF = {
+    "summary.csv": _summary,
+    "repeats.csv": _repeats,
+    "arcs.csv": _arcs,
+    "paired_tests.csv": lambda a: (vars(test) for tests in a.paired.values() for test in tests),
+    "ranks.csv": _ranks,
+    "pairwise.csv": lambda a: map(vars, a.ranking.duels),
+    "published.csv": lambda a: (vars(cell) for column in a.columns for cell in column.cells),
+    "reference.csv": lambda a: map(vars, a.contrasts),
+    "claims.csv": _claims,
+}
+
+
+def statistics_files(analysis: Analysis) -> dict[str, str]:
+    """The text of each file that would have a row."""
+    frames = {name: pd.DataFrame(list(rows(analysis))) for name, rows in ROWS_OF.items()}
+    return {name: csv_text(frame) for name, frame in frames.items() if len(frame)}

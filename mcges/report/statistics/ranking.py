@@ -1,0 +1,131 @@
+"""Methods compared across data sets, after Demšar (2006)."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import pandas as pd
+from scipy import stats
+
+from mcges.assessment.significance import (
+    TIE_DIGITS,
+    critical_difference,
+    holm,
+    signed_rank_p,
+    too_few_datasets,
+    wins_ties_losses,
+)
+from mcges.wording import counted, listed
+
+FEW_DATASETS = 10
+
+
+@dataclass(frozen=True)
+class Duel:
+    """`method` has the better mean rank. There is no p if the two tie on every data set."""
+
+    method: str
+    against: str
+    wins: int
+    ties: int
+    losses: int
+    mean_difference: float
+    p: float | None
+    p_holm: float | None
+
+
+@dataclass(frozen=True)
+class Friedman:
+    statistic: float
+    p: float
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """`notes` say what was left out or could not be computed. Rank 1 is the best."""
+
+    n_datasets: int
+    mean_ranks: dict[str, float]
+    friedman: Friedman | None
+    critical_difference: float | None
+    duels: list[Duel]
+    notes: list[str]
+
+    @property
+    def groups(self) -> list[tuple[float, float]]:
+        """The widest spans of mean ranks that lie within the critical difference."""
+        ranks, reach = list(self.mean_ranks.values()), self.critical_difference or 0.0
+        spans: list[tuple[float, float]] = []
+        for at, start in enumerate(ranks):
+            near = [rank for rank in ranks[at + 1 :] if rank - start < reach]
+            if near and (not spans or near[-1] > spans[-1][1]):
+                spans.append((start, near[-1]))
+        return spans
+
+
+def complete_part(accuracy: pd.DataFrame) -> pd.DataFrame:
+    """The table without the data sets that have a failure, or the methods, if that keeps more."""
+    table = accuracy.dropna(axis="columns", how="all").dropna(axis="index", how="all")
+    parts = table.dropna(axis="index"), table.dropna(axis="columns")
+    return max(parts, key=lambda part: (min(part.shape) > 1, part.size))
+
+
+def rank_methods(accuracy: pd.DataFrame) -> Ranking:
+    exact = complete_part(accuracy)
+    table = exact.round(TIE_DIGITS)
+    notes = _left_out(accuracy, table)
+    n_datasets, n_methods = table.shape
+    if n_datasets < 2 or n_methods < 2:
+        notes.append(
+            "Ranks, and tests across data sets, need at least two methods and two data sets. "
+            f"This run leaves {counted(n_methods, 'method')} on {counted(n_datasets, 'data set')}."
+        )
+        return Ranking(n_datasets, {}, None, None, [], notes)
+    ranks = table.rank(axis="columns", ascending=False).mean().sort_values(kind="stable")
+    # Gaps between rounded figures can differ in their last digit, which would break their ties.
+    friedman, duels = _friedman(table, notes), _duels(exact[ranks.index])
+    if too_few_datasets(n_datasets, tested := n_tested(duels)):
+        notes.append(
+            f"With {n_datasets} data sets and {counted(tested, 'pair')} of methods, even "
+            "winning on every set is too little for the Wilcoxon test after Holm's correction."
+        )
+    gap = critical_difference(n_methods, n_datasets)
+    return Ranking(n_datasets, ranks.to_dict(), friedman, gap, duels, notes)
+
+
+def n_tested(duels: list[Duel]) -> int:
+    """The size of Holm's family, which leaves out the pairs that tie on every set."""
+    return sum(duel.p is not None for duel in duels)
+
+
+def _left_out(accuracy: pd.DataFrame, table: pd.DataFrame) -> list[str]:
+    notes = []
+    if methods := [name for name in accuracy.columns if name not in table.columns]:
+        notes.append(f"Methods left out because of failed fits: {listed(methods)}.")
+    if datasets := [name for name in accuracy.index if name not in table.index]:
+        notes.append(f"Data sets left out because of failed fits: {listed(datasets)}.")
+    return notes
+
+
+def _friedman(table: pd.DataFrame, notes: list[str]) -> Friedman | None:
+    if len(table.columns) < 3:
+        notes.append("The Friedman test needs three methods. For two, read the Wilcoxon test.")
+        return None
+    if (table.nunique(axis="columns") == 1).all():
+        notes.append("There is no Friedman test, as all methods tie on every data set.")
+        return None
+    if len(table) < FEW_DATASETS:
+        notes.append(f"On fewer than {FEW_DATASETS} data sets the Friedman test's p is rough.")
+    statistic, p = stats.friedmanchisquare(*table.to_numpy().T)
+    return Friedman(float(statistic), float(p))
+
+
+def _duels(table: pd.DataFrame) -> list[Duel]:
+    pairs = list(combinations(table.columns, 2))
+    gaps = [table[one].to_numpy() - table[other].to_numpy() for one, other in pairs]
+    p_values = [signed_rank_p(gap) for gap in gaps]
+    return [
+        Duel(method, against, *wins_ties_losses(gap), float(gap.mean()), p, p_holm)
+        for (method, against), gap, p, p_holm in zip(
+            pairs, gaps, p_values, holm(p_values), strict=True
+        )
+    ]

@@ -1,0 +1,1 @@
+"""The main table, for a terminal, Markdown and LaTeX."""

@@ -1,0 +1,104 @@
+"""The table of accuracies, for a terminal, Markdown and LaTeX."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from tabulate import tabulate
+
+from mcges.experiment.results.run_results import RunResults
+from mcges.report.tables.markup import escape_latex, escape_markdown
+
+DIGITS = 3
+FAILED = "failed"
+NO_MEAN = "-"
+
+
+@dataclass(frozen=True)
+class Row:
+    """`sizes` are the paper's N, n and r_c: rows, features and classes. NaN marks a hole."""
+
+    name: str
+    accuracies: list[float]
+    sizes: list[str]
+    hole: str = FAILED
+
+    def best(self) -> list[bool]:
+        """Figures that read the same are marked alike."""
+        shown = [round(value, DIGITS) for value in self.accuracies]
+        top = max((value for value in shown if not math.isnan(value)), default=None)
+        return [value == top for value in shown]
+
+    def cells(self, escape: Callable[[str], str], best: str, other: str = "{}") -> list[str]:
+        figures = [
+            (best if is_best else other).format(
+                self.hole if math.isnan(value) else f"{value:.{DIGITS}f}"
+            )
+            for value, is_best in zip(self.accuracies, self.best(), strict=True)
+        ]
+        return [escape(self.name), *figures, *self.sizes]
+
+
+def table_rows(results: RunResults) -> list[Row]:
+    """A row for each data set and, where there are several, one for their mean."""
+    accuracy = results.accuracy
+    rows = [
+        Row(
+            name,
+            accuracy.loc[name].tolist(),
+            [str(size) for size in (facts.rows, len(facts.features), len(facts.classes))],
+        )
+        for name, facts in results.record.datasets.items()
+    ]
+    if len(rows) > 1:
+        rows.append(Row("mean", accuracy.mean(skipna=False).tolist(), [""] * 3, NO_MEAN))
+    return rows
+
+
+def caption(results: RunResults) -> str:
+    evaluation = results.record.evaluation
+    repeats = f" repeated {evaluation.repeats} times" if evaluation.repeats > 1 else ""
+    upfront = ", with cuts fitted on all rows" if evaluation.discretize == "upfront" else ""
+    return (
+        f"Mean accuracy in {evaluation.folds}-fold cross-validation{repeats} "
+        f"(seed {evaluation.seed}){upfront}."
+    )
+
+
+def terminal_table(results: RunResults) -> str:
+    """The mark is a character, so that it survives a pipe or a log."""
+    rows = [row.cells(str, best="{}*", other="{} ") for row in table_rows(results)]
+    headers = ["dataset", *(f"{name} " for name in results.methods), "N", "n", "r_c"]
+    legend = "* best in its row. N rows, n features, r_c classes."
+    return f"{_lay_out(rows, headers, 'simple')}\n\n{caption(results)}\n{legend}"
+
+
+def markdown_table(results: RunResults) -> str:
+    rows = [row.cells(escape_markdown, best="**{}**") for row in table_rows(results)]
+    headers = ["dataset", *map(escape_markdown, results.methods), "N", "n", "r_c"]
+    legend = "The best in each row is bold. N rows, n features, r_c classes."
+    return f"{_lay_out(rows, headers, 'pipe')}\n\n{caption(results)}\n{legend}\n"
+
+
+def latex_table(results: RunResults) -> str:
+    """A bare `tabular`, which needs no package, to be `\\input` into the user's own `table`."""
+    rows = [row.cells(escape_latex, best=r"\textbf{{{}}}") for row in table_rows(results)]
+    headers = ["dataset", *map(_latex_method, results.methods), "$N$", "$n$", "$r_c$"]
+    return f"% {caption(results)}\n{_lay_out(rows, headers, 'latex_raw')}\n"
+
+
+def _latex_method(name: str) -> str:
+    """The paper's presets are set as it sets them, with subscripts and superscripts."""
+    if parts := re.fullmatch(r"(MG|DB)(?:_(NB|HC|CL))?(?:\^(\d))?", name):
+        family, kind, limit = parts.groups()
+        scripts = (rf"_{{\mathrm{{{kind}}}}}" if kind else "") + (f"^{limit}" if limit else "")
+        return f"{family}${scripts}$" if scripts else family
+    return escape_latex(name)
+
+
+def _lay_out(rows: Iterable[list[str]], headers: list[str], style: str) -> str:
+    alignment = ["left"] + ["right"] * (len(headers) - 1)
+    return tabulate(
+        rows, headers, style, colalign=alignment, disable_numparse=True, preserve_whitespace=True
+    )

@@ -1,0 +1,255 @@
+"""The page and its files, from the command line and in a browser."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from html import escape, unescape
+from itertools import combinations
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from mcges.cli.main import main
+from mcges.errors import McgesWarning
+from mcges.experiment.results.comparisons import Published
+from mcges.experiment.results.outcome import FoldResult
+from mcges.experiment.results.run_results import RunResults
+from mcges.report.pages.page import page_and_figures
+from mcges.report.statistics.analysis import Analysis
+from tests.experiment.support import ROOT, sklearn_method, write_config
+from tests.report.made_up import WOBBLE, run_of
+
+MARKUP = "<script>document.title=1</script> & $x^2$"
+SCORES = 0.8 + WOBBLE
+
+
+def mcges(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def words_of(page):
+    return " ".join(unescape(re.sub(r"(?s)<style.*?</style>|<[^>]+>", " ", page)).split())
+
+
+def assert_no_gaps_printed(text):
+    assert not re.search(r"\b(nan|inf|None|Undefined)\b", text.replace("NaN", "nan"))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A run with awkward names, a baseline without graph or probabilities, and failed folds."""
+    base, random = tmp_path_factory.mktemp("report"), np.random.default_rng(0)
+    y = random.integers(0, 2, 90)
+    noisy = y ^ (random.random(90) < 0.2)
+    columns = {"<i>x</i>": noisy, "$b$ & c": noisy ^ (random.random(90) < 0.1), "y": y}
+    pd.DataFrame(columns).map(["<b>no", "yes"].__getitem__).to_csv(base / "odd.csv", index=False)
+    methods = [
+        {"name": f"={MARKUP}", "learner": "chow_liu"},
+        "NB",
+        sklearn_method("linear_model.RidgeClassifier"),
+        sklearn_method("neighbors.KNeighborsClassifier", n_neighbors=99),
+    ]
+    datasets = ["iris", {"name": f"../{MARKUP}", "path": "odd.csv", "target": "y"}]
+    config = write_config(base, datasets, methods, folds=3)
+    assert mcges("run", config, "--out", base / "out", "--jobs", 1).exit_code == 1
+    return base / "out"
+
+
+def test_the_page_says_what_is_missing_and_why(folder):
+    words = words_of((folder / "report.html").read_text(encoding="utf-8"))
+    assert words.index("Findings 3 of 24 fits failed.") < words.index("Mean accuracy in 3-fold")
+    assert "Methods left out because of failed fits: KNeighborsClassifier." in words
+    assert "RidgeClassifier gives no probabilities" in words
+    assert re.search(r"mcges run \S+tiny.yaml The same data", words)
+    assert_no_gaps_printed(words)
+
+
+def test_names_stay_text_in_every_file(folder):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert escape(MARKUP) in page
+    assert not re.search('<script|<i>x|<b>no|<a href="[^#]|src=', page)
+    pictures = {p.name: ElementTree.parse(p).getroot() for p in folder.glob("figures/*.svg")}
+    texts = {text for root in pictures.values() for text in root.itertext()}
+    assert {"<i>x</i>", "$b$ & c"} <= texts
+    assert {name.split(".")[0] for name in pictures} == {"ranks", "time", "network", "calibration"}
+    assert (folder / "figures/ranks.pdf").read_bytes().startswith(b"%PDF")
+    summary = pd.read_csv(folder / "statistics/summary.csv")
+    assert summary["method"][0] == f"'={MARKUP}"
+    assert (
+        summary["accuracy"].tolist() == RunResults.load(folder).accuracy.stack().dropna().tolist()
+    )
+    for path in folder.glob("statistics/*"):
+        assert_no_gaps_printed(path.read_text(encoding="utf-8"))
+
+
+def test_report_rebuilds_the_same_files_and_spares_the_users_own(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "moved")
+    for name in ("report.html", "figures/time.pdf", "statistics/ranks.csv"):
+        (copy / name).unlink()
+    (copy / "figures/network.gone.NB.svg").touch()
+    (copy / "figures/mine.svg").touch()
+    result = mcges("report", copy)
+    assert (result.exit_code, result.stdout[:20]) == (0, "3 of 24 fits failed.")
+    (copy / "figures/mine.svg").unlink()
+
+    def contents(root):
+        return {p.relative_to(root): p.read_bytes() for p in root.rglob("*") if p.is_file()}
+
+    assert contents(copy) == contents(folder)
+
+
+def test_no_report_leaves_none_from_an_earlier_run(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "again")
+    config = write_config(tmp_path, methods=["NB"])
+    assert mcges("run", config, "--out", copy, "--no-report").exit_code == 0
+    assert not [*copy.glob("report.html"), *copy.glob("figures/*"), *copy.glob("statistics/*")]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (shutil.rmtree, "Give a folder that `mcges run` has written"),
+        (lambda copy: (copy / "run.json").write_text("{"), "run.json is damaged"),
+        (lambda copy: shutil.rmtree(copy / "store"), "21 of the run's 21 folds are missing"),
+        (lambda c: (shutil.rmtree(c / "figures"), (c / "figures").touch()), "Cannot write"),
+    ],
+)
+def test_a_damaged_folder_gets_one_clear_error(folder, tmp_path, damage, message):
+    damage(copy := shutil.copytree(folder, tmp_path / "damaged"))
+    result = mcges("report", copy)
+    assert result.exit_code == 2
+    assert message in result.stderr
+
+
+def test_the_first_format_of_a_run_still_gives_a_report(tmp_path):
+    copy = shutil.copytree(ROOT / "tests/samples/run-v1", tmp_path / "old")
+    assert mcges("report", copy).exit_code == 0
+    assert "Findings" in (copy / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("cells", "sentence"),
+    [
+        ({"d": {"a": SCORES}}, "On d, a has an accuracy of 0.800."),
+        ({"d": {"a": SCORES, "b": 0.9 - WOBBLE}}, "b is significantly better than a."),
+        ({"d": {"a": [1] * 10, "b": [1] * 10}}, "a and b share the highest accuracy, 1.000."),
+        ({"d": {"a": SCORES}, "e": {"a": SCORES}}, "too few methods with results to rank"),
+        ({name: dict.fromkeys("abc", SCORES) for name in "de"}, "all methods tie"),
+        ({name: {"a": [None] * 10} for name in "de"}, "Every method failed here."),
+        ({"d": {"a": [1] * 10, "b": [0.5] * 10}}, "There is no test against b, as the gap is"),
+        (
+            {name: {"a": SCORES, "b": SCORES - 0.3} for name in "de"},
+            "No pair could differ significantly on only 2 data sets.",
+        ),
+    ],
+)
+def test_small_runs_read_sensibly(cells, sentence):
+    words = words_of(page_and_figures(Analysis(run_of(cells)))[0])
+    assert sentence in words
+    assert_no_gaps_printed(words)
+
+
+def test_very_many_classes_get_their_commonest_errors():
+    truth = np.arange(200)
+    mistaken = FoldResult(truth, truth, np.where(truth == 7, 9, truth), None, 0.1)
+    results = run_of({"d": {"a": [mistaken] * 10}})
+    results.record.datasets["d"].classes = [f"c{label}" for label in truth]
+    assert "True class Predicted Rows c7 c9 10" in words_of(page_and_figures(Analysis(results))[0])
+
+
+def test_the_page_names_the_sets_without_a_published_figure():
+    paper = Published(source="Them", note="", decimals=2, quoted=[], figures={"d": {"a": 0.8}})
+    results = run_of({name: {"a": SCORES} for name in "de"}, published=paper)
+    assert "no published figures for e." in words_of(page_and_figures(Analysis(results))[0])
+
+
+def test_a_pdf_that_lacks_a_names_letters_is_not_written_in_silence():
+    with pytest.warns(McgesWarning, match="PDF figures' font lacks"):
+        page_and_figures(Analysis(run_of({"d": {"朴素": SCORES, "b": SCORES}})))
+
+
+@pytest.fixture(scope="module")
+def many_methods():
+    """The page and figures of methods whose long names differ only in the middle."""
+    names = [f"naive_bayes_smoothing_{at}_cuts_inside_each_fold" for at in range(25)]
+    row = {name: SCORES + at / 1000 for at, name in enumerate(names)}
+    figures = {"d": dict.fromkeys([*names, "Theirs"], 0.8)}
+    paper = Published(source="Them", note="", decimals=2, quoted=["Theirs"], figures=figures)
+    return page_and_figures(Analysis(run_of(dict.fromkeys("de", row), published=paper)))
+
+
+@pytest.mark.parametrize("chart", ["ranks", "time", "published"])
+def test_charts_tell_long_names_apart(many_methods, chart):
+    shown = re.findall(r">naive_ba…\w+_(\d+)…", many_methods[1][f"{chart}.svg"])
+    assert sorted(map(int, shown)) == list(range(25))
+
+
+def test_a_table_in_parts_keeps_each_figure_under_its_name(many_methods):
+    section = re.search(r'(?s)<section id="ranks">.*?</section>', many_methods[0])[0]
+    pairs = []
+    for table in re.findall(r"(?s)<table.*?</table>", section):
+        head, *rows = table.split("<tr>")[1:]
+        rivals = re.findall(r"smoothing_(\d+)", head)
+        for row in rows:
+            name, *cells = row.split("<td")
+            method = int(re.search(r"smoothing_(\d+)", name)[1])
+            filled = zip(rivals, cells, strict=True)
+            pairs += [(int(rival), method) for rival, cell in filled if "<small>" in cell]
+    assert sorted(pairs) == list(combinations(range(25), 2))
+
+
+# A window cannot be made as narrow as a phone, but a frame can.
+FRAMES = """<body><script>
+for (const width of WIDTHS) {
+  const frame = Object.assign(document.createElement("iframe"), {width, srcdoc: PAGE});
+  frame.onload = () => {
+    const page = frame.contentDocument, root = page.documentElement;
+    page.querySelectorAll("details").forEach(details => details.open = true);
+    const charts = [...page.querySelectorAll("figure svg")];
+    const links = [...page.querySelectorAll("a")].map(a => a.getAttribute("href").slice(1));
+    const lost = links.filter(id => !page.getElementById(id)).length;
+    const drawn = charts.length > 0 && charts.every(svg => svg.getBoundingClientRect().height > 40);
+    document.body.append(`[${width}: overflow ${root.scrollWidth - root.clientWidth}, ` +
+      `scripts ${page.scripts.length}, lost ${lost}, drawn ${drawn}]`);
+  };
+  document.body.append(frame);
+}
+</script>"""
+
+
+PAPER_WIDTH = 703  # A4 less the page's margins, in CSS pixels
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
+
+
+def in_frames(page, widths, folder):
+    page = json.dumps(page).replace("<", r"\u003c")
+    (folder / "frames.html").write_text(FRAMES.replace("WIDTHS", str(widths)).replace("PAGE", page))
+    flags = ["headless", "no-first-run", "dump-dom", f"user-data-dir={folder / 'profile'}"]
+    off = ("gpu", "quic", "background-networking", "component-update", "sync")
+    flags += ["hide-scrollbars", *(f"disable-{feature}" for feature in off)]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("no-sandbox")
+    command = ["chromium", *(f"--{flag}" for flag in flags), (folder / "frames.html").as_uri()]
+    shown = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=180, check=True)
+    return set(re.findall(r"\[\d+: overflow .*?\]", shown.stdout))
+
+
+def fitting(*widths):
+    return {f"[{width}: overflow 0, scripts 0, lost 0, drawn true]" for width in widths}
+
+
+@needs_chromium
+def test_the_page_fits_a_phone_and_a_desktop_in_chromium(folder, tmp_path):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert in_frames(page, [360, 1280], tmp_path) == fitting(360, 1280)
+
+
+@needs_chromium
+def test_many_long_names_fit_on_paper(many_methods, tmp_path):
+    page = many_methods[0].replace("@media print", "@media screen")
+    assert in_frames(page, [PAPER_WIDTH], tmp_path) == fitting(PAPER_WIDTH)
