@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mcges.errors import InputError, Option
 from mcges.experiment.config.file import read_config
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.config.sources import Sources
@@ -80,7 +81,7 @@ def run_experiment(
     RunResults
         A method's error on a fold is not raised. It is listed in `failures`, and leaves NaN.
     """
-    JOBS.check("jobs", jobs)
+    _check_jobs(jobs)
     choices = source, paths, data_dir, seed, datasets, methods
     plan, folder = _plan(config, out, progress, *choices)
     results = execute(plan, Store(folder), fresh, jobs, scheduler, progress)
@@ -153,7 +154,7 @@ def cross_validate(
     -------
     RunResults
     """
-    JOBS.check("jobs", jobs)
+    _check_jobs(jobs)
     evaluation = validate_arguments(Evaluation, {"folds": folds, "repeats": repeats, "seed": seed})
     plan = plan_table(table, methods, evaluation, groups)
     if out is None:
@@ -180,6 +181,13 @@ def rebuild_report(folder: str | Path) -> str:
     analysis = Analysis(RunResults.load(folder))
     write_report(analysis, user_path(folder))
     return findings_text(analysis)
+
+
+def _check_jobs(jobs: int | None) -> None:
+    if not JOBS.allows(jobs):
+        raise InputError(
+            "Cannot use ", Option("jobs", jobs), ". Give 1 or more, or -1 for all cores."
+        )
 
 
 def _plan(

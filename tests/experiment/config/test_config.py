@@ -107,7 +107,7 @@ def test_a_bad_config_stops_before_any_work(tmp_path, earlier_run, fitted, fault
         ("--datasets", "irs", "Did you mean 'iris'"),
         ("--datasets", ",", "No data set is chosen"),
         ("--seed", "-1", "'seed' should be greater"),
-        ("--jobs", "0", "jobs must be 1 or more"),
+        ("--jobs", "0", "--jobs"),
         ("--path", "iris", "'=' and a file"),
         ("--path", "iris=iris.csv", "reads no data set 'iris' from a file"),
     ],
