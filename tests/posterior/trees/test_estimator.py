@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mcges import BayesianTreeClassifier, BayesianTreeRegressor, InputError, explain, load_model
+from mcges import BayesianTreeClassifier, BayesianTreeRegressor, InputError, load_model
 from mcges.errors import McgesWarning
 
 ROOT = Path(__file__).parents[3]
@@ -72,7 +72,7 @@ def test_a_cell_unlike_any_in_training_takes_both_branches(seen, new):
     fitted = BayesianTreeClassifier(**QUICK).fit(frame, [0] * 30 + [1] * 10)
     row = pd.DataFrame({"x": [new]})
     assert fitted.predict_proba(row)[0, 0] == pytest.approx(0.75 * 31 / 32 + 0.25 * 1 / 12)
-    assert "both branches" in str(explain(fitted, row))
+    assert "both branches" in fitted.model_.description.account_of(row)
 
 
 @pytest.mark.parametrize(
