@@ -6,6 +6,8 @@ import click
 
 from mcges.errors import McgesError
 
+from .flags import as_flag
+
 if TYPE_CHECKING:
     from mcges.datasets.catalogue import Entry
 
@@ -54,7 +56,7 @@ def fetch(names: tuple[str, ...], fresh: bool) -> None:
                 downloaded_text(entry, fresh=True)
                 click.echo(f"{entry.name}: downloaded, and matches its fingerprint")
             except WrongDataError as error:  # a site that is down, by contrast, ends the command
-                click.echo(f"Error: {error}", err=True)
+                click.echo(f"Error: {error.worded(as_flag)}", err=True)
                 failed = True
     click.get_current_context().exit(int(failed))
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from mcges.datasets.bif_tokens import Tokens
 from mcges.datasets.known_network import KnownNetwork
 from mcges.errors import InputError, suggest
+from mcges.graph.cycles import find_cycle
 
 MAX_PROBABILITIES = 20_000_000
 MAX_PARENTS = 30
@@ -31,12 +31,9 @@ def read_bif(path: str | Path) -> KnownNetwork:
     states, blocks = _parse(tokens)
     _check_names(tokens, states, blocks)
     parents = {node: blocks[node].parents for node in states}
-    try:
-        TopologicalSorter(parents).prepare()
-    except CycleError as error:
-        cycle = error.args[1]
+    if cycle := find_cycle(parents):
         problem = f"The arcs {' -> '.join(cycle)} form a cycle. Remove one."
-        raise tokens.error(problem, blocks[cycle[0]].offset) from None
+        raise tokens.error(problem, blocks[cycle[0]].offset)
     sizes = (math.prod(len(states[name]) for name in (node, *parents[node])) for node in states)
     if sum(sizes) > MAX_PROBABILITIES or max(map(len, parents.values())) > MAX_PARENTS:
         limits = f"{MAX_PROBABILITIES:,} probabilities and {MAX_PARENTS} parents for a variable"
@@ -143,7 +140,7 @@ def _table(tokens: Tokens, block: _Block, states: dict[str, list[str]]) -> np.nd
                 raise InputError("These probabilities have been given already. Keep one line.")
             target[...] = _probabilities(words, target.shape)
         except InputError as error:
-            raise tokens.error(str(error), offset) from None
+            raise tokens.error(error, offset) from None
     table[np.isnan(table[..., 0])] = default
     for gap in np.argwhere(np.isnan(table))[:1]:
         label = [states[parent][at] for parent, at in zip(block.parents, gap, strict=False)]

@@ -23,9 +23,9 @@ class Tokens:
         self.quoted, self.start, self.end = False, 0, 0
         self._advance()
 
-    def error(self, problem: str, offset: int | None = None) -> InputError:
+    def error(self, problem: object, offset: int | None = None) -> InputError:
         line = self.text.count("\n", 0, self.start if offset is None else offset) + 1
-        return InputError(f"{self.path}, line {line}: {problem}")
+        return InputError(f"{self.path}, line {line}: ", problem)
 
     def unexpected(self, wanted: str) -> InputError:
         if self.word is None:

@@ -21,10 +21,21 @@ MISSING_RULES = ("category", "drop")
 
 
 def load_dataset(name: str, source: str = "bundled", missing: str | None = None) -> LabelledTable:
-    """A set of the catalogue. Either `source`, "bundled" or "uci", gives the same table.
+    """One of the 18 data sets of the paper's Table 1, which come with the package.
 
-    `missing` is "category" to keep incomplete rows, "drop" to drop them, or None for the paper's
-    rule. A column's values, and the classes, are those that occur in the rows kept.
+    Parameters
+    ----------
+    name : str
+        The set, such as "iris" or "crx". `mcges datasets` lists them all.
+    source : {"bundled", "uci"}, default "bundled"
+        Read the package's copy, or download the set from UCI. Both give the same table.
+    missing : {"category", "drop"}, optional
+        Whether a row with a missing cell is kept or dropped. By default, as in the paper.
+
+    Returns
+    -------
+    LabelledTable
+        Its categories and classes are those that occur in the rows kept.
     """
     entry = catalogue.find(name)
     missing = entry.missing if missing is None else missing
@@ -71,7 +82,7 @@ def _as_declared(source: str, served: Served, target: str | None) -> tuple[Named
 
 def _check_choice(argument: str, value: str, choices: Sequence[str]) -> None:
     if value not in choices:
-        raise InputError(f"{argument} cannot be {value!r}. {suggest(value, choices)}")
+        raise InputError(Option(argument, value), f" is not valid. {suggest(value, choices)}")
 
 
 def _typed(text: str, numeric: Sequence[str], complete_only: bool) -> pd.DataFrame:

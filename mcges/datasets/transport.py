@@ -1,14 +1,11 @@
 """Getting bytes from UCI or a mirror, with a timeout and retries."""
 
-import io
 import math
 import os
 import re
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from mcges.errors import InputError, McgesError
@@ -16,7 +13,8 @@ from mcges.errors import InputError, McgesError
 DEFAULT_TIMEOUT = 15.0
 MAX_TIMEOUT = 3600.0
 TIMEOUTS_PER_FILE = 40  # bounds a server that trickles, and so never falls silent
-PAUSES = (0.5, 2.0)  # in seconds, before each further attempt
+ATTEMPTS = 3
+FIRST_PAUSE = 0.5  # seconds before the second attempt; each later pause is four times as long
 MAX_BYTES = 500 * 2**20
 _MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(!|\?xml|html|head|body|title|h1)", re.IGNORECASE)
 
@@ -47,27 +45,28 @@ def fetch(url: str) -> bytes:
     """The file at one of UCI's addresses, or at the same path on the mirror."""
     if (site := mirror()) and not url.startswith(f"{site}/"):
         url = site + urlsplit(url)._replace(scheme="", netloc="").geturl()
-    timeout = _timeout()
-    outcome: Future[bytes] = Future()
-    threading.Thread(target=_receive, args=(url, timeout, outcome), daemon=True).start()
-    if not wait([outcome], timeout * TIMEOUTS_PER_FILE).done:
-        raise DownloadError(f"{url} timed out, unfinished after {timeout * TIMEOUTS_PER_FILE:g} s")
-    if _MARKUP.match(content := outcome.result()):
+    if _MARKUP.match(content := _receive(url, _timeout())):
         raise DownloadError(f"{url} answered with an HTML page, not with data")
     return content
 
 
 def with_retries(attempt: Callable[[], T]) -> T:
-    """The result of the first attempt that meets no `DownloadError`."""
-    for pause in PAUSES:
-        try:
-            return attempt()
-        except DownloadError:
-            time.sleep(pause)
+    """The result of the first attempt that meets no `DownloadError`.
+
+    urllib3's own retries would end with the headers, and miss a table that is cut short.
+    """
+    import tenacity
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(DownloadError),
+        stop=tenacity.stop_after_attempt(ATTEMPTS),
+        wait=tenacity.wait_exponential(FIRST_PAUSE, exp_base=4),
+        reraise=True,
+    )
     try:
-        return attempt()
+        return retrying(attempt)
     except DownloadError as error:
-        raise type(error)(f"{error} ({len(PAUSES) + 1} attempts)") from error
+        raise type(error)(f"{error} ({ATTEMPTS} attempts)") from error
 
 
 def _timeout() -> float:
@@ -83,38 +82,29 @@ def _timeout() -> float:
     return seconds
 
 
-class _BoundedBuffer(io.BytesIO):
-    def write(self, chunk: Any, /) -> int:
-        if self.tell() + len(chunk) > MAX_BYTES:
-            raise WrongDataError(f"the file is larger than the limit of {MAX_BYTES >> 20} MB")
-        return super().write(chunk)
+def _receive(url: str, timeout: float) -> bytes:
+    import requests
+    import urllib3
 
-
-def _receive(url: str, timeout: float, outcome: Future[bytes]) -> None:
-    import pooch
-
-    received = _BoundedBuffer()
+    content, allowed = bytearray(), timeout * TIMEOUTS_PER_FILE
+    deadline = time.monotonic() + allowed
     try:
-        pooch.HTTPDownloader(timeout=timeout, chunk_size=2**16)(url, received, None)
-        outcome.set_result(received.getvalue())
-    except OSError as error:  # the base of every fault that `requests` reports
-        outcome.set_exception(_in_plain_words(error, url, timeout))
-    except Exception as error:  # raised again in the thread that waits
-        outcome.set_exception(error)
-
-
-def _in_plain_words(error: OSError, url: str, timeout: float) -> McgesError:
-    from requests import exceptions as faults
-
-    if isinstance(error, faults.HTTPError) and error.response is not None:
-        status = error.response.status_code
-        kind = WrongDataError if status in (404, 410) else DownloadError
-        return kind(f"{url} answered {status} {error.response.reason}")
-    # `requests` reports a silence in mid-file as a plain ConnectionError.
-    if isinstance(error, faults.Timeout) or "timed out" in str(error):
-        return DownloadError(f"{url} timed out, silent for {timeout:g} s")
-    if isinstance(error, faults.ChunkedEncodingError):
-        return DownloadError(f"{url} was cut short")
-    if isinstance(error, faults.SSLError):
-        return DownloadError(f"no secure connection to {url} could be made")
-    return DownloadError(f"{url} could not be reached")
+        with requests.get(url, timeout=timeout, stream=True) as reply:
+            if not reply.ok:
+                kind = WrongDataError if reply.status_code in (404, 410) else DownloadError
+                raise kind(f"{url} answered {reply.status_code} {reply.reason}")
+            while chunk := reply.raw.read1(2**16, decode_content=True):
+                content += chunk
+                if len(content) > MAX_BYTES:
+                    raise WrongDataError(f"{url} is larger than the limit of {MAX_BYTES >> 20} MB")
+                if time.monotonic() > deadline:
+                    raise DownloadError(f"{url} timed out, unfinished after {allowed:g} s")
+    except (requests.Timeout, urllib3.exceptions.TimeoutError) as error:
+        raise DownloadError(f"{url} timed out, silent for {timeout:g} s") from error
+    except urllib3.exceptions.HTTPError as error:
+        raise DownloadError(f"{url} was cut short") from error
+    except requests.exceptions.SSLError as error:
+        raise DownloadError(f"no secure connection to {url} could be made") from error
+    except OSError as error:
+        raise DownloadError(f"{url} could not be reached") from error
+    return bytes(content)

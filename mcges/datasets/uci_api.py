@@ -1,10 +1,11 @@
 """A data set as UCI's API serves it, read through ucimlrepo."""
 
+import importlib.util
 import io
 import json
-import threading
 import urllib.error
 from dataclasses import dataclass
+from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,8 +16,6 @@ from mcges.errors import McgesError
 
 MISSING_MARKS = ("?", "NaN")
 NUMERIC_TYPES = ("Continuous", "Integer", "Real")
-
-_ucimlrepo_in_use = threading.Lock()
 
 
 class NotServedError(WrongDataError):
@@ -35,8 +34,11 @@ class Served:
 
 def read_api(uci_id: int) -> Served:
     """Make one attempt to download the set with this id."""
+    client = _client()
     try:
-        return _as_served(_fetch_ucirepo(uci_id))
+        return _as_served(client.fetch_ucirepo(id=uci_id))
+    except client.DatasetNotFoundError as error:
+        raise NotServedError(f"UCI's API has no table for the id {uci_id}") from error
     except McgesError:
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -67,34 +69,27 @@ def text_cells(content: bytes, header: int | None) -> pd.DataFrame:
         )
     except ValueError as error:
         raise UnreadableError(f"the file is not a table: {error}") from error
-    if cells.isna().any(axis=None):
-        raise UnreadableError("a row of the table was cut short")
+    if cells.empty or cells.isna().any(axis=None):
+        raise UnreadableError("the table was cut short")
     return cells.apply(lambda column: column.str.strip()).replace(list(MISSING_MARKS), "")
 
 
-def _fetch_ucirepo(uci_id: int) -> Any:
-    """Call ucimlrepo with its two readers replaced by ours.
+@cache
+def _client() -> Any:
+    """A copy of ucimlrepo's client for our use alone, which reads through `fetch`.
 
-    Its own have no timeout, know no mirror, and turn the values `None` and `NA` into missing cells.
+    Its own readers have no timeout, know no mirror, and take the values `None` and `NA` as missing.
     """
-    from unittest.mock import patch
-
-    from ucimlrepo import fetch as client
-
-    request = SimpleNamespace(urlopen=_open_record)
-    readers: dict[str, Any] = {
-        "urllib": SimpleNamespace(request=request, error=urllib.error),
-        "pd": SimpleNamespace(
-            read_csv=lambda url: text_cells(fetch(url), header=0), DataFrame=pd.DataFrame
-        ),
-    }
-    try:
-        with _ucimlrepo_in_use, patch.multiple(client, **readers):
-            return client.fetch_ucirepo(id=uci_id)
-    except client.DatasetNotFoundError as error:
-        if str(error).startswith("Error reading"):
-            raise UnreadableError("the table was cut short, and has no rows") from error
-        raise NotServedError(f"UCI's API has no table for the id {uci_id}") from error
+    spec: Any = importlib.util.find_spec("ucimlrepo.fetch")
+    client: Any = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(client)
+    client.urllib = SimpleNamespace(
+        request=SimpleNamespace(urlopen=_open_record), error=urllib.error
+    )
+    client.pd = SimpleNamespace(
+        read_csv=lambda url: text_cells(fetch(url), 0), DataFrame=pd.DataFrame
+    )
+    return client
 
 
 def _open_record(url: str, **_options: Any) -> io.BytesIO:

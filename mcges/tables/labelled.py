@@ -2,18 +2,43 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """How a column was read. `kind` is numeric, nominal or left out, and `note` says why."""
+
+    name: str
+    kind: str
+    note: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledTable:
-    """What every source of data comes to: the catalogue, UCI, or a user's file.
+    """A table that is ready to learn from, as `load_table` and `load_dataset` return it.
 
-    In `features` a numeric column is float64, a nominal one is categorical with text categories in
-    a fixed order, and a missing cell is NaN. `labels` is categorical too, is named after the
-    target, and has no missing cell. Both have the index 0, 1, 2...
+    Pass its parts to any classifier: ``classifier.fit(table.features, table.labels)``.
+
+    Attributes
+    ----------
+    name : str
+        What reports call the table.
+    features : pandas.DataFrame
+        The columns to learn from, with rows numbered from 0. A numeric column is float64, a nominal
+        one is categorical with text categories, and a missing cell is NaN.
+    labels : pandas.Series
+        Each row's class. It is categorical, is named after the target, and has no missing cell.
+    readings : tuple of ColumnReading
+        For each column of a file beside the target, its `name`, its `kind` ("numeric", "nominal" or
+        "left out") and a `note` that says why.
+    groups : numpy.ndarray or None
+        Each row's group, numbered from 0, if a column of groups was named.
     """
 
     name: str
     features: pd.DataFrame
     labels: pd.Series
+    readings: tuple[ColumnReading, ...] = ()
+    groups: np.ndarray | None = None

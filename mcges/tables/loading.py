@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,16 +19,9 @@ from mcges.tables.columns.target import check_labels, has_totals_row
 from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.opening import Source, count_rows, name_of, open_sheet, place_of
 from mcges.tables.files.sheet import Batch, Cells, FileOptions, Sheet
-from mcges.tables.labelled import LabelledTable
+from mcges.tables.labelled import ColumnReading, LabelledTable
 
-
-@dataclass(frozen=True)
-class ColumnReading:
-    """How a column was read. `kind` is numeric, nominal or left out, and `note` says why."""
-
-    name: str
-    kind: str
-    note: str = ""
+LoadedTable = LabelledTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,31 +33,100 @@ class TypedTable:
     readings: tuple[ColumnReading, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class LoadedTable(LabelledTable):
-    """A `LabelledTable` that knows how each column beside the target was read."""
-
-    readings: tuple[ColumnReading, ...] = ()
-    groups: np.ndarray | None = None  # each row's group, numbered from 0
-
-
 def load_table(
     source: Source,
     target: str,
     *,
+    drop: Sequence[str] | None = None,
+    keep: Sequence[str] | None = None,
+    nominal: Sequence[str] | None = None,
+    numeric: Sequence[str] | None = None,
+    missing: str | None = "category",
+    groups: str | None = None,
+    encoding: str | None = "utf-8",
+    separator: str | None = None,
+    decimal: str | None = None,
+    na: Sequence[str] | None = None,
+    sheet: str | None = None,
+    header: bool | None = True,
     name: str | None = None,
     regression: bool = False,
-    groups: str | None = None,
     progress: Progress = no_progress,
-    **options: Any,
-) -> LoadedTable:
-    """Read a table with a column to predict. Rows without a label are left out, with a warning.
+) -> LabelledTable:
+    """Read a file as `mcges fit` does: find its header, and give each column a type.
 
-    `options` are the fields of `Choices` (drop, keep, nominal, numeric, missing) and of
-    `FileOptions` (encoding, separator, decimal, sheet, header, na). With `regression`, labels are
-    float64. The column `groups` is no feature, and says which rows belong together.
+    Identifiers, dates and free text are left out, and so are rows without a label, with a warning.
+
+    Parameters
+    ----------
+    source : str or Path
+        A CSV, TSV, ARFF, xlsx or Parquet file. The extension gives the format.
+    target : str
+        The column to predict. Names match regardless of case, spaces and underscores.
+    drop : list of str, optional
+        Columns to leave out.
+    keep : list of str, optional
+        Columns to use even if they look like identifiers, dates or free text.
+    nominal, numeric : list of str, optional
+        Columns to read as categories, or as numbers, whatever their cells suggest.
+    missing : {"category", "drop"}, default "category"
+        Whether a row with a missing cell is kept or dropped.
+    groups : str, optional
+        A column that says which rows belong together, such as a patient's number. It is no feature.
+    encoding : str, default "utf-8"
+        How the text is stored, such as "cp1252". It is never guessed.
+    separator : str, optional
+        The character between cells. A comma, semicolon, tab or bar is found without it.
+    decimal : {".", ","}, optional
+        The decimal mark, where numbers such as 1,234 leave it in doubt.
+    na : list of str, optional
+        What else means a missing cell, beside a blank and "?": ``["-999"]``, for instance.
+    sheet : str, optional
+        The worksheet to read. By default, the first that has the target.
+    header : bool, default True
+        False if the first row is data. The columns are then column1, column2 and so on.
+    name : str, optional
+        What reports call the table. By default, the file's name without its extension.
+    regression : bool, default False
+        Read the target as numbers, for `BayesianTreeRegressor`.
+    progress : callable, optional
+        Called with the stage of the work, how much is done, and the total.
+
+    Returns
+    -------
+    LabelledTable
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read without a guess. The message gives the place and the remedy.
     """
-    choices, file_options = _split(options)
+    choices, file_options = _split(
+        drop=drop,
+        keep=keep,
+        nominal=nominal,
+        numeric=numeric,
+        missing=missing,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        na=na,
+        sheet=sheet,
+        header=header,
+    )
+    table = _labelled(source, target, groups, regression, choices, file_options, progress)
+    return replace(table, name=name or table.name)
+
+
+def _labelled(
+    source: Source,
+    target: str,
+    groups: str | None,
+    regression: bool,
+    choices: Choices,
+    file_options: FileOptions,
+    progress: Progress,
+) -> LabelledTable:
     sheet, rows = _read_all(source, file_options, [target], progress)
     finder = ColumnFinder(sheet.source, sheet.names)
     target_at = finder.require(target, "to predict")
@@ -81,12 +143,12 @@ def load_table(
         check_labels(sheet.source, labels)
     readings = tuple(reading for reading in readings if reading.name != target)
     _check_any_left(sheet, frame, readings)
-    return LoadedTable(name or name_of(source), frame, labels, readings, row_groups)
+    return LabelledTable(name_of(source), frame, labels, readings, row_groups)
 
 
 def load_frame(source: Source, *, progress: Progress = no_progress, **options: Any) -> TypedTable:
     """Read a table that has no target. `options` are those of `load_table`."""
-    choices, file_options = _split(options)
+    choices, file_options = _split(**options)
     sheet, rows = _read_all(source, file_options, [], progress)
     verdicts = choices.resolve(ColumnFinder(sheet.source, sheet.names))
     frame, readings = _typed(sheet, rows, verdicts, file_options, progress)
@@ -95,7 +157,7 @@ def load_frame(source: Source, *, progress: Progress = no_progress, **options: A
     return TypedTable(name_of(source), frame.reset_index(drop=True), readings)
 
 
-def _split(options: dict[str, Any]) -> tuple[Choices, FileOptions]:
+def _split(**options: Any) -> tuple[Choices, FileOptions]:
     given = {key: value for key, value in options.items() if value is not None}
     chosen = {key: given.pop(key) for key in Choices.__dataclass_fields__ if key in given}
     return Choices(**chosen), FileOptions(**given)

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 from tabulate import tabulate
 
-from mcges.tables.loading import ColumnReading, LoadedTable
+from mcges.tables.labelled import ColumnReading, LabelledTable
 
 LISTED = 6
 COLUMNS_SHOWN = 60
 
 
-def describe_table(table: LoadedTable) -> str:
+def describe_table(table: LabelledTable) -> str:
     """The table's size, how each column was read, and the class counts."""
     rows, features = table.features.shape
     size = f"{shown(table.name)}: {counted(rows, 'row')}, {counted(features, 'feature')}"

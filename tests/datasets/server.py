@@ -113,7 +113,7 @@ def fake_uci(monkeypatch, folder):
         monkeypatch.setenv("MCGES_UCI_URL", site.url)
         monkeypatch.setenv("MCGES_CACHE", str(folder / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(transport, "PAUSES", (0, 0))
+        monkeypatch.setattr(transport, "FIRST_PAUSE", 0)
         threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield site

@@ -94,6 +94,6 @@ def test_a_slip_is_offered_the_nearest_name(arguments, offer):
 def test_bundled_sets_load_no_network_library():
     code = (
         "import sys; from mcges.datasets.loading import load_dataset; load_dataset('iris');"
-        "assert not {'ucimlrepo', 'pooch', 'requests'} & set(sys.modules)"
+        "assert not {'ucimlrepo', 'tenacity', 'requests'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -38,7 +38,11 @@ ARFF = "@relation r\n@attribute x real\n@attribute y {a,b}\n@data\n1,a\n"
         (GOOD, {"nominal": ["x"], "numeric": ["x"]}, "named by nominal= and numeric="),
         (GOOD, {"numeric": ["z"]}, "line 2, column 'z': 'p' is not a number"),
         (GOOD + "4,,b\n", {"groups": "z"}, "line 5, column 'z': the group is missing"),
-        (GOOD.encode("utf-16-le"), {}, "line 1 is not plain text.*encoding='utf-16'"),
+        (
+            GOOD.replace("x", "size").encode("utf-16-le"),
+            {},
+            "line 1 is not plain text.*encoding='utf-16'",
+        ),
     ],
 )
 def test_a_faulty_table(tmp_path, text, options, message):

@@ -26,7 +26,9 @@ class Choices:
 
     def __post_init__(self) -> None:
         if self.missing not in ("category", "drop"):
-            raise InputError(f"missing must be 'category' or 'drop', not {self.missing!r}.")
+            raise InputError(
+                Option("missing", self.missing), " is not valid. Choose category or drop."
+            )
 
     def resolve(
         self,

@@ -9,8 +9,8 @@ import pandas as pd
 
 from mcges.errors import InputError, McgesWarning
 from mcges.tables import limits
-from mcges.tables.columns.numbers import AMBIGUOUS, NO_NUMBER
-from mcges.tables.files.sheet import Cells, matches
+from mcges.tables.columns.numbers import NO_NUMBER
+from mcges.tables.files.sheet import AMBIGUOUS, Cells, matches
 
 _DECIMAL = r"[+-]?\d+([.,]\d+)?"
 

@@ -11,9 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mcges.errors import InputError, McgesWarning, Option
-from mcges.tables.files.sheet import Cells, matches
+from mcges.tables.files.sheet import AMBIGUOUS, Cells, matches
 
-AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # a little over one, or over a thousand?
 NO_NUMBER = r"na|n/a|#n/a|n\.a\.|[+-]?nan|null|none|<na>|\\N"  # missing, in a column of numbers
 
 _SIMPLE = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import (
-    _check_sample_weight,
     check_array,
     check_consistent_length,
     column_or_1d,
     validate_data,
 )
 
-from mcges.errors import InputError, McgesWarning, suggest
+from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.tables.encoding.column import Column, as_number, plain
 
 MANY_NUMBERS = 20  # more than a column of codes tends to have
@@ -66,9 +65,12 @@ def warn_of_numbers_as_text(frame: pd.DataFrame, columns: Sequence[Column], nomi
         if 10 * len(words) < len(values):
             cause = f"holds {words[0]!r} among its numbers" if words else "holds numbers as text"
             warnings.warn(
-                f"Column {column.name!r} {cause}, so it is read as {len(values):,} categories. "
-                "Convert it with pandas.to_numeric or, if they are codes, list it in nominal=.",
-                McgesWarning,
+                McgesWarning(
+                    f"Column {column.name!r} {cause}, so it is read as {len(values):,} categories. "
+                    "Convert it with pandas.to_numeric or, if they are codes, list it in ",
+                    Option("nominal"),
+                    ".",
+                ),
                 stacklevel=3,
             )
 
@@ -102,9 +104,16 @@ def _is_flat(y: Any) -> bool:
 def as_weights(sample_weight: Any, frame: pd.DataFrame) -> np.ndarray | None:
     if sample_weight is None:
         return None
-    weights: np.ndarray = _check_sample_weight(
-        sample_weight, frame, dtype=np.float64, ensure_non_negative=True
+    given = np.full(len(frame), sample_weight) if np.isscalar(sample_weight) else sample_weight
+    weights: np.ndarray = check_array(
+        given, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
     )
+    if weights.shape != (len(frame),):
+        raise InputError(f"sample_weight must hold one number for each of the {len(frame)} rows.")
+    if weights.min() < 0:
+        raise InputError("Negative values in sample_weight. Give each row a weight of 0 or more.")
+    if not weights.any():
+        raise InputError("Every sample_weight is zero. Give some rows a weight above zero.")
     if weights.max() > LARGEST_WEIGHT:
         raise InputError(
             f"sample_weight reaches {weights.max():.3g}, and the limit is {LARGEST_WEIGHT:g}. "

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.special import xlogy
 
 # Entropies this close are equal, and the lower cut wins: rounding must not choose.
 ENTROPY_TOLERANCE = 1e-12
@@ -67,6 +66,8 @@ def _best_split(counts: np.ndarray) -> int:
 
 
 def _total_bits(counts: np.ndarray) -> np.ndarray:
+    from scipy.special import xlogy  # slow to import, and predicting has no need of it
+
     n = counts.sum(axis=-1)
     return (xlogy(n, n) - xlogy(counts, counts).sum(axis=-1)) / math.log(2)
 

@@ -8,7 +8,7 @@ from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
 
-from mcges.errors import InputError, Option
+from mcges.errors import InputError
 from mcges.tables.files.layout import SAMPLE_ROWS, Request, Row, lay_out
 from mcges.tables.files.names import folded
 from mcges.tables.files.sheet import Sheet
@@ -20,12 +20,6 @@ SEPARATORS = "\t;,|"  # in a tie the earlier wins, as commas are common inside c
 def open_delimited(path: Path, request: Request) -> Sheet:
     lines = read_lines(path, request.options.encoding)
     start = list(islice(lines, SAMPLE_ROWS))
-    if start and "\0" in start[0].strip().strip("\0"):
-        raise InputError(
-            f"{path}, line 1 is not plain text. If the file is UTF-16, use ",
-            Option("encoding", "utf-16"),
-            "; otherwise save it as CSV.",
-        )
     separator = request.options.separator or _find_separator(start, request)
     return lay_out(str(path), _rows(path, chain(start, lines), separator), request, separator)
 

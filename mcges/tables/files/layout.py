@@ -85,6 +85,12 @@ def _names(place: str, filled: list[Row], request: Request) -> tuple[list[str], 
     if not request.expected:
         index = _below_wide_title(place, filled, index)
     line, names = filled[index]
+    if "\0" in "".join(names):
+        raise InputError(
+            f"{place} {line} is not plain text. Save it as CSV, or name its encoding: ",
+            Option("encoding", "utf-16"),
+            ".",
+        )
     is_known = header.count_expected(names, request.expected) > 0
     if not is_known and header.looks_like_data(names, rows[index + 1 :]):
         raise InputError(

@@ -9,13 +9,12 @@ from pathlib import Path
 import pyarrow.compute as pc
 
 from mcges.errors import InputError
-from mcges.tables.files import typed_files
 from mcges.tables.files.delimited import open_delimited
 from mcges.tables.files.layout import Request
 from mcges.tables.files.names import folded
 from mcges.tables.files.sheet import Batch, FileOptions, Sheet, matches, tidy
 from mcges.tables.files.text_files import count_lines
-from mcges.tables.files.typed_files import NamedFrame
+from mcges.tables.files.typed_files import NamedFrame, open_frame
 
 Source = str | Path | NamedFrame
 
@@ -39,18 +38,23 @@ def open_sheet(
 
 
 def _open(source: Source, request: Request, stack: ExitStack) -> Sheet:
+    """A format's library is imported only for a file that needs it, as each is slow to load."""
     if isinstance(source, NamedFrame):
-        return typed_files.open_frame(source)
+        return open_frame(source)
     path = Path(source)
     suffix = _format_of(path)
     if suffix in WORKBOOKS:
-        from mcges.tables.files.workbook import open_workbook  # openpyxl is slow to import
+        from mcges.tables.files.workbook import open_workbook
 
         return open_workbook(path, request, stack)
     if suffix in PARQUET:
-        return typed_files.open_parquet(path, stack)
+        from mcges.tables.files.parquet import open_parquet
+
+        return open_parquet(path, stack)
     if suffix == ".arff":
-        return typed_files.open_arff(path, request.options.encoding)
+        from mcges.tables.files.arff import open_arff
+
+        return open_arff(path, request.options.encoding)
     return open_delimited(path, request)
 
 
@@ -73,7 +77,11 @@ def count_rows(source: Source) -> int | None:
     suffix = _format_of(path)
     if suffix in WORKBOOKS or not path.is_file():  # a pipe can be read only once
         return None
-    return typed_files.count_parquet_rows(path) if suffix in PARQUET else count_lines(path)
+    if suffix in PARQUET:
+        from mcges.tables.files.parquet import count_parquet_rows
+
+        return count_parquet_rows(path)
+    return count_lines(path)
 
 
 def name_of(source: Source) -> str:

@@ -14,6 +14,7 @@ from mcges.errors import InputError
 
 Kind = Literal["numeric", "nominal"]
 MISSING = ("", "?")
+AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # a little over one, or over a thousand?
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reading the lines of a text file, gzipped or not."""
 
+import codecs
 import gzip
 import io
 import zlib
@@ -14,8 +15,8 @@ from mcges.tables import limits
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    number = 0
-    with _unpacked(path) as raw, io.TextIOWrapper(raw, encoding, newline="") as file:
+    number, codec = 0, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    with _unpacked(path) as raw, io.TextIOWrapper(raw, codec, newline="") as file:
         try:
             for line in iter(partial(file.readline, limits.MAX_LINE_LENGTH), ""):
                 number += 1
@@ -24,7 +25,7 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
                         f"{path}, line {number} is over the limit of "
                         f"{limits.MAX_LINE_LENGTH:,} characters. Is this file a table?"
                     )
-                yield line.removeprefix("\ufeff") if number == 1 else line
+                yield line
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):  # the decoder runs ahead of the lines
                 number += error.object[: error.start].count(b"\n")

@@ -16,11 +16,10 @@ from openpyxl.cell.read_only import ReadOnlyCell
 
 from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.tables import limits
-from mcges.tables.columns.numbers import AMBIGUOUS
 from mcges.tables.files import header
 from mcges.tables.files.layout import SAMPLE_ROWS, Request, Row, lay_out
 from mcges.tables.files.names import folded
-from mcges.tables.files.sheet import Sheet
+from mcges.tables.files.sheet import AMBIGUOUS, Sheet
 
 
 def open_workbook(path: Path, request: Request, stack: ExitStack) -> Sheet:

@@ -1,7 +1,8 @@
 """Writing CSV that a spreadsheet can open without running any of it."""
 
+import csv
+import io
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -30,7 +31,7 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
     # Joined in Arrow, as pandas takes several times longer over a million rows.
     lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace").to_pylist()
     if header:
-        lines.insert(0, ",".join(_quoted(frame.columns)))
+        lines.insert(0, ",".join(map(_quoted, frame.columns)))
     return "\n".join([*(line or '""' for line in lines), ""])
 
 
@@ -38,9 +39,13 @@ def _cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind in "iuf":
         return pa.array(column, from_pandas=True).cast(pa.string())
     codes, values = pd.factorize(column)
-    return pa.array(_quoted(values), pa.string()).take(pa.array(codes, mask=codes < 0))
+    return pa.array(map(_quoted, values), pa.string()).take(pa.array(codes, mask=codes < 0))
 
 
-def _quoted(values: Iterable[object]) -> list[str]:
-    texts = (safe_text(str(value)) for value in values)
-    return ['"' + t.replace('"', '""') + '"' if re.search('[,;"\t\r\n]', t) else t for t in texts]
+def _quoted(value: object) -> str:
+    """A spreadsheet may split at a semicolon or a tab too, and run what follows as a formula."""
+    text, cell = safe_text(str(value)), io.StringIO()
+    if not re.search('[,;"\t\r\n]', text):
+        return text
+    csv.writer(cell, quoting=csv.QUOTE_ALL, lineterminator="").writerow([text])
+    return cell.getvalue()
