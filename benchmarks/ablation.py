@@ -38,7 +38,7 @@ VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
         "four members in five": {"n_members": 100},
         "the choice among candidates": {"n_tries": 1},
         "several random cuts (one is left)": {"bins_factor": 1e-3},
-        "teams (one, on all rows)": {"least_teams": 1, "stages_factor": 1e9, "team_share": 1.0},
+        "bags (one, on all rows)": {"least_bags": 1, "stages_factor": 1e9, "bag_share": 1.0},
         "small steps": {"learning_rate": 1.0},
         "calibration": {"temperature": FIXED_AT_ONE},
     },

@@ -9,10 +9,10 @@ import numba
 import numpy as np
 
 from benchmarks.measuring import least_cpu_seconds, section
-from mcges.ges.scoring.candidate import CHUNK
-from mcges.ges.scoring.losses import errors_against_rivals
+from mcges.ges.pruning.candidate import CHUNK
+from mcges.ges.pruning.losses import errors_against_rivals
 
-BYTES_PER_ROW = 3 * 4 + 2 * 8  # two places and a state; a lead and a stake
+BYTES_PER_ROW = 3 * 4 + 2 * 8  # two places and a state; a lead and a weight
 TABLE_SIZE, STRIDE = 180, 60
 
 
@@ -64,13 +64,13 @@ def _sweep(
     places: np.ndarray,
     states: np.ndarray,
     leads: np.ndarray,
-    stakes: np.ndarray,
+    weights: np.ndarray,
     repeats: int,
 ) -> float:
     errors = 0.0
     for _ in range(repeats):
         for first in range(0, len(leads), CHUNK):
             errors += loop(
-                table, places, states, np.uint32(STRIDE), leads, stakes, first, first + CHUNK
+                table, places, states, np.uint32(STRIDE), leads, weights, first, first + CHUNK
             )
     return errors

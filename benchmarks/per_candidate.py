@@ -9,8 +9,9 @@ from benchmarks.generated import generated_table
 from benchmarks.measuring import RESULTS, least_cpu_seconds, section
 from mcges.counts.smoothing import Smoothing
 from mcges.ges.inner_folds import inner_folds
-from mcges.ges.operators import inserts
-from mcges.ges.scoring.cross_validated import CrossValidatedScorer, HeldOutJoint
+from mcges.ges.local_scoring import HeldOutJoint
+from mcges.ges.operators import MCDagSpace
+from mcges.ges.pruning.scorer import PruningScorer
 from mcges.graph.constraints import make_constraints
 from mcges.graph.equivalence import complete
 from mcges.model.drawing.figures import BLUE, drawing, new_figure, save_figure
@@ -41,12 +42,12 @@ def _first_step(n_features: int) -> Callable[[], object]:
     data = prepare(*generated_table(N_ROWS, n_features))
     joint = HeldOutJoint(data, inner_folds(10, data, 0), Smoothing())
     scorer, constraints = (
-        CrossValidatedScorer(joint, "accuracy", cache_mb=0),
+        PruningScorer(joint, "accuracy", cache_mb=0),
         make_constraints(data.names),
     )
     dag = constraints.start(from_naive_bayes=True)
     scorer.adopt(dag)
-    neighbours = partial(inserts, complete(dag), constraints.forbidden, n_features)
+    neighbours = partial(MCDagSpace.within(constraints).operators, complete(dag), True)
     return lambda: scorer.best(neighbours())
 
 

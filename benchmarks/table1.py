@@ -11,14 +11,12 @@ from mcges import HillClimbKDB, load_dataset
 from mcges.compiled import kernel
 from mcges.counts.smoothing import TIE_TOLERANCE, Smoothing
 from mcges.datasets.catalogue import names
+from mcges.ges.held_out_tables import Sample
 from mcges.ges.inner_folds import inner_folds
+from mcges.ges.local_scoring import SCORE_TOLERANCE, HeldOutJoint, add_term
 from mcges.ges.operators import Candidates
-from mcges.ges.scoring.choice import Choice, choose
-from mcges.ges.scoring.cross_validated import SCORE_TOLERANCE, HeldOutJoint
-from mcges.ges.scoring.ranking import add_column
-from mcges.ges.scoring.sample import Sample
-from mcges.ges.search import greedy_equivalence_search, hill_climb
-from mcges.graph.constraints import make_constraints
+from mcges.ges.search import GreedySearch
+from mcges.ges.ties import Choice, choose
 from mcges.presets import build_preset
 from mcges.tables.encoding.training import TrainingData, prepare
 
@@ -58,15 +56,15 @@ def _time_searches() -> tuple[float, float]:
         data = prepare(table.features, table.labels)
         for classifier in map(build_preset, SEARCHES):
             ours += least_cpu_seconds(partial(classifier.fit_prepared, data), 2)
-            search = hill_climb if type(classifier) is HillClimbKDB else greedy_equivalence_search
-            constraints = make_constraints(data.names, max_parents=classifier.max_parents)
-            start = constraints.start(getattr(classifier, "start", None) != "empty")
+            space, start = classifier.space_and_start(data.names)
             scorer = PlainScorer(data)
             scorer.best(Candidates(np.empty(0, int), start[:0], start[:0]))  # loads the kernels
             began = time.process_time()
-            dag = search(scorer, start, constraints, classifier.patience).dag
+            search = GreedySearch(space, scorer, start)
+            for inserting in (True,) if type(classifier) is HillClimbKDB else (True, False):
+                search.run_phase(inserting, classifier.patience)
             plain += time.process_time() - began
-            if (dag != classifier.model_.dag).any():
+            if (search.dag != classifier.model_.dag).any():
                 raise RuntimeError(f"The two scorers chose different graphs on {table.name}.")
     return plain, ours
 
@@ -101,18 +99,12 @@ def _score_all(
     scores = np.zeros(toggles.shape)
     for f, child in enumerate(children):
         family, without = parents[f].copy(), log_joint.copy()
-        _add(sample, child, family, -1.0, without)
+        add_term(sample, child, family, -1.0, without)
         for x in np.flatnonzero(toggles[f]):
             family[x], edited = not family[x], without.copy()
-            _add(sample, child, family, 1.0, edited)
+            add_term(sample, child, family, 1.0, edited)
             family[x], scores[f, x] = not family[x], _accuracy(edited, sample.y)
     return scores
-
-
-@kernel
-def _add(sample: Sample, child: int, family: np.ndarray, sign: float, total: np.ndarray) -> None:
-    if family[-1]:
-        add_column(sample, np.append(child, np.flatnonzero(family[:-1])), sign, total)
 
 
 @kernel

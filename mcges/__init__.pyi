@@ -10,10 +10,11 @@ from .api.sampling import run_network_sampler as run_network_sampler
 from .api.sampling import run_study as run_study
 from .api.sampling import run_tree_sampler as run_tree_sampler
 from .api.sampling import save_comparison as save_comparison
+from .baselines.aode import AODE as AODE
 from .baselines.class_focused import ClassFocusedClassifier as ClassFocusedClassifier
-from .baselines.estimators import AODE as AODE
-from .baselines.estimators import ChowLiuTAN as ChowLiuTAN
-from .baselines.estimators import NaiveBayes as NaiveBayes
+from .baselines.hill_climbing import HillClimbKDB as HillClimbKDB
+from .baselines.naive_bayes import NaiveBayes as NaiveBayes
+from .baselines.tan import ChowLiuTAN as ChowLiuTAN
 from .beyond.ensemble.estimator import MCEnsembleClassifier as MCEnsembleClassifier
 from .beyond.plus.estimator import MCPlusClassifier as MCPlusClassifier
 from .datasets.loading import load_dataset as load_dataset
@@ -22,7 +23,6 @@ from .errors import McgesError as McgesError
 from .errors import McgesWarning as McgesWarning
 from .errors import Option as Option
 from .experiment.results.run_results import RunResults as RunResults
-from .ges.estimator import HillClimbKDB as HillClimbKDB
 from .ges.estimator import MCGESClassifier as MCGESClassifier
 from .model.explain.explanation import Explanation as Explanation
 from .model.file import load_model as load_model

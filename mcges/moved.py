@@ -9,7 +9,9 @@ from typing import Any
 # An old module and its new home, or one name that went elsewhere. All are under `mcges.`.
 MOVED = {
     "estimators.base": "model.estimator",
-    "estimators.baselines": "baselines.estimators",
+    "estimators.baselines": "baselines.naive_bayes",
+    "estimators.baselines.AODE": "baselines.aode.AODE",
+    "estimators.baselines.ChowLiuTAN": "baselines.tan.ChowLiuTAN",
     "estimators.bayesian_tree": "posterior.trees.estimator",
     "estimators.class_focused": "baselines.class_focused",
     "estimators.discretizer": "tables.encoding.discretizer",
@@ -19,6 +21,7 @@ MOVED = {
     "estimators.posterior_network": "posterior.networks.estimator",
     "estimators.presets": "presets",
     "estimators.searched": "ges.estimator",
+    "estimators.searched.HillClimbKDB": "baselines.hill_climbing.HillClimbKDB",
     "estimators.storage": "model.file",
     "model.count_tree": "beyond.ensemble.count_tree",
     "model.explanation": "model.explain.explanation",
@@ -30,7 +33,7 @@ MOVED = {
     "posterior.networks.chain": "posterior.networks.network_chain",
     "posterior.sampling": "posterior.programs.sampling",
     "posterior.trace": "posterior.programs.trace",
-    "search.greedy": "ges.greedy",
+    "search.greedy": "ges.operators",
     "search.stagewise": "beyond.ensemble.search",
     "tables.columns.Column": "tables.encoding.column.Column",
 }

@@ -1,13 +1,20 @@
 """What values an estimator's parameters may have, and the check of them before a fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mcges.errors import InputError
+
+# The types of parameters that many estimators take. A column is given by name or by position.
+Columns = Sequence[str | int] | None
+Arcs = Sequence[tuple[str | int, str | int]] | None
+Costs = ArrayLike | Mapping[Any, Mapping[Any, float]] | None
+Seed = int | np.random.RandomState | None
 
 
 @dataclass(frozen=True)

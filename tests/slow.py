@@ -8,7 +8,14 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
+from mcges.ges.operators import MCDagSpace
+from mcges.graph.constraints import make_constraints
 from mcges.tables.encoding.training import prepare
+
+
+def whole_space(n_nodes, max_parents=None):
+    """The search's own space, with no constraint on any arc."""
+    return MCDagSpace.within(make_constraints(range(n_nodes), max_parents=max_parents))
 
 
 def parents(dag, y):

@@ -1,7 +1,7 @@
 """What MG+ and MGE share: they cut numbers in their own way, and score by leaving rows out."""
 
 import warnings
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from mcges.model.estimator import BaseClassifier
 from mcges.parameters import (
     NONE,
     SEED,
+    Seed,
     whole,
 )
 from mcges.progress import Progress, no_progress
@@ -25,7 +26,7 @@ class LeftOutClassifier(BaseClassifier):
     _rules: ClassVar = {"max_parents": whole(0) | NONE, "random_state": SEED}
 
     max_parents: int | None
-    random_state: Any
+    random_state: Seed
 
     def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
         _warn_of_whole_weights(data)

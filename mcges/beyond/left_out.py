@@ -33,11 +33,11 @@ class Rows(NamedTuple):
 
 
 class HardRows(NamedTuple):
-    """A sample that stands for the loss's gradient: each row pulls its class against one rival."""
+    """A sample that stands for the loss's gradient: each row, with one rival to its class."""
 
     rows: np.ndarray
     rivals: np.ndarray
-    pulls: np.ndarray
+    gradients: np.ndarray
 
 
 def are_repeats(weights: np.ndarray) -> bool:
@@ -155,29 +155,33 @@ def hard_rows(
 def _draw_hard_rows(
     posterior: np.ndarray, y: np.ndarray, weights: np.ndarray, size: int, draws: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    least_pull = 0.0
+    least_gradient = 0.0
     for row in range(len(y)):
-        least_pull += weights[row] * (1 - posterior[row, y[row]]) / size
-    rows, rivals, pulls = np.empty(len(y), np.int64), np.empty(len(y), np.int64), np.empty(len(y))
+        least_gradient += weights[row] * (1 - posterior[row, y[row]]) / size
+    rows, rivals, gradients = (
+        np.empty(len(y), np.int64),
+        np.empty(len(y), np.int64),
+        np.empty(len(y)),
+    )
     n_drawn = 0
     for row in range(len(y)):
-        pull = max(weights[row] * (1 - posterior[row, y[row]]), least_pull)
-        # One draw serves twice: it falls on a rival's share of the pull, or beyond them all.
-        left = draws[row] * pull
+        gradient = max(weights[row] * (1 - posterior[row, y[row]]), least_gradient)
+        # One draw serves twice: it falls on a rival's share of the gradient, or beyond them all.
+        left = draws[row] * gradient
         for c in range(posterior.shape[1]):
             left -= weights[row] * posterior[row, c] * (c != y[row])
             if left < 0:
-                rows[n_drawn], rivals[n_drawn], pulls[n_drawn] = row, c, pull
+                rows[n_drawn], rivals[n_drawn], gradients[n_drawn] = row, c, gradient
                 n_drawn += 1
                 break
-    return rows[:n_drawn], rivals[:n_drawn], pulls[:n_drawn]
+    return rows[:n_drawn], rivals[:n_drawn], gradients[:n_drawn]
 
 
 @kernel(fastmath=True)
-def agreement(pulls: np.ndarray, margins: np.ndarray) -> float:
-    """How well changes to the hard rows' margins follow their pulls, whatever their scale."""
+def agreement(gradients: np.ndarray, margins: np.ndarray) -> float:
+    """How well changes to the hard rows' margins follow their gradients, whatever their scale."""
     along, square = 0.0, 1e-12
-    for at in range(len(pulls)):
-        along += pulls[at] * margins[at]
-        square += pulls[at] * margins[at] ** 2
+    for at in range(len(gradients)):
+        along += gradients[at] * margins[at]
+        square += gradients[at] * margins[at] ** 2
     return along / math.sqrt(square)

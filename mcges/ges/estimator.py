@@ -1,27 +1,22 @@
-"""The classifiers that search for their graph: MC-DAG GES, and hill climbing over DAGs."""
+"""`MCGESClassifier`, and what it shares with the other classifiers that search for their graph."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, ClassVar
 
-from joblib import effective_n_jobs
-from sklearn.metrics._scorer import _BaseScorer
+import numpy as np
 
 from mcges.errors import InputError
-from mcges.ges.greedy import Climb, Scorer
-from mcges.ges.inner_folds import inner_folds
-from mcges.ges.scoring.cross_validated import (
-    KINDS,
-    CrossValidatedScorer,
-    FunctionScorer,
-    HeldOutJoint,
-)
-from mcges.ges.scoring.decomposable import DecomposableScorer
-from mcges.ges.search import greedy_equivalence_search, hill_climb
-from mcges.graph.constraints import Constraints, make_constraints
+from mcges.ges.decomposable_scores import DecomposableScorer
+from mcges.ges.inner_folds import FOLDS, Folds, inner_folds
+from mcges.ges.local_scoring import HeldOutJoint, LocalScorer
+from mcges.ges.operators import MCDagSpace
+from mcges.ges.pruning.scorer import KINDS, PruningScorer
+from mcges.ges.search import GreedySearch, Scorer
+from mcges.graph.constraints import constraints_of
 from mcges.model.counting import fit_network
 from mcges.model.estimator import SingleNetworkMixin, SmoothedClassifier
 from mcges.model.network import Network
@@ -31,8 +26,11 @@ from mcges.parameters import (
     LIST,
     NONE,
     SEED,
-    Rule,
-    instance,
+    Arcs,
+    Columns,
+    Costs,
+    Seed,
+    count_jobs,
     number,
     one_of,
     whole,
@@ -41,7 +39,7 @@ from mcges.progress import Progress
 from mcges.tables.encoding.inputs import as_cost_matrix
 from mcges.tables.encoding.training import TrainingData
 
-SPLITTER = Rule("a splitter", lambda cv: hasattr(cv, "split") and not isinstance(cv, str))
+Scoring = str | Callable[..., float]
 
 
 class SearchedClassifier(SingleNetworkMixin, SmoothedClassifier):
@@ -51,13 +49,13 @@ class SearchedClassifier(SingleNetworkMixin, SmoothedClassifier):
     _saved_attributes = ("n_candidates_", "moves_", "start_score_", "search_score_")
 
     @abstractmethod
-    def _search(self, data: TrainingData, progress: Progress) -> Climb: ...
+    def _search(self, data: TrainingData, progress: Progress) -> GreedySearch: ...
 
     def _learn(self, data: TrainingData, progress: Progress) -> Network:
-        climb, names = self._search(data, progress), data.names
-        self.n_candidates_ = climb.n_candidates
-        self.start_score_, self.search_score_ = climb.start_score, climb.score
-        self.moves_ = [
+        search, names = self._search(data, progress), data.names
+        self.n_candidates_ = search.n_candidates
+        self.start_score_, self.search_score_ = search.start_score, search.score
+        self.moves_: list[dict[str, Any]] = [
             {
                 "operator": "delete" if move.family[move.x] else "insert",
                 "parent": names[move.x],
@@ -65,17 +63,17 @@ class SearchedClassifier(SingleNetworkMixin, SmoothedClassifier):
                 "family": [names[z] for z in move.family.nonzero()[0].tolist()],
                 "score": move.score,
             }
-            for move in climb.moves
+            for move in search.moves
         ]
-        return fit_network(data, climb.dag, self._smoothing)
+        return fit_network(data, search.dag, self._smoothing)
 
 
-class _WrapperSearch(SearchedClassifier):
+class MCDagSearchClassifier(SearchedClassifier):
     """The scores and constraints that both of the paper's searches take."""
 
     _rules: ClassVar = {
         "scoring": one_of(*KINDS, "bic", "bdeu") | FUNCTION,
-        "cv": whole(2) | SPLITTER | instance("(train, test) pairs", list, tuple, Iterator),
+        "cv": FOLDS,
         "patience": whole(0, 2**63 - 1) | NONE,
         "random_state": SEED,
         "required_arcs": LIST | NONE,
@@ -84,12 +82,10 @@ class _WrapperSearch(SearchedClassifier):
         "cache_mb": number(0),
     }
 
-    max_parents: int | None
-    scoring: Any
-    cv: Any
-    random_state: Any
-    required_arcs: Any
-    forbidden_arcs: Any
+    patience: int | None
+    scoring: Scoring
+    cv: Folds
+    random_state: Seed
     n_jobs: int | None
     cache_mb: float
 
@@ -97,20 +93,15 @@ class _WrapperSearch(SearchedClassifier):
         super().check_params()
         if self.scoring == "cost" and self.costs is None:
             raise InputError("scoring='cost' needs costs. Give a cost matrix, or another scoring.")
-        if isinstance(self.scoring, _BaseScorer):
+        if hasattr(self.scoring, "get_metadata_routing"):
             raise InputError(
                 "scoring is a scikit-learn scorer, which needs a fitted estimator for each "
                 "candidate. Give a function(y_true, probabilities), for which larger is better."
             )
 
-    def _constraints(self, data: TrainingData, **more: Any) -> Constraints:
-        return make_constraints(
-            data.names,
-            max_parents=self.max_parents,
-            required_arcs=self.required_arcs,
-            forbidden_arcs=self.forbidden_arcs,
-            **more,
-        )
+    @abstractmethod
+    def space_and_start(self, names: list[str]) -> tuple[MCDagSpace, np.ndarray]:
+        """Where the search may go and the DAG that it starts from, over nodes with these names."""
 
     @contextmanager
     def _scorer(self, data: TrainingData) -> Iterator[Scorer]:
@@ -120,50 +111,66 @@ class _WrapperSearch(SearchedClassifier):
         joint = HeldOutJoint(data, inner_folds(self.cv, data, self.random_state), self._smoothing)
         if callable(self.scoring):
             weights = {} if (data.weights == 1).all() else {"sample_weight": data.weights}
-            yield FunctionScorer(joint, partial(self.scoring, data.classes[data.y], **weights))
+            yield LocalScorer(joint, partial(self.scoring, data.classes[data.y], **weights))
             return
         costs = as_cost_matrix(self.costs, data.classes)
-        n_threads = 1 if self.n_jobs in (None, 1) else effective_n_jobs(self.n_jobs)
+        n_threads = count_jobs(self.n_jobs)
         with ThreadPoolExecutor(n_threads) if n_threads > 1 else nullcontext() as pool:
-            yield CrossValidatedScorer(joint, self.scoring, costs, self.cache_mb, pool, n_threads)
+            yield PruningScorer(joint, self.scoring, costs, self.cache_mb, pool, n_threads)
 
 
-class MCGESClassifier(_WrapperSearch):
-    """Greedy equivalence search over minimal class-focused DAGs (Mihaljević et al. 2018).
+class MCGESClassifier(MCDagSearchClassifier):
+    """The Bayesian network classifier of Mihaljević, Bielza and Larrañaga (2018).
+
+    It adds the arcs that most raise cross-validated accuracy, then removes those that do not help,
+    which also selects features. It moves between classes of equivalent networks, so it fixes no
+    arc's direction before it has to. With the defaults it is the paper's MG_NB.
 
     Parameters
     ----------
-    start : "naive_bayes" or "empty"
-    max_parents : int or None
-        The most features that a feature may have as parents.
-    scoring : str or callable
-        "accuracy", "balanced_accuracy", "log_likelihood" (conditional) or "cost", all on the inner
-        folds; "bic" or "bdeu"; or `function(y_true, probabilities)`, for which larger is better.
-    alpha : float
-        What smoothing adds to each cell or, for BDeu, to each table.
-    cv : int, splitter or (train, test) pairs
-        The inner folds, which must partition the rows.
-    patience : int or None
-        The most moves in a row that may only tie the score.
-    random_state : int, RandomState or None
+    start : {"naive_bayes", "empty"}, default="naive_bayes"
+        The first network: every feature a child of the class, or no arc at all.
+    max_parents : int or None, default=None
+        The most features that a feature may have as parents. None sets no limit.
+    scoring : str or callable, default="accuracy"
+        What the search maximises. "accuracy", "balanced_accuracy", "log_likelihood" (of the class)
+        and "cost" are measured on the inner folds, as is a `function(y_true, probabilities)`.
+        "bic" and "bdeu" measure how well the network fits all the columns.
+    alpha : float, default=1.0
+        The pseudo-count that smooths the tables, so that no value has a probability of zero.
+    cv : int, splitter or (train, test) pairs, default=10
+        The inner folds, which must partition the rows. A number gives stratified ones.
+    patience : int or None, default=10
+        The most moves in a row that may only tie the score. None allows any number.
+    random_state : int, RandomState or None, default=0
         Draws the inner folds.
-    smoothing : "additive" or "bdeu"
-    nominal : list of names or positions
-        Numeric columns whose values are codes, and are not to be discretised.
-    missing : "category" or "drop"
+    smoothing : {"additive", "bdeu"}, default="additive"
+        "additive" adds `alpha` to every cell of a table. "bdeu" shares it among them.
+    nominal : list of column names or positions, default=None
+        Numeric columns whose values are codes. Other numeric columns are cut into intervals.
+    missing : {"category", "drop"}, default="category"
         A missing cell is a value of its own, or its training row is dropped.
-    costs : matrix or {true class: {predicted class: cost}}
-        `predict` then gives the class with the least expected cost.
-    required_arcs, forbidden_arcs : list of (parent, child)
-        By name or position. The class is named after `y`, or else "class".
-    keep_features : list of names or positions
-        Features that stay children of the class.
-    augmented_naive_bayes : bool
-        Keep every feature a child of the class.
-    n_jobs : int or None
-        Threads that score candidates; -1 uses every core. The result does not depend on it.
-    cache_mb : float
-        The memory for tables kept between steps. The result does not depend on it.
+    costs : matrix or {true class: {predicted class: cost}}, default=None
+        With costs, `predict` gives the class with the least expected cost, not the likeliest.
+    required_arcs, forbidden_arcs : list of (parent, child), default=None
+        Arcs that must, or must not, be in the network. The class has `y`'s name, or else "class".
+    keep_features : list of column names or positions, default=None
+        Features that the search may not drop.
+    augmented_naive_bayes : bool, default=False
+        Keep every feature.
+    n_jobs : int or None, default=None
+        Threads for the search. None is one, and -1 is every core. The result is the same.
+    cache_mb : float, default=1024
+        Megabytes for the tables that are kept between steps. The result is the same.
+
+    Attributes
+    ----------
+    moves_ : list of dict
+        Each move that was taken, with the score after it.
+    start_score_, search_score_ : float
+        The first and last scores. The search has fitted to them, so they flatter the model.
+    n_candidates_ : int
+        How many operators were scored.
     """
 
     _rules: ClassVar = {
@@ -176,19 +183,19 @@ class MCGESClassifier(_WrapperSearch):
         self,
         start: str = "naive_bayes",
         max_parents: int | None = None,
-        scoring: Any = "accuracy",
+        scoring: Scoring = "accuracy",
         alpha: float = 1.0,
-        cv: Any = 10,
+        cv: Folds = 10,
         patience: int | None = 10,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         *,
         smoothing: str = "additive",
-        nominal: Any = None,
+        nominal: Columns = None,
         missing: str = "category",
-        costs: Any = None,
-        required_arcs: Any = None,
-        forbidden_arcs: Any = None,
-        keep_features: Any = None,
+        costs: Costs = None,
+        required_arcs: Arcs = None,
+        forbidden_arcs: Arcs = None,
+        keep_features: Columns = None,
         augmented_naive_bayes: bool = False,
         n_jobs: int | None = None,
         cache_mb: float = 1024,
@@ -211,56 +218,13 @@ class MCGESClassifier(_WrapperSearch):
         self.n_jobs = n_jobs
         self.cache_mb = cache_mb
 
-    def _search(self, data: TrainingData, progress: Progress) -> Climb:
-        constraints = self._constraints(
-            data, keep_features=self.keep_features, augmented_naive_bayes=self.augmented_naive_bayes
-        )
-        start = constraints.start(from_naive_bayes=self.start == "naive_bayes")
+    def space_and_start(self, names: list[str]) -> tuple[MCDagSpace, np.ndarray]:
+        constraints = constraints_of(self, names)
+        return MCDagSpace.within(constraints), constraints.start(self.start == "naive_bayes")
+
+    def _search(self, data: TrainingData, progress: Progress) -> GreedySearch:
+        space, start = self.space_and_start(data.names)
         with self._scorer(data) as scorer:
-            return greedy_equivalence_search(scorer, start, constraints, self.patience, progress)
-
-
-class HillClimbKDB(_WrapperSearch):
-    """Adds the best arc to naive Bayes until the score falls: the paper's DB_HC^k.
-
-    See `MCGESClassifier` for the parameters.
-    """
-
-    def __init__(
-        self,
-        max_parents: int | None = 1,
-        scoring: Any = "accuracy",
-        alpha: float = 1.0,
-        cv: Any = 10,
-        patience: int | None = 10,
-        random_state: Any = 0,
-        *,
-        smoothing: str = "additive",
-        nominal: Any = None,
-        missing: str = "category",
-        costs: Any = None,
-        required_arcs: Any = None,
-        forbidden_arcs: Any = None,
-        n_jobs: int | None = None,
-        cache_mb: float = 1024,
-    ) -> None:
-        self.max_parents = max_parents
-        self.scoring = scoring
-        self.alpha = alpha
-        self.cv = cv
-        self.patience = patience
-        self.random_state = random_state
-        self.smoothing = smoothing
-        self.nominal = nominal
-        self.missing = missing
-        self.costs = costs
-        self.required_arcs = required_arcs
-        self.forbidden_arcs = forbidden_arcs
-        self.n_jobs = n_jobs
-        self.cache_mb = cache_mb
-
-    def _search(self, data: TrainingData, progress: Progress) -> Climb:
-        constraints = self._constraints(data)
-        start = constraints.start(from_naive_bayes=True)
-        with self._scorer(data) as scorer:
-            return hill_climb(scorer, start, constraints, self.patience, progress)
+            search = GreedySearch(space, scorer, start, progress)
+            search.greedy_equivalence_search(self.patience)
+        return search

@@ -1,15 +1,24 @@
 """The inner folds of a search, as the number of each training row's fold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold
 from sklearn.utils import check_random_state
 
 from mcges.errors import InputError
+from mcges.parameters import Rule, instance, whole
 from mcges.tables.encoding.training import TrainingData
+
+Folds = int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]]
+FOLDS = (
+    whole(2)
+    | Rule("a splitter", lambda cv: hasattr(cv, "split") and not isinstance(cv, str))
+    | instance("(train, test) pairs", list, tuple, Iterator)
+)
 
 
 def inner_folds(cv: Any, data: TrainingData, random_state: Any) -> np.ndarray:

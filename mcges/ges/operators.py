@@ -1,23 +1,22 @@
-"""The families that a node can have across a class, and the operators that change one.
+"""Insert, Delete and Post-Delete (sections 4.2 and 4.3). The class C is the last node.
 
-A *family* is a node's set of parents in some member MC-DAG: its compelled parents plus a clique of
-its undirected neighbours. Every operator toggles one node X in one family of Y:
+Pa(Y) are Y's compelled parents, and NA its undirected neighbours that are adjacent to X. A *family*
+is Y's set of parents in some member MC-DAG: Pa(Y) plus a clique of its undirected neighbours.
+Every operator toggles one node X in one family of Y:
 
-- Insert(X, Y, T) adds X to Pa(Y) + NA + T.
-- Delete(X, Y, H) takes X from Pa(Y) + (NA - H) + X.
-- Post-Delete, where X is the class, takes all the other parents with it.
-
-Asking that the family hold the class corrects the paper's Proposition 8, and counting NA among
-the parents corrects its section 5 and Definition 10. The class is the last node.
+- Insert(X, Y, T) adds X to Pa(Y) + NA + T (Definition 7).
+- Delete(X, Y, H) takes X from Pa(Y) + (NA - H) + X (Definition 9).
+- Post-Delete, where X is C, takes all the other parents with it (Definition 10).
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from mcges.compiled import kernel
 from mcges.errors import InputError
-from mcges.graph.equivalence import complete_pinned, member_dag
+from mcges.graph.constraints import Constraints
+from mcges.graph.equivalence import complete_pinned, extend, member_dag
 
 MAX_OPERATORS = 100_000_000  # in one step, as families times nodes
 _TOO_MANY = (
@@ -32,6 +31,134 @@ class Candidates(NamedTuple):
     children: np.ndarray
     parents: np.ndarray
     toggles: np.ndarray
+
+
+class Move(NamedTuple):
+    """`x` joined or left `family`, the parents of `y`. `score` is that of the graph after it."""
+
+    x: int
+    y: int
+    family: np.ndarray
+    score: float
+
+
+class SearchSpace(Protocol):
+    """The states that a search may visit, and the operators between them."""
+
+    def state_of(self, dag: np.ndarray) -> np.ndarray: ...
+
+    def member(self, state: np.ndarray) -> np.ndarray: ...
+
+    def operators(self, state: np.ndarray, inserting: bool) -> Candidates: ...
+
+    def apply(self, state: np.ndarray, x: int, y: int, family: np.ndarray) -> np.ndarray: ...
+
+
+class MCDagSpace(NamedTuple):
+    """The MC-DAGs within a user's constraints. A state is a CPDAG or, for hill climbing, a DAG."""
+
+    of_cpdags: bool
+    required: np.ndarray
+    forbidden: np.ndarray
+    one_way: np.ndarray
+    max_parents: int
+
+    @classmethod
+    def within(cls, constraints: Constraints, of_cpdags: bool = True) -> "MCDagSpace":
+        arcs = (constraints.required, constraints.forbidden, constraints.one_way)
+        return cls(of_cpdags, *arcs, int(constraints.max_parents))
+
+    def state_of(self, dag: np.ndarray) -> np.ndarray:
+        return class_of(dag, self.one_way) if self.of_cpdags else dag
+
+    def member(self, state: np.ndarray) -> np.ndarray:
+        return extend(state)
+
+    def operators(self, state: np.ndarray, inserting: bool) -> Candidates:
+        return list_operators(self, state, inserting)
+
+    def apply(self, state: np.ndarray, x: int, y: int, family: np.ndarray) -> np.ndarray:
+        return apply_operator(self, state, x, y, family)
+
+
+@kernel
+def list_operators(space: MCDagSpace, state: np.ndarray, inserting: bool) -> Candidates:
+    children, parents = class_families(state)
+    toggles = np.empty(parents.shape, np.bool_)
+    reached, pending = np.empty(len(state), np.bool_), np.empty(len(state), np.int64)
+    for f, y in enumerate(children):
+        if inserting:
+            _valid_inserts(space, state, y, parents[f], toggles[f], reached, pending)
+        else:
+            _valid_deletes(space, y, parents[f], toggles[f])
+    return Candidates(children, parents, toggles)
+
+
+@kernel(_nrt=False)
+def _valid_inserts(
+    space: MCDagSpace,
+    state: np.ndarray,
+    y: int,
+    family: np.ndarray,
+    valid: np.ndarray,
+    reached: np.ndarray,
+    pending: np.ndarray,
+) -> None:
+    """Chickering's (2002) Theorem 15, and Proposition 8, which keeps the result an MC-DAG.
+
+    Correction 1: Proposition 8 asks only that Y be adjacent to C. From C - Y, Insert(X, Y, {})
+    would then give X - Y - C, which holds no MC-DAG. So C must be in the family, or be X.
+    """
+    c, n_parents = len(state) - 1, 0
+    for x in range(c):
+        valid[x] = False
+        n_parents += family[x]
+    valid[c] = not (family[c] or space.forbidden[c, y])
+    if family[c] and n_parents < space.max_parents:
+        _reach_around(state, y, family, reached, pending)
+        for x in range(c):
+            # A neighbour in NA that the family lacks is a path to X, so NA is in every family left.
+            valid[x] = not (reached[x] or state[x, y] or space.forbidden[x, y])
+
+
+@kernel(_nrt=False)
+def _valid_deletes(space: MCDagSpace, y: int, family: np.ndarray, valid: np.ndarray) -> None:
+    """Any parent can leave (Chickering's Theorem 17). No family leaves C to H (Proposition 12)."""
+    for x in range(len(family)):
+        valid[x] = family[x] and not space.required[x, y]
+
+
+@kernel
+def apply_operator(
+    space: MCDagSpace, state: np.ndarray, x: int, y: int, family: np.ndarray
+) -> np.ndarray:
+    """Edit a member in which y has this family, and complete the result."""
+    dag = member_dag(state, family, y)
+    toggle(dag[:, y], x)
+    return class_of(dag, space.one_way) if space.of_cpdags else dag
+
+
+@kernel(_nrt=False)
+def toggle(family: np.ndarray, x: int) -> None:
+    """Add x to the family or take it out, with Post-Delete if it is the class that leaves.
+
+    Correction 3: Definition 10 turns Y's undirected edges outwards, which gives its neighbours a
+    new parent and changes P(c | x), against Proposition 11. Those in the family are removed.
+    """
+    family[x] = not family[x]
+    if x == len(family) - 1 and not family[x]:
+        for z in range(x):
+            family[z] = False
+
+
+@kernel
+def class_of(dag: np.ndarray, one_way: np.ndarray) -> np.ndarray:
+    """The DAG's class, narrowed so that no member reverses an arc marked in `one_way`."""
+    pinned = np.zeros(len(dag), np.bool_)
+    for x in range(len(dag)):
+        for y in range(len(dag)):
+            pinned[y] |= dag[x, y] & one_way[x, y]
+    return complete_pinned(dag, pinned)
 
 
 @kernel
@@ -68,7 +195,7 @@ def class_families(cpdag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return children, parents
 
 
-@kernel
+@kernel(_nrt=False)
 def _next_clique(
     cpdag: np.ndarray,
     neighbours: np.ndarray,
@@ -94,36 +221,7 @@ def _next_clique(
     return -1, 0
 
 
-@kernel
-def insertable(
-    graph: np.ndarray,
-    children: np.ndarray,
-    parents: np.ndarray,
-    forbidden: np.ndarray,
-    max_parents: int,
-) -> np.ndarray:
-    """Chickering's (2002) Theorem 15, within the MC-DAG space. `graph` is a CPDAG or a DAG."""
-    n = len(graph)
-    toggles = np.zeros((len(children), n), np.bool_)
-    reached, pending = np.empty(n, np.bool_), np.empty(n, np.int64)
-    for f, y in enumerate(children):
-        family = parents[f]
-        if not family[n - 1]:
-            toggles[f, n - 1] = not forbidden[n - 1, y]
-            continue
-        n_parents = 0
-        for x in range(n - 1):
-            n_parents += family[x]
-        if n_parents >= max_parents:
-            continue
-        _reach_around(graph, y, family, reached, pending)
-        for x in range(n - 1):
-            # A neighbour in NA that the family lacks is a path to X, so NA is in every family left.
-            toggles[f, x] = not (reached[x] or graph[x, y] or forbidden[x, y])
-    return toggles
-
-
-@kernel
+@kernel(_nrt=False)
 def _reach_around(
     graph: np.ndarray, y: int, blocked: np.ndarray, reached: np.ndarray, pending: np.ndarray
 ) -> None:
@@ -139,62 +237,3 @@ def _reach_around(
                 reached[z] = True
                 pending[n_pending] = z
                 n_pending += 1
-
-
-@kernel
-def inserts(cpdag: np.ndarray, forbidden: np.ndarray, max_parents: int) -> Candidates:
-    children, parents = class_families(cpdag)
-    return Candidates(
-        children, parents, insertable(cpdag, children, parents, forbidden, max_parents)
-    )
-
-
-@kernel
-def deletes(cpdag: np.ndarray, required: np.ndarray) -> Candidates:
-    """Any parent can leave any family (Chickering 2002, Theorem 17)."""
-    children, parents = class_families(cpdag)
-    toggles = parents.copy()
-    for f, y in enumerate(children):
-        for x in range(len(cpdag)):
-            toggles[f, x] &= not required[x, y]
-    return Candidates(children, parents, toggles)
-
-
-@kernel
-def dag_inserts(dag: np.ndarray, forbidden: np.ndarray, max_parents: int) -> Candidates:
-    """The arcs that can be added to this one DAG."""
-    n = len(dag)
-    children, parents = np.empty(n - 1, np.int64), np.empty((n - 1, n), np.bool_)
-    for y in range(n - 1):
-        children[y] = y
-        for x in range(n):
-            parents[y, x] = dag[x, y]
-    return Candidates(children, parents, insertable(dag, children, parents, forbidden, max_parents))
-
-
-@kernel
-def toggle_in_dag(dag: np.ndarray, x: int, y: int) -> np.ndarray:
-    edited = dag.copy()
-    edited[x, y] = not dag[x, y]
-    if x == len(dag) - 1 and dag[x, y]:
-        for z in range(len(dag)):  # Post-Delete
-            edited[z, y] = False
-    return edited
-
-
-@kernel
-def toggle_in_class(
-    cpdag: np.ndarray, x: int, y: int, family: np.ndarray, one_way: np.ndarray
-) -> np.ndarray:
-    """Apply an operator: edit a member in which y has this family, and complete the result."""
-    return class_of(toggle_in_dag(member_dag(cpdag, family, y), x, y), one_way)
-
-
-@kernel
-def class_of(dag: np.ndarray, one_way: np.ndarray) -> np.ndarray:
-    """The DAG's class, narrowed so that no member reverses an arc marked in `one_way`."""
-    pinned = np.zeros(len(dag), np.bool_)
-    for x in range(len(dag)):
-        for y in range(len(dag)):
-            pinned[y] |= dag[x, y] & one_way[x, y]
-    return complete_pinned(dag, pinned)

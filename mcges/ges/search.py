@@ -1,90 +1,71 @@
-"""The searches: over equivalence classes of MC-DAGs, over k-dependence DAGs, and over C-DAGs."""
+"""The greedy search (sections 2 and 4): take the best operator, unless it makes the score worse."""
 
-from functools import partial
+from typing import Protocol
 
 import numpy as np
 
-from mcges.ges import operators as families
-from mcges.ges.greedy import Climb, Scorer
-from mcges.ges.moves import Space, apply_move, list_moves
-from mcges.ges.operators import Candidates
-from mcges.ges.quick_steps import take_quick_steps
-from mcges.graph.class_focused import c_dag_of
-from mcges.graph.constraints import Constraints
-from mcges.graph.equivalence import extend
+from mcges.ges.operators import Candidates, Move, SearchSpace
+from mcges.ges.pruning.compiled_phase import start_phase_compiled
+from mcges.ges.ties import Choice
 from mcges.progress import Progress, no_progress
 
 
-def greedy_equivalence_search(
-    scorer: Scorer,
-    start: np.ndarray,
-    constraints: Constraints,
-    patience: int | None,
-    progress: Progress = no_progress,
-) -> Climb:
-    """MC-DAG GES (Mihaljević et al. 2018, section 4): inserts, then deletes."""
-    space = Space.within(constraints, over_classes=True)
-    cpdag = families.class_of(start, space.one_way)
-    climb = Climb(scorer, cpdag, extend, partial(apply_move, space), patience, progress)
-    _run_phase(climb, space, adding=True)
-    _run_phase(climb, space, adding=False)
-    return climb
+class Scorer(Protocol):
+    """Larger scores are better, and two within `tolerance` are a tie."""
+
+    tolerance: float
+    perfect: float
+
+    def adopt(self, dag: np.ndarray) -> float:
+        """Make this DAG the current one, and return its score."""
+
+    def best(self, candidates: Candidates) -> Choice | None:
+        """The best candidate, unless all are worse than the current DAG."""
 
 
-def hill_climb(
-    scorer: Scorer,
-    start: np.ndarray,
-    constraints: Constraints,
-    patience: int | None,
-    progress: Progress = no_progress,
-) -> Climb:
-    """Add the best arc to a DAG, again and again (Keogh and Pazzani 2002)."""
-    space = Space.within(constraints, over_classes=False)
-    climb = Climb(scorer, start, np.asarray, partial(apply_move, space), patience, progress)
-    _run_phase(climb, space, adding=True)
-    return climb
+class GreedySearch:
+    """A search under way. `state` is a point of the space, and `dag` the DAG that stands for it."""
 
+    def __init__(
+        self,
+        space: SearchSpace,
+        scorer: Scorer,
+        start: np.ndarray,
+        progress: Progress = no_progress,
+    ) -> None:
+        self.space, self.scorer, self.progress = space, scorer, progress
+        self.moves: list[Move] = []
+        self.n_candidates = 0
+        self._go_to(space.state_of(start))
+        self.start_score = self.score
 
-def _run_phase(climb: Climb, space: Space, adding: bool) -> None:
-    finished, ties = take_quick_steps(climb, space, adding)
-    if not finished:
-        name = "Adding arcs" if adding else "Removing arcs"
-        climb.run_phase(name, partial(list_moves, space, adding), adding, ties)
+    def greedy_equivalence_search(self, patience: int | None) -> None:
+        """GES: the forward phase, then the backward phase."""
+        self.run_phase(inserting=True, patience=patience)
+        self.run_phase(inserting=False, patience=patience)
 
+    def run_phase(self, inserting: bool, patience: int | None) -> None:
+        """Move until the score would fall, or would tie more than `patience` times in a row."""
+        scorer = self.scorer
+        is_over, ties = start_phase_compiled(self, inserting, patience)  # this loop's faster twin
+        if is_over:
+            return
+        while not (inserting and self.score >= scorer.perfect - scorer.tolerance):
+            self.progress("Adding arcs" if inserting else "Removing arcs", len(self.moves), None)
+            candidates = self.space.operators(self.state, inserting)
+            self.n_candidates += int(np.count_nonzero(candidates.toggles))
+            best = scorer.best(candidates)
+            if best is None:
+                return
+            ties = ties + 1 if best.score <= self.score + scorer.tolerance else 0
+            if patience is not None and ties > patience:
+                return
+            y, family = candidates.children.item(best.family), candidates.parents[best.family]
+            self._go_to(self.space.apply(self.state, best.x, y, family))
+            self.moves.append(Move(best.x, y, family.copy(), self.score))
 
-def class_focused_search(
-    scorer: Scorer, constraints: Constraints, progress: Progress = no_progress
-) -> Climb:
-    """Steepest ascent over C-DAGs from the empty graph, for a score that equivalent DAGs share."""
-    empty = constraints.start(from_naive_bayes=False)
-    climb = Climb(scorer, empty, np.asarray, _toggle_in_c_dag, 0, progress)
-    climb.run_phase("Editing arcs", partial(_c_dag_moves, constraints=constraints), False)
-    return climb
-
-
-def _c_dag_moves(dag: np.ndarray, constraints: Constraints) -> Candidates:
-    of_features = families.dag_inserts(dag, constraints.forbidden, constraints.max_parents)
-    toggles = of_features.toggles | of_features.parents
-    toggles[dag[:-1, -1]] = False  # a parent of the class has no parents
-    class_parents = [dag[:, -1]]
-    if not dag[:, -1].any():
-        # C -> X alone is equivalent to X -> C, so a second parent may join any such X.
-        class_parents += list(np.eye(len(dag), dtype=bool)[dag[-1] & (dag.sum(axis=0) == 1)])
-    parents = np.array(class_parents)
-    roots = np.append(~dag[-1, :-1], False)
-    has_room = parents.sum(axis=1, keepdims=True) < constraints.max_parents
-    return Candidates(
-        np.append(of_features.children, [len(dag) - 1] * len(parents)),
-        np.vstack([of_features.parents, parents]),
-        np.vstack([toggles, roots & has_room | parents & dag[:, -1]]),
-    )
-
-
-def _toggle_in_c_dag(dag: np.ndarray, x: int, y: int, family: np.ndarray) -> np.ndarray:
-    dag = dag.copy()
-    dag[y, family], dag[:, y] = False, family
-    dag[x, y] = not family[x]
-    if dag[:, -1].sum() == 1:  # a lone parent of the class is kept as the equivalent child
-        dag[-1] |= dag[:, -1]
-        dag[:, -1] = False
-    return c_dag_of(dag)
+    def _go_to(self, state: np.ndarray) -> None:
+        # Correction 4: the members of a class score alike under BDeu smoothing, but not under
+        # add-one. So we drop the operator's local score, and score one fixed member afresh.
+        self.state, self.dag = state, self.space.member(state)
+        self.score = self.scorer.adopt(self.dag)

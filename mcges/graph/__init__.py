@@ -1,1 +1,1 @@
-"""DAGs, CPDAGs and the MC-DAG operators. Knows nothing of data."""
+"""DAGs, CPDAGs and constraints on their arcs. Knows nothing of data."""

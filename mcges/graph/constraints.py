@@ -34,6 +34,12 @@ class Constraints:
         return self.required | naive_bayes_dag(len(self.required) - 1) & ~self.forbidden
 
 
+def constraints_of(estimator: Any, names: Sequence[str]) -> Constraints:
+    """From those arguments of `make_constraints` that the estimator has as parameters."""
+    stated = make_constraints.__kwdefaults__ or {}
+    return make_constraints(names, **{k: v for k, v in vars(estimator).items() if k in stated})
+
+
 def make_constraints(
     names: Sequence[str],
     *,

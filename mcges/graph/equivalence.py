@@ -19,13 +19,9 @@ def extend(cpdag: np.ndarray) -> np.ndarray:
     return member_dag(np.ascontiguousarray(cpdag, bool), np.zeros(len(cpdag), bool), -1)
 
 
-def is_acyclic(graph: np.ndarray) -> bool:
-    return len(topological_order(np.ascontiguousarray(graph, bool))) == len(graph)
-
-
 @kernel
-def topological_order(dag: np.ndarray) -> np.ndarray:
-    """Parents before children. Nodes on or below a cycle are left out."""
+def _topological_order(dag: np.ndarray) -> np.ndarray:
+    """Parents before children."""
     n = len(dag)
     n_parents = np.zeros(n, np.int64)
     for x in range(n):
@@ -46,7 +42,7 @@ def topological_order(dag: np.ndarray) -> np.ndarray:
                 if n_parents[y] == 0:
                     order[n_found] = y
                     n_found += 1
-    return order[:n_found]
+    return order
 
 
 @kernel
@@ -58,7 +54,7 @@ def complete_pinned(dag: np.ndarray, pinned: np.ndarray) -> np.ndarray:
     """
     n = len(dag)
     cpdag = dag.copy()
-    order = topological_order(dag)
+    order = _topological_order(dag)
     for position, y in enumerate(order):
         x = -1  # y's last parent
         for earlier in range(position - 1, -1, -1):

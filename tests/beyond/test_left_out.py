@@ -11,7 +11,7 @@ from scipy.special import log_softmax, softmax
 from mcges.beyond import left_out
 from mcges.beyond.ensemble.growing import Growth, _margins_after, grow_chain
 from mcges.beyond.ensemble.member_counts import left_out_column
-from mcges.beyond.plus import backed_off
+from mcges.beyond.plus import smoothed_tables
 from mcges.tables.encoding.fine_bins import fine_cuts, with_fine_bins
 from mcges.tables.encoding.training import prepare
 from tests.slow_chains import chain_chances
@@ -95,8 +95,8 @@ def slow_table(rows, child, parents, smoother, weights):
 @pytest.mark.parametrize("nodes", [(0,), (1, 2), (2, 1, 0), (0, 2, 1)])
 def test_a_backed_off_table_equals_refitting_without_each_row(rows, nodes):
     child, *parents = nodes
-    smoother = backed_off.smoother_for(rows, 0.25, 4.0)
-    table = backed_off.family_table(rows, child, (3, *parents), smoother)
+    smoother = smoothed_tables.smoother_for(rows, 0.25, 4.0)
+    table = smoothed_tables.family_table(rows, child, (3, *parents), smoother)
     expected = slow_table(rows, child, parents, smoother, rows.weights)
     np.testing.assert_allclose(table.chances.ravel(), expected.ravel())
     for row, states in enumerate(rows.codes[[*parents, child]].T):
@@ -105,34 +105,36 @@ def test_a_backed_off_table_equals_refitting_without_each_row(rows, nodes):
 
 
 def test_only_intervals_blur_and_a_spike_blurs_less(rows):
-    spike, word, gaps = backed_off.smoother_for(rows, 0.25, 4.0).blur
+    spike, word, gaps = smoothed_tables.smoother_for(rows, 0.25, 4.0).blur
     assert 0 < spike[1] < spike[2]
     assert not word.any()
     assert np.flatnonzero(gaps).tolist() == [1, 2, 3]
 
 
 def test_the_best_parent_is_that_of_the_full_tables(rows):
-    smoother, hard = backed_off.smoother_for(rows, 0.25, 4.0), some_hard_rows(rows)
+    smoother, hard = smoothed_tables.smoother_for(rows, 0.25, 4.0), some_hard_rows(rows)
     for child, *others in itertools.permutations(range(3)):
         scores = []
         for parent in others:
-            table = backed_off.family_table(rows, child, (3, parent), smoother)
+            table = smoothed_tables.family_table(rows, child, (3, parent), smoother)
             cells = table.configurations[hard.rows], rows.codes[child, hard.rows], hard.rivals
             margins = np.log(table.left_out[hard.rows] / table.chances[cells])
-            scores.append(hard.pulls @ margins / np.sqrt(hard.pulls @ margins**2))
-        coarse = backed_off.family_table(rows, child, (3,), smoother)
-        found = backed_off.best_parent(rows, coarse, np.array(others), hard, smoother)
+            scores.append(hard.gradients @ margins / np.sqrt(hard.gradients @ margins**2))
+        coarse = smoothed_tables.family_table(rows, child, (3,), smoother)
+        found = smoothed_tables.best_parent(rows, coarse, np.array(others), hard, smoother)
         assert found == others[np.argmax(scores)]
 
 
 def test_tempering_runs_from_no_evidence_to_the_table_and_stays_a_distribution(rows):
-    table = backed_off.family_table(rows, 0, (3, 1), backed_off.smoother_for(rows, 0.25, 4.0))
-    none, whole, more = (np.exp(backed_off.tempered(table, w)[0]) for w in (0.0, 1.0, 1.7))
+    table = smoothed_tables.family_table(
+        rows, 0, (3, 1), smoothed_tables.smoother_for(rows, 0.25, 4.0)
+    )
+    none, whole, more = (np.exp(smoothed_tables.tempered(table, w)[0]) for w in (0.0, 1.0, 1.7))
     assert np.ptp(none, axis=2).max() < 1e-12
     np.testing.assert_allclose(whole, table.chances)
     np.testing.assert_allclose(more.sum(axis=1), 1)
     (column, slope), (later, _) = (
-        backed_off.tempered_column(rows, table, w) for w in (1.0, 1 + 1e-6)
+        smoothed_tables.tempered_column(rows, table, w) for w in (1.0, 1 + 1e-6)
     )
     np.testing.assert_allclose(column[np.arange(len(rows.y)), rows.y], np.log(table.left_out))
     np.testing.assert_allclose((later - column) / 1e-6, slope, atol=1e-4)
@@ -155,15 +157,15 @@ def test_the_best_weight_is_the_minimum_and_never_negative(rows, signal):
 
 def test_hard_rows_stand_for_the_gradient(rows):
     rng = np.random.default_rng(2)
-    posterior, pulls = (
+    posterior, gradients = (
         softmax(rng.normal(size=(len(rows.y), 3)), axis=1),
         np.zeros((len(rows.y), 3)),
     )
     for _ in range(4000):
         hard = left_out.hard_rows(posterior, rows.y, rows.weights, 20, rng)
-        pulls[hard.rows, hard.rivals] += hard.pulls / 4000
+        gradients[hard.rows, hard.rivals] += hard.gradients / 4000
     expected = rows.weights[:, None] * posterior * (1 - np.eye(3)[rows.y])
-    np.testing.assert_allclose(pulls, expected, atol=0.12)
+    np.testing.assert_allclose(gradients, expected, atol=0.12)
 
 
 @pytest.mark.parametrize(

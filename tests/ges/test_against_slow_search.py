@@ -8,7 +8,7 @@ from sklearn.model_selection import PredefinedSplit
 from mcges import ClassFocusedClassifier, HillClimbKDB, MCGESClassifier, load_dataset
 from mcges.counts.family_scores import bdeu_score, bic_score
 from mcges.counts.smoothing import Smoothing
-from mcges.ges import quick_steps
+from mcges.ges.pruning import compiled_phase
 from mcges.graph.class_focused import c_dag_of, naive_bayes_dag
 from mcges.graph.equivalence import complete, extend
 from mcges.tables.encoding.training import prepare
@@ -82,7 +82,7 @@ def test_neither_the_cache_nor_threads_change_the_search(name, setting):
 def test_the_general_loop_takes_over_from_the_compiled_one_at_any_step(learner, quota, monkeypatch):
     table = load_dataset("voting")
     compiled = learner(max_parents=2, patience=4).fit(table.features, table.labels)
-    monkeypatch.setattr(quick_steps, "WORK_QUOTA", float(quota))
+    monkeypatch.setattr(compiled_phase, "WORK_QUOTA", float(quota))
     mixed = learner(max_parents=2, patience=4).fit(table.features, table.labels)
     assert (mixed.moves_, mixed.n_candidates_) == (compiled.moves_, compiled.n_candidates_)
 

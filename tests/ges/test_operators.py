@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 
 from mcges.errors import InputError
-from mcges.ges.operators import class_families, deletes, inserts, toggle_in_class
+from mcges.ges.operators import class_families
 from mcges.graph.equivalence import complete
 from tests import slow
 
-NONE = np.zeros((5, 5), bool)
+SPACE = slow.whole_space(5)
 
 
 def reached(cpdag, candidates):
     found = set()
     for f, x in np.argwhere(candidates.toggles):
         y, family = candidates.children[f], candidates.parents[f]
-        after = toggle_in_class(cpdag, x, y, family, NONE)
+        after = SPACE.apply(cpdag, x, y, family)
         found.add((x, y, family.tobytes(), after.tobytes()))
     assert len(found) == candidates.toggles.sum()
     return found
@@ -31,9 +31,10 @@ def by_brute_force(members, adding, max_parents=math.inf):
 
 @pytest.mark.parametrize("max_parents", [1, 2, 4])
 def test_inserts_reach_exactly_the_neighbours_of_every_class(max_parents):
+    space = slow.whole_space(5, max_parents)
     for members in slow.mc_classes(4).values():
         cpdag = complete(members[0])
-        assert reached(cpdag, inserts(cpdag, NONE, max_parents)) == by_brute_force(
+        assert reached(cpdag, space.operators(cpdag, True)) == by_brute_force(
             members, True, max_parents
         )
 
@@ -41,7 +42,7 @@ def test_inserts_reach_exactly_the_neighbours_of_every_class(max_parents):
 def test_deletes_reach_exactly_the_neighbours_of_every_class():
     for members in slow.mc_classes(4).values():
         cpdag = complete(members[0])
-        assert reached(cpdag, deletes(cpdag, NONE)) == by_brute_force(members, False)
+        assert reached(cpdag, SPACE.operators(cpdag, False)) == by_brute_force(members, False)
 
 
 def test_a_hub_with_many_neighbours_has_few_families():

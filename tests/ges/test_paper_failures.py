@@ -3,7 +3,6 @@
 import numpy as np
 
 from mcges.counts.smoothing import Smoothing
-from mcges.ges.operators import inserts, toggle_in_class
 from mcges.graph.equivalence import complete, extend
 from mcges.model.counting import fit_network
 from tests import slow
@@ -19,7 +18,7 @@ def graph(n_nodes, *arcs):
 
 
 def families_offered(cpdag, x, y):
-    candidates = inserts(cpdag, np.zeros_like(cpdag), len(cpdag))
+    candidates = slow.whole_space(len(cpdag)).operators(cpdag, inserting=True)
     offered = candidates.parents[(candidates.children == y) & candidates.toggles[:, x]]
     return [np.flatnonzero(family).tolist() for family in offered]
 
@@ -54,7 +53,7 @@ def test_post_delete_as_defined_changes_the_posterior():
     triangle = graph(3, (c, a), (c, b), (b, a))
     deleted = graph(3, (c, b), (b, a))
     papers = graph(3, (c, b), (a, b))
-    ours = extend(toggle_in_class(complete(triangle), c, a, triangle[:, a].copy(), graph(3)))
+    ours = extend(slow.whole_space(3).apply(complete(triangle), c, a, triangle[:, a].copy()))
     assert (ours == graph(3, (c, b))).all()
     data = slow.random_data(np.random.default_rng(0), 80, [2, 3], 2)
     np.testing.assert_allclose(posterior(data, ours, BDEU), posterior(data, deleted, BDEU))

@@ -1,6 +1,6 @@
 """MGE: many small networks, pooled log-linearly."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,27 +9,30 @@ from mcges.beyond.ensemble.search import StagewiseSearch, StagewiseSettings
 from mcges.beyond.estimator import LeftOutClassifier
 from mcges.beyond.left_out import rows_of
 from mcges.model.base import Schema
-from mcges.parameters import whole
+from mcges.parameters import Columns, Costs, Seed, whole
 from mcges.progress import Progress
 from mcges.tables.encoding.fine_bins import with_fine_bins
 from mcges.tables.encoding.training import TrainingData
 
 
 class MCEnsembleClassifier(LeftOutClassifier):
-    """The most accurate classifier here: a weighted pool of MC-DAGs, each with cuts of its own.
+    """MGE: a weighted pool of many small networks, for when accuracy matters more than reading.
 
-    A prediction is a sum of family terms, so `mcges.explain` is exact.
+    As in boosting, each member is grown towards the rows that the earlier ones get wrong, and cuts
+    numbers in its own way. A prediction is a sum of family terms, so `mcges.explain` is exact.
 
     Parameters
     ----------
-    n_members : int
+    n_members : int, default=500
         How many networks are grown. Those that do not help are left out of the pool.
-    max_parents : int or None
-        The most features that a feature may have as parents in one member. None allows 11.
-    random_state : int, RandomState or None
+    max_parents : int or None, default=None
+        The most features that a feature may have as parents in one member. None is 11, which is
+        also the most that any larger number gives.
+    random_state : int, RandomState or None, default=0
         Draws each member's candidate features, cuts and rows.
     nominal, missing, costs
-        As for `MCGESClassifier`.
+        Which numbers are codes, what a missing cell means, and what each mistake costs. See
+        `MCGESClassifier`.
     """
 
     _rules: ClassVar = {"n_members": whole(1, 100_000)}
@@ -40,11 +43,11 @@ class MCEnsembleClassifier(LeftOutClassifier):
         self,
         n_members: int = 500,
         max_parents: int | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         *,
-        nominal: Any = None,
+        nominal: Columns = None,
         missing: str = "category",
-        costs: Any = None,
+        costs: Costs = None,
     ) -> None:
         self.n_members = n_members
         self.max_parents = max_parents

@@ -80,7 +80,7 @@ def _best_link(
         if n_states < 2 or totals.size * n_states > len(table):
             continue
         after = _margins_after(rows, hard, table, cells, totals, states, n_states, margins)
-        score, n_tried = agreement(hard.pulls, after), n_tried + 1
+        score, n_tried = agreement(hard.gradients, after), n_tried + 1
         if score > best:
             best, best_at, best_size, best_states, best_margins = score, at, n_states, states, after
             for state in range(len(merge)):

@@ -1,4 +1,4 @@
-"""The search of MGE: several independent teams of chains, each built up stage by stage."""
+"""The search of MGE: bagging over several boosted sequences of members. Each is a *bag*."""
 
 import math
 from dataclasses import dataclass, replace
@@ -27,10 +27,10 @@ class StagewiseSettings:
 
     n_bins: int = 128
     stages_factor: float = 2.5
-    """A team has this many members for each unit of the square root of the rows."""
-    least_teams: int = 2
-    team_share: float = 0.7
-    """Of the rows, on which a team is chosen and weighted. The others calibrate."""
+    """A bag has this many members for each unit of the square root of the rows."""
+    least_bags: int = 2
+    bag_share: float = 0.7
+    """Of the rows, on which a bag is chosen and weighted. The others calibrate."""
     learning_rate: float = 0.15
     n_tries: int = 5
     patience: int = 2
@@ -62,15 +62,15 @@ class StagewiseSearch:
         self.table = np.zeros(max(LARGEST_TABLE, rows.sizes.max() * (rows.n_classes + 1)))
 
     def run(self, n_members: int, progress: Progress) -> list[Member]:
-        """At most `n_members`, weighted so that the teams are averaged and calibrated."""
+        """At most `n_members`, weighted so that the bags are averaged and calibrated."""
         rows, settings = self.rows, self.settings
         n_stages = settings.stages_factor * math.sqrt(rows.weights.sum())
-        n_teams = min(max(round(n_members / n_stages), settings.least_teams), n_members)
+        n_bags = min(max(round(n_members / n_stages), settings.least_bags), n_members)
         prior, members = prior_scores(rows), []
         evidence, unused = np.zeros_like(prior), np.zeros(len(rows.y))
         n_repeats = np.rint(rows.weights / rows.own).astype(np.int64)
-        for stages in np.array_split(np.arange(n_members), n_teams):
-            used = rows.own * self.rng.binomial(n_repeats, settings.team_share)
+        for stages in np.array_split(np.arange(n_members), n_bags):
+            used = rows.own * self.rng.binomial(n_repeats, settings.bag_share)
             scores, posterior = prior.copy(), np.empty_like(prior)
             for stage in stages.tolist():
                 progress("Adding networks", stage, n_members)
@@ -78,10 +78,10 @@ class StagewiseSearch:
             evidence += (scores - prior) * (rows.weights - used)[:, None]
             unused += rows.weights - used
         progress("Adding networks", n_members, n_members)
-        # Each row is judged by the teams that were not fitted to it.
+        # Each row is judged by the bags that were not fitted to it.
         evidence /= np.where(unused > 0, unused, 1)[:, None]
         scale, _ = best_weight(prior, evidence, rows.y, rows.weights, settings.temperature, 1.0)
-        return [replace(member, weight=member.weight * scale / n_teams) for member in members]
+        return [replace(member, weight=member.weight * scale / n_bags) for member in members]
 
     def _next_member(
         self, scores: np.ndarray, posterior: np.ndarray, weights: np.ndarray

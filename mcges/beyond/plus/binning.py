@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from mcges.beyond.left_out import Rows, loss_with, prior_scores, rows_of
-from mcges.beyond.plus.backed_off import family_table, smoother_for, tempered_column
 from mcges.beyond.plus.search import BackfittingSettings
+from mcges.beyond.plus.smoothed_tables import family_table, smoother_for, tempered_column
 from mcges.tables.encoding.fine_bins import with_fine_bins
 from mcges.tables.encoding.training import TrainingData
 

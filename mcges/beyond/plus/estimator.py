@@ -1,44 +1,53 @@
 """MG+: one readable network, searched and smoothed for its predictions."""
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from mcges.beyond.estimator import LeftOutClassifier
-from mcges.beyond.plus.backed_off import tempered
 from mcges.beyond.plus.binning import choose_bins
+from mcges.beyond.plus.model import network_of
 from mcges.beyond.plus.search import Backfitting, BackfittingSettings
-from mcges.counts.smoothing import Smoothing
 from mcges.errors import InputError
-from mcges.graph.constraints import Constraints, make_constraints
-from mcges.model.base import Schema
-from mcges.model.counting import fit_family
+from mcges.graph.constraints import Constraints, constraints_of
 from mcges.model.estimator import SingleNetworkMixin
-from mcges.model.family import Family
 from mcges.model.network import MAX_TABLE_CELLS, Network
 from mcges.parameters import (
     BOOLEAN,
     LIST,
     NONE,
+    Arcs,
+    Columns,
+    Costs,
+    Seed,
 )
 from mcges.progress import Progress
 from mcges.tables.encoding.training import TrainingData
 
-PARTS = 1e6  # a table is kept as counts per million, which keeps its file short
-
 
 class MCPlusClassifier(SingleNetworkMixin, LeftOutClassifier):
-    """The most accurate single network here: an MC-DAG with ordinary tables, so it exports exactly.
+    """MG+: one network whose arcs and tables are chosen for the probabilities that it predicts.
+
+    Numbers are cut finely, sparse tables lean on simpler ones, and features that repeat each other
+    are given less weight. The result is an MC-DAG with ordinary tables, so it exports exactly.
 
     Parameters
     ----------
-    max_parents : int or None
-        The most features that a feature may have as parents. None leaves that to the data.
-    random_state : int, RandomState or None
+    max_parents : int or None, default=None
+        The most features that a feature may have as parents. None sets no limit on their number,
+        though no table grows much larger than the data.
+    random_state : int, RandomState or None, default=0
         Draws the order in which features choose their parents.
-    nominal, missing, costs, required_arcs, forbidden_arcs, keep_features, augmented_naive_bayes
-        As for `MCGESClassifier`.
+    nominal, missing, costs
+        Which numbers are codes, what a missing cell means, and what each mistake costs. See
+        `MCGESClassifier`.
+    required_arcs, forbidden_arcs : list of (parent, child), default=None
+        Arcs that must, or must not, be in the network. The class has `y`'s name, or else "class".
+    keep_features : list of column names or positions, default=None
+        Features that the search may not drop.
+    augmented_naive_bayes : bool, default=False
+        Keep every feature.
     """
 
     _rules: ClassVar = {
@@ -53,14 +62,14 @@ class MCPlusClassifier(SingleNetworkMixin, LeftOutClassifier):
     def __init__(
         self,
         max_parents: int | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         *,
-        nominal: Any = None,
+        nominal: Columns = None,
         missing: str = "category",
-        costs: Any = None,
-        required_arcs: Any = None,
-        forbidden_arcs: Any = None,
-        keep_features: Any = None,
+        costs: Costs = None,
+        required_arcs: Arcs = None,
+        forbidden_arcs: Arcs = None,
+        keep_features: Columns = None,
         augmented_naive_bayes: bool = False,
     ) -> None:
         self.max_parents = max_parents
@@ -84,19 +93,10 @@ class MCPlusClassifier(SingleNetworkMixin, LeftOutClassifier):
             {"child": names[child], "family": [names[x] for x in parents], "score": score}
             for child, parents, score in search.changes
         ]
-        families = [_family(search, child) for child in range(data.class_node)]
-        one_row = Smoothing(data.weights.sum() / rows.weights.sum())
-        return Network(Schema.of(data), [*families, fit_family(data, data.class_node, (), one_row)])
+        return network_of(search, data)
 
     def _constraints(self, data: TrainingData) -> Constraints:
-        constraints = make_constraints(
-            data.names,
-            max_parents=self.max_parents,
-            required_arcs=self.required_arcs,
-            forbidden_arcs=self.forbidden_arcs,
-            keep_features=self.keep_features,
-            augmented_naive_bayes=self.augmented_naive_bayes,
-        )
+        constraints = constraints_of(self, data.names)
         for child in np.flatnonzero(constraints.required[:-1].any(axis=0)):
             sizes = [data.sizes[child], *data.sizes[constraints.required[:, child]]]
             if (n_cells := math.prod(map(int, sizes))) > MAX_TABLE_CELLS:
@@ -105,15 +105,3 @@ class MCPlusClassifier(SingleNetworkMixin, LeftOutClassifier):
                     f"the limit is {MAX_TABLE_CELLS:,}. Require fewer arcs into it."
                 )
         return constraints
-
-
-def _family(search: Backfitting, child: int) -> Family:
-    parents, weight = search.choices[child]
-    chances = np.exp(tempered(search.table(child, parents), weight)[0])
-    features = (*parents[1:], child)
-    sizes = search.rows.sizes.take(features)
-    cells = np.indices(sizes.tolist(), np.int32).reshape(len(sizes), -1)
-    counts = np.rint(PARTS * chances).reshape(cells.shape[1], -1)
-    counts = counts if parents else counts[:, :1].copy()
-    shape = tuple(sizes.tolist())
-    return Family(child, parents[1:] + parents[:1], features, shape, 0.01, cells, counts)

@@ -14,7 +14,7 @@ from mcges.beyond.left_out import (
     loss_with,
     prior_scores,
 )
-from mcges.beyond.plus.backed_off import (
+from mcges.beyond.plus.smoothed_tables import (
     Table,
     best_parent,
     family_table,

@@ -3,15 +3,12 @@
 A row's *rival* is its likeliest wrong class, and its *gap* is log P(rival) - log P(true class).
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from mcges.compiled import kernel
 from mcges.counts.smoothing import TIE_TOLERANCE
-from mcges.ges.scoring.held_out import fill_table, n_cells, table_size
-from mcges.ges.scoring.sample import Sample
 
 ROWS_PER_BUCKET = 4
 MAX_BUCKETS = 4096
@@ -26,52 +23,20 @@ class Ranking(NamedTuple):
     rivals: np.ndarray
     leads: np.ndarray  # exp(gap), nudged so that "above 1" also gives a tie to the first class
     true_log_odds: np.ndarray
-    stakes: np.ndarray  # what the row counts for in the score
-    stakes_before: np.ndarray
+    weights: np.ndarray  # what the row counts for in the score
+    weight_before: np.ndarray
     bucket_starts: np.ndarray
 
 
 def empty_ranking(n_rows: int, n_classes: int) -> Ranking:
     n_buckets = min(n_rows // ROWS_PER_BUCKET + 1, MAX_BUCKETS)
     rows, truths, rivals = np.empty((3, n_rows), np.uint32)
-    leads, true_log_odds, stakes = np.empty((3, n_rows))
+    leads, true_log_odds, weights = np.empty((3, n_rows))
     return Ranking(
-        *(np.empty((n_rows, n_classes)), rows, truths, rivals, leads, true_log_odds, stakes),
-        stakes_before=np.zeros(n_rows + 1),
+        *(np.empty((n_rows, n_classes)), rows, truths, rivals, leads, true_log_odds, weights),
+        weight_before=np.zeros(n_rows + 1),
         bucket_starts=np.empty(n_buckets + 1, np.int64),
     )
-
-
-@kernel
-def change_network(sample: Sample, old: np.ndarray, new: np.ndarray, log_joint: np.ndarray) -> None:
-    """Swap the columns of the families in which two MC-DAGs differ."""
-    n = len(old) - 1
-    differs = np.zeros(n, np.bool_)
-    for x in range(n + 1):
-        for y in range(n):
-            differs[y] |= old[x, y] != new[x, y]
-    nodes = np.empty(n + 1, np.int64)
-    for y in range(n):
-        for dag, sign in ((old, -1.0), (new, 1.0)):
-            if differs[y] and dag[n, y]:
-                nodes[0], n_nodes = y, 1
-                for x in range(n):
-                    nodes[n_nodes] = x
-                    n_nodes += dag[x, y]
-                add_column(sample, nodes[:n_nodes], sign, log_joint)
-
-
-@kernel
-def add_column(sample: Sample, nodes: np.ndarray, sign: float, log_joint: np.ndarray) -> None:
-    table = np.empty(table_size(sample, n_cells(sample, nodes)))
-    places = np.empty(len(log_joint), np.uint32)
-    fill_table(sample, nodes, table, places)
-    for i in range(len(table)):
-        table[i] = sign * math.log(table[i])
-    for row in range(len(places)):
-        start = np.uint32(places[row] - sample.y[row])
-        for c in range(np.uint64(sample.n_classes)):
-            log_joint[row, c] += table[start + c]
 
 
 @kernel(inline="always")
@@ -81,11 +46,11 @@ def bucket_of(gap: float, n_buckets: int) -> int:
 
 
 @kernel
-def rank_rows(y: np.ndarray, stakes: np.ndarray, log_joint: np.ndarray, ranking: Ranking) -> None:
+def rank_rows(y: np.ndarray, weights: np.ndarray, log_joint: np.ndarray, ranking: Ranking) -> None:
     """The order decides how soon a candidate is dropped, and no score."""
     rivals = _find_rivals(y, log_joint)
     _exponentiate(log_joint.ravel(), ranking.odds.ravel())
-    _sort_by_gap(y, rivals, stakes, log_joint, ranking)
+    _sort_by_gap(y, rivals, weights, log_joint, ranking)
 
 
 @kernel(fastmath={"contract"})
@@ -118,7 +83,7 @@ def _find_rivals(y: np.ndarray, log_joint: np.ndarray) -> np.ndarray:
 
 @kernel
 def _sort_by_gap(
-    y: np.ndarray, rivals: np.ndarray, stakes: np.ndarray, log_joint: np.ndarray, ranking: Ranking
+    y: np.ndarray, rivals: np.ndarray, weights: np.ndarray, log_joint: np.ndarray, ranking: Ranking
 ) -> None:
     """A counting sort, which leaves the rows of a bucket in their own order."""
     odds, starts = ranking.odds, ranking.bucket_starts
@@ -142,5 +107,5 @@ def _sort_by_gap(
         ranking.truths[j], ranking.rivals[j] = truth, rival
         ranking.leads[j] = nudge * odds[row, rival] / odds[row, truth]
         ranking.true_log_odds[j] = log_joint[row, truth]
-        running_total += stakes[row]
-        ranking.stakes[j], ranking.stakes_before[j + 1] = stakes[row], running_total
+        running_total += weights[row]
+        ranking.weights[j], ranking.weight_before[j + 1] = weights[row], running_total

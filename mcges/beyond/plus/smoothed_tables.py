@@ -109,7 +109,7 @@ def best_parent(
             margins[place] = math.log(
                 of_truth / _chance(counts[at, state, c], totals[at, c], above, smoother)
             )
-        score = agreement(hard.pulls, margins)
+        score = agreement(hard.gradients, margins)
         if score > best_score:
             best, best_score = parent, score
     return best

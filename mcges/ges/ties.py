@@ -1,4 +1,4 @@
-"""Which of a step's scored candidates wins."""
+"""Which of a step's operators wins. Many tie, and rounding must not choose among them."""
 
 from typing import NamedTuple
 

@@ -8,26 +8,27 @@ import math
 import numpy as np
 
 from mcges.compiled import kernel
-from mcges.ges.scoring.cache import NO_ROOM, UNFILLED, Slots, list_nodes, toggle_node
-from mcges.ges.scoring.candidate import (
-    SWING_MARGIN,
+from mcges.ges.held_out_tables import (
+    BY_ROW,
+    Sample,
+    count_by_cell,
+    fill_table,
+    fill_wider_table,
+    list_nodes,
+    n_cells,
+    table_size,
+)
+from mcges.ges.pruning.candidate import (
+    BOUND_MARGIN,
     UNBOUNDED,
     Objective,
     Workspace,
     candidate_loss,
 )
-from mcges.ges.scoring.held_out import (
-    BY_ROW,
-    count_by_cell,
-    fill_table,
-    fill_wider_table,
-    n_cells,
-    table_size,
-)
-from mcges.ges.scoring.ranking import Ranking
-from mcges.ges.scoring.sample import Sample
+from mcges.ges.pruning.ranking import Ranking
+from mcges.ges.pruning.table_cache import NO_ROOM, UNFILLED, Slots, toggle_node
 
-ROWS_PER_ENTRY = 4  # bounding a swing pays only for a table this much smaller than the data
+ROWS_PER_ENTRY = 4  # a bound pays only for a table this much smaller than the data
 
 
 @kernel(_nrt=False)
@@ -59,15 +60,15 @@ def scan(
         for x in range(n + 1):
             if not toggles[f, x]:
                 continue
-            if not has_old and slots.swings[f, child] == UNFILLED:
+            if not has_old and slots.bounds[f, child] == UNFILLED:
                 _fill(sample, old_nodes, old)
-                slots.swings[f, child] = UNFILLED if slots.offsets[f, child] == NO_ROOM else 0.0
+                slots.bounds[f, child] = UNFILLED if slots.offsets[f, child] == NO_ROOM else 0.0
             has_old = True
 
             new_nodes = work.new_nodes[: toggle_node(child, old_nodes, x, n, work.new_nodes)]
-            new, swing = _room(slots, f, x, work.new_table), slots.swings[f, x]
+            new, bound = _room(slots, f, x, work.new_table), slots.bounds[f, x]
             widens = len(new_nodes) > len(old_nodes) and n_cells(sample, new_nodes) != BY_ROW
-            if swing == UNFILLED:
+            if bound == UNFILLED:
                 if widens:
                     if not has_counted:
                         count_by_cell(sample, old_nodes, work.counts, work.counted_at)
@@ -75,17 +76,17 @@ def scan(
                     fill_wider_table(
                         sample, new_nodes, work.counts, work.counted_at, new, work.totals
                     )
-                    swing = _largest_swing(sample, old_nodes, old, new_nodes, new)
+                    bound = _gap_bound(sample, old_nodes, old, new_nodes, new)
                 else:
                     _fill(sample, new_nodes, new)
-                    swing = UNBOUNDED
-                slots.swings[f, x] = UNFILLED if slots.offsets[f, x] == NO_ROOM else swing
+                    bound = UNBOUNDED
+                slots.bounds[f, x] = UNFILLED if slots.offsets[f, x] == NO_ROOM else bound
 
             # A tie goes to the lowest (Y, X, F), so a later candidate must do better.
             may_tie = best_child < 0 or (child == best_child and x <= best_x)
             limit = best + objective.tolerance if may_tie else best - objective.tolerance
             loss = candidate_loss(
-                sample, objective, ranking, work, f, old_nodes, old, new_nodes, new, swing, limit
+                sample, objective, ranking, work, f, old_nodes, old, new_nodes, new, bound, limit
             )
             scores[f, x] = -loss
             if loss <= limit:
@@ -107,7 +108,7 @@ def _fill(sample: Sample, nodes: np.ndarray, table: np.ndarray) -> None:
 
 
 @kernel(_nrt=False)
-def _largest_swing(
+def _gap_bound(
     sample: Sample, old_nodes: np.ndarray, old: np.ndarray, new_nodes: np.ndarray, new: np.ndarray
 ) -> float:
     """The most that a table by cell with one more parent can move the gap of any row."""
@@ -123,4 +124,4 @@ def _largest_swing(
                 ratio = new[shift + i] / old[i]
                 low, high = min(low, ratio), max(high, ratio)
             largest = max(largest, high / low)
-    return math.log(largest) + SWING_MARGIN
+    return math.log(largest) + BOUND_MARGIN

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from mcges.counts.family_scores import bdeu_score, bic_score
-from mcges.ges.operators import Candidates
-from mcges.ges.scoring.choice import Choice, choose
+from mcges.ges.operators import Candidates, toggle
+from mcges.ges.ties import Choice, choose
 from mcges.tables.encoding.training import TrainingData
 
 
@@ -35,9 +35,7 @@ class DecomposableScorer:
         gains = self._gains.setdefault((y, family.tobytes()), np.full(len(family), np.nan))
         for x in np.flatnonzero(toggles & np.isnan(gains)):
             edited = family.copy()
-            edited[x] = not family[x]
-            if x == len(family) - 1 and family[x]:
-                edited[:] = False  # Post-Delete
+            toggle(edited, x)
             gains[x] = self._score(y, edited) - self._kept_score(y, family)
         return gains
 

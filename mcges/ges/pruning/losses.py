@@ -11,7 +11,7 @@ from numba import uint64
 
 from mcges.compiled import kernel
 from mcges.counts.smoothing import TIE_TOLERANCE
-from mcges.ges.scoring.ranking import Ranking
+from mcges.ges.pruning.ranking import Ranking
 
 ERRORS, LOG_LOSS, COST = range(3)
 
@@ -23,7 +23,7 @@ def errors_against_rivals(
     states: np.ndarray,
     stride: int,
     leads: np.ndarray,
-    stakes: np.ndarray,
+    weights: np.ndarray,
     first: int,
     last: int,
 ) -> float:
@@ -36,7 +36,7 @@ def errors_against_rivals(
     for j in range(uint64(first), uint64(last)):
         shift = states[j] * stride
         wrong = leads[j] * table[places[1, j] + shift] > table[places[0, j] + shift]
-        errors += stakes[j] if wrong else 0.0
+        errors += weights[j] if wrong else 0.0
     return errors
 
 
@@ -69,7 +69,7 @@ def exact_loss(
         else:  # the true class's odds may have underflowed, but not their logarithm
             loss = math.log(_sum(odds) * old[at_old + truth] / new[at_new + truth])
             loss -= ranking.true_log_odds[j]
-        total += ranking.stakes[j] * loss
+        total += ranking.weights[j] * loss
     return total
 
 

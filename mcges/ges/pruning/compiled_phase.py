@@ -1,62 +1,70 @@
-"""`Climb.run_phase` as one kernel, for steps so short that Python would cost as much as they do.
+"""The twin of `GreedySearch.run_phase`, as one kernel, for steps as short as Python's own cost.
 
 It never takes the GIL, so the runner's threads do not wait on each other. Once the work grows or
-the cache is full, it hands the phase to the general loop, which shows progress and hears Ctrl-C.
+the cache is full, it hands the phase back to `run_phase`, which shows progress and hears Ctrl-C.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mcges.compiled import kernel
-from mcges.ges.greedy import Climb, Move
-from mcges.ges.moves import Space, apply_move, list_moves
-from mcges.ges.scoring.cache import Slots, assign_slots
-from mcges.ges.scoring.candidate import Objective, Workspace, current_loss
-from mcges.ges.scoring.choice import choose_among
-from mcges.ges.scoring.cross_validated import CrossValidatedScorer
-from mcges.ges.scoring.ranking import Ranking, change_network, rank_rows
-from mcges.ges.scoring.sample import Sample
-from mcges.ges.scoring.scan import scan
+from mcges.ges.held_out_tables import Sample
+from mcges.ges.local_scoring import change_network
+from mcges.ges.operators import MCDagSpace, Move, apply_operator, list_operators
+from mcges.ges.pruning.candidate import Objective, Workspace, current_loss
+from mcges.ges.pruning.ranking import Ranking, rank_rows
+from mcges.ges.pruning.scan import scan
+from mcges.ges.pruning.scorer import PruningScorer
+from mcges.ges.pruning.table_cache import Slots, assign_slots
+from mcges.ges.ties import choose_among
 from mcges.graph.equivalence import member_dag
+
+if TYPE_CHECKING:
+    from mcges.ges.search import GreedySearch
 
 WORK_QUOTA = 1e9  # candidates times rows times classes: under a second for accuracy
 MAX_MOVES = 200
 
 
-def take_quick_steps(climb: Climb, space: Space, adding: bool) -> tuple[bool, int]:
-    """Advance the climb. Returns whether the phase is over, and its ties in a row so far."""
-    scorer = climb.scorer
-    if not isinstance(scorer, CrossValidatedScorer) or len(scorer.workspaces) > 1:
+def start_phase_compiled(
+    search: "GreedySearch", inserting: bool, patience: int | None
+) -> tuple[bool, int]:
+    """Advance the search. Returns whether the phase is over, and its ties in a row so far."""
+    scorer, space = search.scorer, search.space
+    if not isinstance(scorer, PruningScorer) or len(scorer.workspaces) > 1:
         return False, 0
+    assert isinstance(space, MCDagSpace)
     joint = scorer.joint
     arcs, losses = np.empty((MAX_MOVES, 2), np.int64), np.full(MAX_MOVES + 1, scorer.loss)
-    families = np.empty((MAX_MOVES, len(climb.dag)), bool)
-    patience = MAX_MOVES if climb.patience is None else min(int(climb.patience), MAX_MOVES)
-    climb.graph, joint.dag, scorer.cache.slots, n_moves, n_candidates, ties, finished = _steps(
-        *(joint.sample, scorer.objective, scorer.ranking, scorer.workspaces[0], scorer.stakes),
-        *(joint.log_joint, scorer.cache.slots, space, adding, patience, WORK_QUOTA),
-        *(climb.graph, joint.dag, arcs, families, losses),
+    families = np.empty((MAX_MOVES, len(search.dag)), bool)
+    patience = MAX_MOVES if patience is None else min(int(patience), MAX_MOVES)
+    search.state, joint.dag, scorer.cache.slots, n_moves, n_candidates, ties, finished = (
+        _search_phase(
+            *(joint.sample, scorer.objective, scorer.ranking, scorer.workspaces[0], scorer.weights),
+            *(joint.log_joint, scorer.cache.slots, space, inserting, patience, WORK_QUOTA),
+            *(search.state, joint.dag, arcs, families, losses),
+        )
     )
     scores = scorer.score_of(losses[: n_moves + 1]).tolist()
     taken = zip(arcs[:n_moves].tolist(), families, scores[1:], strict=False)
-    climb.moves += [Move(x, y, family, score) for (x, y), family, score in taken]
-    climb.n_candidates += n_candidates
-    climb.dag, climb.score, scorer.loss = joint.dag, scores[-1], losses.item(n_moves)
+    search.moves += [Move(x, y, family, score) for (x, y), family, score in taken]
+    search.n_candidates += n_candidates
+    search.dag, search.score, scorer.loss = joint.dag, scores[-1], losses.item(n_moves)
     return finished, ties
 
 
 @kernel
-def _steps(
+def _search_phase(
     sample: Sample,
     objective: Objective,
     ranking: Ranking,
     work: Workspace,
-    stakes: np.ndarray,
+    weights: np.ndarray,
     log_joint: np.ndarray,
     slots: Slots,
-    space: Space,
-    adding: bool,
+    space: MCDagSpace,
+    inserting: bool,
     patience: int,
     quota: float,
     graph: np.ndarray,
@@ -70,10 +78,10 @@ def _steps(
     finished, zero, one = False, np.int64(0), np.int64(1)  # a literal would compile callees anew
     while n_moves < len(arcs):
         loss = losses[n_moves]
-        finished = adding and loss <= objective.tolerance
+        finished = inserting and loss <= objective.tolerance
         if finished:
             break
-        children, parents, toggles = list_moves(space, adding, graph)
+        children, parents, toggles = list_operators(space, graph, inserting)
         n_offered = _count(toggles)
         slots = assign_slots(sample, slots, children, parents, toggles)
         if slots.unplaced or (n_candidates + n_offered) * log_joint.size > quota:
@@ -102,10 +110,10 @@ def _steps(
         arcs[n_moves, 0], arcs[n_moves, 1] = x, children[f]
         for z in range(len(dag)):
             families[n_moves, z] = parents[f, z]
-        graph = apply_move(space, graph, x, children[f], parents[f])
+        graph = apply_operator(space, graph, x, children[f], parents[f])
         before, dag = dag, member_dag(graph, np.zeros(len(dag), np.bool_), -one)
         change_network(sample, before, dag, log_joint)
-        rank_rows(sample.y, stakes, log_joint, ranking)
+        rank_rows(sample.y, weights, log_joint, ranking)
         n_moves += 1
         losses[n_moves] = current_loss(objective, ranking)
     return graph, dag, slots, n_moves, n_candidates, ties, finished

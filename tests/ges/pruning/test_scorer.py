@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mcges.counts.smoothing import Smoothing
-from mcges.ges.operators import deletes, inserts, toggle_in_class
-from mcges.ges.scoring.cross_validated import CrossValidatedScorer, HeldOutJoint
+from mcges.ges.local_scoring import HeldOutJoint
+from mcges.ges.pruning.scorer import PruningScorer
 from mcges.graph.equivalence import complete, extend
 from tests import slow
 
@@ -21,20 +21,20 @@ def random_case(seed):
 
 @pytest.mark.parametrize("scoring", SCORINGS)
 def test_under_bdeu_every_kind_of_local_update_equals_a_refit(scoring):
-    kinds, smoothing, none = set(), Smoothing(2.0, bdeu=True), np.zeros((5, 5), bool)
+    kinds, smoothing, space = set(), Smoothing(2.0, bdeu=True), slow.whole_space(5)
     for seed in range(12):
         data, folds, dag, costs = random_case(seed)
         reference = slow.SlowScorer(data, folds, smoothing, scoring, costs)
-        scorer = CrossValidatedScorer(HeldOutJoint(data, folds, smoothing), scoring, costs)
+        scorer = PruningScorer(HeldOutJoint(data, folds, smoothing), scoring, costs)
         assert scorer.adopt(dag) == pytest.approx(reference.score(reference.log_joint(dag)))
         cpdag = complete(dag)
-        for candidates in (inserts(cpdag, none, 4), deletes(cpdag, none)):
+        for candidates in (space.operators(cpdag, True), space.operators(cpdag, False)):
             for f, x in np.argwhere(candidates.toggles):
                 alone = np.zeros_like(candidates.toggles)  # so that no rival has it dropped
                 alone[f, x] = True
                 local = scorer.scores(candidates._replace(toggles=alone))[f, x]
                 y, family = candidates.children[f], candidates.parents[f]
-                refit = reference.log_joint(extend(toggle_in_class(cpdag, x, y, family, none)))
+                refit = reference.log_joint(extend(space.apply(cpdag, x, y, family)))
                 assert local == pytest.approx(reference.score(refit), abs=1e-10)
                 kinds.add((bool(family[x]), bool(x == 4)))
     assert len(kinds) == 4  # insert and delete, of a feature's arc and of the class's
@@ -62,7 +62,7 @@ def test_a_family_with_more_configurations_than_memory_is_scored():
     dag[70, 0] = dag[1:70, 0] = True
     smoothing = Smoothing(1.0, bdeu=True)
     reference = slow.SlowScorer(data, folds, smoothing, "log_likelihood")
-    scorer = CrossValidatedScorer(HeldOutJoint(data, folds, smoothing), "log_likelihood")
+    scorer = PruningScorer(HeldOutJoint(data, folds, smoothing), "log_likelihood")
     assert scorer.adopt(dag) == pytest.approx(reference.score(reference.log_joint(dag)))
 
 
@@ -77,5 +77,5 @@ def test_odds_beyond_the_range_of_a_float_still_score():
     dag[400, :400] = True
     for scoring in ("accuracy", "log_likelihood"):
         reference = slow.SlowScorer(data, folds, Smoothing(), scoring)
-        scorer = CrossValidatedScorer(HeldOutJoint(data, folds, Smoothing()), scoring)
+        scorer = PruningScorer(HeldOutJoint(data, folds, Smoothing()), scoring)
         assert scorer.adopt(dag) == pytest.approx(reference.score(reference.log_joint(dag)))

@@ -6,15 +6,14 @@ import numpy as np
 from numba import uint32, uint64
 
 from mcges.compiled import kernel
-from mcges.ges.scoring.held_out import BY_ROW, locate, n_cells, table_size
-from mcges.ges.scoring.losses import ERRORS, errors_against_rivals, exact_loss
-from mcges.ges.scoring.ranking import Ranking, bucket_of
-from mcges.ges.scoring.sample import Sample
+from mcges.ges.held_out_tables import BY_ROW, Sample, locate, n_cells, table_size
+from mcges.ges.pruning.losses import ERRORS, errors_against_rivals, exact_loss
+from mcges.ges.pruning.ranking import Ranking, bucket_of
 
 CHUNK = 32  # rows between two looks at the limit
-# A candidate's *swing* is the most that it can move any row's gap.
+# A candidate's *bound* is the most that it can move any row's gap.
 UNBOUNDED = 1e9
-SWING_MARGIN = 1e-6  # far above both rounding and the tolerance for ties
+BOUND_MARGIN = 1e-6  # far above both rounding and the tolerance for ties
 
 
 class Objective(NamedTuple):
@@ -76,25 +75,25 @@ def candidate_loss(
     old: np.ndarray,
     new_nodes: np.ndarray,
     new: np.ndarray,
-    swing: float,
+    bound: float,
     limit: float,
 ) -> float:
     """One candidate's loss, or infinity once it passes `limit`. Hard rows come first."""
     counts_errors = objective.kind == ERRORS
-    first, last = _rows_in_play(ranking, swing if counts_errors else UNBOUNDED)
+    first, last = _rows_in_play(ranking, bound if counts_errors else UNBOUNDED)
     by_row = n_cells(sample, new_nodes) == BY_ROW
     widens = len(new_nodes) > len(old_nodes) and not by_row
     # A table with one more parent repeats the old one's layout once for each state of that parent.
     places = work.old_places if widens else work.row_places if by_row else work.new_places
     stride = uint32(table_size(sample, n_cells(sample, old_nodes)) if widens else 0)
     x = new_nodes[-1] if widens else 0
-    states, leads, stakes = work.states[x], work.leads, ranking.stakes
+    states, leads, weights = work.states[x], work.leads, ranking.weights
 
-    loss = ranking.stakes_before[first]
+    loss = ranking.weight_before[first]
     for chunk in range(first // CHUNK, (last + CHUNK - 1) // CHUNK):
         if loss > limit:
             return np.inf
-        start, end = chunk * CHUNK, min((chunk + 1) * CHUNK, len(stakes))
+        start, end = chunk * CHUNK, min((chunk + 1) * CHUNK, len(weights))
         if work.ready_for[chunk] != f:
             _take_out(sample, ranking, work, old_nodes, old, work.ready_for[chunk] < 0, start, end)
             work.ready_for[chunk] = f
@@ -105,15 +104,15 @@ def candidate_loss(
         elif not (widens or by_row):
             _find_classes(sample, ranking, new_nodes, places, start, end)
         if counts_errors:
-            loss += errors_against_rivals(new, places, states, stride, leads, stakes, start, end)
+            loss += errors_against_rivals(new, places, states, stride, leads, weights, start, end)
     if counts_errors and sample.n_classes == 2:
         last = first
     for start in range(first, last, CHUNK):
         if loss > limit:
             return np.inf
-        end = min(start + CHUNK, len(stakes))
+        end = min(start + CHUNK, len(weights))
         if counts_errors:
-            loss -= errors_against_rivals(new, places, states, stride, leads, stakes, start, end)
+            loss -= errors_against_rivals(new, places, states, stride, leads, weights, start, end)
         loss += exact_loss(
             objective.kind,
             objective.costs,
@@ -132,13 +131,13 @@ def candidate_loss(
 
 
 @kernel(inline="always")
-def _rows_in_play(ranking: Ranking, swing: float) -> tuple[int, int]:
+def _rows_in_play(ranking: Ranking, bound: float) -> tuple[int, int]:
     """Rows ranked before these stay wrong, and those after them stay right."""
-    if swing == UNBOUNDED:
+    if bound == UNBOUNDED:
         return 0, len(ranking.rows)
     n_buckets = len(ranking.bucket_starts) - 1
-    first = ranking.bucket_starts[bucket_of(swing, n_buckets)]
-    return first - first % CHUNK, ranking.bucket_starts[bucket_of(-swing, n_buckets) + 1]
+    first = ranking.bucket_starts[bucket_of(bound, n_buckets)]
+    return first - first % CHUNK, ranking.bucket_starts[bucket_of(-bound, n_buckets) + 1]
 
 
 @kernel(_nrt=False)
@@ -176,7 +175,7 @@ def _find_classes(
 def current_loss(objective: Objective, ranking: Ranking) -> float:
     last = len(ranking.rows)
     if objective.kind == ERRORS:
-        last = _rows_in_play(ranking, SWING_MARGIN)[1]
+        last = _rows_in_play(ranking, BOUND_MARGIN)[1]
     ones, places = np.ones(ranking.odds.shape[1]), ranking.truths.reshape(1, -1)
     return exact_loss(
         objective.kind,

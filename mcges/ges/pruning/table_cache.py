@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mcges.compiled import kernel
+from mcges.ges.held_out_tables import Sample, list_nodes, n_cells, table_size
 from mcges.ges.operators import Candidates
-from mcges.ges.scoring.held_out import n_cells, table_size
-from mcges.ges.scoring.sample import Sample
 
 NO_ROOM = -1
 UNFILLED = -1.0
@@ -32,7 +31,7 @@ class Slots(NamedTuple):
     children: np.ndarray
     parents: np.ndarray
     offsets: np.ndarray  # [family, x]
-    swings: np.ndarray  # [family, x]: the most that the toggle moves a gap, or `UNFILLED`
+    bounds: np.ndarray  # [family, x]: the most that the toggle moves a gap, or `UNFILLED`
     extents: np.ndarray  # how much of the block each family holds
     used: int
     unplaced: int  # the size of the tables that found no room
@@ -70,16 +69,6 @@ class TableCache:
 
 
 @kernel(inline="always")
-def list_nodes(child: int, parents: np.ndarray, nodes: np.ndarray) -> int:
-    """Write the family into `nodes` and return its length, which is 0 without the class."""
-    nodes[0], n_nodes = child, 1
-    for x in range(len(parents) - 1):
-        nodes[n_nodes] = x
-        n_nodes += parents[x]
-    return n_nodes if parents[-1] else 0
-
-
-@kernel(inline="always")
 def toggle_node(child: int, own: np.ndarray, x: int, class_node: int, nodes: np.ndarray) -> int:
     """Write the family `own` with x toggled into `nodes`, and return its length."""
     if x == class_node:
@@ -98,7 +87,7 @@ def assign_slots(
     sample: Sample, last: Slots, children: np.ndarray, parents: np.ndarray, toggles: np.ndarray
 ) -> Slots:
     n = len(sample.sizes) - 1
-    offsets, swings = np.empty(parents.shape, np.int64), np.empty(parents.shape)
+    offsets, bounds = np.empty(parents.shape, np.int64), np.empty(parents.shape)
     extents = np.empty(len(children), np.int64)
     own, nodes = np.empty(n + 1, np.int64), np.empty(n + 1, np.int64)
     first = unplaced = 0
@@ -110,7 +99,7 @@ def assign_slots(
         extents[f] = 0 if old < 0 else last.extents[old]
         for x in range(n + 1):
             offsets[f, x] = NO_ROOM if old < 0 else last.offsets[old, x]
-            swings[f, x] = UNFILLED if old < 0 else last.swings[old, x]
+            bounds[f, x] = UNFILLED if old < 0 else last.bounds[old, x]
         family = own[: list_nodes(child, parents[f], own)]
         for x in range(n + 1):
             if offsets[f, x] != NO_ROOM or not (toggles[f, x] or x == child):
@@ -122,7 +111,7 @@ def assign_slots(
                 extents[f] += size
             else:
                 unplaced += size
-    return Slots(last.block, children, parents, offsets, swings, extents, used, unplaced)
+    return Slots(last.block, children, parents, offsets, bounds, extents, used, unplaced)
 
 
 @kernel(_nrt=False)

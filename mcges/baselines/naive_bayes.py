@@ -1,0 +1,44 @@
+"""Naive Bayes, and the parameters of every classifier that needs no search."""
+
+from mcges.graph.class_focused import naive_bayes_dag
+from mcges.model.counting import fit_network
+from mcges.model.estimator import SingleNetworkMixin, SmoothedClassifier
+from mcges.model.network import Network
+from mcges.parameters import Columns, Costs
+from mcges.progress import Progress
+from mcges.tables.encoding.training import TrainingData
+
+
+class UnsearchedClassifier(SmoothedClassifier):
+    def __init__(
+        self,
+        alpha: float = 1.0,
+        *,
+        smoothing: str = "additive",
+        nominal: Columns = None,
+        missing: str = "category",
+        costs: Costs = None,
+    ) -> None:
+        self.alpha = alpha
+        self.smoothing = smoothing
+        self.nominal = nominal
+        self.missing = missing
+        self.costs = costs
+
+
+class NaiveBayes(SingleNetworkMixin, UnsearchedClassifier):
+    """The simplest network: each feature depends on the class alone. The paper's DB^0.
+
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The pseudo-count that smooths the tables, so that no value has a probability of zero.
+    smoothing : {"additive", "bdeu"}, default="additive"
+        "additive" adds `alpha` to every cell of a table. "bdeu" shares it among them.
+    nominal, missing, costs
+        Which numbers are codes, what a missing cell means, and what each mistake costs. See
+        `MCGESClassifier`.
+    """
+
+    def _learn(self, data: TrainingData, progress: Progress) -> Network:
+        return fit_network(data, naive_bayes_dag(len(data.columns)), self._smoothing)

@@ -1,0 +1,52 @@
+"""The tree-augmented naive Bayes of greatest likelihood (Friedman et al. 1997)."""
+
+import numpy as np
+
+from mcges.baselines.naive_bayes import UnsearchedClassifier
+from mcges.counts.family_scores import conditional_information
+from mcges.graph.class_focused import naive_bayes_dag
+from mcges.model.counting import fit_network
+from mcges.model.estimator import SingleNetworkMixin
+from mcges.model.network import Network
+from mcges.progress import Progress
+from mcges.tables.encoding.training import TrainingData
+
+INFORMATION_TOLERANCE = 1e-12
+
+
+class ChowLiuTAN(SingleNetworkMixin, UnsearchedClassifier):
+    """Tree-augmented naive Bayes (TAN), the paper's DB_CL^1.
+
+    Each feature depends on the class and on one other feature. Those arcs form the tree that fits
+    the data best, rooted at the first column. It needs no search, so it is quick.
+
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The pseudo-count that smooths the tables, so that no value has a probability of zero.
+    smoothing : {"additive", "bdeu"}, default="additive"
+        "additive" adds `alpha` to every cell of a table. "bdeu" shares it among them.
+    nominal, missing, costs
+        Which numbers are codes, what a missing cell means, and what each mistake costs. See
+        `MCGESClassifier`.
+    """
+
+    def _learn(self, data: TrainingData, progress: Progress) -> Network:
+        information = conditional_information(data.node_codes, data.sizes, data.weights)
+        return fit_network(data, chow_liu_dag(information), self._smoothing)
+
+
+def chow_liu_dag(information: np.ndarray) -> np.ndarray:
+    """Prim's maximum spanning tree from the first column. Ties go to the earlier column."""
+    n = len(information)
+    dag = naive_bayes_dag(n)
+    outside = np.arange(n) > 0
+    nearest = np.zeros(n, int)
+    best = np.where(outside, information[0], -np.inf)
+    for _ in range(n - 1):
+        y = np.argmax(best >= best.max() - INFORMATION_TOLERANCE)
+        dag[nearest[y], y] = True
+        outside[y], best[y] = False, -np.inf
+        closer = outside & (information[y] > best + INFORMATION_TOLERANCE)
+        nearest[closer], best[closer] = y, information[y, closer]
+    return dag

@@ -1,0 +1,78 @@
+"""The built-in cross-validated scores. A twin of `LocalScorer` that drops hopeless operators."""
+
+import math
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from mcges.ges.local_scoring import SCORE_TOLERANCE, HeldOutJoint
+from mcges.ges.operators import Candidates
+from mcges.ges.pruning.candidate import Objective, current_loss, new_workspace
+from mcges.ges.pruning.losses import COST, ERRORS, LOG_LOSS
+from mcges.ges.pruning.ranking import empty_ranking, rank_rows
+from mcges.ges.pruning.scan import scan
+from mcges.ges.pruning.table_cache import TableCache
+from mcges.ges.ties import Choice, choose
+
+KINDS = {"accuracy": ERRORS, "balanced_accuracy": ERRORS, "log_likelihood": LOG_LOSS, "cost": COST}
+
+
+class PruningScorer:
+    """Accuracy, balanced accuracy, mean conditional log-likelihood, or minus the mean cost."""
+
+    def __init__(
+        self,
+        joint: HeldOutJoint,
+        scoring: str,
+        costs: np.ndarray | None = None,
+        cache_mb: float = 1024,
+        pool: Executor | None = None,
+        n_threads: int = 1,
+    ) -> None:
+        sample = joint.sample
+        self.joint, self._pool = joint, pool
+        self.weights = sample.weights
+        if scoring == "balanced_accuracy":
+            self.weights = sample.weights / np.bincount(sample.y, sample.weights)[sample.y]
+        total = float(self.weights.sum())
+        # The kernels add up losses that are never negative.
+        self.perfect, scale = float(KINDS[scoring] == ERRORS), 1.0
+        losses = np.zeros((0, 0))
+        if scoring == "cost" and costs is not None:
+            self.perfect, scale = -float(costs.min()), float(np.abs(costs).max())
+            losses = np.ascontiguousarray(costs - costs.min()) / scale
+        self._unit, self.tolerance = scale / total, scale * SCORE_TOLERANCE
+        self.objective = Objective(KINDS[scoring], losses, total * SCORE_TOLERANCE)
+        self.ranking = empty_ranking(*joint.log_joint.shape)
+        self.cache = TableCache(sample, cache_mb)
+        self.workspaces = [new_workspace(sample) for _ in range(n_threads)]
+
+    def score_of(self, loss: Any) -> Any:
+        return self.perfect - self._unit * loss
+
+    def adopt(self, dag: np.ndarray) -> float:
+        self.joint.change_to(dag)
+        rank_rows(self.joint.sample.y, self.weights, self.joint.log_joint, self.ranking)
+        self.loss = current_loss(self.objective, self.ranking)
+        return self.score_of(self.loss)
+
+    def best(self, candidates: Candidates) -> Choice | None:
+        current = self.score_of(self.loss)
+        return choose(candidates, self.scores(candidates, self.loss), current, self.tolerance)
+
+    def scores(self, candidates: Candidates, loss_to_beat: float = math.inf) -> np.ndarray:
+        """By family and x. A candidate that was seen not to win has minus infinity."""
+        slots = self.cache.slots_for(candidates)
+        scores = np.zeros(candidates.toggles.shape)
+        shared = (self.joint.sample, self.objective, self.ranking, *candidates, slots)
+        n_threads = len(self.workspaces)
+
+        def scan_share(thread: int) -> None:
+            scan(*shared, self.workspaces[thread], thread, n_threads, loss_to_beat, scores)
+
+        if self._pool is None:
+            scan_share(0)
+        else:
+            list(self._pool.map(scan_share, range(n_threads)))
+        return self.score_of(-scores)

@@ -1,1 +1,0 @@
-"""Scoring a step's candidates."""
