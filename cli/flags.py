@@ -11,6 +11,8 @@ FLAGS = {
     "forbidden_arcs": "--forbid-arc",
     "keep_features": "--require-feature",
     "n_jobs": "--jobs",
+    "output": "-o",
+    "params": "--param",
     "paths": "--path",
     "random_state": "--seed",
     "required_arcs": "--require-arc",

@@ -5,16 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mcges.errors import InputError
-
 from .table_options import table_options, together
 
 if TYPE_CHECKING:
     from mcges.api.knowledge import Knowledge
-    from mcges.tables.loading import LoadedTable
 
 SCORES = ("accuracy", "balanced_accuracy", "log_likelihood", "cost", "bic", "bdeu")
-DEFAULT_FOLDS = 10
 _FROM_PYTHON = {"None": "null", "True": "true", "False": "false"}
 
 
@@ -83,7 +79,7 @@ learning_options = together(
     ),
     click.option(
         "--param",
-        "others",
+        "params",
         multiple=True,
         metavar="NAME=VALUE",
         callback=_params,
@@ -98,16 +94,3 @@ def take_knowledge(options: dict[str, Any]) -> "Knowledge":
     from mcges.api.knowledge import Knowledge
 
     return Knowledge(**{name: options.pop(name) for name in Knowledge.__dataclass_fields__})
-
-
-def check_folds(asked: int | None, table: "LoadedTable") -> int:
-    """The folds asked for, or else ten, or as many as a smaller table can fill."""
-    most = len(table.labels) if table.groups is None else int(table.groups.max()) + 1
-    folds = asked or max(2, min(DEFAULT_FOLDS, most))
-    if not 2 <= folds <= most:
-        unit = "rows" if table.groups is None else "groups"
-        raise InputError(
-            f"Cannot make {folds} folds of {table.name}: there must be at least 2, and no more "
-            f"than its {unit} ({most:,}). Change --folds."
-        )
-    return folds

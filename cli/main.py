@@ -51,7 +51,10 @@ class _Notices(logging.Handler):
         self._shown: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._show(record.getMessage())
+        notice = record.msg
+        self._show(
+            notice.worded(as_flag) if isinstance(notice, McgesWarning) else record.getMessage()
+        )
 
     def warn(self, message: Warning | str, *_where: Any, **_more: Any) -> None:
         text = message.worded(as_flag) if isinstance(message, McgesWarning) else message

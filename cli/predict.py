@@ -1,12 +1,11 @@
 """`mcges predict`: a model's answer for each row of a table."""
 
 import sys
-from contextlib import ExitStack
 from typing import Any
 
 import click
 
-from .progress import showing_progress
+from .progress import Stages
 from .table_options import check_output, data_source, file_options
 
 
@@ -16,22 +15,18 @@ from .table_options import check_output, data_source, file_options
 @click.option("--proba", is_flag=True, help="Add each class's probability, as p_<label>.")
 @click.option("-o", "--output", metavar="FILE.csv", help="Write here, not to standard output.")
 @file_options
-def predict(model: str, data: str, proba: bool, output: str | None, **options: Any) -> None:
+def predict(model: str, data: str, output: str | None, **options: Any) -> None:
     """Predict the class of each row of DATA, as CSV.
 
     MODEL is a file from `mcges fit`. Columns are matched by name, and others are ignored. The
     output has one line for each row, in order.
     """
-    from mcges.api.prediction import predicted_csv, send_pieces, write_pieces
-    from mcges.model.file import load_model
+    from mcges.api.prediction import predict_file, predicted_csv, send_pieces
 
-    if output is not None:
-        check_output(output, model, data)
-    classifier = load_model(model)
-    with ExitStack() as bars:
-        progress = bars.enter_context(showing_progress())
-        pieces = predicted_csv(classifier, data_source(data), proba, progress, **options)
+    with Stages() as stages:
         if output is None:
-            send_pieces(pieces, sys.stdout.buffer, when_ready=bars.close)
+            pieces = predicted_csv(model, data_source(data), progress=stages.progress, **options)
+            send_pieces(pieces, sys.stdout.buffer, when_ready=stages.close)
         else:
-            write_pieces(pieces, output)
+            check_output(output, model, data)
+            predict_file(model, data_source(data), output, progress=stages.progress, **options)

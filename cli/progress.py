@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import click
 
@@ -35,6 +35,24 @@ def showing_progress() -> Iterator[Progress]:
             bars.update(bar, description=task, completed=done)
 
         yield show
+
+
+class Stages(ExitStack):
+    """For work that prints between its stages. A stage's bar goes before the text appears."""
+
+    _show: Progress | None = None
+
+    def progress(self, task: str, done: int, total: int | None) -> None:
+        self._show = self._show or self.enter_context(showing_progress())
+        self._show(task, done, total)
+
+    def close(self) -> None:
+        self._show = None
+        super().close()
+
+    def tell(self, text: str) -> None:
+        self.close()
+        click.echo(text)
 
 
 def _line_writer() -> Progress:

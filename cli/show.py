@@ -16,14 +16,12 @@ def show(model: str, output: str | None) -> None:
     MODEL is a file from `mcges fit`. Without -o, its features, arcs and states are printed. A .bif
     or .xml (XMLBIF) file holds the network with its tables, for pgmpy, pyAgrum and others.
     """
-    from mcges.api.inspection import export
-    from mcges.model.file import load_model
+    from mcges.api.inspection import export, show_model
+    from mcges.model.file import read_model
 
-    if output is not None:
-        check_output(output, model)
-    classifier = load_model(model)
     if output is None:
-        click.echo(f"{type(classifier).__name__}. {classifier.model_.description.text()}")
+        click.echo(show_model(model))
     else:
-        export(classifier, output)
+        check_output(output, model)
+        export(read_model(model).model, output)
         click.echo(f"Wrote {output}", err=True)

@@ -1,23 +1,27 @@
-"""The names by which configs and commands choose a method."""
+"""The methods, and the names by which configs and commands choose one."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 import mcges
 from mcges.errors import InputError, suggest
 
-LEARNERS = {
-    "mcges": "MCGESClassifier",
-    "hill_climb": "HillClimbKDB",
-    "chow_liu": "ChowLiuTAN",
-    "naive_bayes": "NaiveBayes",
-    "aode": "AODE",
-    "class_focused": "ClassFocusedClassifier",
-    "plus": "MCPlusClassifier",
-    "ensemble": "MCEnsembleClassifier",
-    "posterior_network": "PosteriorNetworkClassifier",
-    "bayesian_tree": "BayesianTreeClassifier",
-}
+if TYPE_CHECKING:
+    from mcges.model.base import Model
+    from mcges.model.estimator import BaseClassifier
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A method. Its classes go by name, so that reading a model file imports only its model."""
+
+    estimator: str
+    """One of the public names of `mcges`."""
+    presets: dict[str, dict[str, Any]]
+    """The parameters that each of its presets sets."""
+    model: str = "model.network.Network"
+    """The class of what it fits, under `mcges.`."""
 
 
 @dataclass(frozen=True)
@@ -26,27 +30,38 @@ class Preset:
     params: dict[str, Any] = field(default_factory=dict)
 
 
-PRESETS = {
-    "MG_NB^1": Preset("mcges", {"start": "naive_bayes", "max_parents": 1}),
-    "MG_NB^2": Preset("mcges", {"start": "naive_bayes", "max_parents": 2}),
-    "MG_NB": Preset("mcges", {"start": "naive_bayes", "max_parents": None}),
-    "MG^1": Preset("mcges", {"start": "empty", "max_parents": 1}),
-    "MG^2": Preset("mcges", {"start": "empty", "max_parents": 2}),
-    "MG": Preset("mcges", {"start": "empty", "max_parents": None}),
-    "DB_HC^1": Preset("hill_climb", {"max_parents": 1}),
-    "DB_HC^2": Preset("hill_climb", {"max_parents": 2}),
-    "DB_CL^1": Preset("chow_liu"),
-    "DB^0": Preset("naive_bayes"),
-    "TAN": Preset("chow_liu"),
-    "NB": Preset("naive_bayes"),
-    "AODE": Preset("aode"),
-    "CDAG": Preset("class_focused"),
-    "MG+": Preset("plus"),
-    "MGE": Preset("ensemble"),
-    "BN_MCMC": Preset("posterior_network"),
-    "BCART": Preset("bayesian_tree"),
-    "auto": Preset("plus"),  # the one preset that may change between releases
+_MC_GES = {
+    f"{name}{suffix}": {"start": start, "max_parents": limit}
+    for name, start in (("MG_NB", "naive_bayes"), ("MG", "empty"))
+    for suffix, limit in (("^1", 1), ("^2", 2), ("", None))
 }
+
+# A key is stored in model files, pickles and configs, so it never changes.
+LEARNERS = {
+    "mcges": Learner("MCGESClassifier", _MC_GES),
+    "hill_climb": Learner("HillClimbKDB", {f"DB_HC^{k}": {"max_parents": k} for k in (1, 2)}),
+    "chow_liu": Learner("ChowLiuTAN", {"DB_CL^1": {}, "TAN": {}}),
+    "naive_bayes": Learner("NaiveBayes", {"DB^0": {}, "NB": {}}),
+    "aode": Learner("AODE", {"AODE": {}}, "model.mixture.Mixture"),
+    "class_focused": Learner("ClassFocusedClassifier", {"CDAG": {}}),
+    "plus": Learner("MCPlusClassifier", {"MG+": {}}),
+    "ensemble": Learner("MCEnsembleClassifier", {"MGE": {}}, "beyond.ensemble.model.Pool"),
+    "posterior_network": Learner(
+        "PosteriorNetworkClassifier", {"BN_MCMC": {}}, "posterior.networks.model.SampledNetworks"
+    ),
+    "bayesian_tree": Learner(
+        "BayesianTreeClassifier", {"BCART": {}}, "posterior.trees.model.TreeModel"
+    ),
+}
+AUTO = "MG+"  # what `auto` stands for: the one preset that may change between releases
+COMPARED = ("NB", "TAN", "AODE", "MG_NB", "auto")  # by `mcges compare`, unless it is told others
+
+PRESETS = {
+    name: Preset(key, params)
+    for key, learner in LEARNERS.items()
+    for name, params in learner.presets.items()
+}
+PRESETS["auto"] = PRESETS[AUTO]
 
 
 def find_preset(name: str) -> Preset:
@@ -55,13 +70,33 @@ def find_preset(name: str) -> Preset:
     return PRESETS[name]
 
 
-def learner_class(name: str) -> Any:
+def find_learner(name: str) -> Learner:
     if name not in LEARNERS:
         raise InputError(f"Unknown learner {name!r}. {suggest(name, LEARNERS)}")
-    return getattr(mcges, LEARNERS[name])
+    return LEARNERS[name]
 
 
-def build_preset(name: str, seed: int = 0, **params: Any) -> Any:
+def learner_class(name: str) -> "type[BaseClassifier]":
+    return getattr(mcges, find_learner(name).estimator)
+
+
+def model_class(name: str) -> "type[Model]":
+    return resolve_name(f"mcges.{find_learner(name).model}")
+
+
+def learner_of(estimator_class: type) -> str | None:
+    """The learner that this class is, or else derives from."""
+    names = {learner.estimator: name for name, learner in LEARNERS.items()}
+    ours = (base for base in estimator_class.__mro__ if base.__module__.startswith("mcges."))
+    return next((names[base.__name__] for base in ours if base.__name__ in names), None)
+
+
+def unpickled(learner: str) -> "BaseClassifier":
+    """A blank estimator. Pickles name this function in place of a class, which may then move."""
+    return object.__new__(learner_class(learner))
+
+
+def build_preset(name: str, seed: int = 0, **params: Any) -> "BaseClassifier":
     """An unfitted estimator for a preset, with `params` laid over the preset's own."""
     preset = find_preset(name)
     estimator = learner_class(preset.learner)(**preset.params)

@@ -1,6 +1,6 @@
 """What each command does, callable from Python."""
 
-from mcges.api.experiments import cross_validate, preview_experiment, rebuild_report, run_experiment
-from mcges.experiment.results.run_results import RunResults
+import lazy_loader
 
-__all__ = ["RunResults", "cross_validate", "preview_experiment", "rebuild_report", "run_experiment"]
+# The names are listed in __init__.pyi. Predicting must not wait for what experiments import.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

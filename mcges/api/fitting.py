@@ -1,19 +1,151 @@
-"""Fitting a preset to a table that was read from a file."""
+"""From a file to a saved model, or to a comparison of methods: what `fit` and `compare` do."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from mcges.api.knowledge import share_out, takes
-from mcges.presets import build_preset
+from mcges.api.experiments import cross_validate
+from mcges.api.knowledge import Knowledge, default_method, preset_name, share_out, takes
+from mcges.errors import InputError, Option
+from mcges.experiment.results.run_results import RunResults
+from mcges.model.base import Model
+from mcges.model.estimator import BaseClassifier
+from mcges.model.file import save_model
+from mcges.presets import COMPARED, build_preset
 from mcges.progress import Progress, no_progress
-from mcges.tables.loading import LoadedTable
+from mcges.report.one_table import describe_results
+from mcges.tables.files.opening import Source
+from mcges.tables.labelled import LabelledTable
+from mcges.tables.loading import load_table
+from mcges.tables.summary import describe_table
 from mcges.wording import counted, listed
 
+DEFAULT_FOLDS = 10
 NAMES_SHOWN = 15
 
+Tell = Callable[[str], object]
+logger = logging.getLogger(__name__)
 
-def build_method(method: str, params: Mapping[str, Any], seed: int, jobs: int | None) -> Any:
-    """An unfitted classifier whose parameters have been checked. `jobs` defaults to every core."""
+
+def _tell_nobody(text: str) -> None:
+    pass
+
+
+def fit_file(
+    data: Source,
+    target: str,
+    output: str | Path | None = None,
+    *,
+    method: str | None = None,
+    knowledge: Knowledge | None = None,
+    folds: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    tell: Tell = _tell_nobody,
+    progress: Progress = no_progress,
+    **table_options: Any,
+) -> BaseClassifier:
+    """Learn a classifier from a table, save it and cross-validate it, as `mcges fit` does.
+
+    Parameters
+    ----------
+    data, target, **table_options
+        The file, the column to predict and how to read them, as for `load_table`.
+    output
+        The model file to write, if any.
+    method
+        A preset's name. None is `auto`, or `MG_NB` if `knowledge` needs the paper's search.
+    knowledge
+        Costs, constraints and other parameters, by the table's own names.
+    folds
+        Of the cross-validation. None is 10, or fewer for a tiny table, and 0 skips it.
+    seed, jobs
+        The seed of the folds and of the method, and the cores to use. None is all of them.
+    tell
+        Is given each part of the command's summary as soon as it is known. Try `print`.
+    """
+    method = method and preset_name(method)
+    table = load_table(data, target, progress=progress, **table_options)
+    folds = 0 if folds == 0 else _folds_for(table, folds)
+    params = (knowledge or Knowledge()).params_for(table)
+    method = method or default_method(params)
+    classifier = _build(method, params, seed, jobs)
+    tell(describe_table(table))
+    _fit(classifier, table, progress)
+    classifier.reading_ = {"na": list(table_options.get("na") or ())}
+    if output is not None:
+        save_model(classifier, output)
+    tell(f"\n{_describe_fit(method, classifier.model_)}")
+    if output is not None:
+        logger.info(f"Saved the model as {output}.")
+    if folds:
+        entry = {"name": method, "params": params}
+        results = cross_validate(
+            table, [entry], folds=folds, seed=seed, jobs=jobs, progress=progress
+        )
+        tell(f"\n{describe_results(results, table.labels, params.get('costs'))}")
+        results.raise_failures()
+    return classifier
+
+
+def compare_methods(
+    data: Source,
+    target: str,
+    methods: Sequence[str] = COMPARED,
+    *,
+    knowledge: Knowledge | None = None,
+    folds: int | None = None,
+    repeats: int = 1,
+    seed: int = 0,
+    out: str | Path | None = None,
+    command: str | None = None,
+    jobs: int | None = None,
+    tell: Tell = _tell_nobody,
+    progress: Progress = no_progress,
+    **table_options: Any,
+) -> RunResults:
+    """Cross-validate several presets on one file, on the same folds, as `mcges compare` does.
+
+    Each method gets the part of `knowledge` that it takes. With `out`, the folds, tables and report
+    are stored in that folder, and the report quotes `command`. The rest are as for `fit_file`.
+    """
+    names = list(dict.fromkeys(map(preset_name, methods)))
+    table = load_table(data, target, progress=progress, **table_options)
+    params = (knowledge or Knowledge()).params_for(table)
+    entries, folds = share_out(params, names), _folds_for(table, folds)
+    tell(describe_table(table))
+    results = cross_validate(
+        table,
+        entries,
+        folds=folds,
+        repeats=repeats,
+        seed=seed,
+        out=out,
+        command=command,
+        jobs=jobs,
+        progress=progress,
+    )
+    tell(f"\n{describe_results(results, table.labels, params.get('costs'))}")
+    return results
+
+
+def _folds_for(table: LabelledTable, asked: int | None) -> int:
+    most = len(table.labels) if table.groups is None else int(table.groups.max()) + 1
+    folds = asked or max(2, min(DEFAULT_FOLDS, most))
+    if not 2 <= folds <= most:
+        unit = "rows" if table.groups is None else "groups"
+        raise InputError(
+            f"Cannot make {folds} folds of {table.name}: there must be at least 2, and no more "
+            f"than its {unit} ({most:,}). Change ",
+            Option("folds"),
+            ".",
+        )
+    return folds
+
+
+def _build(method: str, params: Mapping[str, Any], seed: int, jobs: int | None) -> BaseClassifier:
+    """An unfitted classifier whose parameters have been checked."""
     (entry,) = share_out(params, [method])
     threads = {"n_jobs": jobs or -1} if takes(method, "n_jobs") else {}
     classifier = build_preset(method, seed, **{**threads, **entry["params"]})
@@ -21,19 +153,18 @@ def build_method(method: str, params: Mapping[str, Any], seed: int, jobs: int | 
     return classifier
 
 
-def fit_table(classifier: Any, table: LoadedTable, progress: Progress = no_progress) -> None:
+def _fit(classifier: BaseClassifier, table: LabelledTable, progress: Progress) -> None:
     progress("Fitting", 0, None)
     classifier.fit(table.features, table.labels, groups=table.groups, progress=progress)
     if "n_jobs" in classifier.get_params():
         classifier.set_params(n_jobs=None)  # so that the model file is the same on any machine
 
 
-def describe_fit(method: str, classifier: Any) -> str:
+def _describe_fit(method: str, model: Model) -> str:
     """Which features the model uses, and how they are linked."""
-    model = classifier.model_
-    used, unused = model.features_used, model.features_unused
-    linked, heading, links = model.description.outline()
-    lines = [f"{method} uses {len(used):,} of {counted(len(model.columns), 'feature')}{linked}."]
-    lines += [f"{heading}: {listed(links, NAMES_SHOWN, last=', ')}"] if links else []
-    lines += [f"Not used: {listed(unused, NAMES_SHOWN, last=', ')}"] if unused else []
+    phrase, heading, links = model.description.outline()
+    used = f"{len(model.features_used):,} of {counted(len(model.columns), 'feature')}"
+    lists = {heading: links, "Not used": model.features_unused}
+    lines = [f"{method} uses {used}{phrase}."]
+    lines += [f"{key}: {listed(names, NAMES_SHOWN, ', ')}" for key, names in lists.items() if names]
     return "\n".join(lines)

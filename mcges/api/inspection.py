@@ -1,18 +1,24 @@
-"""Explaining, drawing and exporting a fitted classifier: what `explain` and `show` do."""
+"""Explaining, describing and exporting a fitted classifier: what `explain` and `show` do."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sklearn.utils.validation import check_is_fitted
+import pandas as pd
 
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
 from mcges.files import write_file
 from mcges.model.base import Model
-from mcges.model.estimator import BaseClassifier
 from mcges.model.explain.explanation import Explanation, explain_row
 from mcges.model.export.networks import to_bif, to_dot, to_xmlbif
-from mcges.tables.encoding.inputs import as_fitted_frame
+from mcges.model.file import read_model
+from mcges.tables.files.opening import Source, place_of
+from mcges.tables.matching import read_features
+
+if TYPE_CHECKING:
+    from mcges.model.estimator import BaseClassifier
 
 EXPORTERS: dict[str, Callable[[Model], str]] = {
     ".dot": to_dot,
@@ -27,32 +33,97 @@ EXPORTERS: dict[str, Callable[[Model], str]] = {
 def explain(
     classifier: BaseClassifier, X: Any, row: int = 0, *, label: Any = None, against: Any = None
 ) -> Explanation:
-    """Each family's exact contribution to the log-odds of the row at position `row` of X.
+    """Why a classifier predicts what it does for one row: each family's part in the log-odds.
 
-    The odds are those of the class `label` against the class `against`. By default these are the
-    prediction and the likeliest other class.
+    Parameters
+    ----------
+    classifier
+        A fitted classifier.
+    X
+        Rows with the columns that it was fitted on.
+    row
+        The position of the row to explain, from 0.
+    label, against
+        The odds are those of the class `label` against the class `against`. By default these are
+        the prediction and the likeliest other class.
     """
-    model = _model_of(classifier)
-    frame = as_fitted_frame(classifier, X, model.columns)
+    model, frame = model_of(classifier), classifier.as_fitted_frame(X)
     if not -len(frame) <= row < len(frame):
         raise InputError(f"X has no row at position {row}. Give one from 0 to {len(frame) - 1}.")
     return explain_row(model, frame.iloc[[row]], label, against)
 
 
-def export(subject: BaseClassifier | Explanation, path: str | Path) -> None:
-    """Write a classifier as .svg, .png, .dot, .bif or .xml, or an explanation as .svg or .png."""
+def explain_file(
+    model: str | Path,
+    data: Source,
+    row: int,
+    *,
+    label: str | None = None,
+    against: str | None = None,
+    output: str | Path | None = None,
+    **file_options: Any,
+) -> str:
+    """Explain one row of a file in words, as `mcges explain` does. Row 1 is the first.
+
+    `model` is a model file. `output` names a picture to draw too. See `explain` for the rest.
+    """
+    if row < 1:
+        raise InputError(
+            f"There is no row {row}. The first below the header is ", Option("row", 1), "."
+        )
+    saved = read_model(model)
+    batches = read_features(data, saved.model.columns, saved.reading, **file_options)
+    frame = _row_of(batches, row, place_of(data))
+    if label is against is output is None and (text := saved.model.description.account_of(frame)):
+        return text
+    explanation = explain_row(saved.model, frame, label, against)
+    if output is not None:
+        export(explanation, output)
+    return str(explanation)
+
+
+def show_model(model: str | Path) -> str:
+    """Describe a model file in words, as `mcges show` does."""
+    saved = read_model(model)
+    return f"{saved.estimator_name}. {saved.model.description.text()}"
+
+
+def export(subject: BaseClassifier | Model | Explanation, path: str | Path) -> None:
+    """Write a classifier or an explanation to a file, whose suffix chooses the format.
+
+    Parameters
+    ----------
+    subject
+        A fitted classifier, or what `explain` returned.
+    path
+        .svg or .png for a picture of either. For a classifier also .dot (Graphviz), or .bif or
+        .xml (the network with its tables, for pgmpy, pyAgrum and others).
+    """
     suffix = Path(path).suffix.lower()
     if isinstance(subject, Explanation) or suffix in (".svg", ".png"):
         _draw(subject, path)
     elif suffix in EXPORTERS:
-        write_file(path, EXPORTERS[suffix](_model_of(subject)))
+        write_file(path, EXPORTERS[suffix](model_of(subject)))
     else:
         raise InputError(
             f"Cannot export to {path}. End the name in .svg, .png, .dot, .bif or .xml."
         )
 
 
-def _draw(subject: BaseClassifier | Explanation, path: str | Path) -> None:
+def model_of(classifier: BaseClassifier | Model) -> Model:
+    if isinstance(classifier, Model):
+        return classifier
+    from mcges.model.estimator import BaseClassifier  # a command needs no scikit-learn
+
+    if not isinstance(classifier, BaseClassifier):
+        raise InputError(
+            f"A {type(classifier).__name__} is not one of mcges's classifiers. "
+            "Of a pipeline, pass the last step; of a search, its best_estimator_."
+        )
+    return classifier._fitted_model
+
+
+def _draw(subject: BaseClassifier | Model | Explanation, path: str | Path) -> None:
     # matplotlib is slow to import, and text needs none of it.
     from mcges.model.drawing.figures import save_figure
     from mcges.model.explain.waterfall import draw_explanation
@@ -60,14 +131,16 @@ def _draw(subject: BaseClassifier | Explanation, path: str | Path) -> None:
     if isinstance(subject, Explanation):
         save_figure(draw_explanation(subject), path)
     else:
-        save_figure(_model_of(subject).description.figure(), path)
+        save_figure(model_of(subject).description.figure(), path)
 
 
-def _model_of(classifier: BaseClassifier) -> Model:
-    if not isinstance(classifier, BaseClassifier):
-        raise InputError(
-            f"A {type(classifier).__name__} is not one of mcges's classifiers. "
-            "Of a pipeline, pass the last step; of a search, its best_estimator_."
-        )
-    check_is_fitted(classifier, "model_")
-    return classifier.model_
+def _row_of(batches: Iterable[pd.DataFrame], row: int, file: str) -> pd.DataFrame:
+    """Reads no further than the row, however long the file."""
+    n_rows = 0
+    for batch in batches:
+        if row <= n_rows + len(batch):
+            return batch.iloc[[row - n_rows - 1]]
+        n_rows += len(batch)
+    raise InputError(
+        f"{file} has no row {row:,}. Give a ", Option("row"), f" from 1 to {n_rows:,}."
+    )

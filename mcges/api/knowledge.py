@@ -1,4 +1,4 @@
-"""From what an analyst states on the command line to an estimator's parameters."""
+"""From what an analyst states about a table to an estimator's parameters."""
 
 import inspect
 import logging
@@ -7,27 +7,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from mcges.errors import InputError, McgesWarning, suggest
+from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.presets import PRESETS, find_preset, learner_class
 from mcges.tables.columns.nominal import loosely
 from mcges.tables.files.names import ColumnFinder, folded
-from mcges.tables.loading import LoadedTable
+from mcges.tables.labelled import LabelledTable
 
-SEARCH = "MG_NB"  # takes every flag
-FLAGS = {
-    "scoring": "--score",
-    "max_parents": "--max-parents",
-    "required_arcs": "--require-arc",
-    "forbidden_arcs": "--forbid-arc",
-    "keep_features": "--require-feature",
-    "augmented_naive_bayes": "--augmented-naive-bayes",
-    "costs": "--cost",
-}
+SEARCH = "MG_NB"  # takes all of `Knowledge`
 
 
 @dataclass(frozen=True)
 class Knowledge:
-    """Parameters, with columns and classes spelled as the user typed them. See `FLAGS`."""
+    """Parameters for `fit_file`, whose columns and classes may be spelled in any letter case.
+
+    `costs` holds (true class, predicted class, cost), and `params` any other parameter by name.
+    The rest are as for `MCGESClassifier`.
+    """
 
     scoring: str | None = None
     max_parents: int | None = None
@@ -36,9 +31,9 @@ class Knowledge:
     keep_features: Sequence[str] = ()
     augmented_naive_bayes: bool = False
     costs: Sequence[tuple[str, str, float]] = ()
-    others: Mapping[str, Any] = field(default_factory=dict)
+    params: Mapping[str, Any] = field(default_factory=dict)
 
-    def params(self, table: LoadedTable) -> dict[str, Any]:
+    def params_for(self, table: LabelledTable) -> dict[str, Any]:
         """Those that were stated, in the table's own spelling."""
         columns = _Columns(table)
         stated = {
@@ -52,9 +47,14 @@ class Knowledge:
         params: dict[str, Any] = {name: value for name, value in stated.items() if value}
         if self.max_parents is not None:
             params["max_parents"] = self.max_parents
-        if self.scoring == "cost" and not (self.costs or "costs" in self.others):
-            raise InputError("--score cost needs costs. Give each with --cost TRUE PREDICTED COST.")
-        return {**params, **self.others}
+        if self.scoring == "cost" and not (self.costs or "costs" in self.params):
+            raise InputError(
+                Option("scoring", "cost"),
+                " needs costs. Give each with ",
+                Option("costs"),
+                " TRUE PREDICTED COST.",
+            )
+        return {**params, **self.params}
 
     def _costs(self, classes: list[str]) -> dict[str, dict[str, float]]:
         costs: dict[str, dict[str, float]] = {}
@@ -64,19 +64,21 @@ class Knowledge:
 
 
 class _Columns:
-    def __init__(self, table: LoadedTable) -> None:
+    def __init__(self, table: LabelledTable) -> None:
         self._notes = {r.name: r.note for r in table.readings if r.kind == "left out"}
         self._names = [*table.features.columns, str(table.labels.name), *self._notes]
         self._finder = ColumnFinder(table.name, self._names)
 
     def named(self, typed: Sequence[str], parameter: str) -> list[str]:
-        flag = FLAGS[parameter]
-        names = [self._names[at] for at in self._finder.require_all(typed, f"for {flag}")]
+        option = Option(parameter)
+        names = [self._names[at] for at in self._finder.require_all(typed, "for ", option)]
         for name in names:
             if name in self._notes:
                 raise InputError(
-                    f"{flag} names {name!r}, which is left out ({self._notes[name]}). "
-                    "Use it with --keep, or do not name it."
+                    option,
+                    f" names {name!r}, which is left out ({self._notes[name]}). Use it with ",
+                    Option("keep", [name]),
+                    ", or do not name it.",
                 )
         return names
 
@@ -84,7 +86,9 @@ class _Columns:
 def _class(typed: str, classes: list[str]) -> str:
     alike = [label for label in classes if loosely(label) == loosely(typed).removesuffix(".0")]
     if typed not in classes and len(alike) != 1:
-        raise InputError(f"--cost names {typed!r}, which is no class. {suggest(typed, classes)}")
+        raise InputError(
+            Option("costs"), f" names {typed!r}, which is no class. {suggest(typed, classes)}"
+        )
     return typed if typed in classes else alike[0]
 
 
@@ -104,27 +108,31 @@ def default_method(params: Mapping[str, Any]) -> str:
     refused = [name for name in params if not takes("auto", name)]
     if not refused or not all(takes(SEARCH, name) for name in refused):
         return "auto"
-    logging.getLogger(__name__).info(f"Using {SEARCH}, as auto has no {_flag(refused[0])}.")
+    notice = McgesWarning(f"Using {SEARCH}, as auto has no ", _option(refused[0], params), ".")
+    logging.getLogger(__name__).info(notice)
     return SEARCH
 
 
-def _flag(parameter: str) -> str:
-    return FLAGS.get(parameter, f"--param {parameter}")
+def _option(name: str, params: Mapping[str, Any]) -> Option:
+    is_field = name in Knowledge.__dataclass_fields__
+    return Option(name) if is_field else Option("params", {name: params[name]})
 
 
 def share_out(params: Mapping[str, Any], methods: Sequence[str]) -> list[dict[str, Any]]:
     """Each method as a config's entry, with the parameters that it takes."""
     for name in params:
-        flag = _flag(name)
+        option = _option(name, params)
         unable = [method for method in methods if not takes(method, name)]
         if len(unable) == len(methods):
             example = f", such as {SEARCH}" if takes(SEARCH, name) else ""
             raise InputError(
-                f"{flag} does not apply to {' or '.join(methods)}. "
-                f"Leave it out, or choose another method{example}."
+                option,
+                f" does not apply to {' or '.join(methods)}. "
+                f"Leave it out, or choose another method{example}.",
             )
         if unable:
-            warnings.warn(f"{flag} does not apply to {', '.join(unable)}.", McgesWarning, 2)
+            message = McgesWarning(option, f" does not apply to {', '.join(unable)}.")
+            warnings.warn(message, stacklevel=2)
     return [
         {"name": method, "params": {k: v for k, v in params.items() if takes(method, k)}}
         for method in methods

@@ -25,8 +25,6 @@ class AODE(UnsearchedClassifier):
         `MCGESClassifier`.
     """
 
-    _model_class = Mixture
-
     def _learn(self, data: TrainingData, progress: Progress) -> Mixture:
         n = len(data.columns)
         members = []

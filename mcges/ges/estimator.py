@@ -17,6 +17,7 @@ from mcges.ges.operators import MCDagSpace
 from mcges.ges.pruning.scorer import KINDS, PruningScorer
 from mcges.ges.search import GreedySearch, Scorer
 from mcges.graph.constraints import constraints_of
+from mcges.model.costs import as_cost_matrix
 from mcges.model.counting import fit_network
 from mcges.model.estimator import SingleNetworkMixin, SmoothedClassifier
 from mcges.model.network import Network
@@ -36,7 +37,6 @@ from mcges.parameters import (
     whole,
 )
 from mcges.progress import Progress
-from mcges.tables.encoding.inputs import as_cost_matrix
 from mcges.tables.encoding.training import TrainingData
 
 Scoring = str | Callable[..., float]

@@ -58,29 +58,13 @@ class Schema:
         return self.labels if node == self.class_node else self.columns[node].state_names
 
     def to_record(self) -> dict[str, Any]:
-        labels = self.classes.astype(str) if self.classes.dtype.kind == "M" else self.classes
-        classes = [label.item() if isinstance(label, np.generic) else label for label in labels]
-        if self.classes.dtype.kind == "m":
-            classes = self.classes.astype(np.int64).tolist()  # in the unit that the type names
-        if odd := [label for label in classes if not isinstance(label, str | int | float)]:
-            raise InputError(
-                f"A model file cannot hold the label {odd[0]!r}. Fit on text or numbers, "
-                "or use pickle."
-            )
-        return {
-            "target": self.target,
-            "classes": classes,
-            "class_type": "U" if self.classes.dtype.kind == "U" else self.classes.dtype.name,
-            "columns": [column.to_record() for column in self.columns],
-        }
+        """`classes` stays an array, as a pickle holds labels that JSON cannot."""
+        columns = [column.to_record() for column in self.columns]
+        return {"target": self.target, "classes": self.classes, "columns": columns}
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Schema:
-        class_type = np.dtype(record["class_type"])
-        if class_type.kind not in "biufUOMm" or class_type.itemsize > 16:
-            raise ValueError("the type of the classes is not valid")
-        classes = np.array(record["classes"], class_type)
-        columns = tuple(Column.from_record(column) for column in record["columns"])
+        columns, classes = tuple(map(Column.from_record, record["columns"])), record["classes"]
         schema = cls(columns, record["target"], classes)
         if classes.ndim != 1 or len(set(classes)) < max(len(classes), 2):
             raise ValueError("the classes are repeated or too few")

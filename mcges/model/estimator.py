@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, SupportsIndex
 
 import numpy as np
 import pandas as pd
@@ -14,18 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 from mcges.counts.smoothing import Smoothing
 from mcges.graph.equivalence import complete
 from mcges.model.base import Model
-from mcges.model.network import Network
-from mcges.parameters import (
-    LIST,
-    NONE,
-    CheckedParameters,
-    instance,
-    number,
-    one_of,
-)
+from mcges.model.costs import as_cost_matrix
+from mcges.model.file import model_from_record, model_record, save_model
+from mcges.parameters import LIST, NONE, CheckedParameters, instance, number, one_of
+from mcges.presets import learner_class, learner_of, model_class, unpickled
 from mcges.progress import Progress, no_progress
 from mcges.tables.encoding.inputs import (
-    as_cost_matrix,
     as_fitted_frame,
     as_frame,
     as_labels,
@@ -36,14 +30,13 @@ from mcges.tables.encoding.training import TrainingData, find_node, prepare
 
 
 class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
-    """Every subclass takes the parameters `nominal`, `missing` and `costs`."""
+    """The base of all the classifiers. Every subclass takes `nominal`, `missing` and `costs`."""
 
     _rules: ClassVar = {
         "nominal": LIST | NONE,
         "missing": one_of("category", "drop"),
         "costs": LIST | instance("a dictionary", dict) | NONE,
     }
-    _model_class: ClassVar[type[Model]] = Network
     _saved_attributes: ClassVar[tuple[str, ...]] = ("n_candidates_",)
     """Fitted attributes that are plain JSON, and that a model file keeps beside the model."""
 
@@ -53,6 +46,8 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
     missing: str
     costs: Any
     model_: Any
+    classes_: np.ndarray
+    reading_: dict[str, Any]
 
     @abstractmethod
     def _learn(self, data: TrainingData, progress: Progress) -> Model: ...
@@ -95,10 +90,11 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
         self.n_features_in_ = len(model.columns)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        model = self._fitted_model
-        return model.log_posterior(as_fitted_frame(self, X, model.columns))
+        """The logarithm of `predict_proba`."""
+        return self._fitted_model.log_posterior(self.as_fitted_frame(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """A row for each row of X, with the probability of each of `classes_`."""
         return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: Any) -> np.ndarray:
@@ -106,14 +102,16 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
         log_posterior = self.predict_log_proba(X)
         return self.classes_[self.model_.decide(log_posterior)]
 
+    def as_fitted_frame(self, X: Any) -> pd.DataFrame:
+        """X as a DataFrame, if it has the columns that were fitted."""
+        return as_fitted_frame(self, X, self._fitted_model.columns)
+
     def log_posterior_of(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         """`predict_log_proba` for rows that the training data's columns have encoded."""
         return self.model_.log_posterior(frame, codes)
 
     def save(self, path: str | Path) -> None:
         """Write the fitted classifier as JSON, for `mcges.load_model` and the commands."""
-        from mcges.model.file import save_model  # which imports this module
-
         save_model(self, path)
 
     @property
@@ -134,6 +132,24 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
     def _fitted_model(self) -> Any:
         check_is_fitted(self, "model_")
         return self.model_
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A pickle holds the learner's name and the model's record, so that code is free to move.
+
+        Users' own classes are pickled in the ordinary way.
+        """
+        learner = learner_of(type(self))
+        if learner is None or type(self) is not learner_class(learner):
+            return super().__reduce_ex__(protocol)
+        state = dict(BaseEstimator.__getstate__(self))
+        if type(state.get("model_")) is model_class(learner):
+            state["model_record"] = model_record(state.pop("model_"), learner)
+        return unpickled, (learner,), state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "model_record" in state:
+            state["model_"] = model_from_record(state.pop("model_record"))
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

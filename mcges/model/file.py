@@ -1,26 +1,31 @@
 """The model file: versioned JSON that runs no code on loading."""
 
+from __future__ import annotations
+
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 import mcges
 from mcges.errors import InputError
 from mcges.files import write_file
-from mcges.model.base import Schema
-from mcges.model.estimator import BaseClassifier
-from mcges.presets import LEARNERS, learner_class
-from mcges.tables.encoding.inputs import as_cost_matrix
+from mcges.model.base import Model, Schema
+from mcges.model.costs import as_cost_matrix
+from mcges.presets import find_learner, learner_class, learner_of, model_class
+
+if TYPE_CHECKING:
+    from mcges.model.estimator import BaseClassifier
 
 FORMAT = "mcges-model"
 VERSION = 1
+REMEDY = "Restore it from a copy, or fit the model again."
 
 
 @dataclass(frozen=True)
@@ -30,39 +35,110 @@ class Unsaved:
     was: str
 
 
+@dataclass(frozen=True)
+class SavedModel:
+    """A model file without its estimator, which would take a second to import."""
+
+    model: Model
+    estimator_name: str
+    reading: dict[str, Any]
+    """How the training file was read."""
+
+
+def model_record(model: Model, learner: str) -> dict[str, Any]:
+    """What a model file and a pickle both hold."""
+    return {
+        "version": VERSION,
+        "learner": learner,
+        "schema": model.schema.to_record(),
+        "costs": _as_json(model.costs),
+        "model": model.to_record(),
+    }
+
+
+def model_from_record(record: dict[str, Any]) -> Model:
+    if record["version"] not in range(1, VERSION + 1):
+        raise ValueError(f"its version, {record['version']!r}, is not one that this mcges reads")
+    schema = Schema.from_record(record["schema"])
+    model = model_class(record["learner"]).from_record(record["model"], schema)
+    model.costs = as_cost_matrix(record["costs"], schema.classes)
+    return model
+
+
 def save_model(
     classifier: BaseClassifier, path: str | Path, reading: Mapping[str, Any] | None = None
 ) -> None:
     """`reading` says how the training file was read, and comes back as `reading_`."""
-    check_is_fitted(classifier, "model_")
-    model = classifier.model_
+    model, learner = classifier._fitted_model, learner_of(type(classifier))
+    if learner is None:
+        raise InputError(f"A model file cannot hold a {type(classifier).__name__}. Use pickle.")
     record = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": f"mcges {mcges.__version__}",
-        "learner": _learner_name(classifier),
+        "learner": learner,
         "params": {name: _as_json(value) for name, value in classifier.get_params(False).items()},
-        "schema": model.schema.to_record(),
         "named_columns": hasattr(classifier, "feature_names_in_"),
         "reading": dict(reading or getattr(classifier, "reading_", {})),
-        "costs": _as_json(model.costs),
         "fitted": {name: getattr(classifier, name) for name in classifier._saved_attributes},
-        "model": model.to_record(),
+        **model_record(model, learner),
     }
+    record["schema"] |= _classes_as_json(model.classes)
     # One key a line: a person can read the head of the file, and the tables stay compact.
     lines = [f"{_dumps(key)}: {_dumps(value)}" for key, value in record.items()]
     write_file(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def load_model(path: str | Path) -> Any:
-    """The fitted classifier that `save` or `mcges fit` wrote."""
-    remedy = "Restore it from a copy, or fit the model again."
+def load_model(path: str | Path) -> BaseClassifier:
+    """Read a model file, which a classifier's `save` or `mcges fit` wrote.
+
+    The file is plain JSON, so reading it runs no code. Files of earlier releases open too.
+
+    Returns
+    -------
+    The fitted classifier, of the class that was saved.
+    """
+    with _opened(path) as (saved, record):
+        params = {name: _from_json(value) for name, value in record["params"].items()}
+        classifier = learner_class(record["learner"])(**params)
+        classifier._adopt(saved.model)
+        classifier.reading_ = saved.reading
+        if record["named_columns"]:
+            classifier.feature_names_in_ = np.array(saved.model.schema.names[:-1], object)
+        for name in classifier._saved_attributes:
+            setattr(classifier, name, record["fitted"][name])
+        return classifier
+
+
+def read_model(path: str | Path) -> SavedModel:
+    """A model file, as the commands need it."""
+    with _opened(path) as (saved, _):
+        return saved
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[tuple[SavedModel, dict[str, Any]]]:
+    """Whatever goes wrong in the block is reported as damage to the file."""
+    record = _read_json(path)
+    try:
+        record["schema"]["classes"] = _classes_from_json(record["schema"])
+        model, reading = model_from_record(record), dict(record["reading"])
+        if not isinstance(reading.get("na") or [], list):
+            raise ValueError("its marks of a missing cell are not valid")
+        yield SavedModel(model, find_learner(record["learner"]).estimator, reading), record
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: the entry {error} is missing. {REMEDY}") from None
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        raise InputError(f"{path} is damaged: {str(error).rstrip('.')}. {REMEDY}") from None
+
+
+def _read_json(path: str | Path) -> dict[str, Any]:
     try:
         record = json.loads(Path(path).read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged, or is no model file: {error}. {remedy}") from None
+        raise InputError(f"{path} is damaged, or is no model file: {error}. {REMEDY}") from None
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise InputError(f"{path} is no mcges model file. Make one with `mcges fit`.")
     if isinstance(record.get("version"), int) and record["version"] > VERSION:
@@ -70,39 +146,26 @@ def load_model(path: str | Path) -> Any:
             f"{path} has model format {record['version']}, which is newer than the format "
             f"{VERSION} that this mcges reads. Upgrade mcges."
         )
-    try:
-        return _restore(record)
-    except KeyError as error:
-        raise InputError(f"{path} is damaged: the entry {error} is missing. {remedy}") from None
-    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
-        raise InputError(f"{path} is damaged: {str(error).rstrip('.')}. {remedy}") from None
+    return record
 
 
-def _restore(record: dict[str, Any]) -> BaseClassifier:
-    if record["version"] != VERSION:
-        raise ValueError("its version is not valid")
-    params = {name: _from_json(value) for name, value in record["params"].items()}
-    classifier = learner_class(record["learner"])(**params)
-    schema = Schema.from_record(record["schema"])
-    model = classifier._model_class.from_record(record["model"], schema)
-    model.costs = as_cost_matrix(record["costs"], schema.classes)
-    classifier._adopt(model)
-    classifier.reading_ = dict(record["reading"])
-    if not isinstance(classifier.reading_.get("na") or [], list):
-        raise ValueError("its marks of a missing cell are not valid")
-    if record["named_columns"]:
-        classifier.feature_names_in_ = np.array(schema.names[:-1], object)
-    for name in classifier._saved_attributes:
-        setattr(classifier, name, record["fitted"][name])
-    return classifier
+def _classes_as_json(classes: np.ndarray) -> dict[str, Any]:
+    kind = classes.dtype.kind
+    # Dates go as text, and durations as counts of the unit that their type names.
+    plain = classes.astype({"M": str, "m": np.int64}.get(kind, classes.dtype))
+    labels = [label.item() if isinstance(label, np.generic) else label for label in plain]
+    if odd := [label for label in labels if not isinstance(label, str | int | float)]:
+        raise InputError(
+            f"A model file cannot hold the label {odd[0]!r}. Fit on text or numbers, or use pickle."
+        )
+    return {"classes": labels, "class_type": "U" if kind == "U" else classes.dtype.name}
 
 
-def _learner_name(classifier: BaseClassifier) -> str:
-    by_class = {class_name: name for name, class_name in LEARNERS.items()}
-    for ancestor in type(classifier).__mro__:
-        if ancestor.__name__ in by_class:
-            return by_class[ancestor.__name__]
-    raise InputError(f"A model file cannot hold a {type(classifier).__name__}. Use pickle.")
+def _classes_from_json(record: dict[str, Any]) -> np.ndarray:
+    class_type = np.dtype(record["class_type"])
+    if class_type.kind not in "biufUOMm" or class_type.itemsize > 16:
+        raise ValueError("the type of the classes is not valid")
+    return np.array(record["classes"], class_type)
 
 
 def _dumps(value: Any) -> str:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from mcges.experiment.results.outcome import FoldResult
 from mcges.experiment.results.run_results import RunResults
+from mcges.model.costs import as_cost_matrix
 from mcges.report.tables.layouts import FAILED
-from mcges.tables.encoding.inputs import as_cost_matrix
-from mcges.tables.summary import lay_out, shown
+from mcges.wording import shown, text_table
 
 HEADERS = ["method", "accuracy", "sd", "balanced", "log loss"]
 
@@ -33,7 +33,7 @@ def describe_results(
     repeats = f", repeated {evaluation.repeats} times" if evaluation.repeats > 1 else ""
     return (
         f"{evaluation.folds}-fold cross-validation{repeats} (seed {evaluation.seed}):\n\n"
-        f"{lay_out(padded, headers, left=1)}\n\n"
+        f"{text_table(headers, padded, 'lr')}\n\n"
         "sd: of accuracy over folds. balanced: the mean of the classes' own accuracies."
     )
 

@@ -1,4 +1,7 @@
 import json
+import pickle
+import re
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -75,3 +78,23 @@ def test_a_file_that_is_not_json_is_refused(content, tmp_path):
     (tmp_path / "bad.json").write_bytes(content)
     with pytest.raises(InputError, match=r"bad\.json is damaged, or is no model file"):
         load_model(tmp_path / "bad.json")
+
+
+@pytest.mark.parametrize("preset", ["MG_NB", "AODE"])
+def test_a_pickle_names_no_class_of_ours(preset):
+    fitted = build_preset(preset).fit(CRX.features[:100], CRX.labels[:100])
+    stored = pickle.dumps(fitted)
+    assert set(re.findall(rb"mcges\.[a-z_.]+", stored)) == {b"mcges.presets"}
+    loaded = pickle.loads(stored)
+    assert (loaded.predict_proba(CRX.features) == fitted.predict_proba(CRX.features)).all()
+    assert vars(loaded).keys() == vars(fitted).keys()
+
+
+def test_a_pickle_keeps_what_json_cannot(tmp_path):
+    labels = CRX.labels[:100].map({"+": Fraction(1, 2), "-": Fraction(1, 3)}).astype(object)
+    fitted = MCGESClassifier(cv=KFold(3)).fit(CRX.features[:100], labels)
+    loaded = pickle.loads(pickle.dumps(fitted))
+    assert (loaded.predict(CRX.features) == fitted.predict(CRX.features)).all()
+    assert (loaded.classes_[0], loaded.cv.n_splits) == (Fraction(1, 3), 3)
+    with pytest.raises(InputError, match="cannot hold the label Fraction"):
+        fitted.save(tmp_path / "model.json")

@@ -36,7 +36,6 @@ class MCEnsembleClassifier(LeftOutClassifier):
     """
 
     _rules: ClassVar = {"n_members": whole(1, 100_000)}
-    _model_class = Pool
     _settings = StagewiseSettings()
 
     def __init__(

@@ -35,6 +35,7 @@ STYLE: dict[str, Any] = {
     "axes.spines.top": False,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
     "font.size": 9,
+    "pdf.fonttype": 42,  # TrueType, as publishers refuse matplotlib's default kind
     "svg.fonttype": "none",  # text stays text
     "svg.hashsalt": "mcges",  # the same figure gives the same bytes
     "text.color": INK,
@@ -65,6 +66,11 @@ def svg_text(figure: Figure) -> str:
     return re.sub(r"<[^>]+>", lambda tag: _compact(tag[0]), svg[svg.index("<svg") :])
 
 
+def pdf_bytes(figure: Figure) -> bytes:
+    message = "The PDF figures' font lacks some characters of the names. Use the SVG files."
+    return _with_fonts(figure, message, format="pdf", metadata={"CreationDate": None})
+
+
 def picture_suffix(path: str | Path) -> str:
     """The suffix of a picture's path, in lower case, if it is one that can be written."""
     if (suffix := Path(path).suffix.lower()) not in PICTURE_SUFFIXES:
@@ -86,11 +92,16 @@ def _compact(tag: str) -> str:
 def _png(figure: Figure) -> bytes:
     width, height = figure.get_size_inches()
     dpi = min(PNG_DPI, (MAX_PNG_PIXELS / width / height) ** 0.5, MAX_PNG_SIDE / max(width, height))
+    message = "The PNG's font lacks some characters. An SVG shows them in the viewer's fonts."
+    return _with_fonts(figure, message, format="png", dpi=dpi, metadata={"Software": None})
+
+
+def _with_fonts(figure: Figure, if_lacking: str, **options: Any) -> bytes:
+    """The figure in a format that uses our font, with one warning for all that the font lacks."""
     written = io.BytesIO()
     with drawing(), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph .* missing")
-        figure.savefig(written, format="png", dpi=dpi, metadata={"Software": None})
+        figure.savefig(written, **options)
     if any("Glyph" in str(warning.message) for warning in caught):
-        message = "The PNG's font lacks some characters. An SVG shows them in the viewer's fonts."
-        warnings.warn(message, McgesWarning, stacklevel=3)
+        warnings.warn(if_lacking, McgesWarning, stacklevel=4)
     return written.getvalue()

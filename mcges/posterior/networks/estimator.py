@@ -87,7 +87,6 @@ class PosteriorNetworkClassifier(BaseClassifier):
         "n_jobs": JOBS,
         "random_state": SEED,
     }
-    _model_class = SampledNetworks
     _saved_attributes = ("n_candidates_", "mixing_warning_", "_arc_probabilities")
 
     def check_params(self) -> None:

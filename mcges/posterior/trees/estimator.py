@@ -199,7 +199,6 @@ class BayesianTreeClassifier(_TreeSampler, BaseClassifier):
     missing: str = "category"
     costs: ArrayLike | Mapping[Any, Any] | None = None
 
-    _model_class = TreeModel
     _saved_attributes = (*BaseClassifier._saved_attributes, "partial_")
 
     def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:

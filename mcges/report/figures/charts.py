@@ -1,19 +1,15 @@
 """The figures that sum up a whole run, sized for a page of a paper."""
 
-import io
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from scipy.optimize import isotonic_regression
 
-from mcges.errors import McgesWarning
 from mcges.formats import duration, fixed, signed
 from mcges.model.drawing.figures import BLUE, GREY, INK, ORANGE, PALE, drawing
 from mcges.model.drawing.labels import shortened, text_size
@@ -135,22 +131,6 @@ _DOT_STYLES: dict[bool | None, dict[str, Any]] = {
     True: {"marker": "D", "color": ORANGE, "label": "beyond the noise"},
     None: {"marker": "o", "color": GREY, "alpha": 0.6, "label": "a data set"},
 }
-
-
-def pdf_bytes(figure: Figure) -> bytes:
-    """With TrueType fonts, as publishers refuse matplotlib's default kind."""
-    written = io.BytesIO()
-    with (
-        drawing(),
-        matplotlib.rc_context({"pdf.fonttype": 42}),
-        warnings.catch_warnings(record=True) as caught,
-    ):
-        warnings.filterwarnings("always", "Glyph .* missing")
-        figure.savefig(written, format="pdf", metadata={"CreationDate": None})
-    if any("Glyph" in str(warning.message) for warning in caught):
-        message = "The PDF figures' font lacks some characters of the names. Use the SVG files."
-        warnings.warn(message, McgesWarning, stacklevel=1)
-    return written.getvalue()
 
 
 def _axes(height: float, left: float, right: float, top: float = 0.1, bottom: float = 0.5) -> Axes:

@@ -6,7 +6,7 @@ from collections import Counter
 from matplotlib.figure import Figure
 
 from mcges.assessment.significance import is_significant
-from mcges.model.drawing.figures import svg_text
+from mcges.model.drawing.figures import pdf_bytes, svg_text
 from mcges.report.figures import charts
 from mcges.report.figures.network import Picture
 from mcges.report.pages.findings import findings_of
@@ -46,7 +46,7 @@ def page_and_figures(analysis: Analysis) -> tuple[str, dict[str, str | bytes]]:
         )
     )
     files: dict[str, str | bytes] = {f"{name}.svg": svg for name, svg in svgs.items()}
-    files |= {f"{name}.pdf": charts.pdf_bytes(figure) for name, figure in summaries.items()}
+    files |= {f"{name}.pdf": pdf_bytes(figure) for name, figure in summaries.items()}
     return page, files | _dataset_figures(panels, pictures, results.methods)
 
 

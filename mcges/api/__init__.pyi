@@ -1,0 +1,11 @@
+from .experiments import RunResults as RunResults
+from .experiments import cross_validate as cross_validate
+from .experiments import preview_experiment as preview_experiment
+from .experiments import rebuild_report as rebuild_report
+from .experiments import run_experiment as run_experiment
+from .fitting import compare_methods as compare_methods
+from .fitting import fit_file as fit_file
+from .inspection import explain_file as explain_file
+from .inspection import show_model as show_model
+from .knowledge import Knowledge as Knowledge
+from .prediction import predict_file as predict_file
