@@ -2,9 +2,15 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
+import signal
+import sys
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -17,7 +23,7 @@ from .flags import as_flag
 
 # Each is a click command in the module of its own name, which imports the library only when run.
 COMMANDS = ("run", "report", "datasets", "compare", "fit", "predict", "explain", "show", "sample")
-INTERRUPTED = 130
+SIGNALLED = 128  # the shell's exit status is this plus the signal's number
 
 
 class Commands(click.Group):
@@ -29,9 +35,16 @@ class Commands(click.Group):
             return None
         return getattr(import_module(f".{name}", __package__), name)
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # Windows redirects in a narrow encoding
+                stream.reconfigure(errors="backslashreplace")
+        return super().main(*args, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
+        received: list[int] = [signal.SIGINT]
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), _ending_as_ctrl_c(received):
                 warnings.simplefilter("always", McgesWarning)
                 warnings.showwarning = _Notices().warn
                 return super().invoke(ctx)
@@ -40,7 +53,28 @@ class Commands(click.Group):
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
-            ctx.exit(INTERRUPTED)
+            ctx.exit(SIGNALLED + received[-1])
+
+
+@contextmanager
+def _ending_as_ctrl_c(received: list[int]) -> Iterator[None]:
+    """Let `kill` and a closed terminal tidy up as Ctrl-C does, and note which signal came."""
+
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    endings = [ending for ending in endings if signal.getsignal(ending) == signal.SIG_DFL]
+    if threading.current_thread() is not threading.main_thread():
+        endings = []  # only the main thread may handle signals
+    for ending in endings:
+        signal.signal(ending, interrupt)
+    try:
+        yield
+    finally:
+        for ending in endings:
+            signal.signal(ending, signal.SIG_DFL)
 
 
 class _Notices(logging.Handler):

@@ -2,6 +2,8 @@
 
 import errno
 import os
+import shutil
+import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,7 +31,11 @@ def replacing(path: str | Path) -> Iterator[Path]:
         if target.is_char_device() or Path(path).is_fifo():
             yield Path(path)  # a pipe or /dev/null must be written to, not replaced
         else:
+            old = target.stat() if target.is_file() else None
+            draft.touch(0o666 if old is None else 0o600)
             yield draft
+            if old is not None:
+                _inherit_access(draft, old)
             draft.replace(target)
     except OSError as error:
         problem = f"Cannot write {path}: {error.strerror or error}."
@@ -39,6 +45,17 @@ def replacing(path: str | Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _inherit_access(draft: Path, old: os.stat_result) -> None:
+    """A file that was kept private stays so: a model may hold its training rows."""
+    mode = stat.S_IMODE(old.st_mode)
+    if draft.stat().st_gid != old.st_gid:  # never on Windows, which has no groups
+        try:
+            shutil.chown(draft, group=old.st_gid)
+        except PermissionError:
+            mode &= ~stat.S_IRWXG
+    draft.chmod(mode)
 
 
 def write_file(path: str | Path, content: str | bytes) -> None:

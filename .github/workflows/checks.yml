@@ -1,0 +1,34 @@
+name: Checks
+
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+jobs:
+  checks:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python -m pip install --editable '.[test,lint,docs]' uv
+      - name: Lint
+        run: ruff check . && ruff format --check . && mypy && lint-imports
+      - name: Manual
+        run: python -m docs.tools && git diff --exit-code docs
+      - name: Tests
+        run: pytest -n 2
+      - name: Installed wheel
+        run: python .ci/installs.py wheel
+      - name: Oldest libraries
+        run: python .ci/installs.py oldest

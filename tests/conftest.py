@@ -1,0 +1,15 @@
+import os
+import signal
+
+import pytest
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "posix: needs signals, links or file modes as on Linux")
+    # A job that a script starts in the background inherits Ctrl-C as ignored, and hands that on.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("posix") and os.name != "posix":
+        pytest.skip("needs a POSIX system")
