@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-import mcges
 from mcges.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -17,7 +16,7 @@ class Learner:
     """A method. Its classes go by name, so that reading a model file imports only its model."""
 
     estimator: str
-    """One of the public names of `mcges`."""
+    """One of the public names of `mcges`, or the class's path under `mcges.`."""
     presets: dict[str, dict[str, Any]]
     """The parameters that each of its presets sets."""
     model: str = "model.network.Network"
@@ -77,7 +76,7 @@ def find_learner(name: str) -> Learner:
 
 
 def learner_class(name: str) -> "type[BaseClassifier]":
-    return getattr(mcges, find_learner(name).estimator)
+    return resolve_name(f"mcges.{find_learner(name).estimator}")
 
 
 def model_class(name: str) -> "type[Model]":
@@ -86,7 +85,7 @@ def model_class(name: str) -> "type[Model]":
 
 def learner_of(estimator_class: type) -> str | None:
     """The learner that this class is, or else derives from."""
-    names = {learner.estimator: name for name, learner in LEARNERS.items()}
+    names = {learner.estimator.split(".")[-1]: name for name, learner in LEARNERS.items()}
     ours = (base for base in estimator_class.__mro__ if base.__module__.startswith("mcges."))
     return next((names[base.__name__] for base in ours if base.__name__ in names), None)
 

@@ -25,7 +25,7 @@ usage or input, and 130 after Ctrl-C."""
 
 def python_page() -> str:
     groups: dict[str, list[str]] = {"Estimators": [], "Functions": [], "Other classes": []}
-    for name in sorted(mcges.__all__):
+    for name in dir(mcges):
         thing = getattr(mcges, name)
         kind = "Other classes" if inspect.isclass(thing) else "Functions"
         groups["Estimators" if hasattr(thing, "fit") else kind].append(name)
