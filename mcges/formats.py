@@ -1,11 +1,18 @@
 """Figures as a reader sees them. One that could not be computed is a dash."""
 
+import math
+from typing import TypeGuard
+
 ABSENT = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"
 
 
+def known(value: float | None) -> TypeGuard[float]:
+    return value is not None and not math.isnan(value)
+
+
 def fixed(value: float | None, digits: int = 3) -> str:
-    return ABSENT if value is None else f"{value:z,.{digits}f}".replace("-", MINUS)
+    return ABSENT if not known(value) else f"{value:z,.{digits}f}".replace("-", MINUS)
 
 
 def signed(value: float | None, digits: int = 3) -> str:
@@ -36,3 +43,26 @@ def share(part: float) -> str:
     """A percentage that is never rounded to none or to all."""
     percent = round(100 * part)
     return f"{min(max(percent, 1), 99) if 0 < part < 1 else percent}%"
+
+
+def percent(part: float | None) -> str:
+    """A percentage, with decimals only near none and near all."""
+    if not known(part):
+        return ABSENT
+    margin = 100 * min(part, 1 - part)
+    if 1e-9 < margin < 0.001:
+        return "<0.001%" if part < 0.5 else ">99.999%"
+    digits = 0 if margin >= 9.95 or margin <= 1e-9 else 1 if margin >= 0.1 else 2 + (margin < 0.01)
+    return f"{100 * part:z.{digits}f}%"
+
+
+def amount(weight: float) -> str:
+    """A number of rows, or their weight."""
+    return f"{weight:,.0f}" if weight >= 99.5 else f"{weight:.3g}"
+
+
+def odds(log_odds: float) -> str:
+    """What the odds are multiplied or divided by."""
+    factor = math.exp(min(abs(log_odds), 20))
+    text = f"{factor:,.{2 if factor < 1.995 else 1 if factor < 9.95 else 0}f}"
+    return "1" if text == "1.00" else ("\N{MULTIPLICATION SIGN}" if log_odds > 0 else "÷") + text

@@ -1,7 +1,7 @@
 """The measures by which predictions are judged, each by its name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
@@ -39,20 +39,31 @@ def balanced_accuracy(given: Predictions) -> float:
     return fmean(recalls(given).values())
 
 
-def log_loss(given: Predictions) -> float | None:
-    if given.probabilities is None:
-        return None
+def precisions(given: Predictions) -> dict[int, float]:
+    """For each class that is predicted, the share of those predictions that is right."""
+    return recalls(replace(given, truth=given.predicted, predicted=given.truth))
+
+
+def log_losses(given: Predictions) -> np.ndarray:
+    assert given.probabilities is not None
     of_truth = given.probabilities[np.arange(len(given.truth)), given.truth]
-    return given.mean(-np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)))
+    return -np.log(np.maximum(of_truth, SMALLEST_PROBABILITY))
+
+
+def log_loss(given: Predictions) -> float | None:
+    return None if given.probabilities is None else given.mean(log_losses(given))
+
+
+def squared_errors(given: Predictions) -> np.ndarray:
+    """Halved for two classes, as in scikit-learn."""
+    assert given.probabilities is not None
+    errors = given.probabilities.copy()
+    errors[np.arange(len(errors)), given.truth] -= 1
+    return np.einsum("ij,ij->i", errors, errors) / (2 if errors.shape[1] == 2 else 1)
 
 
 def brier(given: Predictions) -> float | None:
-    """Halved for two classes, as in scikit-learn."""
-    if given.probabilities is None:
-        return None
-    errors = given.probabilities.copy()
-    errors[np.arange(len(errors)), given.truth] -= 1
-    return given.mean(np.square(errors).sum(axis=1)) / (2 if errors.shape[1] == 2 else 1)
+    return None if given.probabilities is None else given.mean(squared_errors(given))
 
 
 def auc(given: Predictions) -> float | None:
@@ -72,6 +83,19 @@ def auc(given: Predictions) -> float | None:
 
 def cost(given: Predictions) -> float | None:
     return None if given.costs is None else given.mean(given.costs[given.truth, given.predicted])
+
+
+def trivial(given: Predictions, shares: np.ndarray | None = None) -> Predictions:
+    """The answers of a model that knows only the classes' shares, by default those of the rows.
+
+    It predicts the commonest class, or the least costly. One weighted row stands for each class.
+    """
+    totals = given.class_weights
+    shares = totals / totals.sum() if shares is None else shares
+    merit = shares if given.costs is None else -shares @ given.costs[: len(shares)]
+    truth = np.flatnonzero(totals)
+    predicted, stated = np.full(len(truth), merit.argmax()), np.tile(shares, (len(truth), 1))
+    return Predictions(truth, predicted, stated, totals[truth].astype(float), given.costs)
 
 
 MEASURES = {

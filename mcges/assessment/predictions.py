@@ -34,6 +34,15 @@ class Predictions:
             first.costs,
         )
 
+    def of_rows(self, rows: np.ndarray) -> "Predictions":
+        return Predictions(
+            self.truth[rows],
+            self.predicted[rows],
+            None if self.probabilities is None else self.probabilities[rows],
+            None if self.weights is None else self.weights[rows],
+            self.costs,
+        )
+
     @cached_property
     def class_weights(self) -> np.ndarray:
         """The rows, or their weight, in each true class."""

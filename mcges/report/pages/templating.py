@@ -22,6 +22,8 @@ def templates() -> Environment:
     )
     filters: list[Any] = [formats.fixed, formats.signed, formats.short, formats.p_value]
     filters += [formats.p_clause, formats.duration, formats.share, counted, blocks]
+    filters += [formats.percent, formats.amount, formats.odds]
+    environment.tests["known"] = formats.known
     environment.filters |= {function.__name__: function for function in filters}
     return environment
 

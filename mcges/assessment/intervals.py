@@ -1,0 +1,64 @@
+"""Confidence intervals in closed form, so that a million rows need no resampling.
+
+Each row is one observation. Unequal weights widen an interval, by Kish's effective number of rows.
+"""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+LEVEL = 0.95
+Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+
+
+class Interval(NamedTuple):
+    """NaN stands for what cannot be computed."""
+
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+
+
+def effective_rows(weights: np.ndarray) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+
+
+def wilson(share: Any, rows: Any) -> tuple[Any, Any]:
+    """Wilson's limits for a share, or for an array of them."""
+    centre = (share * rows + Z**2 / 2) / (rows + Z**2)
+    reach = Z * np.sqrt(np.maximum(share * (1 - share), 0) * rows + Z**2 / 4) / (rows + Z**2)
+    return np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1)
+
+
+def of_share(part: float, whole: float, rows: float) -> Interval:
+    if whole <= 0:
+        return Interval()
+    share = float(min(part / whole, 1))
+    return Interval(share, *map(float, wilson(share, rows)))
+
+
+def of_mean(by_row: np.ndarray, weights: np.ndarray | None, least: float = 0.0) -> Interval:
+    """The normal interval of a mean that cannot fall below `least`."""
+    mean, rows = float(np.average(by_row, weights=weights)), len(by_row)
+    if rows < 2:
+        return Interval(mean)
+    pulls = (by_row - mean) / rows if weights is None else (by_row - mean) * weights / weights.sum()
+    reach = Z * math.sqrt(pulls @ pulls * rows / (rows - 1))
+    return Interval(mean, max(mean - reach, least), mean + reach)
+
+
+def of_sum(parts: Sequence[Interval], scale: float = 1.0, shift: float = 0.0) -> Interval:
+    """`scale * sum + shift` of independent figures (Zou and Donner 2008)."""
+    values, lows, highs = np.transpose(parts)
+    total = scale * values.sum() + shift
+    below, above = np.linalg.norm(values - lows), np.linalg.norm(highs - values)
+    return Interval(float(total), float(total - scale * below), float(total + scale * above))
+
+
+def averaged(parts: Sequence[Interval]) -> Interval:
+    """The mean of figures that may rise and fall together, which errs on the wide side."""
+    known = [part for part in parts if not math.isnan(part.value)]
+    return Interval(*np.mean(known, axis=0).tolist()) if known else Interval()
