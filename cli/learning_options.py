@@ -33,6 +33,11 @@ def _arc(flag: str, name: str, purpose: str) -> Any:
 
 learning_options = together(
     click.option(
+        "--positive",
+        metavar="LABEL",
+        help="The class that matters most, such as bad.  [default: the second of two]",
+    ),
+    click.option(
         "--seed",
         type=click.IntRange(0, 2**32 - 1),
         default=0,

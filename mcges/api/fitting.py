@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from mcges.model.estimator import BaseClassifier
 from mcges.model.file import save_model
 from mcges.presets import COMPARED, build_preset
 from mcges.progress import Progress, no_progress
-from mcges.report.one_table import describe_results
+from mcges.report.one_table import describe_results, validation_of
+from mcges.tables.encoding.classes import find_positive
 from mcges.tables.files.opening import Source
 from mcges.tables.labelled import LabelledTable
 from mcges.tables.loading import load_table
@@ -38,6 +40,7 @@ def fit_file(
     output: str | Path | None = None,
     *,
     method: str | None = None,
+    positive: str | None = None,
     knowledge: Knowledge | None = None,
     folds: int | None = None,
     seed: int = 0,
@@ -56,6 +59,9 @@ def fit_file(
         The model file to write, if any.
     method
         A preset's name. None is `auto`, or `MG_NB` if `knowledge` needs the paper's search.
+    positive
+        The class that matters most, such as "bad". The model remembers it, and its recall,
+        thresholds and reasons are of that class. Of two classes, by default the second.
     knowledge
         Costs, constraints and other parameters, by the table's own names.
     folds
@@ -66,7 +72,7 @@ def fit_file(
         Is given each part of the command's summary as soon as it is known. Try `print`.
     """
     method = method and preset_name(method)
-    table = load_table(data, target, progress=progress, **table_options)
+    table = _with_positive(load_table(data, target, progress=progress, **table_options), positive)
     folds = 0 if folds == 0 else _folds_for(table, folds)
     params = (knowledge or Knowledge()).params_for(table)
     method = method or default_method(params)
@@ -84,8 +90,11 @@ def fit_file(
         results = cross_validate(
             table, [entry], folds=folds, seed=seed, jobs=jobs, progress=progress
         )
-        tell(f"\n{describe_results(results, table.labels, params.get('costs'))}")
+        tell(f"\n{describe_results(results, table, params.get('costs'))}")
         results.raise_failures()
+        classifier.model_.training.validation = validation_of(results, table, params.get("costs"))
+        if output is not None:  # it was saved before too, in case this part is interrupted
+            save_model(classifier, output)
     return classifier
 
 
@@ -94,6 +103,7 @@ def compare_methods(
     target: str,
     methods: Sequence[str] = COMPARED,
     *,
+    positive: str | None = None,
     knowledge: Knowledge | None = None,
     folds: int | None = None,
     repeats: int = 1,
@@ -111,7 +121,7 @@ def compare_methods(
     are stored in that folder, and the report quotes `command`. The rest are as for `fit_file`.
     """
     names = list(dict.fromkeys(map(preset_name, methods)))
-    table = load_table(data, target, progress=progress, **table_options)
+    table = _with_positive(load_table(data, target, progress=progress, **table_options), positive)
     params = (knowledge or Knowledge()).params_for(table)
     entries, folds = share_out(params, names), _folds_for(table, folds)
     tell(describe_table(table))
@@ -126,8 +136,15 @@ def compare_methods(
         jobs=jobs,
         progress=progress,
     )
-    tell(f"\n{describe_results(results, table.labels, params.get('costs'))}")
+    tell(f"\n{describe_results(results, table, params.get('costs'))}")
     return results
+
+
+def _with_positive(table: LabelledTable, label: str | None) -> LabelledTable:
+    if label is None:
+        return table
+    classes = table.labels.cat.categories.to_numpy()
+    return replace(table, positive=classes[find_positive(label, classes)])
 
 
 def _folds_for(table: LabelledTable, asked: int | None) -> int:
@@ -156,6 +173,9 @@ def _build(method: str, params: Mapping[str, Any], seed: int, jobs: int | None) 
 def _fit(classifier: BaseClassifier, table: LabelledTable, progress: Progress) -> None:
     progress("Fitting", 0, None)
     classifier.fit(table.features, table.labels, groups=table.groups, progress=progress)
+    model = classifier.model_
+    model.positive = None if table.positive is None else model.positive_class(table.positive)
+    model.training.table = table.name
     if "n_jobs" in classifier.get_params():
         classifier.set_params(n_jobs=None)  # so that the model file is the same on any machine
 

@@ -14,10 +14,12 @@ from mcges.counts.smoothing import TIE_TOLERANCE
 from mcges.errors import InputError, Option
 from mcges.model.description import Description
 from mcges.model.shares import Share
+from mcges.tables.encoding.classes import find_positive
 from mcges.tables.encoding.column import Column, encode
 
 if TYPE_CHECKING:
     from mcges.model.network import Network
+    from mcges.model.training import TrainingSummary
     from mcges.tables.encoding.training import TrainingData
 
 
@@ -79,6 +81,11 @@ class Model(ABC):
     has_graph: ClassVar[bool] = True
     """False if arcs say nothing of the model, as of an average of trees."""
     why_no_network: ClassVar[str] = "this model is not one"
+
+    positive: int | None = None
+    """The position of the class that was chosen as the positive one."""
+    training: TrainingSummary | None = None
+    """None if the model was stored before there was one, or was fitted on an experiment's fold."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
@@ -161,6 +168,15 @@ class Model(ABC):
             "This model is not a Bayesian network, so it has no contributions by family to list, "
             "contrast or draw. `mcges show` describes it."
         )
+
+    def positive_class(self, label: Any = None) -> int | None:
+        """The position of `label`, or else of the class chosen at fit, or of the second of two."""
+        if label is not None:
+            return find_positive(label, self.classes)
+        return 1 if self.positive is None and len(self.classes) == 2 else self.positive
+
+    def parts(self, codes: np.ndarray) -> np.ndarray | None:
+        return None
 
     def log_posterior(self, frame: pd.DataFrame, codes: np.ndarray | None = None) -> np.ndarray:
         """log P(c | x) for a frame with the model's columns, in order."""

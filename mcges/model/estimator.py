@@ -16,6 +16,7 @@ from mcges.graph.equivalence import complete
 from mcges.model.base import Model
 from mcges.model.costs import as_cost_matrix
 from mcges.model.file import model_from_record, model_record, save_model
+from mcges.model.training import summarise_training
 from mcges.parameters import LIST, NONE, CheckedParameters, instance, number, one_of
 from mcges.presets import learner_class, learner_of, model_class, unpickled
 from mcges.progress import Progress, no_progress
@@ -73,7 +74,9 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
             missing=self.missing,
         )
         warn_of_numbers_as_text(frame, data.columns, self.nominal)
-        return self.fit_prepared(data, progress)
+        self.fit_prepared(data, progress)
+        self.model_.training = summarise_training(self.model_, data)
+        return self
 
     def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
         """Learn from rows that are encoded already, so that methods can share the encoding."""

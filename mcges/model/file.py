@@ -18,13 +18,14 @@ from mcges.errors import InputError
 from mcges.files import write_file
 from mcges.model.base import Model, Schema
 from mcges.model.costs import as_cost_matrix
+from mcges.model.training import TrainingSummary
 from mcges.presets import find_learner, learner_class, learner_of, model_class
 
 if TYPE_CHECKING:
     from mcges.model.estimator import BaseClassifier
 
 FORMAT = "mcges-model"
-VERSION = 1
+VERSION = 2
 REMEDY = "Restore it from a copy, or fit the model again."
 
 
@@ -43,6 +44,8 @@ class SavedModel:
     estimator_name: str
     reading: dict[str, Any]
     """How the training file was read."""
+    learner: str
+    params: dict[str, Any]
 
 
 def model_record(model: Model, learner: str) -> dict[str, Any]:
@@ -52,6 +55,8 @@ def model_record(model: Model, learner: str) -> dict[str, Any]:
         "learner": learner,
         "schema": model.schema.to_record(),
         "costs": _as_json(model.costs),
+        "positive": model.positive,
+        "training": model.training and model.training.to_record(),
         "model": model.to_record(),
     }
 
@@ -62,6 +67,10 @@ def model_from_record(record: dict[str, Any]) -> Model:
     schema = Schema.from_record(record["schema"])
     model = model_class(record["learner"]).from_record(record["model"], schema)
     model.costs = as_cost_matrix(record["costs"], schema.classes)
+    if (positive := record.get("positive")) is not None:
+        model.positive = range(len(schema.classes)).index(positive)
+    if (training := record.get("training")) is not None:  # version 1 has neither
+        model.training = TrainingSummary.from_record(training, schema)
     return model
 
 
@@ -99,8 +108,7 @@ def load_model(path: str | Path) -> BaseClassifier:
     The fitted classifier, of the class that was saved.
     """
     with _opened(path) as (saved, record):
-        params = {name: _from_json(value) for name, value in record["params"].items()}
-        classifier = learner_class(record["learner"])(**params)
+        classifier = learner_class(saved.learner)(**saved.params)
         classifier._adopt(saved.model)
         classifier.reading_ = saved.reading
         if record["named_columns"]:
@@ -125,7 +133,9 @@ def _opened(path: str | Path) -> Iterator[tuple[SavedModel, dict[str, Any]]]:
         model, reading = model_from_record(record), dict(record["reading"])
         if not isinstance(reading.get("na") or [], list):
             raise ValueError("its marks of a missing cell are not valid")
-        yield SavedModel(model, find_learner(record["learner"]).estimator, reading), record
+        learner = record["learner"]
+        params = {name: _from_json(value) for name, value in record["params"].items()}
+        yield SavedModel(model, find_learner(learner).estimator, reading, learner, params), record
     except KeyError as error:
         raise InputError(f"{path} is damaged: the entry {error} is missing. {REMEDY}") from None
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:

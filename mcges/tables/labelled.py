@@ -35,6 +35,8 @@ class LabelledTable:
         "left out") and a `note` that says why.
     groups : numpy.ndarray or None
         Each row's group, numbered from 0, if a column of groups was named.
+    positive : str or None
+        The class that matters most, such as "bad", if one was chosen.
     """
 
     name: str
@@ -42,3 +44,4 @@ class LabelledTable:
     labels: pd.Series
     readings: tuple[ColumnReading, ...] = ()
     groups: np.ndarray | None = None
+    positive: str | None = None

@@ -1,0 +1,28 @@
+"""Finding labels among a model's classes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcges.errors import InputError, Option, suggest
+from mcges.tables.encoding.column import UNSEEN, Column, plain
+
+
+def positions_among(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
+    """Each label's class, or `UNSEEN`. 1, 1.0 and "1" are one label, and so are Yes and yes."""
+    codes, distinct = pd.factorize(labels)
+    column = Column("", values=tuple(map(plain, pd.Index(classes).tolist())))
+    found = column.encode(pd.Series(distinct.tolist(), dtype=object))
+    texts = [str(label).strip().casefold() for label in classes]
+    for at in np.flatnonzero(found == UNSEEN):
+        if texts.count(text := str(distinct[at]).strip().casefold()) == 1:
+            found[at] = texts.index(text)
+    return np.append(found, UNSEEN)[codes]
+
+
+def find_positive(label: Any, classes: np.ndarray) -> int:
+    (position,) = positions_among(pd.Series([label], dtype=object), classes)
+    if position == UNSEEN:
+        raise InputError(Option("positive", label), f" names no class. {suggest(label, classes)}")
+    return int(position)
