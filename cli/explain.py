@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from .predict import unobserved_option
 from .table_options import check_output, data_source, file_options
 
 
@@ -15,6 +16,7 @@ from .table_options import check_output, data_source, file_options
 )
 @click.option("--label", metavar="CLASS", help="The class to explain. [default: the prediction]")
 @click.option("--against", metavar="CLASS", help="Its rival. [default: the likeliest other class]")
+@unobserved_option
 @click.option("-o", "--output", metavar="FILE", help="Also draw the explanation, as .svg or .png.")
 @file_options
 def explain(model: str, data: str, row: int, output: str | None, **options: Any) -> None:

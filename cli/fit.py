@@ -6,6 +6,7 @@ import click
 
 from .learning_options import learning_options, take_knowledge
 from .progress import Stages
+from .show import say_how_to_see_all
 from .table_options import check_output, data_source
 
 
@@ -35,3 +36,4 @@ def fit(data: str, target: str, output: str, **options: Any) -> None:
         fit_file(
             data_source(data), target, output, tell=stages.tell, progress=stages.progress, **options
         )
+    say_how_to_see_all("\n".join(stages.told), output)

@@ -22,7 +22,18 @@ from mcges.errors import McgesError, McgesWarning
 from .flags import as_flag
 
 # Each is a click command in the module of its own name, which imports the library only when run.
-COMMANDS = ("run", "report", "datasets", "compare", "fit", "predict", "explain", "show", "sample")
+COMMANDS = (
+    "run",
+    "report",
+    "datasets",
+    "compare",
+    "fit",
+    "predict",
+    "explain",
+    "query",
+    "show",
+    "sample",
+)
 SIGNALLED = 128  # the shell's exit status is this plus the signal's number
 INTERRUPTED = SIGNALLED + signal.SIGINT
 

@@ -8,11 +8,42 @@ import click
 from .progress import Stages
 from .table_options import check_output, data_source, file_options
 
+unobserved_option = click.option(
+    "--unobserved",
+    multiple=True,
+    metavar="COLS",
+    help="Features to sum out as not observed, as a,b. DATA need not have them.",
+)
+
 
 @click.command()
 @click.argument("model")
 @click.argument("data")
 @click.option("--proba", is_flag=True, help="Add each class's probability, as p_<label>.")
+@click.option("--id", multiple=True, metavar="COL", help="Copy this column to the front.")
+@click.option(
+    "--reasons",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Add the N findings that most favour the positive class, or else the prediction.",
+)
+@click.option(
+    "--contributions", is_flag=True, help="Add each feature's part in the log-odds, as c_<feature>."
+)
+@click.option("--interval", is_flag=True, help="Add the probabilities with 90% intervals (MGD).")
+@click.option(
+    "--threshold",
+    type=float,
+    metavar="P",
+    help="Predict the positive class where its probability is at least P, from 0 to 1.",
+)
+@click.option(
+    "--positive",
+    metavar="LABEL",
+    help="The positive class.  [default: as fitted, or the second of two]",
+)
+@unobserved_option
 @click.option("-o", "--output", metavar="FILE.csv", help="Write here, not to standard output.")
 @file_options
 def predict(model: str, data: str, output: str | None, **options: Any) -> None:

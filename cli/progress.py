@@ -40,7 +40,10 @@ def showing_progress() -> Iterator[Progress]:
 class Stages(ExitStack):
     """For work that prints between its stages. A stage's bar goes before the text appears."""
 
-    _show: Progress | None = None
+    def __init__(self) -> None:
+        super().__init__()
+        self.told: list[str] = []
+        self._show: Progress | None = None
 
     def progress(self, task: str, done: int, total: int | None) -> None:
         self._show = self._show or self.enter_context(showing_progress())
@@ -52,6 +55,7 @@ class Stages(ExitStack):
 
     def tell(self, text: str) -> None:
         self.close()
+        self.told.append(text)
         click.echo(text)
 
 

@@ -1,6 +1,10 @@
 """`mcges show`: a saved model as text, as a picture, or in another program's format."""
 
+import shlex
+
 import click
+
+from mcges.wording import is_cut_short
 
 from .table_options import check_output
 
@@ -10,7 +14,8 @@ from .table_options import check_output
 @click.option(
     "-o", "--output", metavar="FILE", help="Draw to .svg or .png; export .dot, .bif, .xml."
 )
-def show(model: str, output: str | None) -> None:
+@click.option("--all", "whole", is_flag=True, help="Cut no list short.")
+def show(model: str, output: str | None, whole: bool) -> None:
     """Describe, draw or export a model.
 
     MODEL is a file from `mcges fit`. Without -o, its features, arcs and states are printed. A .bif
@@ -20,8 +25,15 @@ def show(model: str, output: str | None) -> None:
     from mcges.model.file import read_model
 
     if output is None:
-        click.echo(show_model(model))
+        click.echo(text := show_model(model, whole))
+        if not whole:
+            say_how_to_see_all(text, model)
     else:
         check_output(output, model)
         export(read_model(model).model, output)
         click.echo(f"Wrote {output}", err=True)
+
+
+def say_how_to_see_all(text: str, model: str) -> None:
+    if is_cut_short(text):
+        click.echo(f"\nTo see these lists in full: mcges show {shlex.quote(model)} --all")

@@ -6,6 +6,11 @@ from .api.experiments import rebuild_report as rebuild_report
 from .api.experiments import run_experiment as run_experiment
 from .api.inspection import explain as explain
 from .api.inspection import export as export
+from .api.prediction import contributions as contributions
+from .api.prediction import predictions as predictions
+from .api.querying import query as query
+from .api.querying import query_next as query_next
+from .api.querying import query_spread as query_spread
 from .api.sampling import run_network_sampler as run_network_sampler
 from .api.sampling import run_study as run_study
 from .api.sampling import run_tree_sampler as run_tree_sampler

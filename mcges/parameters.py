@@ -27,9 +27,9 @@ class Rule:
     def __or__(self, other: "Rule") -> "Rule":
         return Rule(f"{self.words}, or {other.words}", lambda v: self.allows(v) or other.allows(v))
 
-    def check(self, name: str, value: Any) -> None:
+    def check(self, name: object, value: Any) -> None:
         if not self.allows(value):
-            raise InputError(f"{name} must be {self.words}, not {value!r:.60}.")
+            raise InputError(name, f" must be {self.words}, not {value!r:.60}.")
 
 
 def whole(least: int, most: int = 2**31 - 1) -> Rule:

@@ -1,5 +1,6 @@
 """Users' names in running text and in plain tables."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -23,6 +24,11 @@ def listed(items: Iterable[str], limit: int = 12, last: str = " and ") -> str:
     if len(words) > limit + 1:
         words[limit:], last = [f"{len(words) - limit:,} more"], " and "
     return printable(last.join(filter(None, [", ".join(words[:-1]), *words[-1:]])))
+
+
+def is_cut_short(text: str) -> bool:
+    """Whether some list in the text ends by counting what it leaves out."""
+    return re.search(r"\d\s+more\b", text) is not None
 
 
 def counted(number: int, noun: str) -> str:

@@ -84,6 +84,11 @@ def fit_file(
         save_model(classifier, output)
     tell(f"\n{_describe_fit(method, classifier.model_)}")
     if output is not None:
+        if classifier.model_.holds_training_rows:
+            tell(
+                f"{output} holds the training rows, with their numbers rounded into intervals. "
+                "Guard it as you do the data."
+            )
         logger.info(f"Saved the model as {output}.")
     if folds:
         entry = {"name": method, "params": params}

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from mcges.api.answers import Answers
+from mcges.api.fitted import model_and_rows, model_of
+from mcges.api.prediction import read_observed
 from mcges.errors import InputError, Option
 from mcges.files import write_file
 from mcges.model.base import Model
@@ -15,9 +18,10 @@ from mcges.model.explain.explanation import Explanation, explain_row
 from mcges.model.export.networks import to_bif, to_dot, to_xmlbif
 from mcges.model.file import read_model
 from mcges.tables.files.opening import Source, place_of
-from mcges.tables.matching import read_features
 
 if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
     from mcges.model.estimator import BaseClassifier
 
 EXPORTERS: dict[str, Callable[[Model], str]] = {
@@ -31,14 +35,14 @@ EXPORTERS: dict[str, Callable[[Model], str]] = {
 
 
 def explain(
-    classifier: BaseClassifier, X: Any, row: int = 0, *, label: Any = None, against: Any = None
+    classifier: BaseEstimator, X: Any, row: int = 0, *, label: Any = None, against: Any = None
 ) -> Explanation:
     """Why a classifier predicts what it does for one row: each family's part in the log-odds.
 
     Parameters
     ----------
     classifier
-        A fitted classifier.
+        A fitted classifier, or a pipeline or search that ends in one.
     X
         Rows with the columns that it was fitted on.
     row
@@ -47,7 +51,7 @@ def explain(
         The odds are those of the class `label` against the class `against`. By default these are
         the prediction and the likeliest other class.
     """
-    model, frame = model_of(classifier), classifier.as_fitted_frame(X)
+    model, frame = model_and_rows(classifier, X)
     if not -len(frame) <= row < len(frame):
         raise InputError(f"X has no row at position {row}. Give one from 0 to {len(frame) - 1}.")
     return explain_row(model, frame.iloc[[row]], label, against)
@@ -60,32 +64,34 @@ def explain_file(
     *,
     label: str | None = None,
     against: str | None = None,
+    unobserved: Sequence[str] = (),
     output: str | Path | None = None,
     **file_options: Any,
 ) -> str:
     """Explain one row of a file in words, as `mcges explain` does. Row 1 is the first.
 
-    `model` is a model file. `output` names a picture to draw too. See `explain` for the rest.
+    `model` is a model file. `output` names a picture to draw too. The features in `unobserved`
+    are summed out. See `explain` for the rest.
     """
     if row < 1:
         raise InputError(
             f"There is no row {row}. The first below the header is ", Option("row", 1), "."
         )
     saved = read_model(model)
-    batches = read_features(data, saved.model.columns, saved.reading, **file_options)
-    frame = _row_of(batches, row, place_of(data))
+    answers = Answers(saved.model, unobserved=unobserved)
+    frame = _row_of(read_observed(saved, answers, data, **file_options), row, place_of(data))
     if label is against is output is None and (text := saved.model.description.account_of(frame)):
         return text
-    explanation = explain_row(saved.model, frame, label, against)
+    explanation = explain_row(saved.model, frame, label, against, answers.encode(frame))
     if output is not None:
         export(explanation, output)
     return str(explanation)
 
 
-def show_model(model: str | Path) -> str:
-    """Describe a model file in words, as `mcges show` does."""
+def show_model(model: str | Path, whole: bool = False) -> str:
+    """Describe a model file in words, as `mcges show` does. With `whole`, no list is cut short."""
     saved = read_model(model)
-    return f"{saved.estimator_name}. {saved.model.description.text()}"
+    return f"{saved.estimator_name}. {saved.model.description.text(whole)}"
 
 
 def export(subject: BaseClassifier | Model | Explanation, path: str | Path) -> None:
@@ -108,19 +114,6 @@ def export(subject: BaseClassifier | Model | Explanation, path: str | Path) -> N
         raise InputError(
             f"Cannot export to {path}. End the name in .svg, .png, .dot, .bif or .xml."
         )
-
-
-def model_of(classifier: BaseClassifier | Model) -> Model:
-    if isinstance(classifier, Model):
-        return classifier
-    from mcges.model.estimator import BaseClassifier  # a command needs no scikit-learn
-
-    if not isinstance(classifier, BaseClassifier):
-        raise InputError(
-            f"A {type(classifier).__name__} is not one of mcges's classifiers. "
-            "Of a pipeline, pass the last step; of a search, its best_estimator_."
-        )
-    return classifier._fitted_model
 
 
 def _draw(subject: BaseClassifier | Model | Explanation, path: str | Path) -> None:

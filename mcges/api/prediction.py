@@ -1,61 +1,168 @@
-"""Predicting every row of a file, in memory that does not grow with it."""
+"""Predictions with their reasons, for a table in memory or for a file of any length."""
 
+from __future__ import annotations
+
+import logging
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-import numpy as np
 import pandas as pd
 
-from mcges.errors import McgesError, Option
+from mcges.api.answers import Answers
+from mcges.api.fitted import model_and_rows, model_of
+from mcges.errors import InputError, McgesError, Option
 from mcges.files import replacing
-from mcges.model.base import Model
-from mcges.model.file import read_model
+from mcges.model.file import SavedModel, read_model
 from mcges.progress import Progress, no_progress
 from mcges.tables.files.opening import Source
 from mcges.tables.files.writing import csv_text
-from mcges.tables.matching import read_features
+from mcges.tables.matching import AbsentFeaturesError, read_features
 
-POSTERIORS_AT_ONCE = 500_000
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+logger = logging.getLogger(__name__)
+
+
+def predictions(
+    classifier: BaseEstimator,
+    X: Any,
+    *,
+    proba: bool = False,
+    interval: bool = False,
+    reasons: int = 0,
+    contributions: bool = False,
+    threshold: float | None = None,
+    positive: object = None,
+    unobserved: Sequence[str] = (),
+) -> pd.DataFrame:
+    """The table that `mcges predict` writes: each row's `prediction`, and what else is asked for.
+
+    Parameters
+    ----------
+    classifier
+        A fitted classifier, or a pipeline or search that ends in one.
+    X
+        The rows. A DataFrame's index is kept.
+    proba
+        Adds each class's probability, as `p_<label>`.
+    interval
+        Adds those and their 90% intervals, `p_<label>_low` and `p_<label>_high`. For MGD only.
+    reasons
+        Adds so many of the findings with the largest contributions: `reason_1`,
+        `reason_1_log_odds`, `reason_2` and so on.
+    contributions
+        Adds the columns of `mcges.contributions`.
+    threshold
+        Predicts the positive class where its probability is at least this, whatever the costs.
+    positive
+        The class that the last three are about. See `mcges.contributions`.
+    unobserved
+        Features to sum out, as not observed. A DataFrame need not have them.
+    """
+    if len(unobserved) and isinstance(X, pd.DataFrame) and hasattr(classifier, "model_"):
+        X = _with_blanks(X, Answers(model_of(classifier), unobserved=unobserved))
+    model, frame = model_and_rows(classifier, X)
+    answers = Answers(
+        model, proba, interval, reasons, contributions, threshold, positive, unobserved
+    )
+    frames = answers.watched([frame.iloc[:, list(answers.observed)]])
+    table = pd.concat([piece for rows in frames for piece in answers.of(rows)])
+    for name in {"prediction", "against"}.intersection(table.columns):
+        table[name] = model.classes[table[name].cat.codes]
+    if answers.positive_class is not None:
+        table.attrs["positive"] = model.classes[answers.positive_class]
+    return table
+
+
+def contributions(
+    classifier: BaseEstimator, X: Any, *, positive: object = None, unobserved: Sequence[str] = ()
+) -> pd.DataFrame:
+    """How far each feature moves each row's log-odds from those of the average training row.
+
+    Parameters
+    ----------
+    classifier, X, unobserved
+        As for `predictions`.
+    positive
+        The class whose log-odds are meant, against the likeliest other class. By default it is the
+        one named when fitting, or else `classes_[1]` of two classes, or else each row's prediction.
+
+    Returns
+    -------
+    The columns `base` and `c_<feature>`, which add up to each row's log-odds. `attrs["positive"]`
+    names the positive class, if there is one.
+    """
+    table = predictions(classifier, X, contributions=True, positive=positive, unobserved=unobserved)
+    return table.loc[:, "base":]
+
+
+def _with_blanks(X: pd.DataFrame, answers: Answers) -> pd.DataFrame:
+    """X with a blank column in the place of each that is not observed."""
+    left_out = {c.name: n for n, c in enumerate(answers.model.columns) if n not in answers.observed}
+    X = X.drop(columns=[name for name in X.columns if str(name) in left_out])
+    for name, node in left_out.items():
+        X.insert(min(node, X.shape[1]), name, float("nan"))
+    return X
 
 
 def predict_file(model: str | Path, data: Source, output: str | Path, **options: Any) -> None:
     """Write a model file's prediction for each row of `data` as CSV, as `mcges predict` does.
 
-    The file is written whole, or not at all. `options` are those of `predicted_csv`.
+    `options` are those of `predictions`, those of `load_table` on how the file was saved, and `id`,
+    a column to copy to the front. Memory does not grow with the file, and the output is written
+    whole or not at all.
     """
     with replacing(output) as draft, draft.open("wb") as file:
         file.writelines(predicted_csv(model, data, **options))
 
 
 def predicted_csv(
-    path: str | Path,
+    model: str | Path,
     data: Source,
     *,
-    proba: bool = False,
+    id: str | Sequence[str] = (),
     progress: Progress = no_progress,
-    **file_options: Any,
+    **options: Any,
 ) -> Iterator[bytes]:
     """Pieces of CSV: the header, then one line for each row of `data`, in order."""
-    saved = read_model(path)
-    model = saved.model
-    step = max(1, POSTERIORS_AT_ONCE // len(model.classes))
-    for batch in read_features(data, model.columns, saved.reading, **file_options):
-        for start in range(0, len(batch), step):
-            rows = batch.iloc[start : start + step]
-            yield csv_text(_predictions(model, rows, proba), header=rows.index[0] == 0).encode()
+    saved = read_model(model)
+    asked = {name: options.pop(name) for name in Answers.__dataclass_fields__ if name in options}
+    answers, copied = Answers(saved.model, **asked), [id] if isinstance(id, str) else id
+    n_features = len(answers.observed)
+    for batch in read_observed(saved, answers, data, copied=copied, **options):
+        for piece in answers.of(batch):
+            ids = batch.iloc[piece.index - batch.index[0], n_features:]
+            yield csv_text(pd.concat([ids, piece], axis=1), header=piece.index[0] == 0).encode()
         progress("Predicting rows", batch.index[-1] + 1, None)
+    if answers.reasons or answers.contributions or answers.threshold is not None:
+        logger.info(_subject(answers))
 
 
-def _predictions(model: Model, rows: pd.DataFrame, proba: bool) -> pd.DataFrame:
-    labels = model.schema.labels
-    log_posterior = model.log_posterior(rows)
-    columns = {"prediction": pd.Categorical.from_codes(model.decide(log_posterior), labels)}
-    if proba:
-        columns |= zip((f"p_{label}" for label in labels), np.exp(log_posterior).T, strict=True)
-    return pd.DataFrame(columns)
+def read_observed(
+    saved: SavedModel, answers: Answers, data: Source, **options: Any
+) -> Iterator[pd.DataFrame]:
+    """The file's observed features, a batch at a time."""
+    columns = list(answers.observed.values())
+    try:
+        yield from answers.watched(read_features(data, columns, saved.reading, **options))
+    except AbsentFeaturesError as error:
+        if not saved.model.has_graph:
+            raise
+        remedy = Option("unobserved", [*answers.unobserved, *error.names])
+        raise InputError(
+            error, " Or, if they were not observed, sum them out with ", remedy, "."
+        ) from None
+
+
+def _subject(answers: Answers) -> str:
+    model = answers.model
+    if answers.positive_class is None:
+        return "Log-odds are those of each row's prediction, against the class in `against`."
+    return f"The positive class is {model.schema.labels[answers.positive_class]!r}."
 
 
 def send_pieces(pieces: Iterable[bytes], stream: BinaryIO, when_ready: Callable[[], None]) -> None:

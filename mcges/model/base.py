@@ -15,7 +15,7 @@ from mcges.errors import InputError, Option
 from mcges.model.description import Description
 from mcges.model.shares import Share
 from mcges.tables.encoding.classes import find_positive
-from mcges.tables.encoding.column import Column, encode
+from mcges.tables.encoding.column import MISSING_NAME, Column, encode
 
 if TYPE_CHECKING:
     from mcges.model.network import Network
@@ -59,6 +59,17 @@ class Schema:
     def state_names(self, node: int) -> tuple[str, ...]:
         return self.labels if node == self.class_node else self.columns[node].state_names
 
+    def finding(self, node: int, state: int) -> str:
+        """A state in words: `job = fixed`, `age in (20, 25]` or `income is missing`."""
+        name, words = self.names[node], self.state_names(node)[state]
+        if words == MISSING_NAME:
+            return f"{name} is missing"
+        if node == self.class_node or not self.columns[node].is_numeric:
+            return f"{name} = {words}"
+        if words == "any":
+            return f"{name} has a value"
+        return name + {"(": " in ", "<": " ", ">": " "}.get(words[0], " = ") + words
+
     def to_record(self) -> dict[str, Any]:
         """`classes` stays an array, as a pickle holds labels that JSON cannot."""
         columns = [column.to_record() for column in self.columns]
@@ -80,6 +91,11 @@ class Model(ABC):
 
     has_graph: ClassVar[bool] = True
     """False if arcs say nothing of the model, as of an average of trees."""
+    describes_features: ClassVar[bool] = False
+    """Whether it was fitted to how the features depend on each other, and not only to the class."""
+    is_sampled: ClassVar[bool] = False
+    """Whether its `networks` are draws from a posterior, so that their spread is its doubt."""
+    holds_training_rows: ClassVar[bool] = False
     why_no_network: ClassVar[str] = "this model is not one"
 
     positive: int | None = None
@@ -176,7 +192,14 @@ class Model(ABC):
         return 1 if self.positive is None and len(self.classes) == 2 else self.positive
 
     def parts(self, codes: np.ndarray) -> np.ndarray | None:
+        """[row, feature, class]: what each feature adds to the log-prior, if that is a sum."""
         return None
+
+    def frequencies(self) -> list[np.ndarray]:
+        """Each feature's share of the training rows in each state, or equal shares if unknown."""
+        if self.training is None:
+            return [np.full(column.n_states, 1 / column.n_states) for column in self.columns]
+        return [counts.sum(axis=1) / counts.sum() for counts in self.training.counts]
 
     def log_posterior(self, frame: pd.DataFrame, codes: np.ndarray | None = None) -> np.ndarray:
         """log P(c | x) for a frame with the model's columns, in order."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
@@ -23,6 +24,10 @@ COMMON = 0.2  # the share of an average's weight from which an arc is worth show
 Described = TypeVar("Described", bound="Model")
 
 
+def limit(usual: int, whole: bool) -> int:
+    return sys.maxsize if whole else usual
+
+
 class Outline(NamedTuple):
     """A phrase on the structure, to follow "uses 3 of 4 features", and its links."""
 
@@ -41,39 +46,39 @@ class Description(Generic[Described]):
         arcs = [" -> ".join(shown(name, NAME_WIDTH) for name in arc) for arc in self.model.arcs]
         return Outline(f", with {counted(len(arcs), 'arc')} among them", "Arcs", arcs)
 
-    def text(self) -> str:
-        """What the model predicts, and each feature that it uses."""
+    def text(self, whole: bool = False) -> str:
+        """What the model predicts, and each feature that it uses. `whole` cuts no list short."""
         model = self.model
         labels = [printable(label) for label in model.schema.labels]
         used = f"{len(model.features_used)} of {counted(len(model.columns), 'feature')}"
         lines = [
-            f"Predicts {printable(model.target)}: {listed(labels, last=' or ')}.",
-            f"Uses {used}. {self.structure()}\n",
-            self.feature_table() + "\n",
+            f"Predicts {printable(model.target)}: {listed(labels, limit(12, whole), ' or ')}.",
+            f"Uses {used}. {self.structure(whole)}\n",
+            self.feature_table(whole) + "\n",
         ]
         if unused := model.features_unused:
-            lines.append(f"Not used: {listed(unused, limit=100)}.")
+            lines.append(f"Not used: {listed(unused, limit(100, whole))}.")
         if model.costs is not None:
             lines.append("Predicts the least costly class. Costs, with a row per true class:")
-            lines.append(str(pd.DataFrame(model.costs, labels, labels)))
+            lines.append(pd.DataFrame(model.costs, labels, labels).to_string())
         return "\n".join(lines).rstrip()
 
-    def structure(self) -> str:
+    def structure(self, whole: bool) -> str:
         return f"The network has {counted(len(self.model.arcs), 'arc')} among features."
 
-    def feature_table(self) -> str:
+    def feature_table(self, whole: bool) -> str:
         model, schema = self.model, self.model.schema
         parents = defaultdict(list)
         for arc in sorted(self._arcs(), key=lambda arc: (-arc.weight, arc.parent != model.target)):
-            if arc.weight >= COMMON:
+            if whole or arc.weight >= COMMON:
                 parents[arc.child].append(arc.parent + f" ({arc.label})" * bool(arc.label))
         rows = [
             [
                 printable(name),
-                listed(parents[name], PARENTS_SHOWN, last=", "),
-                listed(schema.state_names(schema.nodes[name]), STATES_SHOWN, last=", "),
+                listed(parents[name], limit(PARENTS_SHOWN, whole), ", "),
+                listed(schema.state_names(schema.nodes[name]), limit(STATES_SHOWN, whole), ", "),
             ]
-            for name in self._nodes()
+            for name in ([model.target, *schema.names[:-1]] if whole else self._nodes())
         ]
         return text_table(["node", "parents", "states"], rows, compact=True)
 

@@ -127,6 +127,17 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
         return self._fitted_model.features_used
 
     @property
+    def feature_importances_(self) -> np.ndarray:
+        """For each feature, the mean size of its contribution to the training rows' log-odds."""
+        training = self._fitted_model.training
+        if training is None or training.effects is None:
+            raise AttributeError(
+                "feature_importances_ needs a model whose log-odds are a sum over features, and "
+                "a summary of its training rows, which the first release did not keep."
+            )
+        return training.effects.importances
+
+    @property
     def cut_points_(self) -> dict[str, np.ndarray]:
         """The cuts of each numeric column."""
         return {c.name: np.array(c.cuts) for c in self._fitted_model.columns if c.is_numeric}

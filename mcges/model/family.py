@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mcges.model.lookup import Lookup, number_columns
+from mcges.model.lookup import Lookup, number_columns, sum_at
 
 SMALL_TABLE = 4096  # cells: so few are looked up in full, however few of them occur
 LARGEST_COUNT = 1e280  # above any sum of allowed weights, and a table's total stays finite
@@ -52,8 +52,7 @@ class Family:
     """A row per cell, and a column per class if the class is in the family."""
 
     def log_probs(self, codes: np.ndarray) -> np.ndarray:
-        first, *others = (lookup.at(codes) for lookup in self.lookups)
-        return sum(others, first)
+        return sum_at(self.lookups, codes)
 
     @cached_property
     def lookups(self) -> list[Lookup]:

@@ -121,6 +121,8 @@ def load_model(path: str | Path) -> BaseClassifier:
 def read_model(path: str | Path) -> SavedModel:
     """A model file, as the commands need it."""
     with _opened(path) as (saved, _):
+        if not all(name.strip() for name in saved.model.schema.names):
+            raise ValueError("a column has no name, so no table can supply it")
         return saved
 
 

@@ -43,10 +43,22 @@ class Lookup:
         numbers = number_columns(np.hstack([self.cells, np.maximum(positions, 0)]))
         return np.minimum(numbers[n_listed:], n_listed)
 
+    def position_shares(self, frequencies: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """For each axis, the share of rows at each position, from the features' shares by state."""
+        shares = [frequencies[feature] for feature in self.features]
+        return shares if self.groups is None else list(map(np.bincount, self.groups, shares))
+
     def full_table(self, sizes: Sequence[int]) -> np.ndarray:
         """An axis for each feature, over all its states, then one for the class."""
         shape = [sizes[feature] for feature in self.features]
         return self.at(every_cell(self.features, sizes)).reshape(*shape, -1)
+
+
+def sum_at(lookups: Sequence[Lookup], codes: np.ndarray) -> np.ndarray:
+    total = lookups[0].at(codes)
+    for lookup in lookups[1:]:
+        total += lookup.at(codes)
+    return total
 
 
 def every_cell(features: Sequence[int], sizes: Sequence[int]) -> np.ndarray:

@@ -10,7 +10,8 @@ import pandas as pd
 from mcges.model.base import Model, Schema
 from mcges.model.description import COMMON, Description
 from mcges.model.network import Network
-from mcges.model.shares import Share, member_weights, pooled
+from mcges.model.parts import network_parts
+from mcges.model.shares import Share, member_weights, member_weights_by_row, pooled
 from mcges.wording import counted
 
 
@@ -51,6 +52,22 @@ class Mixture(Model):
             member_weights(scores[:, favoured], scores[:, rival]),
         )
 
+    def parts(self, codes: np.ndarray) -> np.ndarray:
+        """A weighted mean of the members' parts. What little it misses is shared out equally."""
+        joints = np.array([m.log_joint(None, codes, whole_joint=True) for m in self.members])
+        scores = np.log(self.weights)[:, None, None] + joints
+        frequencies = self.frequencies()
+        parts = np.zeros((codes.shape[1], len(codes), len(self.classes)))
+        rest = np.logaddexp.reduce(scores)
+        for member, joint, weights in zip(
+            self.members, joints, member_weights_by_row(scores), strict=True
+        ):
+            own = network_parts(member, codes, frequencies)
+            parts += weights[:, None] * _from_the_mean_class(own)
+            rest -= weights * _from_the_mean_class(joint)
+        takers = parts.any(axis=2, keepdims=True)
+        return parts + takers * (_from_the_mean_class(rest) / takers.sum(axis=1).clip(1))[:, None]
+
     def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         total = np.full((codes.shape[1], len(self.classes)), -np.inf)
         for member, weight in zip(self.members, self.weights, strict=True):
@@ -72,9 +89,15 @@ class Mixture(Model):
         return mixture
 
 
+def _from_the_mean_class(scores: np.ndarray) -> np.ndarray:
+    return scores - scores @ np.full((scores.shape[-1], 1), 1 / scores.shape[-1])
+
+
 class _MixtureDescription(Description[Mixture]):
-    def structure(self) -> str:
+    def structure(self, whole: bool) -> str:
+        rare = sum(share < COMMON for share in self.model.arc_shares().values())
+        cut = f", if that is {COMMON:.0%} or more ({rare:,} more arcs are rarer)"
         return (
             f"An average of {counted(len(self.model.members), 'network')}.\nA parent is listed "
-            f"with the share of them that have it, if that is {COMMON:.0%} or more."
+            f"with the share of them that have it{cut if rare and not whole else ''}."
         )

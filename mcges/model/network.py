@@ -12,6 +12,7 @@ from mcges.graph.cycles import find_cycle
 from mcges.model.base import Model, Schema
 from mcges.model.family import Factor, Family
 from mcges.model.lookup import Lookup, every_cell
+from mcges.model.parts import network_parts
 from mcges.model.shares import Share
 from mcges.model.terms import Term, terms_of
 
@@ -52,6 +53,9 @@ class Network(Model):
 
     def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
         return [_share(term, favoured, rival) for term in self.terms(codes) if len(term.log_probs)]
+
+    def parts(self, codes: np.ndarray) -> np.ndarray:
+        return network_parts(self, codes, self.frequencies())
 
     def terms(self, codes: np.ndarray, *, whole_joint: bool = False) -> Iterator[Term]:
         return terms_of(self.families, self.schema, codes, whole_joint=whole_joint)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+QUADRATURE_POINTS = 8
+
 
 @dataclass(frozen=True)
 class Share:
@@ -33,6 +35,18 @@ def member_weights(for_favoured: np.ndarray, for_rival: np.ndarray) -> np.ndarra
 
     change = for_favoured - for_rival
     return quad_vec(lambda t: softmax(for_rival + t * change), 0, 1, epsabs=1e-13, epsrel=0)[0]
+
+
+def member_weights_by_row(scores: np.ndarray) -> np.ndarray:
+    """Nearly `member_weights`, of each class against the mean class, for [member, row, class]."""
+    start = scores.mean(axis=2, keepdims=True)
+    points, spans = np.polynomial.legendre.leggauss(QUADRATURE_POINTS)
+    weights = np.zeros_like(scores)
+    for t, span in zip((points + 1) / 2, spans / 2, strict=True):
+        logs = start + t * (scores - start)
+        chances = np.exp(logs - logs.max(axis=0))
+        weights += chances * (span / chances.sum(axis=0))
+    return weights
 
 
 def pooled(

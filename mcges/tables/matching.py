@@ -22,24 +22,36 @@ WARNINGS_SHOWN = 5
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})([.,]\d+)?(e[+-]?\d+)?", re.IGNORECASE)
 
 
+class AbsentFeaturesError(InputError):
+    """A table lacks the features in `names`."""
+
+    names: Sequence[str] = ()
+
+
 def read_features(
     source: Source,
     columns: Sequence[Column],
     reading: Mapping[str, Any] | None = None,
+    copied: Sequence[str] = (),
     **file_options: Any,
 ) -> Iterator[pd.DataFrame]:
     """Every row of a table, a batch at a time, with a model's columns in its order.
 
     The index numbers the rows from 0. `reading` is the model file's `reading_`, whose marks of a
-    missing cell hold here too.
+    missing cell hold here too. The columns named in `copied` follow the features, as plain text.
     """
     marks = [*map(str, (reading or {}).get("na") or ()), *file_options.pop("na", ())]
     options = FileOptions(**file_options, na=marks)
     with open_sheet(source, options, [column.name for column in columns], every_row=True) as sheet:
         reader = _Reader(sheet, columns, options)
+        others = ColumnFinder(sheet.source, sheet.names).require_all(copied, "to copy")
         done = 0
         for batch in sheet.batches:
-            yield reader.frame(batch).set_axis(pd.RangeIndex(done, done + len(batch.lines)))
+            frame = reader.frame(batch).reindex(range(len(batch.lines)))  # there may be no feature
+            for at in others:
+                texts = batch.columns[at].to_numpy(zero_copy_only=False)
+                frame.insert(frame.shape[1], sheet.names[at], texts, allow_duplicates=True)
+            yield frame.set_axis(pd.RangeIndex(done, done + len(batch.lines)))
             done += len(batch.lines)
     if not done:
         raise InputError(f"{sheet.source} has a header but no rows. Export the table again.")
@@ -59,11 +71,13 @@ def _locate(sheet: Sheet, columns: Sequence[Column]) -> list[int]:
         spare = [name for at, name in enumerate(sheet.names) if name and at not in owners]
         hint = suggest(absent[0], spare)
         listed = ", ".join(map(repr, absent[:10])) + (" and more" if len(absent) > 10 else "")
-        raise InputError(
+        error = AbsentFeaturesError(
             f"{sheet.source} lacks {len(absent)} of the model's {len(columns)} features: {listed}. "
-            "Add each as a column, blank where its value is unknown."
-            + (f" {hint}" if hint.endswith("?") else "")
+            + (f"{hint} " if hint.endswith("?") else "")
+            + "Add each as a column."
         )
+        error.names = absent
+        raise error
     return [positions[column.name] for column in columns]
 
 

@@ -120,3 +120,19 @@ def test_compare_agrees_with_fit_and_writes_only_when_asked(tmp_path):
         assert [line for line in lines if line.startswith(method)][-1] in words(compared.stdout)
     assert mcges(*command.split(), "--out", "run").stdout == compared.stdout
     assert (tmp_path / "run/accuracy.csv").read_text().startswith("dataset,NB,TAN\nloans,")
+
+
+def test_a_list_that_is_cut_short_says_how_to_see_the_rest():
+    hint = "mcges show model.json --all"
+    command = ["--target", "class", "--method", "NB", "--folds", "0", "-o", "model.json"]
+    assert hint not in mcges("fit", "iris", *command).stdout + mcges("show", "model.json").stdout
+    assert hint in mcges("fit", "crx", *command).stdout
+    assert hint in mcges("show", "model.json").stdout
+    whole = mcges("show", "model.json", "--all").stdout
+    assert " more" not in whole and ", w, x" in " ".join(whole.split())
+
+
+def test_it_says_when_the_file_holds_the_training_rows():
+    said = "model.json holds the training rows"
+    assert said in fit("--method MGE --param n_members=4 --folds 0").stdout
+    assert said not in fit("--method NB --folds 0").stdout

@@ -1,13 +1,16 @@
 import io
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from mcges import NaiveBayes
+from mcges import NaiveBayes, predictions
 from mcges.cli.main import main
+from mcges.presets import build_preset
 from mcges.tables.files import layout
 from tests.tables.loans import loans, saved
 
@@ -127,3 +130,66 @@ def test_a_damaged_or_newer_model_is_refused(lender, tmp_path):
         assert result.exit_code == 2
         assert "bad.json" in result.stderr
         assert message in result.stderr
+
+
+def test_ids_reasons_and_contributions_stream_as_python_gives_them(predict, lender):
+    rows = loans().drop(columns="status")
+    ids = [f"{number:05}" for number in range(len(rows))]
+    flags = ["--id", "Case", "--reasons", 2, "--contributions", "--positive", "late"]
+    result = predict(lender, rows.assign(case=ids), *flags)
+    assert "The positive class is 'late'." in result.stderr
+    written = pd.read_csv(io.StringIO(result.stdout), dtype={"case": str})
+    expected = predictions(lender, rows, reasons=2, contributions=True, positive="late")
+    assert written.columns[0] == "case" and written.pop("case").tolist() == ids
+    expected = pd.read_csv(io.StringIO(expected.to_csv(index=False)))
+    pd.testing.assert_frame_equal(written, expected, check_dtype=False)
+
+
+def test_a_threshold_decides_for_the_positive_class(predict, lender):
+    result = predict(lender, loans(), "--proba", "--threshold", 0.2, "--positive", "late")
+    written = pd.read_csv(io.StringIO(result.stdout))
+    assert written["p_late"].between(0.2, 0.5).any()
+    assert ((written["prediction"] == "late") == (written["p_late"] >= 0.2)).all()
+
+
+def test_an_absent_column_is_summed_out_as_advised_and_a_blank_one_is_missing(predict):
+    rows = pd.DataFrame({"job": [None, "a", "b", "a"] * 9, "town": ["x", "y", "y"] * 12})
+    classifier = NaiveBayes().fit(rows, ["bad", "good", "good", "good"] * 9)
+    assert "sum them out with --unobserved job." in predict(classifier, rows[["town"]]).stderr
+    summed = predict(classifier, rows[["town"]], "--proba", "--unobserved", "job")
+    without = NaiveBayes().fit(rows[["town"]], ["bad", "good", "good", "good"] * 9)
+    assert_predicts(summed, without, rows[["town"]])
+    blank = predict(classifier, rows.assign(job=None))
+    assert set(blank.stdout.split()[1:]) == {"bad"}
+    assert '"recorded as missing"' in blank.stderr and "--unobserved job" in blank.stderr
+    nothing = predict(classifier, rows, "--unobserved", "job,town")
+    assert nothing.stdout.split()[1:] == ["good"] * 36
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--interval", "gives no --interval. Fit with --method auto"),
+        ("--threshold 30", "--threshold must be a number from 0 up to 1"),
+        ("--threshold 0.3 --positive lat", "Did you mean 'late'?"),
+        ("--id nothing", "no column 'nothing' to copy"),
+        ("--unobserved agee", "no column 'agee' for --unobserved. Did you mean 'age'?"),
+    ],
+)
+def test_a_bad_request_is_refused_before_any_output(predict, lender, flags, message):
+    result = predict(lender, loans(), *flags.split())
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize("method", ["TAN", "auto"])
+def test_a_single_network_predicts_without_the_libraries_that_learn(method, tmp_path):
+    rows = loans().drop(columns="status")
+    build_preset(method).fit(rows, loans()["status"]).save(tmp_path / "model.json")
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    script = (
+        "import sys; from mcges.cli.main import main;"
+        "main(['predict', 'model.json', 'rows.csv', '--reasons', '1'], standalone_mode=False);"
+        "assert not {'numba', 'scipy', 'sklearn', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from mcges.model.description import NAME_WIDTH, Description, Outline
+from mcges.model.description import NAME_WIDTH, Description, Outline, limit
 from mcges.model.drawing.arcs import Arc
 from mcges.wording import counted, listed, printable, shown, text_table
 
@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from mcges.beyond.ensemble.model import Pool  # noqa: F401 (named in the base class)
 
 PARTNERS_SHOWN = 3
-PAIRS_LISTED = 5
 FEATURES_DRAWN = 10
 PAIRS_DRAWN = 8
 
@@ -22,23 +21,27 @@ class PoolDescription(Description["Pool"]):
         return f"pool of {counted(len(self.model.members), 'network')}"
 
     def outline(self) -> Outline:
-        pairs = list(self.model.pair_shares())[:PAIRS_LISTED]
+        pairs = self.model.pair_shares()
         links = [" with ".join(shown(name, NAME_WIDTH) for name in pair) for pair in pairs]
         return Outline(f", in a {self._pool}", "Heaviest pairs", links)
 
-    def structure(self) -> str:
+    def structure(self, whole: bool) -> str:
         return (
             f"A {self._pool}, each with cuts of its own.\nA percentage is the share of the "
             "pool's weight in networks that hold the feature, or both."
         )
 
-    def feature_table(self) -> str:
+    def feature_table(self, whole: bool) -> str:
         partners = defaultdict(list)
         for (one, other), share in self.model.pair_shares().items():
             partners[one].append(f"{other} ({share:.0%})")
             partners[other].append(f"{one} ({share:.0%})")
         rows = [
-            [printable(name), f"{share:.0%}", listed(partners[name][:PARTNERS_SHOWN], last=", ")]
+            [
+                printable(name),
+                f"{share:.0%}",
+                listed(partners[name], limit(PARTNERS_SHOWN, whole), ", "),
+            ]
             for name, share in self.model.feature_shares().items()
         ]
         return text_table(["feature", "share", "most often with"], rows, compact=True)

@@ -1,5 +1,6 @@
 """Networks pooled log-linearly: log P(c | x) is the prior plus a weighted sum of family terms."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -14,6 +15,7 @@ from mcges.beyond.ensemble.description import PoolDescription
 from mcges.beyond.ensemble.member import LONGEST_CHAIN, Member
 from mcges.beyond.ensemble.member_terms import add_log_likelihoods
 from mcges.beyond.left_out import class_counts
+from mcges.errors import McgesWarning
 from mcges.model.base import Model, Schema
 from mcges.model.shares import Share
 from mcges.tables.encoding.column import UNSEEN
@@ -21,6 +23,10 @@ from mcges.tables.encoding.column import UNSEEN
 # Far above any fitted value, and low enough that no prediction can overflow or round to zero.
 MOST_ROWS = 1e20
 LARGEST_WEIGHT = 1e6
+EMPTY = (
+    "This model lists no network, so it gives every row the same answer. Either its features told "
+    "nothing of the class, or its file is damaged. Fit it again."
+)
 
 
 class Pool(Model):
@@ -29,6 +35,7 @@ class Pool(Model):
     `node_codes` holds those rows, with the class last, and `counts` their weights.
     """
 
+    holds_training_rows = True
     why_no_network = "MGE multiplies many, each raised to a weight and with cuts of its own"
 
     def __init__(
@@ -73,22 +80,28 @@ class Pool(Model):
     def description(self) -> PoolDescription:
         return PoolDescription(self)
 
-    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
-        """A feature's share sums its families, P(value | class, known values before it)."""
-        log_odds: dict[int, float] = defaultdict(float)
+    def parts(self, codes: np.ndarray) -> np.ndarray:
+        """A feature's part sums its families, P(value | class, known values before it)."""
+        parts = np.zeros((*codes.shape, len(self.classes)))
         for member, tree, states in self.trees(codes):
-            before = 0.0
+            before = np.zeros(parts.shape[1:])
             for level, feature in enumerate(member.features):
-                if states[level, 0] != UNSEEN:
-                    total = np.zeros((1, len(self.classes)))
-                    add_log_likelihoods(tree, states[: level + 1], member.weight, total)
-                    so_far = float(total[0, favoured] - total[0, rival])
-                    log_odds[feature] += so_far - before
-                    before = so_far
-        prior, class_node = self.log_prior, self.schema.class_node
+                so_far = np.zeros_like(before)
+                add_log_likelihoods(tree, states[: level + 1], member.weight, so_far)
+                parts[feature] += so_far - before
+                before = so_far
+        return parts.transpose(1, 0, 2)
+
+    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
+        prior, parts, class_node = self.log_prior, self.parts(codes)[0], self.schema.class_node
+        used = dict.fromkeys(feature for member in self.members for feature in member.features)
         return [
             Share((class_node,), (), (), float(prior[favoured] - prior[rival])),
-            *(Share((feature,), (class_node,), (), part) for feature, part in log_odds.items()),
+            *(
+                Share((f,), (class_node,), (), float(parts[f, favoured] - parts[f, rival]))
+                for f in used
+                if codes[f, 0] != UNSEEN
+            ),
         ]
 
     def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
@@ -109,6 +122,7 @@ class Pool(Model):
 
     def to_record(self) -> dict[str, Any]:
         return {
+            "n_members": len(self.members),  # as an empty list may be damage, or a fit to noise
             "members": [vars(member) for member in self.members],
             "node_codes": self.node_codes.tolist(),
             "counts": self.counts.tolist(),
@@ -126,6 +140,10 @@ class Pool(Model):
         ):
             raise ValueError("the counted rows are not valid")
         members = [_member_from_record(member, schema) for member in record["members"]]
+        if record.get("n_members", len(members)) != len(members):
+            raise ValueError(f"it lists {len(members)} of its {record['n_members']} networks")
+        if not members and "n_members" not in record:
+            warnings.warn(EMPTY, McgesWarning, stacklevel=2)
         return cls(schema, members, codes.astype(np.int32), counts)
 
 

@@ -11,11 +11,12 @@ import pandas as pd
 from mcges.errors import InputError, suggest
 from mcges.model.base import Model, Schema
 from mcges.model.shares import Share
-from mcges.tables.encoding.column import UNSEEN, Column, encode, plain
+from mcges.tables.encoding.column import UNSEEN, encode, plain
 from mcges.wording import listed, printable, text_table
 
 CLASSES_SHOWN = 5
 FINDINGS_SHOWN = 3
+NOT_OBSERVED = " is not observed"
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ class Explanation:
     def contrast(self) -> str:
         return printable(f"“{self.label}” against “{self.against}”")
 
+    def unknown_note(self, limit: int = 12) -> str:
+        is_observed = not any(finding.endswith(NOT_OBSERVED) for finding in self.unknown)
+        heading = "Not seen in training, so summed out" if is_observed else "Summed out"
+        return f"{heading}: {listed(self.unknown, limit)}."
+
     def __str__(self) -> str:
         ranked = self.probabilities.sort_values(ascending=False, kind="stable")
         chances = [f"{_probability(chance)} for “{label}”" for label, chance in ranked.items()]
@@ -74,7 +80,7 @@ class Explanation:
             self._table() + "\n",
         ]
         if self.unknown:
-            lines.append(f"Not seen in training, so summed out: {listed(self.unknown)}.")
+            lines.append(self.unknown_note())
         if self.unused:
             lines.append(f"No part in these odds: {listed(self.unused)}.")
         return "\n".join(lines).rstrip()
@@ -86,10 +92,18 @@ class Explanation:
 
 
 def explain_row(
-    model: Model, row: pd.DataFrame, label: object = None, against: object = None
+    model: Model,
+    row: pd.DataFrame,
+    label: object = None,
+    against: object = None,
+    codes: np.ndarray | None = None,
 ) -> Explanation:
-    """Explain a frame of one row: by default its prediction, against the likeliest other class."""
-    codes = encode(model.columns, row)
+    """Explain a frame of one row: by default its prediction, against the likeliest other class.
+
+    If `codes` are given, the frame may lack features, which are then not observed.
+    """
+    if codes is None:
+        codes, row = encode(model.columns, row), row.set_axis(model.schema.names[:-1], axis=1)
     log_posterior = model.log_posterior(row, codes)[0]
     predicted = int(model.decide(log_posterior[None])[0])
     favoured, rival = _contrast(model, log_posterior, predicted, label, against)
@@ -98,10 +112,7 @@ def explain_row(
     if not math.isclose(sum(share.log_odds for share in shares), log_odds, abs_tol=1e-8):
         raise InputError("This model's log-odds are not a sum over families, so none is shown.")
     states = codes[:, 0]
-    findings = [
-        _finding(column, state, row.iloc[0, node])
-        for node, (column, state) in enumerate(zip(model.columns, states, strict=True))
-    ]
+    findings = [_finding(model.schema, node, state, row) for node, state in enumerate(states)]
     shares.sort(key=lambda s: (model.schema.class_node not in s.children, -abs(s.log_odds)))
     return Explanation(
         target=model.target,
@@ -143,12 +154,16 @@ def _unused(model: Model, shares: Sequence[Share], states: np.ndarray) -> tuple[
     return tuple(names[n] for n in np.flatnonzero(states != UNSEEN) if names[n] not in involved)
 
 
-def _finding(column: Column, state: int, cell: Any) -> str:
-    if pd.isna(cell):
+def _finding(schema: Schema, node: int, state: int, row: pd.DataFrame) -> str:
+    column = schema.columns[node]
+    if column.name not in row:
+        return printable(column.name + NOT_OBSERVED)
+    if pd.isna(cell := row[column.name].iloc[0]):
         return printable(f"{column.name} is missing")
+    if state == UNSEEN or (column.is_numeric and column.state_names[state][0] not in "(<>a"):
+        return printable(f"{column.name} = {plain(cell)}")
     if not column.is_numeric:
-        value = plain(cell) if state == UNSEEN else column.state_names[state]
-        return printable(f"{column.name} = {value}")
+        return printable(schema.finding(node, state))
     interval = column.state_names[state]
     place = f"in {interval}" if interval.startswith("(") else f"({interval})"
     return printable(f"{column.name} = {plain(cell)} {place if column.cuts else '(not cut)'}")

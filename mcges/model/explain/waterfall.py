@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from mcges.model.drawing.figures import BLUE, GREY, INK, ORANGE, PALE, drawing, new_figure
 from mcges.model.drawing.labels import shortened, text_size, wrapped
 from mcges.model.explain.explanation import Explanation
-from mcges.wording import counted, listed
+from mcges.wording import counted
 
 MAX_BARS = 20
 FONT = 8.5
@@ -36,7 +36,7 @@ def draw_explanation(explanation: Explanation) -> Figure:
     axes.set_xlabel(f"← for “{against}”      log-odds      for “{label}” →")
     figure.suptitle(wrapped(f"Prediction: {explanation.verdict}", 70, 200), size=10.5)
     if explanation.unknown:
-        note = f"Not seen in training, so summed out: {listed(explanation.unknown, 4)}."
+        note = explanation.unknown_note(4)
         figure.supxlabel(wrapped(note, 100, 200), size=7.5, color=GREY)
     return figure
 

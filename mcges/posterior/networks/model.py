@@ -20,6 +20,8 @@ class SampledNetworks(Mixture):
     Samples have most of their families in common, so each family is fitted and stored once.
     """
 
+    describes_features = is_sampled = True
+
     @classmethod
     def fit(cls, data: TrainingData, dags: Sequence[Dag], sample_size: float) -> Self:
         smoothing, schema = Smoothing(sample_size, bdeu=True), Schema.of(data)

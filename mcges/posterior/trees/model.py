@@ -75,8 +75,8 @@ class _TreesDescription(Description[TreeModel]):
     def outline(self) -> Outline:
         return Outline("", "", [])
 
-    def text(self) -> str:
-        return views.forest_text(self.model.forest)
+    def text(self, whole: bool = False) -> str:
+        return views.forest_text(self.model.forest, whole)
 
     def dot(self) -> str:
         return views.tree_dot(self.model.forest, self.model.forest.map_tree)

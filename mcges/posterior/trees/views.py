@@ -111,17 +111,19 @@ def path_text(forest: Forest, tree: Tree, cells: np.ndarray) -> str:
     return "\n".join([*lines, f"  ->  {named[node].verdict}"])
 
 
-def forest_text(forest: Forest) -> str:
+def forest_text(forest: Forest, whole: bool = False) -> str:
     """The likeliest features, and the MAP tree."""
     table = forest.feature_probabilities
     rows = [
         [printable(name), *(f"{figure:.2f}" for figure in figures)]
-        for name, *figures in table.head(LISTED_FEATURES).itertuples(index=False)
+        for name, *figures in table.head(len(table) if whole else LISTED_FEATURES).itertuples(
+            index=False
+        )
     ]
     features = text_table(
         ["feature", "P(used)", "P(at the root)", "mean splits"], rows, compact=True
     )
-    if len(table) > LISTED_FEATURES:
+    if len(table) > len(rows):
         features += f"\nand {len(table) - LISTED_FEATURES:,} more, none of them likelier"
     leaves = np.average([len(tree.leaf_statistics) for tree in forest.trees], weights=forest.counts)
     return (

@@ -1,0 +1,71 @@
+"""The model inside a fitted classifier, pipeline or search, and the rows as it sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from mcges.errors import InputError
+from mcges.model.base import Model
+from mcges.model.file import model_from_record, model_record
+from mcges.presets import learner_of, model_class
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+    from mcges.model.estimator import BaseClassifier
+
+
+def model_of(classifier: BaseEstimator | Model) -> Model:
+    """Of a classifier itself. The model of a pipeline would not take the user's own columns."""
+    return classifier if isinstance(classifier, Model) else _ours(classifier)._fitted_model
+
+
+def model_and_rows(estimator: BaseEstimator, X: Any) -> tuple[Model, pd.DataFrame]:
+    """A pipeline's earlier steps transform X, and name the features if they can."""
+    from sklearn.pipeline import Pipeline  # a command needs no scikit-learn
+
+    estimator, names = getattr(estimator, "best_estimator_", estimator), None
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    while isinstance(estimator, Pipeline):
+        if len(estimator) > 1:
+            X, names = estimator[:-1].transform(X), _names_out(estimator[:-1])
+        estimator = getattr(estimator[-1], "best_estimator_", estimator[-1])
+    classifier = _ours(estimator)
+    frame = classifier.as_fitted_frame(X)
+    frame = frame if index is None else frame.set_axis(index)
+    if names is None or hasattr(classifier, "feature_names_in_"):
+        return classifier.model_, frame
+    return _renamed(classifier, names), frame
+
+
+def _ours(estimator: BaseEstimator) -> BaseClassifier:
+    from mcges.model.estimator import BaseClassifier
+
+    if not isinstance(estimator, BaseClassifier):
+        raise InputError(
+            f"A {type(estimator).__name__} is not one of mcges's classifiers. "
+            "Of a pipeline, pass the last step; of a search, its best_estimator_."
+        )
+    return estimator
+
+
+def _names_out(steps: BaseEstimator) -> list[str] | None:
+    try:
+        return list(map(str, steps.get_feature_names_out()))
+    except AttributeError:  # some step does not name its output
+        return None
+
+
+def _renamed(classifier: BaseClassifier, names: Sequence[str]) -> Model:
+    """A copy of the model, with these names in place of x0, x1 and so on."""
+    model, learner = classifier.model_, learner_of(type(classifier))
+    are_distinct = len({*names, model.target}) == len(model.schema.names)
+    if learner is None or type(model) is not model_class(learner) or not are_distinct:
+        return model
+    record = model_record(model, learner)
+    for column, name in zip(record["schema"]["columns"], names, strict=True):
+        column["name"] = name
+    return model_from_record(record)

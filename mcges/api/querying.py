@@ -1,0 +1,200 @@
+"""Questions to a network about a case of which only part is known: what `query` does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pandas as pd
+
+from mcges.api.fitted import model_of
+from mcges.errors import InputError, Option, suggest
+from mcges.model.base import Model, Schema
+from mcges.model.file import read_model
+from mcges.model.query import SPREAD, Query
+from mcges.tables.columns.nominal import loosely
+from mcges.tables.encoding.classes import positions_among
+from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column
+from mcges.tables.files.names import ColumnFinder
+from mcges.tables.files.sheet import MISSING
+from mcges.tables.files.writing import write_csv
+from mcges.wording import listed, shown, text_table
+
+if TYPE_CHECKING:
+    from mcges.model.estimator import BaseClassifier
+
+Findings: TypeAlias = Mapping[str, Any] | pd.Series | None
+HEADERS = {"information_bits": "information, bits", "expected_saving": "expected saving"}
+
+
+def query(
+    classifier: BaseClassifier, given: Findings = None, about: str | None = None
+) -> pd.Series:
+    """The exact distribution of the class, or of a feature, given what is known of a case.
+
+    Parameters
+    ----------
+    classifier
+        A fitted classifier.
+    given
+        The value of each column that was observed, which may be the class. All others are summed
+        out. None or NaN says something else: that the cell was recorded as missing.
+    about
+        The column to ask about. By default, the class.
+
+    Returns
+    -------
+    The probability of each value or, for a number, of each interval.
+    """
+    model = model_of(classifier)
+    return _query(model, given).distribution(_node(model.schema, about))
+
+
+def query_spread(
+    classifier: BaseClassifier, given: Findings = None, about: str | None = None
+) -> pd.DataFrame:
+    """`query` for a model that averages several networks, with how far they disagree.
+
+    Returns
+    -------
+    For each value: its `probability`, the standard deviation `sd` of the networks' own answers,
+    and the range from `low` to `high` that holds the middle 90% of them.
+    """
+    model = model_of(classifier)
+    return _query(model, given).spread(_node(model.schema, about))
+
+
+def query_next(classifier: BaseClassifier, given: Findings = None) -> pd.DataFrame:
+    """Which feature to observe next, given what is known of a case. See `query`.
+
+    Returns
+    -------
+    A row for each feature that is not given, the most useful first. `information_bits` is what it
+    is expected to tell about the class. If the classifier has costs, `expected_saving` is how much
+    less the decision is expected to cost once the feature is known.
+    """
+    return _query(model_of(classifier), given).ranking()
+
+
+def query_file(
+    model: str | Path,
+    given: Iterable[str] = (),
+    *,
+    about: str | None = None,
+    next: bool = False,
+    output: str | Path | None = None,
+) -> str:
+    """Answer from a model file in words, as `mcges query` does. A finding reads "column=value".
+
+    `output` is a CSV file for the distribution or, with `next`, for the ranking.
+    """
+    fitted = read_model(model).model
+    schema = fitted.schema
+    asked = Query(fitted, _states(schema, (_split(schema, finding) for finding in given)))
+    node = _node(schema, about)
+    table = asked.spread(node) if fitted.is_sampled else asked.distribution(node).to_frame()
+    table = table.set_axis(pd.Index(schema.state_names(node), name=schema.names[node]))
+    parts = [_describe_findings(asked, node), _as_text(table)]
+    if fitted.is_sampled:
+        parts.append(
+            f"sd, low and high: the spread between the sampled networks, of which "
+            f"{SPREAD[1] - SPREAD[0]:.0%} answer from low to high."
+        )
+    if MISSING_NAME in table.index:
+        parts.append(f"{MISSING_NAME}: the chance that it is recorded as missing, once asked.")
+    if next:
+        table = asked.ranking()
+        heading = f"What each further feature is expected to tell about {shown(schema.target)}:"
+        parts += [heading, _as_text(table)] if len(table) else ["Every feature is given."]
+    if output is not None:
+        write_csv(output, table.rename_axis("feature" if next else "value").reset_index())
+    return "\n\n".join(parts)
+
+
+def _query(model: Model, given: Findings) -> Query:
+    return Query(model, _states(model.schema, () if given is None else given.items()))
+
+
+def _node(schema: Schema, name: str | None, option: str = "about") -> int:
+    if name is None:
+        return schema.class_node
+    if (name := str(name)) in schema.nodes:
+        return schema.nodes[name]
+    return ColumnFinder("The model", schema.names).require(name, "for ", Option(option))
+
+
+def _split(schema: Schema, finding: str) -> tuple[str, str]:
+    """A name or a value may hold an equals sign too, as `income=<=50K` does."""
+    splits = [(finding[:at], finding[at + 1 :]) for at, sign in enumerate(finding) if sign == "="]
+    if not splits:
+        raise InputError(
+            f"The finding {finding!r} needs a column, '=' and a value, as in ",
+            Option("given", {"age": 40}),
+            ".",
+        )
+    finder = ColumnFinder("The model", schema.names)
+    return next((split for split in splits if finder.find(split[0]) is not None), splits[0])
+
+
+def _states(schema: Schema, findings: Iterable[tuple[Any, Any]]) -> dict[int, int]:
+    states: dict[int, int] = {}
+    for name, value in findings:
+        node = _node(schema, name, "given")
+        if not pd.api.types.is_scalar(value):
+            raise InputError(f"Give one value for {schema.names[node]!r}, not {value!r:.60}.")
+        if node == schema.class_node:
+            state = _class(schema, value)
+        else:
+            state = _state(schema.columns[node], value)
+        if states.setdefault(node, state) != state:
+            raise InputError(
+                f"{schema.names[node]!r} is given two different values, which is impossible. "
+                "Keep one."
+            )
+    return states
+
+
+def _class(schema: Schema, label: Any) -> int:
+    (position,) = positions_among(pd.Series([label], dtype=object), schema.classes)
+    if position == UNSEEN:
+        advice = suggest(label, schema.labels)
+        raise InputError(f"{schema.target!r} has no value {label!r}. {advice}")
+    return int(position)
+
+
+def _state(column: Column, value: Any) -> int:
+    """A file's unseen value is summed out. One that is typed is far more likely a slip."""
+    names = column.state_names
+    if isinstance(value, str):
+        alike = [state for state, name in enumerate(names) if loosely(name) == loosely(value)]
+        if value in names or len(alike) == 1:
+            return names.index(value) if value in names else alike[0]
+    is_missing = pd.isna(value) or str(value).strip() in (*MISSING, MISSING_NAME)
+    try:
+        state = int(column.encode(pd.Series([None if is_missing else value], dtype=object))[0])
+    except InputError:
+        raise InputError(f"{column.name!r} is a number, and {value!r} is not.") from None
+    if state != UNSEEN:
+        return state
+    if is_missing:
+        raise InputError(
+            f"{column.name!r} was never recorded as missing in training, so the model cannot weigh "
+            "that. If it was not observed, leave it out of the findings."
+        )
+    raise InputError(f"{column.name!r} has no value {value!r}. {suggest(value, names)}")
+
+
+def _describe_findings(asked: Query, about: int) -> str:
+    schema = asked.model.schema
+    findings = [schema.finding(node, state) for node, state in asked.given.items()]
+    others = [n for node, n in enumerate(schema.names) if node not in (*asked.given, about)]
+    lines = [f"Given: {listed(findings, len(findings), ', ') or 'nothing'}."]
+    lines += [f"Not observed, so summed out: {listed(others)}."] if others else []
+    return "\n".join(lines)
+
+
+def _as_text(table: pd.DataFrame) -> str:
+    headers = [shown(table.index.name), *(HEADERS.get(name, name) for name in table.columns)]
+    rows = [[shown(name), *(f"{x:.4f}" for x in figures)] for name, *figures in table.itertuples()]
+    return text_table(headers, rows, "lr")

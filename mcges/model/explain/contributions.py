@@ -1,0 +1,87 @@
+"""Each feature's contribution to the log-odds of many rows, and the largest of them in words."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mcges.errors import InputError, McgesWarning, Option
+from mcges.model.base import Model, Schema
+from mcges.tables.encoding.column import UNSEEN
+
+BASE_DIGITS = 10  # so that rounding noise does not make a constant base differ from row to row
+LEAST_REASON = 1e-9
+UNCENTRED = (
+    "This model holds no summary of its training rows, so its contributions are measured from the "
+    "class's prior, not from the average row. They still add up. Fit it again to centre them."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Contributions:
+    """In each row, `base` and `by_feature` add up to log P(favoured) / P(rival)."""
+
+    schema: Schema
+    codes: np.ndarray
+    rival: np.ndarray
+    base: np.ndarray
+    by_feature: np.ndarray
+
+    @classmethod
+    def of(
+        cls, model: Model, codes: np.ndarray, log_posterior: np.ndarray, favoured: np.ndarray
+    ) -> "Contributions":
+        """Those for each row's class in `favoured`, against the likeliest other class."""
+        parts = _centred_parts(model, codes)
+        rows = np.arange(len(favoured))
+        if len(model.classes) == 2:  # the usual case, and several times quicker
+            rival = 1 - favoured
+            by_feature = (parts[..., 1] - parts[..., 0]) * (favoured - rival)[:, None] + 0.0
+        else:
+            others = log_posterior.copy()
+            others[rows, favoured] = -np.inf
+            rival = others.argmax(axis=1)
+            by_feature = parts[rows, :, favoured] - parts[rows, :, rival]
+        log_odds = log_posterior[rows, favoured] - log_posterior[rows, rival]
+        base = (log_odds - by_feature.sum(axis=1)).round(BASE_DIGITS)
+        return cls(model.schema, codes, rival, base, by_feature)
+
+    def to_frame(self) -> pd.DataFrame:
+        names = [f"c_{column.name}" for column in self.schema.columns]
+        frame = pd.DataFrame(self.by_feature, columns=names, copy=False)
+        frame.insert(0, "base", self.base)
+        return frame
+
+    def reasons(self, number: int) -> pd.DataFrame:
+        """The findings that add most to the log-odds. A place is blank if no more of them add."""
+        sizes = self.schema.sizes[:-1]
+        findings = [self.schema.finding(f, s) for f, size in enumerate(sizes) for s in range(size)]
+        numbers, texts = pd.factorize(np.array(findings, object))
+        first_finding = np.cumsum([0, *sizes])
+        rows, reasons = np.arange(len(self.base)), {}
+        ranked = np.argsort(-self.by_feature, axis=1, kind="stable")[:, :number]
+        for place, features in enumerate(ranked.T, 1):
+            log_odds = self.by_feature[rows, features]
+            adds = log_odds > LEAST_REASON
+            found = numbers[first_finding[features] + self.codes[features, rows]]
+            reasons[f"reason_{place}"] = pd.Categorical.from_codes(np.where(adds, found, -1), texts)
+            reasons[f"reason_{place}_log_odds"] = np.where(adds, log_odds, np.nan)
+        return pd.DataFrame(reasons)
+
+
+def _centred_parts(model: Model, codes: np.ndarray) -> np.ndarray:
+    parts = model.parts(codes)
+    if parts is None:
+        raise InputError(
+            "This model's log-odds are no sum over features, so it has no contributions or "
+            "reasons. Fit with ",
+            Option("method", "auto"),
+            " to get one that has.",
+        )
+    if model.training is None or model.training.effects is None:
+        warnings.warn(UNCENTRED, McgesWarning, stacklevel=2)
+        return parts
+    parts -= model.training.effects.centres
+    parts[codes.T == UNSEEN] = 0
+    return parts

@@ -1,0 +1,169 @@
+"""Exact answers from a network, given some findings and with all else not observed."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mcges.errors import InputError, McgesWarning, Option
+from mcges.model.base import Model
+from mcges.tables.encoding.column import MISSING_NAME, UNSEEN
+
+SPREAD = (0.05, 0.95)
+NOISE = 1e-12
+_BETTER = ("Fit with ", Option("method", "auto"), " to get a network that answers this well.")
+
+
+@dataclass(frozen=True)
+class Query:
+    """`given` has the state of each observed node, which may be the class."""
+
+    model: Model
+    given: Mapping[int, int]
+
+    def distribution(self, node: int) -> pd.Series:
+        """P(node | given)."""
+        if node == self.model.schema.class_node and not self.model.networks():
+            check_sums_out(self.model)
+            probabilities = np.exp(self.model.log_posterior(None, self._codes([])))[0]
+        else:
+            probabilities = self._by_network(node).sum(axis=0)
+        return pd.Series(probabilities, self._values(node), name="probability")
+
+    def spread(self, node: int) -> pd.DataFrame:
+        """The distribution, and how its probabilities differ between the networks averaged.
+
+        A network counts by its weight, times the probability that it gives to the findings.
+        """
+        joint = self._by_network(node)
+        joint = joint[joint.sum(axis=1) > 0]
+        weights, mean = joint.sum(axis=1), joint.sum(axis=0)
+        answers = joint / weights[:, None]
+        low, high = np.quantile(answers, SPREAD, 0, weights=weights, method="inverted_cdf")
+        sd = np.sqrt(weights @ (answers - mean) ** 2)
+        columns = {"probability": mean, "sd": sd, "low": low, "high": high}
+        return pd.DataFrame(columns, self._values(node))
+
+    def ranking(self) -> pd.DataFrame:
+        """What observing each further feature is expected to be worth, the most first."""
+        model, class_node = self.model, self.model.schema.class_node
+        self._check_open(class_node)
+        self._check_describes_features()
+        features = [node for node in range(class_node) if node not in self.given]
+        joints = [joint.sum(axis=0) for joint in self._joints(features)]
+        worth = {"information_bits": [_information(joint) for joint in joints]}
+        if model.costs is not None:
+            worth["expected_saving"] = [_saving(joint, model.costs) for joint in joints]
+        names = pd.Index([model.schema.names[node] for node in features], name="feature")
+        ranking = pd.DataFrame(worth, names, dtype=float)
+        ranking[ranking < NOISE] = 0
+        return ranking.sort_values(list(worth)[::-1], ascending=False, kind="stable")
+
+    def _by_network(self, node: int) -> np.ndarray:
+        """P(network, node | given)."""
+        self._check_open(node)
+        if node == self.model.schema.class_node:
+            return _as_probabilities(self._log_joints(self._codes([])))[:, 0]
+        self._check_describes_features()
+        return self._joints([node])[0].sum(axis=2)
+
+    def _joints(self, features: Sequence[int]) -> list[np.ndarray]:
+        """For each feature, P(network, feature, class | given)."""
+        if not features:
+            return []
+        sizes = [self.model.schema.sizes[feature] for feature in features]
+        logs = np.split(self._log_joints(self._codes(features)), np.cumsum(sizes)[:-1], axis=1)
+        return list(map(_as_probabilities, logs))
+
+    def _log_joints(self, codes: np.ndarray) -> np.ndarray:
+        """log P(network, findings, class), for the findings in each column of `codes`."""
+        if not (networks := self.model.networks()):
+            raise _no_network()
+        logs = np.array(
+            [
+                np.log(w) + network.log_joint(None, codes, whole_joint=True)
+                for w, network in networks
+            ]
+        )
+        if (label := self.given.get(self.model.schema.class_node)) is not None:
+            logs[..., np.arange(logs.shape[-1]) != label] = -np.inf
+        return logs
+
+    def _codes(self, features: Sequence[int]) -> np.ndarray:
+        """The findings once for each state of each of `features` or, without any, just once."""
+        schema = self.model.schema
+        states = [(feature, s) for feature in features for s in range(schema.sizes[feature])]
+        findings = [self.given.get(node, UNSEEN) for node in range(schema.class_node)]
+        codes = np.array(findings, np.int32)[:, None].repeat(max(1, len(states)), axis=1)
+        for column, (feature, state) in enumerate(states):
+            codes[feature, column] = state
+        return codes
+
+    def _values(self, node: int) -> pd.Index:
+        schema = self.model.schema
+        if node == schema.class_node:
+            return pd.Index(schema.classes, name=schema.target, tupleize_cols=False)
+        column = schema.columns[node]
+        values = [*(column.values or ()), *[MISSING_NAME] * column.has_missing]
+        return pd.Index(column.state_names if column.is_numeric else values, name=column.name)
+
+    def _check_open(self, node: int) -> None:
+        if node in self.given:
+            raise InputError(
+                f"{self.model.schema.names[node]!r} is given, so nothing is left to learn of it. "
+                "Leave it out of the findings, or ask about another column with ",
+                Option("about"),
+                ".",
+            )
+
+    def _check_describes_features(self) -> None:
+        if not self.model.networks():
+            raise _no_network()
+        if not self.model.describes_features:
+            doubt = (
+                f"This model was built to predict {self.model.target!r}, not to describe how the "
+                "features depend on each other. Its answers about them may be far from the data. "
+            )
+            warnings.warn(McgesWarning(doubt, *_BETTER), stacklevel=2)
+
+
+def check_sums_out(model: Model) -> None:
+    """Refuses, or warns, if the model cannot leave a feature out exactly."""
+    if model.networks():
+        return
+    if not model.has_graph:
+        raise _no_network()
+    doubt = (
+        "This model is no single distribution of the features. Each of its networks sums out what "
+        "is not observed on its own, so the probabilities are approximate. "
+    )
+    warnings.warn(McgesWarning(doubt, *_BETTER), stacklevel=2)
+
+
+def _no_network() -> InputError:
+    return InputError(
+        "This model holds no distribution of the features, so it cannot say what one that is not "
+        "observed may be. ",
+        *_BETTER,
+    )
+
+
+def _as_probabilities(logs: np.ndarray) -> np.ndarray:
+    if not np.isfinite(largest := logs.max()):
+        raise InputError("These findings are impossible together in this model. Leave one out.")
+    chances = np.exp(logs - largest)
+    return chances / chances.sum()
+
+
+def _information(joint: np.ndarray) -> float:
+    """The mutual information of the rows and the columns of a joint distribution, in bits."""
+    apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+    occurs = (joint > 0) & (apart > 0)
+    return float(joint[occurs] @ np.log2(joint[occurs] / apart[occurs]))
+
+
+def _saving(joint: np.ndarray, costs: np.ndarray) -> float:
+    """The expected cost of deciding now, less that of deciding when the row of `joint` is known."""
+    return float((joint.sum(axis=0) @ costs).min() - (joint @ costs).min(axis=1).sum())
