@@ -17,6 +17,7 @@ from mcges.parameters import (
     whole,
 )
 from mcges.progress import Progress, no_progress
+from mcges.tables.encoding.column import encode
 from mcges.tables.encoding.training import TrainingData
 
 MANY_VALUES = 20
@@ -34,7 +35,7 @@ class LeftOutClassifier(BaseClassifier):
 
     def log_posterior_of(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         """`codes` follow the training data's cuts, and the model has its own."""
-        return self.model_.log_posterior(frame)
+        return self.model_.log_posterior_once(frame, encode(self.model_.columns, frame))
 
     def _generator(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))

@@ -206,6 +206,10 @@ class Model(ABC):
         codes = encode(self.columns, frame) if codes is None else codes
         return normalised(self.log_joint(frame, codes))
 
+    def log_posterior_once(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+        """The same, for a caller that will not ask again, so that no tables are made for later."""
+        return self.log_posterior(frame, codes)
+
     def decide(self, log_posterior: np.ndarray) -> np.ndarray:
         """The position of the likeliest class, or of the least costly. Ties go to the first."""
         merit = log_posterior

@@ -213,7 +213,7 @@ def _sample(model: Model, n_rows: int) -> np.ndarray:
 def _answers_to(
     model: Model, frame: pd.DataFrame, codes: np.ndarray, weights: np.ndarray
 ) -> Answers:
-    log_posterior = model.log_posterior(frame, codes)
+    log_posterior = model.log_posterior_once(frame, codes)
     probabilities, classes = np.exp(log_posterior), range(len(model.classes))
     scores = tuple(Spread.of(score_of(probabilities, c)) for c in (*classes, None))
     if (parts := model.parts(codes)) is None:

@@ -58,7 +58,7 @@ def count_tree(
     counts, numbers = [count_cells(cells, n_cells, y, n_classes, weights)], [cells[:0]]
     states = np.empty(len(y), np.int32)
     for level, feature in enumerate(chain.features):
-        merge = _merge(chain, level)
+        merge = merge_of(chain, level)
         size = sizes[level] = merge[-2] + 1
         for row in range(n_asked):
             asked[level, row] = merge[codes[feature, row]]
@@ -77,7 +77,7 @@ def count_tree(
 
 
 @kernel
-def _merge(chain: Chain, level: int) -> np.ndarray:
+def merge_of(chain: Chain, level: int) -> np.ndarray:
     """Each bin's state. The last entry is the one that `UNSEEN` indexes."""
     merge = np.full(chain.n_bins[level] + 1, UNSEEN, np.int32)
     starts = chain.starts[chain.first_start[level] : chain.first_start[level + 1]]

@@ -14,9 +14,11 @@ from mcges.beyond.ensemble.count_tree import Chain, CountTree, chain_of, count_t
 from mcges.beyond.ensemble.description import PoolDescription
 from mcges.beyond.ensemble.member import LONGEST_CHAIN, Member
 from mcges.beyond.ensemble.member_terms import add_log_likelihoods
+from mcges.beyond.ensemble.packed_terms import add_scores
+from mcges.beyond.ensemble.shelf import Shelf, packed_member, shelves_of
 from mcges.beyond.left_out import class_counts
 from mcges.errors import McgesWarning
-from mcges.model.base import Model, Schema
+from mcges.model.base import Model, Schema, normalised
 from mcges.model.shares import Share
 from mcges.tables.encoding.column import UNSEEN
 
@@ -37,6 +39,9 @@ class Pool(Model):
 
     holds_training_rows = True
     why_no_network = "MGE multiplies many, each raised to a weight and with cuts of its own"
+    memory_budget = 2_000_000_000
+    """Bytes, for the tables that the first prediction makes. Any members that do not fit are
+    counted anew for each batch."""
 
     def __init__(
         self, schema: Schema, members: Sequence[Member], node_codes: np.ndarray, counts: np.ndarray
@@ -44,7 +49,7 @@ class Pool(Model):
         super().__init__(schema)
         self.members, self.node_codes, self.counts = tuple(members), node_codes, counts
 
-    @property
+    @cached_property
     def log_prior(self) -> np.ndarray:
         counts = class_counts(self.node_codes[-1], self.counts, len(self.classes))
         return np.log(counts / counts.sum())
@@ -105,16 +110,36 @@ class Pool(Model):
         ]
 
     def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+        return self._scores(codes, self._shelves)
+
+    def log_posterior_once(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+        return normalised(self._scores(codes, []))
+
+    def _scores(self, codes: np.ndarray, shelves: Sequence[Shelf]) -> np.ndarray:
         total = np.tile(self.log_prior, (codes.shape[1], 1))
-        for member, tree, states in self.trees(codes):
+        add_scores(shelves, codes, total)
+        n_packed = sum(len(shelf.weights) for shelf in shelves)
+        for member, tree, states in self.trees(codes, first=n_packed):
             add_log_likelihoods(tree, states, member.weight, total)
         return total
 
-    def trees(self, codes: np.ndarray) -> Iterator[tuple[Member, CountTree, np.ndarray]]:
+    def trees(
+        self, codes: np.ndarray, first: int = 0
+    ) -> Iterator[tuple[Member, CountTree, np.ndarray]]:
         """Each member with its counts, and with `codes` in its own states."""
-        for member, chain in zip(self.members, self._chains, strict=True):
+        for member, chain in zip(self.members[first:], self._chains[first:], strict=True):
             tree, asked = count_tree(chain, self.node_codes, self.counts, len(self.classes), codes)
             yield member, tree, asked
+
+    @cached_property
+    def _shelves(self) -> list[Shelf]:
+        rows = (self.node_codes, self.counts, len(self.classes))
+        pairs = zip(self._chains, self.members, strict=True)
+        packed = (packed_member(chain, member.weight, *rows) for chain, member in pairs)
+        return list(shelves_of(packed, self.memory_budget))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_shelves"}
 
     @cached_property
     def _chains(self) -> list[Chain]:
