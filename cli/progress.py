@@ -6,14 +6,20 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
-from mcges.progress import Progress
+from mcges.progress import Progress, watching_side_tasks
 
 SECONDS_BETWEEN_LINES = 5.0
 
 
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
-    """Yield a callback that shows each task that it is told of."""
+    """Yield a callback that shows each task that it is told of. Compiling is shown too."""
+    with _display() as show, watching_side_tasks(show):
+        yield show
+
+
+@contextmanager
+def _display() -> Iterator[Progress]:
     from rich import progress as rich
     from rich.console import Console
 
