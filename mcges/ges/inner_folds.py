@@ -55,8 +55,10 @@ def _grouped(data: TrainingData, n_folds: int, random_state: Any) -> np.ndarray:
     # A class with fewer rows than folds cannot be spread over them, so it joins the largest.
     class_sizes = np.bincount(data.y)
     strata = np.where(class_sizes[data.y] >= n_folds, data.y, class_sizes.argmax())
-    splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=random_state)
-    folds = _fold_numbers(splitter.split(groups, strata, groups), len(groups))
+    # Before scikit-learn 1.8 the splitter's own shuffle lost the strata, so we renumber the groups.
+    shuffled = np.argsort(check_random_state(random_state).permutation(groups.max() + 1))[groups]
+    splits = StratifiedGroupKFold(n_folds).split(groups, strata, shuffled)
+    folds = _fold_numbers(splits, len(groups))
     return np.unique(folds, return_inverse=True)[1]
 
 
