@@ -141,7 +141,8 @@ class MCGESClassifier(MCDagSearchClassifier):
     cv : int, splitter or (train, test) pairs, default=10
         The inner folds, which must partition the rows. A number gives stratified ones.
     patience : int or None, default=10
-        The most moves in a row that may only tie the score. None allows any number.
+        The most moves in a row that may only tie the score. None allows any number. On a
+        table with more features than rows, a move that removes an arc must raise the score.
     random_state : int, RandomState or None, default=0
         Draws the inner folds.
     smoothing : {"additive", "bdeu"}, default="additive"
@@ -226,5 +227,8 @@ class MCGESClassifier(MCDagSearchClassifier):
         space, start = self.space_and_start(data.names)
         with self._scorer(data) as scorer:
             search = GreedySearch(space, scorer, start, progress)
-            search.greedy_equivalence_search(self.patience)
+            # With more features than rows, the rows can be told apart without almost any one of
+            # them. A tie then says nothing, and column order alone would choose what is deleted.
+            is_wide = len(data.columns) > len(data.y)
+            search.greedy_equivalence_search(self.patience, tied_deletes=not is_wide)
         return search

@@ -39,10 +39,10 @@ class GreedySearch:
         self._go_to(space.state_of(start))
         self.start_score = self.score
 
-    def greedy_equivalence_search(self, patience: int | None) -> None:
+    def greedy_equivalence_search(self, patience: int | None, tied_deletes: bool = True) -> None:
         """GES: the forward phase, then the backward phase."""
         self.run_phase(inserting=True, patience=patience)
-        self.run_phase(inserting=False, patience=patience)
+        self.run_phase(inserting=False, patience=patience if tied_deletes else 0)
 
     def run_phase(self, inserting: bool, patience: int | None) -> None:
         """Move until the score would fall, or would tie more than `patience` times in a row."""
