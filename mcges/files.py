@@ -32,7 +32,8 @@ def replacing(path: str | Path) -> Iterator[Path]:
             yield Path(path)  # a pipe or /dev/null must be written to, not replaced
         else:
             old = target.stat() if target.is_file() else None
-            draft.touch(0o666 if old is None else 0o600)
+            if old is not None:
+                draft.touch(0o600)
             yield draft
             if old is not None:
                 _inherit_access(draft, old)
