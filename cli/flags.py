@@ -27,6 +27,8 @@ def as_flag(option: Option) -> str:
         return flag
     if value is False:
         return f"--no-{flag[2:]}"
+    if option.name == "skip_rows":
+        value = ",".join(map(str, value))
     if isinstance(value, Mapping):
         value = [f"{key}={item}" for key, item in value.items()]
     values = value if isinstance(value, list | tuple) else [value]

@@ -12,7 +12,7 @@ from .sample_options import CHAIN_OPTIONS, chain_options, finish
 from .table_options import data_source, table_options
 
 if TYPE_CHECKING:
-    from mcges.tables.loading import LoadedTable
+    from mcges.tables.labelled import LabelledTable
 
 STEPS = 300_000  # feature probabilities need more than the estimators' predictions do
 SETTINGS = ("alpha", "beta", "min_leaf", "max_depth")
@@ -57,13 +57,12 @@ def tree(
     table = _read(data, target, regression, options)
     make_folder(out, data, TABLES)
     with showing_progress() as progress:
-        reading = {"na": options["na"]}
-        posterior = run_tree_sampler(estimator, table, out, reading=reading, progress=progress)
+        posterior = run_tree_sampler(estimator, table, out, progress=progress)
     click.echo(forest_text(posterior.forest))
     finish(posterior.run, out)
 
 
-def _read(data: str, target: str, regression: bool, options: dict[str, Any]) -> "LoadedTable":
+def _read(data: str, target: str, regression: bool, options: dict[str, Any]) -> "LabelledTable":
     """Load the table, and say how each column was read."""
     from mcges.tables.columns.target import ContinuousTargetError
     from mcges.tables.loading import load_table

@@ -43,13 +43,19 @@ file_options = together(
     click.option(
         "--header/--no-header", default=True, help="Without one, columns are column1, column2..."
     ),
+    click.option(
+        "--skip-rows", multiple=True, metavar="N,M", help="Rows to pass over, counted from 1."
+    ),
 )
 
 table_options = together(
     _columns("--drop", "Columns to leave out, as a,b."),
-    _columns("--keep", "Columns to use even if they look like identifiers, dates or free text."),
+    _columns(
+        "--keep", "Columns to use even if they look like identifiers, dates, free text or leaks."
+    ),
     _columns("--nominal", "Columns to read as categories."),
     _columns("--numeric", "Columns to read as numbers."),
+    _columns("--merge", "Columns in which Yes, yes and yes. are one value."),
     click.option(
         "--missing",
         type=click.Choice(["category", "drop"], case_sensitive=False),

@@ -79,7 +79,6 @@ def fit_file(
     classifier = _build(method, params, seed, jobs)
     tell(describe_table(table))
     _fit(classifier, table, progress)
-    classifier.reading_ = {"na": list(table_options.get("na") or ())}
     if output is not None:
         save_model(classifier, output)
     tell(f"\n{_describe_fit(method, classifier.model_)}")
@@ -177,7 +176,9 @@ def _build(method: str, params: Mapping[str, Any], seed: int, jobs: int | None) 
 
 def _fit(classifier: BaseClassifier, table: LabelledTable, progress: Progress) -> None:
     progress("Fitting", 0, None)
-    classifier.fit(table.features, table.labels, groups=table.groups, progress=progress)
+    classifier.fit(
+        table.features, table.labels, table.weights, groups=table.groups, progress=progress
+    )
     model = classifier.model_
     model.positive = None if table.positive is None else model.positive_class(table.positive)
     model.training.table = table.name

@@ -148,7 +148,7 @@ def read_observed(
     """The file's observed features, a batch at a time."""
     columns = list(answers.observed.values())
     try:
-        yield from answers.watched(read_features(data, columns, saved.reading, **options))
+        yield from answers.watched(read_features(data, columns, **options))
     except AbsentFeaturesError as error:
         if not saved.model.has_graph:
             raise

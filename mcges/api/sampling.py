@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +81,6 @@ def run_tree_sampler(
     table: LabelledTable,
     out: str | Path,
     *,
-    reading: Mapping[str, Any] | None = None,
     progress: Progress = no_progress,
 ) -> TreePosterior:
     """Fit an estimator of trees and write its tables and pictures, as `mcges sample tree` does.
@@ -94,8 +93,6 @@ def run_tree_sampler(
         From `load_table` or `load_dataset`.
     out : str or Path
         The folder for the results.
-    reading : dict, optional
-        How the table's file was read, for `model.json` to read new files alike.
 
     Returns
     -------
@@ -108,7 +105,7 @@ def run_tree_sampler(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", UNMIXED)  # a more exact one follows
         try:
-            estimator.fit(table.features, table.labels, progress=progress)
+            estimator.fit(table.features, table.labels, table.weights, progress=progress)
         except KeyboardInterrupt:
             if not estimator.partial_:
                 raise
@@ -119,7 +116,7 @@ def run_tree_sampler(
     tree_files.write_tree_files(folder, estimator.posterior_, str(target), about)
     if isinstance(estimator, BayesianTreeClassifier):
         jobs, estimator.n_jobs = estimator.n_jobs, None  # the file is the same for any jobs
-        save_model(estimator, folder / "model.json", reading=reading)
+        save_model(estimator, folder / "model.json")
         estimator.n_jobs = jobs
     elif (folder / "model.json").exists():
         message = f"{folder / 'model.json'} is from an earlier run, as regression writes no model."

@@ -1,6 +1,7 @@
 """Reading a discrete network in the Bayesian Interchange Format."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -82,7 +83,9 @@ def _parse_states(tokens: Tokens, name: str) -> list[str]:
     declared = tokens.name("the number of states")
     tokens.expect("]")
     tokens.expect("{")
-    states = tokens.names_until("}")
+    states = tokens.names_until(
+        "}", int(declared) if re.fullmatch("[0-9]{1,9}", declared) else None
+    )
     tokens.skip(";")
     if not states or declared != str(len(states)) or len(set(states)) < len(states):
         listed = f"{len(states)}, of which {len(set(states))} differ"
@@ -105,7 +108,7 @@ def _parse_block(tokens: Tokens, offset: int) -> _Block:
         if label is None:
             raise tokens.unexpected("'table', a row such as '(yes, no) 0.1, 0.9;', or '}'")
         if label == "(":
-            label = tokens.names_until(")")
+            label = tokens.names_until(")", len(block.parents))
         block.entries.append((offset, label, tokens.names_until(";")))
     return block
 

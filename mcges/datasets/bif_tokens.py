@@ -9,7 +9,8 @@ MAX_BYTES = 50_000_000
 MARKS = "{}()[],;|"
 _TOKEN = re.compile(
     r"""(?: \s+ | //[^\n]* | /\*.*?(?:\*/|\Z) )*+
-        (?: "(?P<quoted>[^"\n]*)" | (?P<plain>[{}()\[\],;|"] | [^\s{}()\[\],;|"]+) )?""",
+        (?: (?P<quoted>"(?:\\"(?![\s,;(){}|])|[^"\n])*+" | '[^\n]{0,200}?'(?![^\s{}()\[\],;|]))
+          | (?P<plain>[{}()\[\],;|"] | [^\s{}()\[\],;|"]+) )?""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -50,13 +51,17 @@ class Tokens:
         self._advance()
         return word
 
-    def names_until(self, closing: str) -> list[str]:
-        """The words up to `closing`, with or without commas between them."""
-        words = []
+    def names_until(self, closing: str, count: int | None = None) -> list[str]:
+        """The words up to `closing`, with or without commas between them.
+
+        If they are more than the `count` expected, the words between two commas are one name.
+        """
+        phrases: list[list[str]] = [[]]
         while not self.skip(closing):
-            words.append(self.name(f"a value or {closing!r}"))
-            self.skip(",")
-        return words
+            phrases[-1].append(self.name(f"a value or {closing!r}"))
+            phrases += [[]] * self.skip(",")
+        names = [" ".join(phrase) for phrase in phrases if phrase]
+        return names if len(names) == count else [word for phrase in phrases for word in phrase]
 
     def skip_property(self) -> bool:
         """Pass a `property ...;` line, which holds free text."""
@@ -72,7 +77,7 @@ class Tokens:
         found = _TOKEN.match(self.text, self.end)
         assert found  # every part of the pattern is optional
         self.quoted = found["quoted"] is not None
-        self.word = found["quoted"] if self.quoted else found["plain"]
+        self.word = found["quoted"][1:-1].replace('\\"', '"') if self.quoted else found["plain"]
         if self.word is not None:
             self.start, self.end = found.end() - len(self.word), found.end()
 

@@ -50,7 +50,7 @@ def load_dataset(name: str, source: str = "bundled", missing: str | None = None)
 def load_uci(name: str, uci_id: int, *, target: str | None = None, **choices: Any) -> LabelledTable:
     """Any set that UCI's API serves, with the features and the target that UCI declares.
 
-    `choices` are `drop`, `keep`, `nominal`, `numeric` and `missing`, as for a user's own file.
+    `choices` are those of `load_table` that concern columns and cells.
     """
     if not isinstance(uci_id, int) or uci_id < 1:
         raise InputError(f"A UCI id is a whole number from 1 up, not {uci_id!r}.")

@@ -48,7 +48,6 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
     costs: Any
     model_: Any
     classes_: np.ndarray
-    reading_: dict[str, Any]
 
     @abstractmethod
     def _learn(self, data: TrainingData, progress: Progress) -> Model: ...

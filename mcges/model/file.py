@@ -42,8 +42,6 @@ class SavedModel:
 
     model: Model
     estimator_name: str
-    reading: dict[str, Any]
-    """How the training file was read."""
     learner: str
     params: dict[str, Any]
 
@@ -74,10 +72,7 @@ def model_from_record(record: dict[str, Any]) -> Model:
     return model
 
 
-def save_model(
-    classifier: BaseClassifier, path: str | Path, reading: Mapping[str, Any] | None = None
-) -> None:
-    """`reading` says how the training file was read, and comes back as `reading_`."""
+def save_model(classifier: BaseClassifier, path: str | Path) -> None:
     model, learner = classifier._fitted_model, learner_of(type(classifier))
     if learner is None:
         raise InputError(f"A model file cannot hold a {type(classifier).__name__}. Use pickle.")
@@ -88,7 +83,7 @@ def save_model(
         "learner": learner,
         "params": {name: _as_json(value) for name, value in classifier.get_params(False).items()},
         "named_columns": hasattr(classifier, "feature_names_in_"),
-        "reading": dict(reading or getattr(classifier, "reading_", {})),
+        "reading": getattr(classifier, "reading_", {}),  # only a released pickle has any
         "fitted": {name: getattr(classifier, name) for name in classifier._saved_attributes},
         **model_record(model, learner),
     }
@@ -110,7 +105,6 @@ def load_model(path: str | Path) -> BaseClassifier:
     with _opened(path) as (saved, record):
         classifier = learner_class(saved.learner)(**saved.params)
         classifier._adopt(saved.model)
-        classifier.reading_ = saved.reading
         if record["named_columns"]:
             classifier.feature_names_in_ = np.array(saved.model.schema.names[:-1], object)
         for name in classifier._saved_attributes:
@@ -132,16 +126,22 @@ def _opened(path: str | Path) -> Iterator[tuple[SavedModel, dict[str, Any]]]:
     record = _read_json(path)
     try:
         record["schema"]["classes"] = _classes_from_json(record["schema"])
-        model, reading = model_from_record(record), dict(record["reading"])
-        if not isinstance(reading.get("na") or [], list):
-            raise ValueError("its marks of a missing cell are not valid")
+        _move_reading_to_columns(record)
+        model = model_from_record(record)
         learner = record["learner"]
         params = {name: _from_json(value) for name, value in record["params"].items()}
-        yield SavedModel(model, find_learner(learner).estimator, reading, learner, params), record
+        yield SavedModel(model, find_learner(learner).estimator, learner, params), record
     except KeyError as error:
         raise InputError(f"{path} is damaged: the entry {error} is missing. {REMEDY}") from None
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is damaged: {str(error).rstrip('.')}. {REMEDY}") from None
+
+
+def _move_reading_to_columns(record: dict[str, Any]) -> None:
+    """In version 1, the commands kept one list of marks of a missing cell for the whole table."""
+    if "na" in record["reading"]:
+        for column in record["schema"]["columns"]:
+            column.setdefault("notation", {"na": record["reading"]["na"] or [], "undecoded": True})
 
 
 def _read_json(path: str | Path) -> dict[str, Any]:

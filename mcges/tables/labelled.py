@@ -5,14 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-
-@dataclass(frozen=True)
-class ColumnReading:
-    """How a column was read. `kind` is numeric, nominal or left out, and `note` says why."""
-
-    name: str
-    kind: str
-    note: str = ""
+from mcges.tables.columns.notation import ColumnReading
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +20,8 @@ class LabelledTable:
         What reports call the table.
     features : pandas.DataFrame
         The columns to learn from, with rows numbered from 0. A numeric column is float64, a nominal
-        one is categorical with text categories, and a missing cell is NaN.
+        one is categorical with text categories, and a missing cell is NaN. Its `attrs` tell
+        `fit` how each column was written, so that the model reads new rows in the same way.
     labels : pandas.Series
         Each row's class. It is categorical, is named after the target, and has no missing cell.
     readings : tuple of ColumnReading
@@ -37,6 +31,8 @@ class LabelledTable:
         Each row's group, numbered from 0, if a column of groups was named.
     positive : str or None
         The class that matters most, such as "bad", if one was chosen.
+    weights : numpy.ndarray or None
+        How many cases each row stands for, if the rows have weights. Pass it as `sample_weight`.
     """
 
     name: str
@@ -45,3 +41,4 @@ class LabelledTable:
     readings: tuple[ColumnReading, ...] = ()
     groups: np.ndarray | None = None
     positive: str | None = None
+    weights: np.ndarray | None = None

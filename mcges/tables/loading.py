@@ -12,16 +12,16 @@ import pyarrow as pa
 from mcges.errors import InputError, McgesWarning, Option
 from mcges.progress import Progress, no_progress
 from mcges.tables import limits
-from mcges.tables.columns.choices import Choices, Decide
-from mcges.tables.columns.nominal import to_categorical
-from mcges.tables.columns.numbers import DecimalMark, Numbers, check_numbers, parse_numbers
+from mcges.tables.columns.choices import Choices
+from mcges.tables.columns.doubts import Doubts
+from mcges.tables.columns.leaks import warn_of_leaks
+from mcges.tables.columns.notation import ColumnReading, attach_notations
 from mcges.tables.columns.target import check_labels, has_totals_row
+from mcges.tables.columns.typed import typed_columns
 from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.opening import Source, count_rows, name_of, open_sheet, place_of
 from mcges.tables.files.sheet import Batch, Cells, FileOptions, Sheet
-from mcges.tables.labelled import ColumnReading, LabelledTable
-
-LoadedTable = LabelledTable
+from mcges.tables.labelled import LabelledTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,7 @@ def load_table(
     keep: Sequence[str] | None = None,
     nominal: Sequence[str] | None = None,
     numeric: Sequence[str] | None = None,
+    merge: Sequence[str] | None = None,
     missing: str | None = "category",
     groups: str | None = None,
     encoding: str | None = "utf-8",
@@ -49,6 +50,7 @@ def load_table(
     na: Sequence[str] | None = None,
     sheet: str | None = None,
     header: bool | None = True,
+    skip_rows: Sequence[int] | None = None,
     name: str | None = None,
     regression: bool = False,
     progress: Progress = no_progress,
@@ -66,9 +68,13 @@ def load_table(
     drop : list of str, optional
         Columns to leave out.
     keep : list of str, optional
-        Columns to use even if they look like identifiers, dates or free text.
+        Columns to use even if they look like identifiers, leaks or free text. Dates that are kept
+        become seconds since 1970.
     nominal, numeric : list of str, optional
         Columns to read as categories, or as numbers, whatever their cells suggest.
+    merge : list of str, optional
+        Columns in which values that differ only by case or a final full stop, such as "Yes" and
+        "yes.", are one value.
     missing : {"category", "drop"}, default "category"
         Whether a row with a missing cell is kept or dropped.
     groups : str, optional
@@ -85,6 +91,8 @@ def load_table(
         The worksheet to read. By default, the first that has the target.
     header : bool, default True
         False if the first row is data. The columns are then column1, column2 and so on.
+    skip_rows : list of int, optional
+        Rows to pass over, counted from 1: ``[2, 3]`` for two more header rows below the names.
     name : str, optional
         What reports call the table. By default, the file's name without its extension.
     regression : bool, default False
@@ -106,6 +114,7 @@ def load_table(
         keep=keep,
         nominal=nominal,
         numeric=numeric,
+        merge=merge,
         missing=missing,
         encoding=encoding,
         separator=separator,
@@ -113,6 +122,7 @@ def load_table(
         na=na,
         sheet=sheet,
         header=header,
+        skip_rows=skip_rows,
     )
     table = _labelled(source, target, groups, regression, choices, file_options, progress)
     return replace(table, name=name or table.name)
@@ -132,29 +142,38 @@ def _labelled(
     target_at = finder.require(target, "to predict")
     groups_at = None if groups is None else finder.require(groups, "to group the rows by")
     target = sheet.names[target_at]
-    verdicts = choices.resolve(finder, target_at, groups_at, regression)
-    frame, readings = _typed(sheet, rows, verdicts, file_options, progress)
+    roles, doubts = choices.resolve(finder, target_at, groups_at, regression), Doubts()
+    frame, readings = typed_columns(sheet, rows, roles, file_options.decimal, doubts, progress)
     frame = _without(frame, frame[target].isna(), sheet, rows, f"with no {target!r}")
     frame = _tidy_rows(frame, choices, sheet, rows)
     row_groups = None if groups_at is None else _groups(Cells.of(sheet, rows, groups_at), frame)
+    weights = None if rows.weights is None else rows.weights[frame.index]
     frame = frame.reset_index(drop=True)
     labels = frame.pop(target)
     if not regression:
         check_labels(sheet.source, labels)
+        vouched = [name for name, given in zip(sheet.names, roles, strict=True) if "keep" in given]
+        warn_of_leaks(sheet.source, frame.drop(columns=vouched, errors="ignore"), labels, doubts)
     readings = tuple(reading for reading in readings if reading.name != target)
+    attach_notations(frame, readings)
     _check_any_left(sheet, frame, readings)
-    return LabelledTable(name_of(source), frame, labels, readings, row_groups)
+    return LabelledTable(name_of(source), frame, labels, readings, row_groups, weights=weights)
 
 
 def load_frame(source: Source, *, progress: Progress = no_progress, **options: Any) -> TypedTable:
     """Read a table that has no target. `options` are those of `load_table`."""
     choices, file_options = _split(**options)
     sheet, rows = _read_all(source, file_options, [], progress)
-    verdicts = choices.resolve(ColumnFinder(sheet.source, sheet.names))
-    frame, readings = _typed(sheet, rows, verdicts, file_options, progress)
+    roles = choices.resolve(ColumnFinder(sheet.source, sheet.names))
+    frame, readings = typed_columns(sheet, rows, roles, file_options.decimal, Doubts(), progress)
     _check_any_left(sheet, frame, readings)
-    frame = _tidy_rows(frame, choices, sheet, rows)
-    return TypedTable(name_of(source), frame.reset_index(drop=True), readings)
+    if rows.weights is not None:
+        warnings.warn(
+            f"{sheet.source}: the rows' weights are not used here.", McgesWarning, stacklevel=2
+        )
+    frame = _tidy_rows(frame, choices, sheet, rows).reset_index(drop=True)
+    attach_notations(frame, readings)
+    return TypedTable(name_of(source), frame, readings)
 
 
 def _split(**options: Any) -> tuple[Choices, FileOptions]:
@@ -191,41 +210,16 @@ def _read_all(
 
 def _joined(sheet: Sheet, batches: list[Batch]) -> Batch:
     columns = [pa.chunked_array(parts) for parts in zip(*(b.columns for b in batches), strict=True)]
-    rows = Batch(columns, np.concatenate([batch.lines for batch in batches]))
+    weights = [batch.weights for batch in batches if batch.weights is not None]
+    lines = np.concatenate([batch.lines for batch in batches])
+    rows = Batch(
+        columns, lines, np.concatenate(weights) if any((w != 1).any() for w in weights) else None
+    )
     if not has_totals_row(rows):
         return rows
     place = f"{sheet.source}, {sheet.row_word} {rows.lines[-1]}"
     warnings.warn(f"{place} is a row of totals, and is left out.", McgesWarning, stacklevel=2)
-    return Batch([column[:-1] for column in columns], rows.lines[:-1])
-
-
-def _typed(
-    sheet: Sheet, rows: Batch, verdicts: list[Decide], options: FileOptions, progress: Progress
-) -> tuple[pd.DataFrame, tuple[ColumnReading, ...]]:
-    """The columns that are kept, and how each was read."""
-    columns: dict[str, Any] = {}
-    readings = []
-    for position, decide in enumerate(verdicts):
-        progress("Typing columns", position, len(verdicts))
-        cells = Cells.of(sheet, rows, position)
-        if not cells.name:
-            if len(cells.texts):
-                readings.append(ColumnReading(f"column {position + 1}", "left out", "no name"))
-            continue
-        numbers = parse_numbers(cells)
-        verdict = decide(numbers)
-        readings.append(ColumnReading(cells.name, verdict.kind, verdict.note))
-        if verdict.kind == "nominal":
-            columns[cells.name] = to_categorical(cells)
-        elif verdict.kind == "numeric":
-            as_categories = Option("nominal", [cells.name])
-            check_numbers(numbers, " If these are categories, use ", as_categories, ".")
-            columns[cells.name] = numbers
-    numeric = {name: column for name, column in columns.items() if isinstance(column, Numbers)}
-    decimal = DecimalMark(options.decimal)
-    decimal.learn(numeric.values())
-    columns |= {name: decimal.values(numbers) for name, numbers in numeric.items()}
-    return pd.DataFrame(columns, copy=False), tuple(readings)
+    return Batch([column[:-1] for column in columns], rows.lines[:-1], rows.weights)
 
 
 def _tidy_rows(frame: pd.DataFrame, choices: Choices, sheet: Sheet, rows: Batch) -> pd.DataFrame:

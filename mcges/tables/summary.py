@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from mcges.tables.labelled import ColumnReading, LabelledTable
+from mcges.tables.columns.notation import DATE, DURATION, PERCENT, ColumnReading
+from mcges.tables.labelled import LabelledTable
 from mcges.wording import counted, listed, shown, text_table
 
 LISTED = 6
 COLUMNS_SHOWN = 60
+_UNITS = {DATE: "dates, in seconds since 1970", DURATION: "in seconds", PERCENT: "100% is 1"}
 
 
 def describe_table(table: LabelledTable) -> str:
@@ -53,7 +55,9 @@ def _row(reading: ColumnReading, frame: pd.DataFrame) -> tuple[str, ...]:
 
 
 def _kind(reading: ColumnReading) -> str:
-    return f"{reading.kind} ({reading.note})" if reading.note else reading.kind
+    unit = reading.notation.unit
+    note = _UNITS.get(unit, shown(unit)) or reading.note
+    return f"{reading.kind} ({note})" if note else reading.kind
 
 
 def _names(names: Iterable[object], most: int = LISTED) -> str:

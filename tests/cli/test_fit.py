@@ -47,7 +47,9 @@ def test_each_format_gives_the_same_model_file(tmp_path):
     models = set()
     for name in ("a.tsv.gz", "a.xlsx", "a.parquet"):
         assert fit("--method TAN --folds 0", name).exit_code == 0
-        models.add((tmp_path / "model.json").read_text())
+        text, comma = (tmp_path / "model.json").read_text(), ',"notation":{"decimal":","}'
+        assert text.count(comma) == ("tsv" in name)
+        models.add(text.replace(comma, ""))
     assert len(models) == 1
 
 

@@ -37,7 +37,7 @@ def load_text(folder, text, target="y", **options):
 
 def column_of(folder, cells, name="x", separator=",", **options):
     """The table that holds these cells beside a second feature and a target."""
-    rows = [(f'"{cell}"', "ab"[at % 2], "ny"[at % 2]) for at, cell in enumerate(cells)]
+    rows = [(f'"{cell}"', "ab"[at % 2], "ny"[at % 7 % 2]) for at, cell in enumerate(cells)]
     text = "\n".join(separator.join(row) for row in [(name, "other", "y"), *rows])
     return load_text(folder, text, **options)
 

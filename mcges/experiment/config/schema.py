@@ -45,12 +45,14 @@ class DatasetSpec(Section):
     keep: Words = Field(default_factory=list)
     nominal: Words = Field(default_factory=list)
     numeric: Words = Field(default_factory=list)
+    merge: Words = Field(default_factory=list)
     missing: Literal["category", "drop"] | None = None
     encoding: str | None = None
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
     header: bool = True
+    skip_rows: Words = Field(default_factory=list)
     na: Words = Field(default_factory=list)
 
     @property
@@ -58,7 +60,18 @@ class DatasetSpec(Section):
         """Which keys apply depends on where the data come from."""
         if self.path:
             return set(DatasetSpec.model_fields)
-        for_uci = {"uci", "target", "drop", "keep", "nominal", "numeric", "na"}
+        for_uci = {
+            "uci",
+            "target",
+            "groups",
+            "drop",
+            "keep",
+            "nominal",
+            "numeric",
+            "merge",
+            "na",
+            "decimal",
+        }
         return {"name", "missing", *(for_uci if self.uci else ())}
 
     @model_validator(mode="before")

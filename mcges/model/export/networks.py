@@ -17,6 +17,22 @@ from mcges.model.network import MAX_TABLE_CELLS, Network
 from mcges.wording import counted
 
 NEVER = "never"  # pads a variable of one state, which pyAgrum refuses
+# The format's own grammar, without which Weka's reader refuses a file.
+XMLBIF_DOCTYPE = """<!DOCTYPE BIF [
+  <!ELEMENT BIF (NETWORK)*>
+  <!ATTLIST BIF VERSION CDATA #REQUIRED>
+  <!ELEMENT NETWORK (NAME, (PROPERTY | VARIABLE | DEFINITION)*)>
+  <!ELEMENT NAME (#PCDATA)>
+  <!ELEMENT VARIABLE (NAME, (OUTCOME | PROPERTY)*)>
+  <!ATTLIST VARIABLE TYPE (nature | decision | utility) "nature">
+  <!ELEMENT OUTCOME (#PCDATA)>
+  <!ELEMENT DEFINITION (FOR | GIVEN | TABLE | PROPERTY)*>
+  <!ELEMENT FOR (#PCDATA)>
+  <!ELEMENT GIVEN (#PCDATA)>
+  <!ELEMENT TABLE (#PCDATA)>
+  <!ELEMENT PROPERTY (#PCDATA)>
+]>
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +84,7 @@ def to_xmlbif(model: Model) -> str:
             SubElement(element, "GIVEN").text = variables[parent].name
         SubElement(element, "TABLE").text = " ".join(map(repr, variable.table.ravel().tolist()))
     indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{XMLBIF_DOCTYPE}{tostring(root, "unicode")}\n'
 
 
 def _bif_table(variable: Variable, parents: list[Variable]) -> Iterator[str]:

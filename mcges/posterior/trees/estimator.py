@@ -43,7 +43,7 @@ from mcges.posterior.trees.settings import TreePrior, tree_prior
 from mcges.posterior.trees.views import tree_text
 from mcges.progress import Progress, no_progress
 from mcges.tables.encoding.column import Column
-from mcges.tables.encoding.inputs import as_frame, as_weights
+from mcges.tables.encoding.inputs import as_fitted_frame, as_frame, as_weights
 from mcges.tables.encoding.training import TrainingData, fit_columns
 
 COMPILED_STEPS = 50_000
@@ -248,7 +248,7 @@ class BayesianTreeRegressor(_TreeSampler, RegressorMixin, BaseEstimator):
         return self._unless_interrupted()
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        return self._forest.predict(as_frame(self, X, reset=False))[:, 0]
+        return self._forest.predict(as_fitted_frame(self, X, self._forest.columns))[:, 0]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,27 +1,29 @@
 """What a user says of the columns, laid over what their cells suggest."""
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
-from mcges.errors import InputError, Option
-from mcges.tables.columns.kinds import Verdict, kind_of, reason_to_leave_out
+from mcges.errors import InputError, McgesWarning, Option
+from mcges.tables.columns.kinds import Verdict, kind_of, reason_to_leave_out, refuse_units
+from mcges.tables.columns.nominal import holds_lists
 from mcges.tables.columns.numbers import Numbers
 from mcges.tables.columns.target import class_verdict
 from mcges.tables.files.names import ColumnFinder
 
-Decide = Callable[[Numbers], Verdict]
+Roles = set[str]  # the options that name one column
 _COMPATIBLE = ({"keep", "nominal"}, {"keep", "numeric"}, {"keep", "target"})
 
 
 @dataclass(frozen=True)
 class Choices:
-    """Columns to leave out, to keep whatever they look like, and to give a type."""
+    """Columns to leave out, to keep whatever they look like, to give a type, and to tidy."""
 
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     nominal: Sequence[str] = ()
     numeric: Sequence[str] = ()
+    merge: Sequence[str] = ()
     missing: str = "category"
 
     def __post_init__(self) -> None:
@@ -36,42 +38,58 @@ class Choices:
         target: int | None = None,
         groups: int | None = None,
         regression: bool = False,
-    ) -> list[Decide]:
-        """For each column, the function that gives its verdict."""
-        roles: list[set[str]] = [set() for _ in finder.names]
-        for role in ("drop", "keep", "nominal", "numeric"):
+    ) -> list[Roles]:
+        roles: list[Roles] = [set() for _ in finder.names]
+        for role in ("drop", "keep", "nominal", "numeric", "merge"):
             for position in finder.require_all(getattr(self, role), "for ", Option(role)):
                 roles[position].add(role)
         if target is not None:
             roles[target].add("target")
         if groups is not None:
-            roles[groups] = (roles[groups] - {"drop"}) | {"groups"}
+            roles[groups] = (roles[groups] & {"target"}) | {"groups"}
         allowed = (*_COMPATIBLE, {"target", "numeric" if regression else "nominal"})
         for name, given in zip(finder.names, roles, strict=True):
-            if len(given) > 1 and given not in allowed:
+            if len(given := given - {"merge"}) > 1 and given not in allowed:
                 options = [part for role in sorted(given) for part in (" and ", Option(role))]
                 place = f"{finder.source}: {name!r}"
                 raise InputError(place, " is named by ", *options[1:], ". Choose one.")
         if target is not None and regression:
-            roles[target] = {"numeric"}
-        return [partial(_verdict, given) for given in roles]
+            roles[target] = {"numeric", "target"}
+        return roles
 
 
-def _verdict(roles: set[str], numbers: Numbers) -> Verdict:
-    cells = numbers.cells
+def verdict_of(numbers: Numbers, roles: Roles, decimal: str | None) -> Verdict:
     if "drop" in roles:
         return Verdict("left out", "as asked")
+    cells = numbers.cells.calculated()
     if "groups" in roles:
         return Verdict("left out", "groups the rows")
     if "numeric" in roles:
         return Verdict("numeric", "as asked")
     if "nominal" in roles:
         return Verdict("nominal", "as asked")
-    declared = cells.sheet.declared.get(cells.name)
     if "target" in roles:
-        return Verdict("nominal") if declared == "nominal" else class_verdict(numbers)
+        return Verdict("nominal") if cells.declared == "nominal" else class_verdict(numbers)
     if len(cells.texts) == 0:
         return Verdict("nominal") if "keep" in roles else Verdict("left out", "empty")
-    verdict = Verdict(declared) if declared else kind_of(numbers)
-    reason = None if "keep" in roles else reason_to_leave_out(numbers, verdict)
+    verdict = _kind(numbers, decimal)
+    reason = reason_to_leave_out(numbers, verdict)
+    if "keep" in roles:
+        return Verdict("numeric") if reason in ("dates", "times") else verdict
+    if verdict.kind == "nominal" and not cells.declared and reason != "dates":
+        refuse_units(cells)
     return Verdict("left out", reason) if reason else verdict
+
+
+def _kind(numbers: Numbers, decimal: str | None) -> Verdict:
+    cells = numbers.cells
+    if cells.declared:
+        return Verdict("numeric" if cells.holds_numbers else "nominal")
+    if not holds_lists(cells, decimal):
+        return kind_of(numbers)
+    if not numbers.is_word.any() and not decimal:
+        place, text = cells.first(numbers.values % 1 > 0)
+        doubt = f"{place}: {text!r} is taken as a list of choices, and the column as categories."
+        remedy = " If it is a decimal fraction, use ", Option("numeric", [cells.name]), "."
+        warnings.warn(McgesWarning(doubt, *remedy), stacklevel=2)
+    return Verdict("nominal", "lists")

@@ -9,24 +9,20 @@ import pyarrow.compute as pc
 
 from mcges.errors import InputError, Option
 from mcges.tables import limits
-from mcges.tables.columns.numbers import NO_NUMBER, Numbers
-from mcges.tables.files.sheet import Cells, matches
+from mcges.tables.columns.numbers import Numbers
+from mcges.tables.columns.times import DATES, DURATIONS, TIMES
+from mcges.tables.columns.units import WITH_UNIT
+from mcges.tables.files.sheet import NO_NUMBER, Cells, matches
 
 FEW = 10  # so few different values may well be categories
 MANY = 50
 
+_ID_WORDS = r"id|uuid|guid|key|index|row|no\.?|nr\.?|#|number|num|ref|identifier|serial"
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|key|index|row|no\.?|nr\.?|#)|id[\W_].*|unnamed: \d+)|.*[a-z]I[dD]"
+    rf"(?i:(.*[\W_])?({_ID_WORDS})|id[\W_].*|unnamed: \d+|row[\W_]?(names?|id|num(ber)?))"
+    r"|.*[a-z](I[dD]|No|Nr|Number|Key)"
 )
-_MONTH = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
-_DAY = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
-    rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}}"
-)
-_DATE = rf"({_DAY})([T ,]+\d\d?:\d\d.{{0,20}})?"
-_TIME = r"\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?"
 _CODE = r"0\d+|\d{16,}"  # a float would lose the leading zeros, or the last digits
-_WITH_UNIT = r"[+-]?\d[\d.,]* ?[\pL°][\pL°/²³.]{0,9}|(?-i:[A-Z]{3}) [+-]?\d[\d.,]*"
 
 
 @dataclass(frozen=True)
@@ -37,8 +33,10 @@ class Verdict:
 
 def kind_of(numbers: Numbers) -> Verdict:
     """Numeric or nominal. A numeric column may still hold a stray word, to be reported."""
+    cells = numbers.cells
     if not _is_mostly_numbers(numbers):
-        return Verdict("nominal")
+        spans = len(cells.texts) > FEW or matches(cells.texts, ".*:.*").any()  # not `30 days` alone
+        return Verdict("numeric" if spans and _share(cells, DURATIONS) > 0.9 else "nominal")
     codes = matches(numbers.cells.texts, _CODE)
     if not codes.any() or numbers.has_fractions:
         return Verdict("numeric")
@@ -75,21 +73,24 @@ def _is_mostly_numbers(numbers: Numbers) -> bool:
 def reason_to_leave_out(numbers: Numbers, verdict: Verdict) -> str | None:
     cells = numbers.cells
     n_values, n_cells = len(cells.texts), int(cells.counts.sum())
-    is_named_id = bool(_ID_NAME.fullmatch(cells.name))
+    is_named_id = is_named_as_id(cells.name)
     if verdict.kind == "numeric":
         is_unique = n_values >= 0.9 * n_cells and n_values > 2 and not numbers.has_fractions
         is_id = is_named_id or verdict.note or _counts_rows(numbers)
         return "an identifier" if is_unique and is_id else None
-    if _share(cells, _DATE) > 0.9:
+    if cells.declared == "date" or _share(cells, DATES) > 0.9:
         return "dates"
-    _refuse_units(cells)
     if n_values > limits.MAX_VALUES or (2 * n_values > n_cells and n_values > 2 * FEW):
-        if _share(cells, _TIME) > 0.9:
+        if _share(cells, TIMES) > 0.9:
             return "times"
         if pc.mean(pc.count_substring(cells.texts, " ")).as_py() >= 2:
             return "free text"
         return "an identifier" if n_values >= 0.9 * n_cells else "too many different values"
     return "an identifier" if is_named_id and n_values == n_cells > 2 else None
+
+
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
 
 
 def _counts_rows(numbers: Numbers) -> bool:
@@ -104,17 +105,18 @@ def _share(cells: Cells, pattern: str) -> float:
     return counts[matches(cells.texts, pattern)].sum() / max(counts.sum(), 1)
 
 
-def _refuse_units(cells: Cells) -> None:
+def refuse_units(cells: Cells) -> None:
     """`12.5 kg` would otherwise turn a measurement into as many categories as it has values."""
-    if len(cells.texts) <= FEW or _share(cells, _WITH_UNIT) <= 0.5:
+    if len(cells.texts) <= FEW or _share(cells, WITH_UNIT) <= 0.5:
         return
-    with_unit = matches(cells.texts, _WITH_UNIT)
+    with_unit = matches(cells.texts, WITH_UNIT)
     units = pc.utf8_trim(cells.texts.filter(with_unit), "+-0123456789., ")
     if len(pc.unique(units)) <= 2:
         place, text = cells.first(with_unit)
         raise InputError(
-            f"{place}: {text!r} is a number with a unit. Move the unit to the column's name, "
-            "or read the column as categories with ",
+            f"{place}: {text!r} is a number with a unit. Read the numbers with ",
+            Option("numeric", [cells.name]),
+            ", or the column as categories with ",
             Option("nominal", [cells.name]),
             ".",
         )

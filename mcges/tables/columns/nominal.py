@@ -3,26 +3,27 @@
 import re
 import unicodedata
 import warnings
+from collections import Counter
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from mcges.errors import InputError, McgesWarning
+from mcges.errors import InputError, McgesWarning, Option
 from mcges.tables import limits
-from mcges.tables.columns.numbers import NO_NUMBER
-from mcges.tables.files.sheet import AMBIGUOUS, Cells, matches
+from mcges.tables.files.sheet import AMBIGUOUS, NO_NUMBER, Cells, matches
 
 _DECIMAL = r"[+-]?\d+([.,]\d+)?"
 
 
-def to_categorical(cells: Cells) -> pd.Categorical:
+def to_categorical(cells: Cells, merge: bool = False) -> pd.Categorical:
     """The column with its values sorted, so that neither row order nor format matters."""
     if len(cells.texts) > limits.MAX_VALUES:
         raise InputError(
             f"{cells.sheet.source}, column {cells.name!r} has {len(cells.texts):,} different "
             f"values, and the limit is {limits.MAX_VALUES:,}. Group them, or drop the column."
         )
-    spellings = _spellings(cells)
+    spellings = _merged(cells, _spellings(cells)) if merge else _spellings(cells)
     values = sorted({value for value in spellings if value is not None})
     code_of = {None: -1} | {value: code for code, value in enumerate(values)}
     _warn_of_look_alikes(cells, spellings)
@@ -35,6 +36,38 @@ def loosely(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
+def holds_lists(cells: Cells, decimal: str | None = None) -> bool:
+    """Whether cells such as 1,2 list the boxes that were ticked, and are no decimal fractions."""
+    if not pc.match_substring(cells.texts, ",").true_count:
+        return False
+    listing = matches(cells.texts, r"\d\d?(, ?\d\d?)*")
+    if not (listing | matches(cells.texts, NO_NUMBER)).all():
+        return False
+    texts = cells.texts.filter(listing).to_pylist()
+    lists = [[int(item) for item in text.split(",")] for text in texts if "," in text]
+    if any(len(set(items)) < len(items) for items in lists):
+        return False
+    if decimal == "." or sum(len(items) > 2 for items in lists) > len(lists) / 20:
+        return True
+    is_comma_file = cells.sheet.separator == ","
+    has_zero = any(",0" in text or (text.startswith("0,") and not is_comma_file) for text in texts)
+    if decimal == "," or has_zero or {items[1] for items in lists} == {5}:  # 1, 1,5, 2, 2,5
+        return False
+    options = {item for items in lists for item in items}
+    stand_alone = 2 * sum(str(option) in texts for option in options) > len(options)
+    return stand_alone or (is_comma_file and all(items == sorted(items) for items in lists))
+
+
+def _merged(cells: Cells, spellings: list[str | None]) -> list[str | None]:
+    """Look-alikes take their commonest spelling, without a final full stop if any has none."""
+    counts: Counter[str] = Counter()
+    for value, count in zip(spellings, cells.counts, strict=True):
+        counts[value or ""] += count
+    by_merit = sorted(counts, key=lambda value: (not value.endswith("."), counts[value], value))
+    best = {loosely(value): value for value in by_merit}
+    return [value and best[loosely(value)] for value in spellings]
+
+
 def _spellings(cells: Cells) -> list[str | None]:
     """Each text as a value. Programs spell Booleans and numbers in their own ways; words stay."""
     texts = cells.texts.to_pylist()
@@ -43,7 +76,7 @@ def _spellings(cells: Cells) -> list[str | None]:
         return texts
     if (absent | matches(cells.texts, "true|false")).all():
         return [None if gap else text.title() for text, gap in zip(texts, absent, strict=True)]
-    if not (absent | matches(cells.texts, _DECIMAL)).all():
+    if not (absent | matches(cells.texts, _DECIMAL)).all() or holds_lists(cells):
         return texts
     short = [None if gap else _shortest(text) for text, gap in zip(texts, absent, strict=True)]
     fractions = [value for value in short if value and "." in value]
@@ -61,10 +94,11 @@ def _warn_of_look_alikes(cells: Cells, spellings: list[str | None]) -> None:
     for index, value in enumerate(spellings):
         if value is not None and (other := first_seen.setdefault(loosely(value), value)) != value:
             place, _ = cells.first(np.arange(len(spellings)) == index)
-            warnings.warn(
+            message = McgesWarning(
                 f"{place}: {value!r} and {other!r} differ only by case or a final full stop, "
-                "and are kept apart. If they mean the same, spell them alike.",
-                McgesWarning,
-                stacklevel=2,
+                "and are kept apart. If they mean the same, use ",
+                Option("merge", [cells.name]),
+                ".",
             )
+            warnings.warn(message, stacklevel=2)
             return

@@ -1,29 +1,32 @@
-"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5, (12), 12% or $12."""
+"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5, (12), 12% or US$12."""
 
+import math
 import re
 import unicodedata
-import warnings
-from collections.abc import Iterable
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mcges.errors import InputError, McgesWarning, Option
-from mcges.tables.files.sheet import AMBIGUOUS, Cells, matches
+from mcges.tables.columns.notation import PERCENT
+from mcges.tables.columns.units import CURRENCY, WITH_UNIT, currency_named
+from mcges.tables.files.sheet import AMBIGUOUS, NO_NUMBER, Cells, matches
 
-NO_NUMBER = r"na|n/a|#n/a|n\.a\.|[+-]?nan|null|none|<na>|\\N"  # missing, in a column of numbers
+OTHER_MARK = {".": ",", ",": "."}
 
 _SIMPLE = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
 _INFINITE = r"[+-]?(inf|infinity|∞)"
-_DRESSED = r"[\p{Nd}\p{Zs}\p{Sc}.,'%()+\-\x{2019}\x{2212}\x{2013}\x{ff05}-\x{ff0e}]{1,40}"
-_SIGNS = str.maketrans("\u2212\u2013\u2019", "--'")
-_OTHER_MARK = {".": ",", ",": "."}
+_FIGURES = r"[\p{Nd}\p{Zs}\p{Sc}.,'%()+\-\x{2019}\x{2212}\x{2013}\x{2014}\x{ff05}-\x{ff0e}]"
+_DRESSED = rf"({_FIGURES}|(?-i:{CURRENCY})){{1,40}}"
+_SIGNS = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
 _GROUPED = {
-    ".": re.compile(r"(\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3}|[1-9]\d{0,2}([ ']\d{3})+)(\.\d+)?"),
+    ".": re.compile(r"(\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3}|[1-9]\d{0,2}([ ']\d{3})+)(\.\d+)?|\.\d+"),
     ",": re.compile(r"(\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?"),
 }
+_CURRENCY = re.compile(CURRENCY)
+_UNIT = re.compile(r"[^\d\s.,+-].*$(?<!\d)|^[A-Z]{3}")
 
 
 @dataclass
@@ -34,7 +37,9 @@ class Numbers:
     values: np.ndarray  # NaN for no number; 1,234 and 1.234 both stand as 1.234 until settled
     is_word: np.ndarray  # neither a number nor a spelling of "missing"
     doubtful: np.ndarray  # the mark of an ambiguous number, else ""
-    marks: set[str] = field(default_factory=set)  # decimal marks that other numbers prove
+    units: np.ndarray  # what stands beside the number, else ""
+    proofs: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    """How many numbers prove each decimal mark. One such as 1,234.5 is proof enough: infinity."""
 
     @property
     def has_fractions(self) -> bool:
@@ -44,7 +49,10 @@ class Numbers:
 def parse_numbers(cells: Cells) -> Numbers:
     texts = cells.texts
     size = len(texts)
-    numbers = Numbers(cells, np.full(size, np.nan), np.zeros(size, bool), np.full(size, ""))
+    blank = np.full(size, "")
+    numbers = Numbers(
+        cells, np.full(size, np.nan), np.zeros(size, bool), blank, blank.astype(object)
+    )
     pointed = pc.replace_substring(texts, ",", ".")
     try:
         numbers.values[:] = pointed.cast(pa.float64()).to_numpy()
@@ -53,100 +61,60 @@ def parse_numbers(cells: Cells) -> Numbers:
         simple = matches(texts, _SIMPLE)
         numbers.values[simple] = pointed.filter(simple).cast(pa.float64()).to_numpy()
         numbers.values[matches(texts, _INFINITE)] = np.inf
-        _parse_dressed(numbers, np.flatnonzero(~simple & matches(texts, _DRESSED)))
         numbers.is_word = np.isnan(numbers.values) & ~matches(texts, NO_NUMBER)
+        for index, text in cells.among(numbers.is_word, _DRESSED):
+            text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
+            _parse_dressed(
+                numbers, index, _CURRENCY.sub("", text), currency_named(_CURRENCY.findall(text))
+            )
     _note_marks(numbers, simple)
     return numbers
+
+
+def add_measures(numbers: Numbers) -> None:
+    """Read `12.5 kg` too. Only on request, as `5more` and `3k` look the same."""
+    for index, text in numbers.cells.among(numbers.is_word, WITH_UNIT):
+        if unit := _UNIT.search(text):
+            _parse_dressed(numbers, index, text.replace(unit[0], ""), unit[0])
 
 
 def _note_marks(numbers: Numbers, simple: np.ndarray) -> None:
     texts = numbers.cells.texts
     lengths = pc.binary_length(texts).to_numpy()
-    for mark in _OTHER_MARK:
+    for mark in OTHER_MARK:
         at = pc.find_substring(texts, mark).to_numpy()
         marked = simple & (at >= 0)
         suspects = np.flatnonzero(marked & (lengths - at == 4))
         doubtful = suspects[matches(texts.take(suspects), AMBIGUOUS)]
         numbers.doubtful[doubtful] = mark
-        if marked.sum() > len(doubtful):
-            numbers.marks.add(mark)
+        if proofs := marked.sum() - len(doubtful):
+            numbers.proofs[mark] += proofs
 
 
-def _parse_dressed(numbers: Numbers, indices: np.ndarray) -> None:
-    """Numbers with grouped digits, an accountant's sign, a percent sign or one currency."""
-    currency = ""
-    for index, text in zip(indices, numbers.cells.texts.take(indices).to_pylist(), strict=True):
-        text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
-        symbol = "".join(sign for sign in text if unicodedata.category(sign) == "Sc")
-        digits, sign, exponent = _undress(text.replace(symbol, "").strip())
-        readings = {
-            mark: float(re.sub(rf"[^\d{mark}]", "", digits).replace(",", ".") + exponent)
-            for mark, pattern in _GROUPED.items()
-            if pattern.fullmatch(digits)
-        }
-        if not readings or (symbol and symbol != (currency := currency or symbol)):
-            continue
-        numbers.values[index] = sign * min(readings.values())
-        if len(readings) == 1:
-            numbers.marks.update(readings)
-        elif re.fullmatch(AMBIGUOUS, digits) and not exponent:
-            numbers.doubtful[index] = digits[-4]
+def _parse_dressed(numbers: Numbers, index: int, text: str, unit: str) -> None:
+    """A number with grouped digits, an accountant's sign or a percent sign, less its unit."""
+    digits, sign, exponent = _undress("0" if unit and re.fullmatch(r"\s*-+\s*", text) else text)
+    readings = {
+        mark: float(re.sub(rf"[^\d{mark}]", "", digits).replace(",", ".") + exponent)
+        for mark, pattern in _GROUPED.items()
+        if pattern.fullmatch(digits)
+    }
+    if not readings:
+        return
+    numbers.values[index] = sign * min(readings.values())
+    numbers.is_word[index] = False
+    numbers.units[index] = PERCENT if exponent else unit
+    if len(readings) == 1:
+        (mark,) = readings
+        numbers.proofs[mark] += math.inf if OTHER_MARK[mark] in digits else 1
+    elif re.fullmatch(AMBIGUOUS, digits) and not exponent:
+        numbers.doubtful[index] = digits[-4]
 
 
 def _undress(text: str) -> tuple[str, int, str]:
     """A number's digits, its sign and its exponent."""
+    text = re.sub(r"(?<=\d)[.,]--?$", "", text.strip())  # 12,- is twelve and no cents
+    is_percent, text = "%" in text, text.replace("%", "", 1).strip()
     negative = re.fullmatch(r"\((.*)\)|-(.*)|(.*)-", text)
     digits = "".join(negative.groups("")) if negative else text.removeprefix("+")
-    return digits.removesuffix("%").strip(), -1 if negative else 1, "e-2" * digits.endswith("%")
-
-
-def check_numbers(numbers: Numbers, *remedy: object) -> None:
-    """Refuse a word or an infinity."""
-    for faulty, fault in ((numbers.is_word, "a number"), (np.isinf(numbers.values), "finite")):
-        if faulty.any():
-            place, text = numbers.cells.first(faulty)
-            raise InputError(
-                f"{place}: {text!r} is not {fault}, and the column is numeric. "
-                "Correct the cell or, if it means missing, blank it or use ",
-                Option("na", [text]),
-                ".",
-                *remedy,
-            )
-
-
-class DecimalMark:
-    """Settles ambiguous numbers: by the user's word, else their column, else their file."""
-
-    def __init__(self, stated: str | None) -> None:
-        self._stated = stated
-        self._proven: dict[str, set[str]] = {}
-
-    def learn(self, columns: Iterable[Numbers]) -> None:
-        for numbers in columns:
-            self._proven.setdefault(numbers.cells.name, set()).update(numbers.marks)
-
-    def values(self, numbers: Numbers) -> np.ndarray:
-        """The number in each row, NaN where it is missing."""
-        values = numbers.values
-        is_stored_as_number = numbers.cells.sheet.declared.get(numbers.cells.name) == "numeric"
-        if (numbers.doubtful != "").any() and not is_stored_as_number:
-            thousands = numbers.doubtful == _OTHER_MARK[self._stated or self._mark(numbers)]
-            values = np.where(thousands, np.round(values * 1000), values)
-        return numbers.cells.per_row(values, np.nan)
-
-    def _mark(self, numbers: Numbers) -> str:
-        separator = numbers.cells.sheet.separator
-        only_points = not (numbers.doubtful == ",").any()
-        marks = self._proven[numbers.cells.name] or set().union(*self._proven.values())
-        if len(marks) == 1:
-            return next(iter(marks))
-        place, text = numbers.cells.first(numbers.doubtful != "")
-        doubt = f"{place}: {text!r} could mean {text.replace(',', '.')} or "
-        doubt += re.sub("[.,]", "", text)
-        point, comma = Option("decimal", "."), Option("decimal", ",")
-        if marks or not only_points or separator == ";":
-            raise InputError(f"{doubt}. Name the decimal mark: ", point, " or ", comma)
-        if separator != ",":
-            message = f"{doubt}. The point is taken as the decimal mark; if not, use "
-            warnings.warn(McgesWarning(message, comma), stacklevel=2)
-        return "."
+    return digits.strip(), -1 if negative else 1, "e-2" * is_percent

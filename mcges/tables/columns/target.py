@@ -9,7 +9,7 @@ from mcges.errors import InputError, Option
 from mcges.tables import limits
 from mcges.tables.columns.kinds import FEW, MANY, Verdict
 from mcges.tables.columns.numbers import Numbers
-from mcges.tables.files.sheet import Batch, matches
+from mcges.tables.files.sheet import UNCALCULATED, Batch, matches
 
 
 class ContinuousTargetError(InputError):
@@ -66,6 +66,6 @@ def has_totals_row(rows: Batch) -> bool:
     column, word = last[0]
     return bool(
         matches(texts, r"(grand )?totals?:?|sum:?")[0]
-        and matches(texts[1:], r"[^\pL]+").all()
+        and matches(texts[1:], rf"[^\pL]+|{UNCALCULATED}.*").all()
         and pc.sum(pc.equal(column, word)).as_py() == 1
     )

@@ -11,6 +11,9 @@ import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError
+from mcges.tables.columns.notation import DATE, DURATION, PLAIN, Notation
+from mcges.tables.columns.numeric import not_a_number
+from mcges.tables.columns.times import seconds_of
 
 UNSEEN = -1
 MISSING_NAME = "(missing)"
@@ -28,6 +31,7 @@ class Column:
     values: tuple[Value, ...] | None = None
     cuts: tuple[float, ...] | None = None
     has_missing: bool = False
+    notation: Notation = PLAIN
 
     @property
     def is_numeric(self) -> bool:
@@ -54,38 +58,43 @@ class Column:
         positions, distinct = factorize(cells)
         return np.array([*map(self._state_of, distinct), missing_state], np.int32).take(positions)
 
+    def knows(self, value: Value) -> bool:
+        return self._state_of(value) != UNSEEN
+
     def _state_of(self, value: Value) -> int:
-        if value in self._states:
-            return self._states[value]
+        if value in self.states:
+            return self.states[value]
         # A column of codes may come as numbers in one table and as text in the next.
         if not isinstance(value, str):
-            return self._states.get(str(value), UNSEEN)
-        return self._states.get(_TRUTHS.get(value.lower(), as_number(value)), UNSEEN)
+            return self.states.get(str(value), UNSEEN)
+        return self.states.get(_TRUTHS.get(value.lower(), as_number(value)), UNSEEN)
 
     @cached_property
-    def _states(self) -> dict[Value | None, int]:
+    def states(self) -> dict[Value | None, int]:
         return {value: state for state, value in enumerate(self.values or ())}
 
     def to_record(self) -> dict[str, Any]:
         states = (
             {"values": list(self.values or ())} if self.cuts is None else {"cuts": [*self.cuts]}
         )
-        return {"name": self.name, **states, "has_missing": self.has_missing}
+        notation = {} if self.notation == PLAIN else {"notation": self.notation.to_record()}
+        return {"name": self.name, **states, "has_missing": self.has_missing, **notation}
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Column":
         name, has_missing = record["name"], record["has_missing"]
         if not isinstance(name, str) or not isinstance(has_missing, bool):
             raise ValueError("a column's name or missing state is not valid")
+        notation = Notation.from_record(record.get("notation", {}))
         if "cuts" in record:
             cuts = tuple(float(cut) for cut in record["cuts"])
             if not all(low < high for low, high in pairwise((-math.inf, *cuts, math.inf))):
                 raise ValueError(f"the cuts of {name!r} do not ascend")
-            return cls(name, cuts=cuts, has_missing=has_missing)
+            return cls(name, cuts=cuts, has_missing=has_missing, notation=notation)
         values = tuple(record["values"])
         if len(set(values)) < len(values) or not (values or has_missing):
             raise ValueError(f"the values of {name!r} are repeated or absent")
-        return cls(name, values=values, has_missing=has_missing)
+        return cls(name, values=values, has_missing=has_missing, notation=notation)
 
 
 def encode(columns: Sequence[Column], frame: pd.DataFrame) -> np.ndarray:
@@ -119,25 +128,29 @@ def _kind(cells: pd.Series) -> str:
     return pd.api.types.infer_dtype(cells[cells.notna()]) if cells.dtype == object else ""
 
 
+def time_unit(cells: pd.Series) -> str:
+    """`DATE`, `DURATION`, or "" for a column that holds neither."""
+    kind = _kind(cells)
+    if cells.dtype.kind == "M" or kind in _DATES:
+        return DATE
+    return DURATION if cells.dtype.kind == "m" or kind in _DURATIONS else ""
+
+
 def as_numbers(cells: pd.Series) -> np.ndarray:
     """float64 with NaN for missing; dates count seconds since 1970, and durations seconds."""
     if cells.dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {cells.name!r} holds it.")
-    kind = _kind(cells)
-    if cells.dtype.kind == "M" or kind in _DATES:
-        cells = pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC")
-    if cells.dtype.kind == "m" or kind in _DURATIONS:
-        cells = pd.to_timedelta(cells).dt.total_seconds()
+    if unit := time_unit(cells):
+        return seconds_of(
+            pd.to_datetime(cells, utc=True) if unit == DATE else pd.to_timedelta(cells)
+        )
     is_number = cells.dtype.kind in "iufb"
     parsed = cells if is_number else pd.to_numeric(cells.astype(object), errors="coerce")
     numbers = parsed.to_numpy(np.float64, na_value=np.nan)
     bad = np.isinf(numbers) if is_number else ~np.isfinite(numbers) & cells.notna().to_numpy()
     if bad.any():
         row = int(bad.argmax())
-        raise InputError(
-            f"Column {cells.name!r} is numeric, but the row at position {row} holds "
-            f"{plain(cells.iloc[row])!r}. Put a finite number there, or leave the cell missing."
-        )
+        raise not_a_number(cells.name, row, plain(cells.iloc[row]))
     return numbers
 
 

@@ -50,7 +50,7 @@ class MDLDiscretizer(CheckedParameters, OneToOneFeatureMixin, TransformerMixin, 
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        frame = as_fitted_frame(self, X, self.columns_).copy()
+        frame = as_fitted_frame(self, X, self.columns_, only_numeric=True).copy()
         for position, column in enumerate(self.columns_):
             if column.is_numeric:
                 frame.isetitem(position, _intervals(column, frame.iloc[:, position]))

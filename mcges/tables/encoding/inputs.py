@@ -16,6 +16,7 @@ from sklearn.utils.validation import (
 
 from mcges.errors import InputError, McgesWarning, Option
 from mcges.tables.encoding.column import Column, as_number
+from mcges.tables.encoding.new_frames import read_frame
 
 MANY_NUMBERS = 20  # more than a column of codes tends to have
 LARGEST_WEIGHT = 1e250  # sums of these, times their logs, stay finite
@@ -37,15 +38,18 @@ def as_frame(estimator: BaseEstimator, X: Any, *, reset: bool) -> pd.DataFrame:
     return frame
 
 
-def as_fitted_frame(estimator: BaseEstimator, X: Any, columns: Sequence[Column]) -> pd.DataFrame:
-    """`as_frame` after fitting. scikit-learn checks the order of names only if they are text."""
+def as_fitted_frame(
+    estimator: BaseEstimator, X: Any, columns: Sequence[Column], only_numeric: bool = False
+) -> pd.DataFrame:
+    """`as_frame` after fitting, with its cells read as the `columns` say."""
     frame = as_frame(estimator, X, reset=False)
     given, fitted = [str(name) for name in frame.columns], [column.name for column in columns]
+    # scikit-learn checks the order of names only if they are text.
     if hasattr(X, "columns") and given != fitted and sorted(given) == sorted(fitted):
         raise InputError(
             f"The columns must be in the same order as they were in fit: {', '.join(fitted[:10])}."
         )
-    return frame
+    return read_frame(frame, columns, only_numeric)
 
 
 def _in_pandas(given: Any) -> Any:

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, Option, suggest
+from mcges.tables.columns.notation import PLAIN, Notation, notations_of
 from mcges.tables.encoding.column import (
     Column,
     as_numbers,
@@ -17,6 +19,7 @@ from mcges.tables.encoding.column import (
     factorize,
     holds_numbers,
     in_order,
+    time_unit,
 )
 from mcges.tables.encoding.mdl import mdl_cuts
 
@@ -110,16 +113,34 @@ def fit_columns(
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"The column name {repeated[0]!r} is repeated. Rename or drop one.")
     forced = {find_node(name, names, "nominal") for name in ([] if nominal is None else nominal)}
-    columns = []
+    columns, notations = [], notations_of(frame)
     for position, (_, cells) in enumerate(frame.items()):
+        notation = notations.get(names[position], PLAIN)
         if position not in forced and holds_numbers(cells) and cells.notna().any():
             numbers = as_numbers(cells)
             cuts = tuple(mdl_cuts(numbers, y, weights).tolist())
             has_missing = bool(np.isnan(numbers).any())
-            columns.append(Column(names[position], cuts=cuts, has_missing=has_missing))
+            notation = _of_numbers(notation, numbers, time_unit(cells))
+            column = Column(names[position], cuts=cuts, has_missing=has_missing, notation=notation)
         else:
-            columns.append(_nominal_column(names[position], cells, declared))
+            column = _nominal_column(names[position], cells, declared)
+            column = replace(
+                column, notation=Notation(tuple(filterfalse(column.knows, notation.na)))
+            )
+        columns.append(column)
     return tuple(columns)
+
+
+def _of_numbers(notation: Notation, numbers: np.ndarray, unit: str) -> Notation:
+    """A mark of a missing cell that stands among the numbers was put back, as by `fillna`."""
+    if notation.na and np.isin(notation.missing_numbers, numbers).any():
+        marks = (
+            m
+            for m in notation.na
+            if not np.isin(replace(notation, na=(m,)).missing_numbers, numbers).any()
+        )
+        notation = replace(notation, na=tuple(marks))
+    return replace(notation, unit=unit) if unit else notation
 
 
 def find_node(name: str | int, names: Sequence[str], setting: str) -> int:

@@ -34,6 +34,10 @@ def find_header(rows: Rows, expected: Collection[str]) -> int:
         ):
             best, found = index, named
         fullest = max(fullest, _fullness(row))
+    # A survey's questions each span the columns of their answers, and so leave their row sparse.
+    for index in reversed(range(best)):
+        if count_expected(rows[index], expected) > found and _fullness(rows[index]) > 1:
+            return index
     return best
 
 

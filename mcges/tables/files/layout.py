@@ -8,9 +8,9 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from mcges.errors import InputError, McgesWarning, Option
+from mcges.errors import InputError, McgesWarning
 from mcges.tables import limits
-from mcges.tables.files import header
+from mcges.tables.files.head import Head
 from mcges.tables.files.sheet import Batch, FileOptions, Sheet, batch_rows, tidy, tidy_all
 
 Row = tuple[int, list[str]]  # its place in the file, and its cells
@@ -29,12 +29,18 @@ class Request:
 def lay_out(source: str, rows: Iterator[Row], request: Request, separator: str | None) -> Sheet:
     """Find the header. `separator` is None for a worksheet, whose rows may stop short."""
     row_word = "line" if separator else "row"
+    row_numbers: dict[int, int] = {}  # by line, as a cell may span several lines
+    skipped: dict[int, list[str]] = {}
+    rows = _without_skipped(rows, set(request.options.skip_rows), row_numbers, skipped)
     start = _read_start(source, rows)
     tidied = ((at, [tidy(cell) for cell in row]) for at, row in start)
     filled = [(at, row) for at, row in tidied if any(row)]
     if not filled:
         raise InputError(f"{source} is empty. It needs a header and at least one row.")
-    names, body_from = _names(f"{source}, {row_word}", filled, request)
+    head = Head(source, row_word, filled, row_numbers, skipped)
+    names, body_from = (
+        head.names(request.expected, request.options) if request.options.header else head.numbered()
+    )
     body = _Body(source, row_word, names, request.every_row, padded=separator is None)
     below: Iterator[Row] = chain((row for row in start if row[0] >= body_from), rows)
     if len(names) > 1:
@@ -74,49 +80,20 @@ def _read_start(source: str, rows: Iterator[Row]) -> list[Row]:
     return start
 
 
-def _names(place: str, filled: list[Row], request: Request) -> tuple[list[str], int]:
-    """The columns' names, and the line at which the data starts."""
-    rows = [row for _, row in filled]
-    if not request.options.header:
-        first = header.first_wide_row(rows)
-        width = max(len(row) for row in rows[first:])
-        return [f"column{at + 1}" for at in range(width)], filled[first][0]
-    index = header.find_header(rows, request.expected)
-    if not request.expected:
-        index = _below_wide_title(place, filled, index)
-    line, names = filled[index]
-    if "\0" in "".join(names):
-        raise InputError(
-            f"{place} {line} is not plain text. Save it as CSV, or name its encoding: ",
-            Option("encoding", "utf-16"),
-            ".",
-        )
-    is_known = header.count_expected(names, request.expected) > 0
-    if not is_known and header.looks_like_data(names, rows[index + 1 :]):
-        raise InputError(
-            f"{place} {line} looks like data, not like column names. Add a header, or use ",
-            Option("header", False),
-            " to call the columns column1, column2 and so on.",
-        )
-    last_named = max(at for at, name in enumerate(names) if name)
-    return names[: last_named + 1], line + 1
-
-
-def _below_wide_title(place: str, filled: list[Row], index: int) -> int:
-    """With no name to look for, a title as wide as the table is known only by a gap below it."""
-    below = [row for _, row in filled[index + 1 :]]
-    if not below or not header.may_be_names(below[0], below[1:]):
-        return index
-    (line, _), (next_line, _) = filled[index : index + 2]
-    if next_line > line + 1:
-        return index + 1
-    warnings.warn(
-        f"{place} {line} is taken as the header, but the next looks like column names too. "
-        "If it is a title, delete it or leave a blank line below it.",
-        McgesWarning,
-        stacklevel=2,
-    )
-    return index
+def _without_skipped(
+    rows: Iterator[Row],
+    unwanted: Collection[int],
+    numbers: dict[int, int],
+    skipped: dict[int, list[str]],
+) -> Iterator[Row]:
+    """Fills in the `numbers` of the first rows, and the cells of the `skipped`."""
+    for number, (line, row) in enumerate(rows, 1):
+        if number in unwanted:
+            skipped[number] = [tidy(cell) for cell in row]
+            continue
+        if len(numbers) < SAMPLE_ROWS and not _is_empty(row):
+            numbers[line] = number
+        yield line, row
 
 
 def _without_notes(place: str, rows: Iterator[Row]) -> Iterator[Row]:

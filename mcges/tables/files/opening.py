@@ -1,25 +1,31 @@
 """Opening a table in whichever format its file name says."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow.compute as pc
-
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
 from mcges.tables.files.delimited import open_delimited
 from mcges.tables.files.layout import Request
 from mcges.tables.files.names import folded
-from mcges.tables.files.sheet import Batch, FileOptions, Sheet, matches, tidy
-from mcges.tables.files.text_files import count_lines
+from mcges.tables.files.sheet import FileOptions, Sheet
+from mcges.tables.files.text_files import GZIP, count_lines
 from mcges.tables.files.typed_files import NamedFrame, open_frame
 
 Source = str | Path | NamedFrame
 
 WORKBOOKS = (".xlsx", ".xlsm")
-PARQUET = (".parquet", ".pq")
+PARQUET = (".parquet", ".pq", ".parq")
+CODECS = (
+    ".gz",
+    ".gzip",
+    ".snappy",
+    ".zstd",
+    ".zst",
+    ".brotli",
+    ".lz4",
+)  # Parquet packs its own insides
 UNREAD = {".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst"}
 UNREAD |= {".feather", ".sav", ".dta", ".sas7bdat", ".rds", ".rda", ".pkl", ".pdf", ".docx"}
 
@@ -31,10 +37,7 @@ def open_sheet(
     """Open a table whose header should hold the `expected` names. See `Request`."""
     request = Request(options, {folded(name) for name in expected}, every_row)
     with ExitStack() as stack:
-        sheet = _open(source, request, stack)
-        if options.na:
-            sheet = replace(sheet, batches=(_blanked(batch, options.na) for batch in sheet.batches))
-        yield sheet
+        yield replace(_open(source, request, stack), na=options.na)
 
 
 def _open(source: Source, request: Request, stack: ExitStack) -> Sheet:
@@ -43,6 +46,11 @@ def _open(source: Source, request: Request, stack: ExitStack) -> Sheet:
         return open_frame(source)
     path = Path(source)
     suffix = _format_of(path)
+    if request.options.skip_rows and suffix in (*PARQUET, ".arff"):
+        raise InputError(
+            Option("skip_rows"),
+            f" is for text files and worksheets, and {path} has one header. Leave it out.",
+        )
     if suffix in WORKBOOKS:
         from mcges.tables.files.workbook import open_workbook
 
@@ -50,23 +58,12 @@ def _open(source: Source, request: Request, stack: ExitStack) -> Sheet:
     if suffix in PARQUET:
         from mcges.tables.files.parquet import open_parquet
 
-        return open_parquet(path, stack)
+        return open_parquet(path, request.options)
     if suffix == ".arff":
         from mcges.tables.files.arff import open_arff
 
-        return open_arff(path, request.options.encoding)
+        return open_arff(path, request.options)
     return open_delimited(path, request)
-
-
-def _blanked(batch: Batch, marks: Sequence[str]) -> Batch:
-    pattern = "|".join(
-        re.escape(tidy(mark).removesuffix(".0")) + r"([.,]0+)?" * mark[-1:].isdigit()
-        for mark in ([marks] if isinstance(marks, str) else marks)
-    )
-    columns = [
-        pc.if_else(matches(column, f"(?-i:{pattern})"), None, column) for column in batch.columns
-    ]
-    return Batch(columns, batch.lines)
 
 
 def count_rows(source: Source) -> int | None:
@@ -75,13 +72,11 @@ def count_rows(source: Source) -> int | None:
         return len(source.frame)
     path = Path(source)
     suffix = _format_of(path)
-    if suffix in WORKBOOKS or not path.is_file():  # a pipe can be read only once
-        return None
     if suffix in PARQUET:
         from mcges.tables.files.parquet import count_parquet_rows
 
         return count_parquet_rows(path)
-    return count_lines(path)
+    return count_lines(path) if suffix not in WORKBOOKS and path.is_file() else None  # not a pipe
 
 
 def name_of(source: Source) -> str:
@@ -93,7 +88,7 @@ def place_of(source: Source) -> str:
 
 
 def _unzipped(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    return path.with_suffix("") if path.suffix.lower() in CODECS else path
 
 
 def _format_of(path: Path) -> str:
@@ -102,9 +97,10 @@ def _format_of(path: Path) -> str:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Name the file in it that holds the table.")
+        return PARQUET[0]
     suffix = _unzipped(path).suffix.lower()
-    if suffix in UNREAD or (suffix in WORKBOOKS + PARQUET and path != _unzipped(path)):
+    is_packed = path != _unzipped(path) and suffix not in PARQUET
+    if suffix in UNREAD or (is_packed and (suffix in WORKBOOKS or path.suffix.lower() not in GZIP)):
         raise InputError(
             f"{path} is in a format that mcges does not read. Save the table as CSV, TSV or ARFF "
             "(gzipped or not), xlsx or Parquet."

@@ -1,19 +1,22 @@
 """What every format is read into: named columns of text, a batch of rows at a time."""
 
 import codecs
+import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
 
-Kind = Literal["numeric", "nominal"]
+Kind = Literal["numeric", "nominal", "date", "duration"]  # a duration is given in seconds
 MISSING = ("", "?")
+NO_NUMBER = r"na|n/a|#n/a|n\.a\.|[+-]?nan|null|none|<na>|\\N"  # missing, in a column of numbers
+UNCALCULATED = "\ufffc"  # with its cell's address, stands for a formula that has no value
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # a little over one, or over a thousand?
 
 
@@ -27,6 +30,8 @@ class FileOptions:
     sheet: str | None = None
     header: bool = True
     na: Sequence[str] = ()  # what stands for a missing cell, beside a blank and ?
+    skip_rows: Sequence[int] = ()  # counted from 1, as a spreadsheet numbers them
+    undecoded: bool = False  # leave durations, dates and escapes as the first release did
 
     def __post_init__(self) -> None:
         try:
@@ -43,6 +48,23 @@ class FileOptions:
             )
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        object.__setattr__(self, "na", tuple(map(str, _as_list(self.na))))
+        object.__setattr__(self, "skip_rows", _row_numbers(self.skip_rows))
+
+
+def _as_list(given: object) -> list[object]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _row_numbers(given: object) -> tuple[int, ...]:
+    """From numbers, or from text such as `2,3`."""
+    words = [word.strip() for entry in _as_list(given) for word in str(entry).split(",")]
+    for word in words:
+        if not re.fullmatch("[1-9][0-9]{0,9}", word):
+            raise InputError(
+                Option("skip_rows"), f" takes row numbers from 1 up, as in 2,3, and not {word!r}."
+            )
+    return tuple(sorted(set(map(int, words))))
 
 
 @dataclass(frozen=True)
@@ -51,6 +73,7 @@ class Batch:
 
     columns: list[pa.Array]
     lines: np.ndarray  # where each row stands in the file, from 1
+    weights: np.ndarray | None = None  # where the format gives each row one
 
 
 @dataclass(frozen=True)
@@ -63,6 +86,12 @@ class Sheet:
     row_word: str = "row"
     separator: str | None = None
     declared: Mapping[str, Kind] = field(default_factory=dict)  # the types that the format states
+    na: Sequence[str] = ()
+    is_file: bool = True
+
+    def offer(self, *remedy: object) -> tuple[object, ...]:
+        """A remedy that names an option for files, which a DataFrame would not take."""
+        return remedy if self.is_file else ()
 
 
 @dataclass(frozen=True)
@@ -81,7 +110,39 @@ class Cells:
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
         codes = encoded.indices.fill_null(-1).to_numpy()
-        return cls(sheet.names[position], encoded.dictionary, codes, sheet, batch.lines)
+        return cls(sheet.names[position], encoded.dictionary, codes, sheet, batch.lines).without(
+            sheet.na
+        )
+
+    def without(self, marks: Sequence[str]) -> "Cells":
+        """With these texts missing. The mark -999 stands for -999.0 and -999,00 too."""
+        if not marks:
+            return self
+        kept = ~matches(self.texts, any_of(marks))
+        codes = self.per_row(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+        return replace(self, texts=self.texts.filter(kept), codes=codes)
+
+    def calculated(self) -> "Cells":
+        """The cells, unless one is a formula without a value."""
+        formulas = pc.starts_with(self.texts, UNCALCULATED)
+        if formulas.true_count:
+            raise uncalculated(self.sheet.source, self.texts.filter(formulas)[0].as_py())
+        return self
+
+    @property
+    def declared(self) -> Kind | None:
+        return self.sheet.declared.get(self.name)
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Whether the texts were made from stored numbers, so that no mark is in doubt."""
+        return self.declared in ("numeric", "duration")
+
+    def among(self, chosen: np.ndarray, pattern: str) -> Iterator[tuple[int, str]]:
+        """The chosen texts that match a pattern, each after its index."""
+        indices = np.flatnonzero(chosen)
+        indices = indices[matches(self.texts.take(indices), pattern)]
+        return zip(indices.tolist(), self.texts.take(indices).to_pylist(), strict=True)
 
     @property
     def counts(self) -> np.ndarray:
@@ -103,6 +164,29 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
     """Which texts match a regular expression whole, in any letter case."""
     found = pc.match_substring_regex(texts, f"^(?:{pattern})$", ignore_case=True)
     return found.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def any_of(marks: Sequence[str]) -> str:
+    """A pattern for the marks of a missing cell, in their own letter case."""
+    patterns = (
+        re.escape(tidy(mark).removesuffix(".0")) + r"([.,]0+)?" * mark[-1:].isdigit()
+        for mark in marks
+    )
+    return f"(?-i:{'|'.join(patterns)})"
+
+
+def number_text(number: float) -> str:
+    """A stored number as text that leaves no doubt: 1.2340 cannot mean 1234."""
+    text = repr(number).removesuffix(".0")
+    return f"{text}0" if re.fullmatch(AMBIGUOUS, text) else text
+
+
+def uncalculated(source: str, text: str) -> InputError:
+    return InputError(
+        f"{source}, cell {text.removeprefix(UNCALCULATED)} holds a formula that was never "
+        "calculated. Open the workbook in Excel and save it. In LibreOffice, first choose Data > "
+        "Calculate > Recalculate Hard."
+    )
 
 
 def tidy(text: str) -> str:

@@ -13,6 +13,8 @@ from typing import Any
 from mcges.errors import InputError, Option
 from mcges.tables import limits
 
+GZIP = (".gz", ".gzip")
+
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
     number, codec = 0, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
@@ -54,7 +56,7 @@ def count_lines(path: Path) -> int:
 @contextmanager
 def _unpacked(path: Path) -> Iterator[Any]:
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        with gzip.open(path) if path.suffix.lower() in GZIP else path.open("rb") as file:
             yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 
 from mcges.tables.files.sheet import Batch, Kind, Sheet, batch_rows, tidy, tidy_all
 
+_TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
 
 @dataclass(frozen=True, eq=False)
 class NamedFrame:
@@ -25,28 +27,45 @@ def open_frame(table: NamedFrame) -> Sheet:
     return arrow_sheet(table.name, arrow.schema, arrow.to_batches(batch_rows(arrow.num_columns)))
 
 
-def arrow_sheet(source: str, schema: pa.Schema, records: Iterable[pa.RecordBatch]) -> Sheet:
+def arrow_sheet(
+    source: str, schema: pa.Schema, records: Iterable[pa.RecordBatch], undecoded: bool = False
+) -> Sheet:
     names = ["" if name.startswith("__index_level_") else tidy(name) for name in schema.names]
+    # Parquet gives back only texts as categories. pandas notes the others beside them.
+    noted = (schema.pandas_metadata or {}).get("columns", ())
+    categorical = {c.get("field_name") for c in noted if c.get("pandas_type") == "categorical"}
+    kinds = ("nominal" if field.name in categorical else _kind(field.type) for field in schema)
     declared: dict[str, Kind] = {
-        name: "nominal" if pa.types.is_dictionary(kind) else "numeric"
-        for name, kind in zip(names, schema.types, strict=True)
-        if pa.types.is_dictionary(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+        name: kind for name, kind in zip(names, kinds, strict=True) if kind
     }
 
     def batches() -> Iterator[Batch]:
         done = 0
         for record in records:
             lines = np.arange(done, done + record.num_rows) + 1
-            yield Batch([tidy_all(_as_text(column)) for column in record.columns], lines)
+            yield Batch([tidy_all(_as_text(column, undecoded)) for column in record.columns], lines)
             done += record.num_rows
 
     return Sheet(source, names, batches(), declared=declared)
 
 
-def _as_text(column: Any) -> pa.Array:
+def _kind(arrow_type: pa.DataType) -> Kind | None:
+    if pa.types.is_dictionary(arrow_type):
+        return "nominal"
+    if pa.types.is_duration(arrow_type):
+        return "duration"
+    return (
+        "numeric" if pa.types.is_floating(arrow_type) or pa.types.is_decimal(arrow_type) else None
+    )
+
+
+def _as_text(column: Any, undecoded: bool) -> pa.Array:
     """Cells as they would stand in a CSV file, so that both give the same model."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
+    if pa.types.is_duration(column.type) and not undecoded:
+        ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
+        column = pc.divide(ticks, _TICKS_PER_SECOND[column.type.unit])
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
     try:

@@ -6,12 +6,14 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from decimal import Decimal
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import openpyxl
+import pandas as pd
 from openpyxl.cell.read_only import ReadOnlyCell
 
 from mcges.errors import InputError, McgesWarning, Option, suggest
@@ -19,7 +21,7 @@ from mcges.tables import limits
 from mcges.tables.files import header
 from mcges.tables.files.layout import SAMPLE_ROWS, Request, Row, lay_out
 from mcges.tables.files.names import folded
-from mcges.tables.files.sheet import AMBIGUOUS, Sheet
+from mcges.tables.files.sheet import UNCALCULATED, Sheet, number_text
 
 
 def open_workbook(path: Path, request: Request, stack: ExitStack) -> Sheet:
@@ -30,7 +32,9 @@ def open_workbook(path: Path, request: Request, stack: ExitStack) -> Sheet:
         book = stack.enter_context(_load(path, values=True))
     worksheet = _choose_sheet(path, book.worksheets, request)
     source = f"{path}, sheet {worksheet.title!r}" if len(book.worksheets) > 1 else str(path)
-    return lay_out(source, _rows(path, worksheet), request, separator=None)
+    return lay_out(
+        source, _checked_rows(path, worksheet, request.options.undecoded), request, separator=None
+    )
 
 
 @contextmanager
@@ -80,44 +84,78 @@ def _choose_sheet(path: Path, worksheets: list[Any], request: Request) -> Any:
 
 
 def _merit(path: Path, worksheet: Any, request: Request) -> tuple[int, int]:
-    rows = [row for _, row in islice(_rows(path, worksheet, check=False), SAMPLE_ROWS)]
+    with _reading(path):
+        rows = [row for _, row in islice(_rows(worksheet, _text), SAMPLE_ROWS)]
     named = max((header.count_expected(row, request.expected) for row in rows), default=0)
     return named, min(2, max((sum(map(bool, row)) for row in rows), default=0))
 
 
-def _rows(path: Path, worksheet: Any, check: bool = True) -> Iterator[Row]:
-    formulas = cache(lambda: _formula_cells(path, worksheet.title) if check else set())
+def _rows(worksheet: Any, text_of: Callable[[Any], str]) -> Iterator[Row]:
+    for line, cells in enumerate(worksheet.iter_rows(), 1):
+        row = [text_of(cell) for cell in cells]
+        while row and not row[-1]:
+            row.pop()
+        yield line, row
+
+
+def _checked_rows(path: Path, worksheet: Any, undecoded: bool) -> Iterator[Row]:
+    """A formula that no spreadsheet has calculated holds nothing or 0, and means neither."""
+
+    def text_of(cell: Any) -> str:
+        is_suspect = not cell.value if is_stale else cell.value is None and cell.data_type == "n"
+        if is_suspect and isinstance(cell, ReadOnlyCell) and cell.coordinate in uncalculated():
+            return UNCALCULATED + cell.coordinate
+        return _text(cell, undecoded)
+
     with _reading(path):
-        for line, cells in enumerate(worksheet.iter_rows(), 1):
-            row = [_blank(path, c, formulas) if c.value is None else _text(c) for c in cells]
-            while row and not row[-1]:
-                row.pop()
-            yield line, row
+        is_stale = _holds(path, "workbook.xml", rb'fullCalcOnLoad="(1|true)"')
+        uncalculated = cache(lambda: _uncalculated_cells(path, worksheet))
+        yield from _rows(worksheet, text_of)
 
 
-def _formula_cells(path: Path, title: str) -> set[str]:
-    with _load(path, values=False) as book:
-        return {cell.coordinate for row in book[title] for cell in row if cell.data_type == "f"}
-
-
-def _blank(path: Path, cell: Any, formulas: Callable[[], set[str]]) -> str:
-    """A formula that no spreadsheet has calculated has no value, yet is no missing cell."""
-    if isinstance(cell, ReadOnlyCell) and cell.data_type == "n" and cell.coordinate in formulas():
-        raise InputError(
-            f"{path}, cell {cell.coordinate} holds a formula that was never calculated. "
-            "Open the workbook in a spreadsheet program and save it."
+def _holds(path: Path, member: str, pattern: bytes) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return any(
+            re.search(pattern, archive.read(name)) for name in archive.namelist() if member in name
         )
-    return ""
 
 
-def _text(cell: Any) -> str:
+def _uncalculated_cells(path: Path, worksheet: Any) -> set[str]:
+    """Formulas without a value, and those in a column where no formula has any but 0."""
+    if not _holds(path, "worksheets/", rb"[<:]f[ >]"):  # spares two more passes over the cells
+        return set()
+    with _load(path, values=False) as book:
+        pairs = zip(
+            chain.from_iterable(book[worksheet.title].rows),
+            chain.from_iterable(worksheet.rows),
+            strict=True,
+        )
+        results = [result for cell, result in pairs if cell.data_type == "f"]
+    calculated = {cell.column for cell in results if cell.value}
+    return {
+        c.coordinate
+        for c in results
+        if c.column not in calculated or (c.value is None and c.data_type == "n")
+    }
+
+
+def _text(cell: Any, undecoded: bool = False) -> str:
     """A cell as it would stand in a CSV file."""
     value = cell.value
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, bool) or not isinstance(value, int | float):
-        return str(value)
-    text = repr(value).removesuffix(".0")
+        return "" if value is None else str(value) if undecoded else _decoded(value)
+    if re.search(r"[0#?] ?%", cell.number_format) and not undecoded:
+        return f"{Decimal(repr(value)).scaleb(2):f}%"
+    text = number_text(value)
     if text.isdigit() and re.fullmatch("00+", cell.number_format):
         return text.zfill(len(cell.number_format))  # a code that is shown as 007
-    return f"{text}0" if re.fullmatch(AMBIGUOUS, text) else text  # 1.2340 cannot mean 1234
+    return text
+
+
+def _decoded(value: object) -> str:
+    if isinstance(value, datetime.timedelta):
+        return str(pd.Timedelta(value))
+    # Only what a writer must escape. openpyxl has by now made a typed _x0020_ look like an escape.
+    return re.sub(r"_x(00[01][0-9A-Fa-f]|005[Ff])_", lambda code: chr(int(code[1], 16)), str(value))

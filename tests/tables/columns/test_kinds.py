@@ -108,9 +108,9 @@ def test_whole_numbers_that_merely_differ_are_kept(tmp_path):
         (["1", "2"] * 30 + ["two", "two"], "line 62, column 'x': 'two' is not a number"),
         (["1", "-inf"], "line 3, column 'x': '-inf' is not finite"),
         (["1", "1e999"], "line 3, column 'x': '1e999' is not finite"),
-        (["$1", "$2", "€3"], "'€3' is not a number"),
+        (["$1", "$2", "€3"], "'€3' is not written like"),
         ([f"{n}.5 kg" for n in range(12)], "line 2, column 'x': '0.5 kg' is a number with a unit"),
-        ([f"EUR {n}" for n in range(12)], "'EUR 0' is a number with a unit"),
+        ([f"KWH {n}" for n in range(12)], "'KWH 0' is a number with a unit"),
     ],
 )
 def test_a_fault_in_a_numeric_column_is_placed(tmp_path, cells, message):

@@ -1,0 +1,89 @@
+"""How a column was written in the training table, so that new rows are read in the same way."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from mcges.tables.files.sheet import AMBIGUOUS
+
+PERCENT, DATE, DURATION = "%", "date", "duration"
+_KEY = "mcges_notations"
+
+
+@dataclass(frozen=True)
+class Notation:
+    """The default is a column of plain numbers or words."""
+
+    na: tuple[str, ...] = ()
+    """What means missing, beside a blank and `?`."""
+    decimal: str = ""
+    """The decimal mark, unless it is a point that needed no settling."""
+    thousands: str = ""
+    """The mark in numbers such as 1.234, if they were read as thousands."""
+    unit: str = ""
+    """`PERCENT` (held as fractions), `DATE` or `DURATION` (as seconds), a currency, or a word."""
+    date_order: str = ""
+    """Whether 01/02/2024 starts with the "day" or the "month"."""
+    span: tuple[float, ...] = ()
+    """The least and greatest number, where a new one could be out by a factor of 100 or 1,000."""
+    undecoded: bool = False
+    """From a model file of version 1, whose cuts and values may be those of undecoded cells."""
+
+    @cached_property
+    def missing_numbers(self) -> tuple[float, ...]:
+        """The marks in `na` that are numbers."""
+        numbers = []
+        for mark in self.na:
+            if self.thousands and re.fullmatch(AMBIGUOUS, mark):
+                mark = mark.replace(self.thousands, "")
+            with suppress(ValueError):
+                numbers.append(float(mark.replace(",", ".")))
+        return tuple(number for number in numbers if number == number)
+
+    def to_record(self) -> dict[str, Any]:
+        given = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in given.items() if v}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Notation":
+        given: Any = {name: tuple(v) if isinstance(v, list) else v for name, v in record.items()}
+        notation = cls(**given)
+        if not (
+            all(type(getattr(notation, f.name)) is type(f.default) for f in fields(cls))
+            and all(isinstance(mark, str) for mark in notation.na)
+            and {notation.decimal, notation.thousands} <= {"", ".", ","}
+            and notation.date_order in ("", "day", "month")
+            and [type(end) in (int, float) for end in notation.span] in ([], [True, True])
+        ):
+            raise ValueError("a column's notation is not valid")
+        return notation
+
+
+PLAIN = Notation()
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """How a column was read. `kind` is numeric, nominal or left out, and `note` says why."""
+
+    name: str
+    kind: str
+    note: str = ""
+    notation: Notation = PLAIN
+
+
+def attach_notations(frame: pd.DataFrame, readings: Iterable[ColumnReading]) -> None:
+    """Let them travel with the frame to any `fit`. As one text, since pandas copies it often."""
+    if records := {r.name: r.notation.to_record() for r in readings if r.notation != PLAIN}:
+        frame.attrs[_KEY] = json.dumps(records)
+
+
+def notations_of(frame: pd.DataFrame) -> dict[str, Notation]:
+    records = json.loads(frame.attrs.get(_KEY, "{}"))
+    return {name: Notation.from_record(record) for name, record in records.items()}

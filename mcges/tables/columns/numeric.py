@@ -1,0 +1,118 @@
+"""The values of numeric columns, at fit and afterwards: one reader, so that the two agree."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from mcges.errors import InputError, Option
+from mcges.tables import limits
+from mcges.tables.columns.decimal_mark import DecimalMarks
+from mcges.tables.columns.doubts import Doubts
+from mcges.tables.columns.notation import DATE, DURATION, PERCENT, PLAIN, Notation
+from mcges.tables.columns.numbers import OTHER_MARK, Numbers, add_measures
+from mcges.tables.columns.times import add_times
+from mcges.tables.columns.units import is_currency
+
+WORDS_OFFERED = 10
+
+
+class NumberReader:
+    """Reads one table, whole or a batch at a time. `fitted` has a model's notations, by column."""
+
+    def __init__(self, decimal: str | None, fitted: Mapping[str, Notation], doubts: Doubts) -> None:
+        self._stated, self._fitted = decimal, fitted
+        self._marks = DecimalMarks(decimal, fitted, doubts)
+
+    def read(self, columns: Sequence[Numbers], asked: Collection[str] = ()) -> Iterator[Notation]:
+        """Settle each column's `values`, and yield how it is written.
+
+        A column that was `asked` to be numeric may have any unit beside its numbers.
+        """
+        orders = [self._read_words(numbers, numbers.cells.name in asked) for numbers in columns]
+        self._marks.learn(numbers for numbers in columns if not numbers.cells.holds_numbers)
+        for numbers, order in zip(columns, orders, strict=True):
+            fitted = self._fitted.get(numbers.cells.name, PLAIN)
+            notation = self._settle(numbers)
+            notation = replace(notation, na=(*numbers.cells.sheet.na, *fitted.na), date_order=order)
+            is_mark = np.isin(numbers.values, notation.missing_numbers) & (numbers.units != PERCENT)
+            numbers.values[is_mark] = np.nan  # also where it is written as $-999.00
+            yield _with_span(replace(notation, unit=self._unit(numbers)), numbers.values)
+
+    def _read_words(self, numbers: Numbers, is_asked: bool) -> str:
+        """Read dates, durations and a known unit, and refuse what is then left."""
+        fitted = self._fitted.get(numbers.cells.name, PLAIN)
+        order = add_times(numbers, fitted.date_order) if numbers.is_word.any() else ""
+        if (is_asked or fitted.unit) and numbers.is_word.any():
+            add_measures(numbers)
+        for faulty, fault in ((numbers.is_word, "a number"), (np.isinf(numbers.values), "finite")):
+            if faulty.any():
+                raise self._refusal(numbers, faulty, "a date" if DATE in numbers.units else fault)
+        return order
+
+    def _settle(self, numbers: Numbers) -> Notation:
+        if numbers.cells.holds_numbers:
+            return PLAIN
+        mark = self._marks.of(numbers)
+        thousands = numbers.doubtful == OTHER_MARK.get(mark, "none")
+        numbers.values[thousands] = np.round(numbers.values[thousands] * 1000)
+        if thousands.any():
+            return Notation(decimal=mark, thousands=OTHER_MARK[mark])
+        is_plain = mark == "." and "." in numbers.proofs and not self._stated
+        return PLAIN if is_plain else Notation(decimal=mark)
+
+    def _unit(self, numbers: Numbers) -> str:
+        """The column's one unit. Zero needs none, and nor does an amount beside other amounts."""
+        if numbers.cells.declared == DURATION:
+            return DURATION
+        counted = ~np.isnan(numbers.values) & ((numbers.values != 0) | (numbers.units != ""))
+        units = list(pd.unique(numbers.units[counted]))
+        if len(units) > 1 and all(map(is_currency, filter(None, units))):
+            units = list(filter(None, units))
+        if len(units) < 2:
+            return units[0] if units else ""
+        (_, first), (place, text) = (
+            numbers.cells.first(counted & (numbers.units == u)) for u in units[:2]
+        )
+        raise InputError(
+            f"{place}: {text!r} is not written like {first!r} above it, so the two cannot be "
+            "compared. Give all the column's numbers the same unit, currency or percent sign.",
+            *self._as_categories(numbers),
+        )
+
+    def _refusal(self, numbers: Numbers, faulty: np.ndarray, fault: str) -> InputError:
+        cells = numbers.cells
+        place, text = cells.first(faulty)
+        if not cells.sheet.is_file:
+            return not_a_number(
+                cells.name, cells.lines[cells.per_row(faulty, False).argmax()], text
+            )
+        words = Option("na", cells.texts.filter(faulty)[:WORDS_OFFERED].to_pylist())
+        zero = " If it means zero, write 0." if text in ("-", "\u2013", "\u2014") else ""
+        return InputError(
+            f"{place}: {text!r} is not {fault}, and the column is numeric.{zero} "
+            "Correct the cell or, if it means missing, blank it or use ",
+            words,
+            ".",
+            *self._as_categories(numbers),
+        )
+
+    def _as_categories(self, numbers: Numbers) -> tuple[object, ...]:
+        if self._fitted or len(numbers.cells.texts) > limits.MAX_VALUES:
+            return ()
+        return " If these are categories, use ", Option("nominal", [numbers.cells.name]), "."
+
+
+def not_a_number(name: object, row: int, cell: object) -> InputError:
+    """For a table in memory, whose cells no option can change."""
+    return InputError(
+        f"Column {name!r} is numeric, but the row at position {row} holds {cell!r}. "
+        "Put a finite number there, or leave the cell missing."
+    )
+
+
+def _with_span(notation: Notation, values: np.ndarray) -> Notation:
+    if (notation.unit == PERCENT or notation.thousands == ".") and not np.isnan(values).all():
+        return replace(notation, span=(float(np.nanmin(values)), float(np.nanmax(values))))
+    return notation

@@ -1,0 +1,111 @@
+"""Reading a DataFrame of new rows as a file's would be read, with the same warnings."""
+
+import warnings
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from mcges.errors import McgesWarning
+from mcges.tables.columns.notation import PLAIN, notations_of
+from mcges.tables.encoding.column import Column, Value, as_numbers, factorize, holds_numbers, plain
+from mcges.tables.encoding.new_rows import RowReader
+from mcges.tables.encoding.scale import scale_doubt
+from mcges.tables.files.sheet import Batch, Cells, Sheet, number_text, tidy_all
+
+SOURCE, ROW_WORD = "X", "position"
+_LOST_BY_PANDAS = ("NA", "N/A", "n/a", "None", "null", "NULL")
+
+
+def read_frame(
+    frame: pd.DataFrame, columns: Sequence[Column], only_numeric: bool = False
+) -> pd.DataFrame:
+    """The frame, ready for `encode`. Columns go by position, and most need no change."""
+    changed, unread = {}, {}
+    notations = notations_of(frame)
+    for at, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
+        is_plain = column.notation == PLAIN and dtype.kind in "iufb"
+        if (dtype.kind in "cmM" or is_plain) if column.is_numeric else only_numeric:
+            continue
+        series = frame.iloc[:, at]
+        if column.is_numeric and (holds_numbers(series) or dtype.kind == "b"):
+            changed[at] = _stored_numbers(column, series, notations.get(column.name, PLAIN).unit)
+        elif cells := _unread_cells(column, series):
+            unread[at] = cells
+    if unread:
+        reader = RowReader([columns[at] for at in unread])
+        read = reader.read([(columns[at], cells) for at, cells in unread.items()])
+        reader.finish()
+        for at, cells in unread.items():
+            changed[at] = read[cells.name]
+            if not columns[at].is_numeric:
+                changed[at] = frame.iloc[:, at].to_numpy(object, copy=True)
+                changed[at][cells.lines] = np.asarray(read[cells.name], object)
+    frame = frame.copy(deep=False) if changed else frame
+    for at, values in changed.items():
+        frame.isetitem(at, pd.Series(values, frame.index, values.dtype))
+    return frame
+
+
+def _stored_numbers(column: Column, series: pd.Series, unit: str) -> np.ndarray:
+    """`unit` is known if the frame came from `load_table`."""
+    marks = np.array(column.notation.missing_numbers)
+    if len(marks):
+        series = series.mask(
+            series.isin(marks.astype(np.float32) if series.dtype == np.float32 else marks)
+        )
+    values = as_numbers(series)
+    if doubt := scale_doubt(column, values, unit, True, partial(_first, column, values)):
+        warnings.warn(doubt, McgesWarning, stacklevel=2)
+    return values
+
+
+def _first(column: Column, values: np.ndarray, chosen: np.ndarray) -> tuple[str, str]:
+    row = int(chosen.argmax())
+    return f"{SOURCE}, {ROW_WORD} {row}, column {column.name!r}", str(plain(values[row]))
+
+
+def _unread_cells(column: Column, series: pd.Series) -> Cells | None:
+    """A numeric column's texts, or a nominal one's cells that are not just as they were at fit."""
+    positions, distinct = factorize(series)
+    if column.is_numeric:
+        rows = np.arange(len(series))
+        texts = [
+            number_text(value) if isinstance(value, float) else str(value) for value in distinct
+        ]
+    else:
+        _warn_of_lost_words(column, positions, distinct)
+        unknown = [not column.knows(value) for value in distinct]
+        if not any(unknown) or not len(
+            rows := np.flatnonzero(np.array([*unknown, False])[positions])
+        ):
+            return None
+        texts = [str(value) for value in distinct]
+    are_numbers = not any(isinstance(value, str) for value in distinct)
+    sheet = Sheet(
+        SOURCE,
+        [column.name],
+        iter(()),
+        ROW_WORD,
+        ",",
+        {column.name: "numeric"} if are_numbers else {},
+        is_file=False,
+    )
+    cells = tidy_all(pa.array(texts, pa.large_string())).take(
+        pa.array(positions[rows], mask=positions[rows] < 0)
+    )
+    return Cells.of(sheet, Batch([cells], rows), 0)
+
+
+def _warn_of_lost_words(column: Column, positions: np.ndarray, distinct: list[Value]) -> None:
+    words = [word for word in _LOST_BY_PANDAS if word in column.states]
+    if words and positions.min() < 0 and not set(words) & set(distinct):
+        warnings.warn(
+            f"{SOURCE}, {ROW_WORD} {positions.argmin()}, column {column.name!r} is missing, and "
+            f"{words[0]!r} is one of the column's values. If pandas.read_csv turned it into NaN, "
+            "read the file with keep_default_na=False.",
+            McgesWarning,
+            stacklevel=2,
+        )
