@@ -28,6 +28,7 @@ COMMANDS = (
     "datasets",
     "compare",
     "fit",
+    "evaluate",
     "predict",
     "explain",
     "query",

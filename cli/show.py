@@ -12,7 +12,10 @@ from .table_options import check_output
 @click.command()
 @click.argument("model")
 @click.option(
-    "-o", "--output", metavar="FILE", help="Draw to .svg or .png; export .dot, .bif, .xml."
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="A model card (.html), a picture (.svg, .png) or an export (.dot, .bif, .xml).",
 )
 @click.option("--all", "whole", is_flag=True, help="Cut no list short.")
 def show(model: str, output: str | None, whole: bool) -> None:
@@ -30,7 +33,7 @@ def show(model: str, output: str | None, whole: bool) -> None:
             say_how_to_see_all(text, model)
     else:
         check_output(output, model)
-        export(read_model(model).model, output)
+        export(read_model(model), output)
         click.echo(f"Wrote {output}", err=True)
 
 

@@ -1,5 +1,6 @@
 # The one list of public names. Editors and mypy read it, and `__init__.py` imports from it.
 
+from .api.evaluation import evaluate as evaluate
 from .api.experiments import cross_validate as cross_validate
 from .api.experiments import preview_experiment as preview_experiment
 from .api.experiments import rebuild_report as rebuild_report
@@ -43,6 +44,7 @@ from .posterior.programs.sampling import sample_prior as sample_prior
 from .posterior.programs.trace import Trace as Trace
 from .posterior.trees.estimator import BayesianTreeClassifier as BayesianTreeClassifier
 from .posterior.trees.estimator import BayesianTreeRegressor as BayesianTreeRegressor
+from .report.signoff.evaluation import ModelEvaluation as ModelEvaluation
 from .tables.encoding.discretizer import MDLDiscretizer as MDLDiscretizer
 from .tables.labelled import LabelledTable as LabelledTable
 from .tables.loading import load_table as load_table

@@ -52,7 +52,8 @@ def percent(part: float | None) -> str:
     margin = 100 * min(part, 1 - part)
     if 1e-9 < margin < 0.001:
         return "<0.001%" if part < 0.5 else ">99.999%"
-    digits = 0 if margin >= 9.95 or margin <= 1e-9 else 1 if margin >= 0.1 else 2 + (margin < 0.01)
+    is_whole = 0.0995 <= part < 0.99 or margin <= 1e-9
+    digits = 0 if is_whole else 1 + (margin < 0.1) + (margin < 0.01)
     return f"{100 * part:z.{digits}f}%"
 
 

@@ -1,3 +1,4 @@
+from .evaluation import evaluate_file as evaluate_file
 from .experiments import RunResults as RunResults
 from .experiments import cross_validate as cross_validate
 from .experiments import preview_experiment as preview_experiment

@@ -105,7 +105,7 @@ class Answers:
     def _blocks(self, rows: pd.DataFrame) -> Iterator[pd.DataFrame]:
         codes, labels = self.encode(rows), self.model.schema.labels
         log_posterior = self.model.log_posterior(rows, codes)
-        predicted = self._decide(log_posterior)
+        predicted = self.decide(log_posterior)
         yield pd.DataFrame({"prediction": pd.Categorical.from_codes(predicted, labels)})
         if self.proba or self.interval:
             yield pd.DataFrame(np.exp(log_posterior), columns=[f"p_{label}" for label in labels])
@@ -124,7 +124,7 @@ class Answers:
             if self.contributions:
                 yield found.to_frame()
 
-    def _decide(self, log_posterior: np.ndarray) -> np.ndarray:
+    def decide(self, log_posterior: np.ndarray) -> np.ndarray:
         positive = self.positive_class
         if self.threshold is None or positive is None:
             return self.model.decide(log_posterior)

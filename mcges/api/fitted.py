@@ -9,7 +9,7 @@ import pandas as pd
 
 from mcges.errors import InputError
 from mcges.model.base import Model
-from mcges.model.file import model_from_record, model_record
+from mcges.model.file import SavedModel, model_from_record, model_record
 from mcges.presets import learner_of, model_class
 
 if TYPE_CHECKING:
@@ -18,9 +18,11 @@ if TYPE_CHECKING:
     from mcges.model.estimator import BaseClassifier
 
 
-def model_of(classifier: BaseEstimator | Model) -> Model:
+def model_of(classifier: BaseEstimator | SavedModel) -> Model:
     """Of a classifier itself. The model of a pipeline would not take the user's own columns."""
-    return classifier if isinstance(classifier, Model) else _ours(classifier)._fitted_model
+    return (
+        classifier.model if isinstance(classifier, SavedModel) else _ours(classifier)._fitted_model
+    )
 
 
 def model_and_rows(estimator: BaseEstimator, X: Any) -> tuple[Model, pd.DataFrame]:
@@ -39,6 +41,12 @@ def model_and_rows(estimator: BaseEstimator, X: Any) -> tuple[Model, pd.DataFram
     if names is None or hasattr(classifier, "feature_names_in_"):
         return classifier.model_, frame
     return _renamed(classifier, names), frame
+
+
+def last_step(estimator: BaseEstimator) -> BaseClassifier:
+    """The classifier that a pipeline or search ends in."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    return last_step(estimator[-1]) if hasattr(estimator, "steps") else _ours(estimator)
 
 
 def _ours(estimator: BaseEstimator) -> BaseClassifier:

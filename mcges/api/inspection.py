@@ -16,7 +16,8 @@ from mcges.files import write_file
 from mcges.model.base import Model
 from mcges.model.explain.explanation import Explanation, explain_row
 from mcges.model.export.networks import to_bif, to_dot, to_xmlbif
-from mcges.model.file import read_model
+from mcges.model.file import SavedModel, read_model
+from mcges.report.signoff.card import card_of
 from mcges.tables.files.opening import Source, place_of
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def show_model(model: str | Path, whole: bool = False) -> str:
     return f"{saved.estimator_name}. {saved.model.description.text(whole)}"
 
 
-def export(subject: BaseClassifier | Model | Explanation, path: str | Path) -> None:
+def export(subject: BaseClassifier | SavedModel | Explanation, path: str | Path) -> None:
     """Write a classifier or an explanation to a file, whose suffix chooses the format.
 
     Parameters
@@ -102,21 +103,25 @@ def export(subject: BaseClassifier | Model | Explanation, path: str | Path) -> N
     subject
         A fitted classifier, or what `explain` returned.
     path
-        .svg or .png for a picture of either. For a classifier also .dot (Graphviz), or .bif or
-        .xml (the network with its tables, for pgmpy, pyAgrum and others).
+        .svg or .png for a picture of either. For a classifier also .html (its model card), .dot
+        (Graphviz), or .bif or .xml (the network with its tables, for pgmpy, pyAgrum and others).
     """
     suffix = Path(path).suffix.lower()
     if isinstance(subject, Explanation) or suffix in (".svg", ".png"):
         _draw(subject, path)
+    elif suffix in (".html", ".htm"):
+        from mcges.report.signoff.pages import card_page  # only a page needs templates
+
+        write_file(path, card_page(card_of(subject, model_of(subject))))
     elif suffix in EXPORTERS:
         write_file(path, EXPORTERS[suffix](model_of(subject)))
     else:
         raise InputError(
-            f"Cannot export to {path}. End the name in .svg, .png, .dot, .bif or .xml."
+            f"Cannot export to {path}. End the name in .html, .svg, .png, .dot, .bif or .xml."
         )
 
 
-def _draw(subject: BaseClassifier | Model | Explanation, path: str | Path) -> None:
+def _draw(subject: BaseClassifier | SavedModel | Explanation, path: str | Path) -> None:
     # matplotlib is slow to import, and text needs none of it.
     from mcges.model.drawing.figures import save_figure
     from mcges.model.explain.waterfall import draw_explanation

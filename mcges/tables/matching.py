@@ -1,7 +1,7 @@
 """Reading a later file as a model's columns say: by name, and with the types fixed at fit."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from mcges.tables.encoding.column import Column
 from mcges.tables.encoding.new_rows import RowReader
 from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.opening import Source, open_sheet
-from mcges.tables.files.sheet import Cells, FileOptions, Sheet
+from mcges.tables.files.sheet import Batch, Cells, FileOptions, Sheet
 
 
 class AbsentFeaturesError(InputError):
@@ -26,11 +26,13 @@ def read_features(
     source: Source,
     columns: Sequence[Column],
     copied: Sequence[str] = (),
+    on_batch: Callable[[Sheet, Batch], object] | None = None,
     **file_options: Any,
 ) -> Iterator[pd.DataFrame]:
     """Every row of a table, a batch at a time, with a model's columns in its order.
 
     The index numbers the rows from 0. The columns named in `copied` follow the features, as text.
+    `on_batch` sees each batch first, with all its columns.
     """
     names = [column.name for column in columns]
     options = _as_at_fit(FileOptions(**file_options), columns)
@@ -39,6 +41,8 @@ def read_features(
         located = list(zip(columns, _locate(sheet, columns), strict=True))
         others = ColumnFinder(sheet.source, sheet.names).require_all(copied, "to copy")
         for batch in sheet.batches:
+            if on_batch:
+                on_batch(sheet, batch)
             read = reader.read([(column, Cells.of(sheet, batch, at)) for column, at in located])
             index = pd.RangeIndex(done, done := done + len(batch.lines))
             frame = pd.DataFrame({name: read[name] for name in names}, index, copy=False)

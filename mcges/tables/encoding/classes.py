@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, Option, suggest
-from mcges.tables.encoding.column import UNSEEN, Column, plain
+from mcges.tables.encoding.column import UNSEEN, Column, as_number, plain
 
 
 def positions_among(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
@@ -14,10 +14,10 @@ def positions_among(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
     codes, distinct = pd.factorize(labels)
     column = Column("", values=tuple(map(plain, pd.Index(classes).tolist())))
     found = column.encode(pd.Series(distinct.tolist(), dtype=object))
-    texts = [str(label).strip().casefold() for label in classes]
+    keys = [_spelling(label) for label in classes]
     for at in np.flatnonzero(found == UNSEEN):
-        if texts.count(text := str(distinct[at]).strip().casefold()) == 1:
-            found[at] = texts.index(text)
+        if keys.count(key := _spelling(distinct[at])) == 1:
+            found[at] = keys.index(key)
     return np.append(found, UNSEEN)[codes]
 
 
@@ -26,3 +26,8 @@ def find_positive(label: Any, classes: np.ndarray) -> int:
     if position == UNSEEN:
         raise InputError(Option("positive", label), f" names no class. {suggest(label, classes)}")
     return int(position)
+
+
+def _spelling(label: Any) -> str | float:
+    text = str(label).strip().casefold()
+    return text if (number := as_number(text)) is None else number

@@ -1,0 +1,208 @@
+"""Judging a fitted model on labelled rows: what `evaluate` does."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mcges.api.fitted import last_step, model_and_rows
+from mcges.api.trial import Trial
+from mcges.errors import InputError, McgesWarning, Option, suggest
+from mcges.files import user_path, write_file
+from mcges.model.file import read_model
+from mcges.progress import Progress, no_progress
+from mcges.report.signoff.card import card_of
+from mcges.report.signoff.evaluation import ModelEvaluation
+from mcges.tables.columns.doubts import Doubts
+from mcges.tables.columns.numeric import NumberReader
+from mcges.tables.encoding.classes import positions_among
+from mcges.tables.encoding.column import UNSEEN, plain
+from mcges.tables.files.names import ColumnFinder
+from mcges.tables.files.opening import Source, place_of
+from mcges.tables.files.writing import csv_text
+from mcges.tables.matching import read_features
+from mcges.tables.outcomes import OutcomeReader
+from mcges.wording import counted
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from sklearn.base import BaseEstimator
+
+
+def evaluate(
+    classifier: BaseEstimator,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    positive: Any = None,
+    by: str | ArrayLike | None = None,
+    weights: str | ArrayLike | None = None,
+    threshold: float | None = None,
+    costs: Mapping[Any, Mapping[Any, float]] | ArrayLike | None = None,
+    out: str | Path | None = None,
+) -> ModelEvaluation:
+    """Judge a fitted classifier on rows whose true classes are known, as `mcges evaluate` does.
+
+    Parameters
+    ----------
+    classifier
+        A fitted classifier, or a pipeline or search that ends in one.
+    X, y
+        Rows that it has not seen, and their labels. A row with no label is left out. Columns are
+        matched by name, and others are ignored.
+    positive
+        The class that matters most. By default, the one that the model remembers or, of two
+        classes, `classes_[1]`.
+    by
+        Also judge each subgroup: the name of a column of X, or a value for each row.
+    weights
+        How much each row counts: the name of a column of X, or a number for each row.
+    threshold
+        Predict the positive class from this probability up, in place of the model's own rule.
+    costs
+        `{true class: {predicted class: cost}}`, in place of the model's own costs. They price its
+        decisions and each threshold, and do not change the decisions.
+    out
+        A folder for `report.html`, and for its numbers as CSV files.
+
+    Returns
+    -------
+    ModelEvaluation
+        Print it for a summary. Its `measures` and its other tables are DataFrames.
+    """
+    groups, given_weights = _column(X, by, "by"), _column(X, weights, "weights")
+    names = list(getattr(classifier, "feature_names_in_", ()))
+    if names and isinstance(X, pd.DataFrame) and {*names} <= {*X.columns}:
+        X = X[names]
+    model, frame = model_and_rows(classifier, X)
+    trial = Trial(card_of(last_step(classifier), model, positive), threshold, costs)
+    labels = _as_series(y, len(frame), "y")
+    for name, cells in (("by", groups), ("weights", given_weights)):
+        if cells is not None:
+            _check_length(cells, len(frame), Option(name))
+    trial.add(frame, _truth(labels, model.classes), _weights(given_weights))
+    return _written(trial.result(None, groups), out)
+
+
+def evaluate_file(
+    model: str | Path,
+    data: Source,
+    *,
+    target: str | None = None,
+    positive: str | None = None,
+    by: str | None = None,
+    weights: str | None = None,
+    threshold: float | None = None,
+    costs: Mapping[str, Mapping[str, float]] | None = None,
+    out: str | Path | None = None,
+    progress: Progress = no_progress,
+    **file_options: Any,
+) -> ModelEvaluation:
+    """Judge a model file on a file of labelled rows, as `mcges evaluate` does.
+
+    `target` is the column of labels, by default the one that the model was fitted on. `by` and
+    `weights` name columns too. `file_options` say how to read the file, as for `load_table`. See
+    `evaluate` for the rest.
+    """
+    saved = read_model(model)
+    schema = saved.model.schema
+    trial = Trial(card_of(saved, saved.model, positive), threshold, costs)
+    feature = by and ColumnFinder("The model", schema.names[:-1]).find(by)
+    is_feature = isinstance(feature, int) and schema.columns[feature].is_numeric
+    notations = {column.name: column.notation for column in schema.columns}
+    numbers = NumberReader(file_options.get("decimal"), notations, Doubts())
+    reader = OutcomeReader(
+        target or schema.target, schema.classes, weights, None if is_feature else by, numbers
+    )
+    measured = []
+    for frame in read_features(data, schema.columns, on_batch=reader.read, **file_options):
+        trial.add(frame, reader.truth[-1], reader.weights)
+        measured += [frame.iloc[:, feature]] if is_feature else []
+        progress("Predicting rows", frame.index[-1] + 1, None)
+    reader.warn_of_unlabelled()
+    groups = None if by is None else pd.concat(measured) if is_feature else reader.groups()
+    found = trial.result(place_of(data), groups)
+    progress("Writing the report", 0, None)
+    return _written(found, out, kept=[model, data])
+
+
+def _written(found: ModelEvaluation, out: str | Path | None, kept: Any = ()) -> ModelEvaluation:
+    """Every file is made before the first is written. `kept` are inputs, which none may replace."""
+    if out is None:
+        return found
+    from mcges.report.signoff.pages import evaluation_page  # the summary needs no templates
+
+    folder, tables = user_path(out), found.tables() | found.card.tables()
+    texts = {folder / f"{name}.csv": csv_text(table) for name, table in tables.items()}
+    texts[folder / "report.html"] = evaluation_page(found)
+    inputs = {Path(path).resolve() for path in kept if isinstance(path, str | Path)}
+    remedy = (". Choose another folder with ", Option("out"), ".")
+    if clash := [path for path in texts if path.resolve() in inputs]:
+        raise InputError(f"Cannot write {clash[0]}: it is being read", *remedy)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}", *remedy) from None
+    for path, text in texts.items():
+        write_file(path, text)
+    return found
+
+
+def _column(X: Any, given: Any, option: str) -> pd.Series | None:
+    if not isinstance(given, str):
+        return None if given is None else _as_series(given, None, option)
+    if given not in (names := list(getattr(X, "columns", ()))):
+        advice = suggest(given, names) if names else "Give a value for each row."
+        raise InputError(Option(option, given), f" names no column of X. {advice}")
+    return _as_series(X[given], None, option).rename(given)
+
+
+def _as_series(given: Any, n_rows: int | None, name: str) -> pd.Series:
+    given = given.to_pandas() if hasattr(given, "to_pandas") else given
+    if np.ndim(given) == 2 and np.shape(given)[1] == 1:
+        given = pd.DataFrame(given).iloc[:, 0]
+    if np.ndim(given) != 1:
+        raise InputError(f"{name} must hold one value for each row of X.")
+    cells = pd.Series(given)
+    if n_rows is not None:
+        _check_length(cells, n_rows, name)
+    return cells if isinstance(cells.name, str) else cells.rename("group")
+
+
+def _check_length(cells: pd.Series, n_rows: int, name: object) -> None:
+    if len(cells) != n_rows:
+        raise InputError(name, f" has {counted(len(cells), 'value')}, and X has {n_rows:,} rows.")
+
+
+def _truth(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
+    truth = positions_among(labels, classes)
+    absent = np.flatnonzero(truth == UNSEEN)
+    if len(unknown := absent[labels.iloc[absent].notna()]):
+        label = plain(labels.iloc[unknown[0]])
+        raise InputError(
+            f"The label at position {unknown[0]}, {label!r}, is none of the model's classes. "
+            f"{suggest(label, classes)} Correct it, or leave such rows out."
+        )
+    if len(absent):
+        message = (
+            f"Left out {counted(len(absent), 'row')} with no label, from position {absent[0]}."
+        )
+        warnings.warn(message, McgesWarning, stacklevel=3)
+    return truth
+
+
+def _weights(given: pd.Series | None) -> np.ndarray | None:
+    if given is None:
+        return None
+    weights = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+    if (faulty := ~(np.isfinite(weights) & (weights >= 0))).any():
+        raise InputError(
+            f"The weight at position {faulty.argmax()} is {plain(given.iloc[faulty.argmax()])!r}. "
+            "Give every row a finite weight of 0 or more."
+        )
+    return weights

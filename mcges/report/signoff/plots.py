@@ -1,0 +1,126 @@
+"""Charts as marks placed in percent, so that a page can stretch them and keep its text's size."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcges.report.signoff.bins import number_labels
+from mcges.report.signoff.effects import Effect
+
+TICKS = 5
+FACTORS = (2, 4, 10, 25, 100, 900, 10_000)  # the ends of an axis of odds; each has a short root
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: Sequence[tuple[float, str]]
+
+    def at(self, values: Any) -> Any:
+        """In percent of the axis's length, held within it."""
+        share = (np.asarray(values, float) - self.low) / (self.high - self.low)
+        return np.round(100 * share.clip(0, 1), 2)
+
+
+@dataclass
+class Plot:
+    """Each mark has a `style`, which is a CSS class. y runs down the page."""
+
+    title: str
+    x: Axis
+    y: Axis
+    paths: list[tuple[str, str]] = field(default_factory=list)
+    dots: list[tuple[str, float, float]] = field(default_factory=list)
+
+    def line(self, style: str, x: Any, y: Any) -> None:
+        points = zip(self.x.at(x), 100 - self.y.at(y), strict=True)
+        self.paths.append((style, "M" + "L".join(f"{x:.4g} {y:.4g}" for x, y in points)))
+
+    def dot(self, style: str, x: float, y: float) -> None:
+        self.dots.append((style, float(self.x.at(x)), round(float(100 - self.y.at(y)), 2)))
+
+
+def share_axis(title: str, most: float = 1.0) -> Axis:
+    """From none to a round share that is at least `most`."""
+    unit = 10.0 ** math.floor(math.log10(max(most, 1e-6)) - 1e-9)
+    high = next(step * unit for step in (2, 4, 6, 8, 10) if step * unit >= most * (1 - 1e-9))
+    return Axis(title, 0, high, [(t, f"{100 * t:.3g}%") for t in np.linspace(0, high, TICKS)])
+
+
+def odds_axis(effect: Effect, least_rows: int = 0) -> Axis:
+    """Wide enough for each bin that has so many rows. The rest, and intervals, may run off it."""
+    sizes = (
+        np.zeros(len(effect.labels))
+        if effect.log_odds is None
+        else np.abs(effect.log_odds).max(axis=1)
+    )
+    largest = sizes.max(initial=0, where=effect.rows is None or effect.rows >= least_rows)
+    factor = next((f for f in FACTORS if math.log(f) >= 1.05 * largest), FACTORS[-1])
+    steps = [math.sqrt(factor), factor]
+    ticks = [(math.log(f), f"\N{MULTIPLICATION SIGN}{f:,.{int(f % 1 > 0)}f}") for f in steps]
+    below = [(-at, text.replace("\N{MULTIPLICATION SIGN}", "÷")) for at, text in ticks[::-1]]
+    return Axis("odds", -math.log(factor), math.log(factor), [*below, (0, "1"), *ticks])
+
+
+def ranking_plots(curves: Sequence[pd.DataFrame], used: pd.Series | None) -> list[Plot]:
+    """The ROC, precision-recall and gains curves of one class or several.
+
+    `used` is the point at which the model's decisions stand.
+    """
+    found = share_axis("found (recall)")
+    views = [
+        ("ROC", "false_alarm_rate", "recall", share_axis("of the others, falsely flagged"), found),
+        ("Precision and recall", "recall", "precision", found, share_axis("alarms that are right")),
+        ("Gains", "share_flagged", "recall", share_axis("of all rows, flagged"), found),
+    ]
+    plots = []
+    for title, x, y, across, up in views:
+        plot = Plot(title, across, up)
+        if y == "recall":
+            plot.line("guess", [0, 1], [0, 1])
+        elif len(curves) == 1:
+            plot.line("guess", [0, 1], [curves[0]["precision"].iloc[-1]] * 2)
+        for number, curve in enumerate(curves):
+            start = 0 if y == "recall" else curve[y].iloc[0]
+            plot.line(f"line c{number}", [0, *curve[x]], [start, *curve[y]])
+        if used is not None and used[[x, y]].notna().all():
+            plot.dot("used", used[x], used[y])
+        plots.append(plot)
+    return plots
+
+
+def calibration_plot(bins: pd.DataFrame) -> Plot:
+    most = float(bins[["stated", "high"]].to_numpy().max())
+    x, y = share_axis("probability stated", most), share_axis("share that came true", most)
+    plot = Plot("Calibration", x, y)
+    plot.line("guess", [0, x.high], [0, y.high])
+    for _, stated, observed, low, high in bins.to_numpy():
+        plot.line("whisker", [stated, stated], [low, high])
+        plot.dot("point", stated, observed)
+    return plot
+
+
+def effect_plot(effect: Effect) -> Plot:
+    """A number's bins, each as wide as the next, so that a long tail crowds out nothing."""
+    cuts = effect.column.cuts or ()
+    n_bins, labels = len(cuts) + 1, number_labels(cuts, effect.column)
+    n_ticks = min(6, max(2, 34 // (max(map(len, labels)) + 2)))
+    step = math.ceil(len(cuts) / n_ticks)
+    ticks = [(at + 1, labels[at]) for at in range((len(cuts) - 1) % step // 2, len(cuts), step)]
+    plot = Plot(effect.column.name, Axis("", 0, n_bins, ticks), odds_axis(effect))
+    edges = np.repeat(np.arange(n_bins + 1), 2)[1:-1]
+    plot.line("guess", [0, n_bins], [0, 0])
+    assert effect.log_odds is not None
+    for number, values in enumerate(effect.log_odds[:n_bins].T):
+        if effect.reach is not None:
+            reach = effect.reach[:n_bins, number]
+            outline = np.repeat([*(values + reach), *(values - reach)[::-1]], 2)
+            plot.line(f"band c{number}", [*edges, *edges[::-1]], outline)
+        plot.line(f"line c{number}", edges, np.repeat(values, 2))
+    return plot

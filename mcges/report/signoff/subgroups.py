@@ -1,0 +1,50 @@
+"""Dividing the rows by a column's values."""
+
+import numpy as np
+import pandas as pd
+
+from mcges.assessment.quality import Quality
+from mcges.errors import InputError, Option
+from mcges.report.signoff.bins import interval_labels
+from mcges.report.signoff.evaluation import ALL
+from mcges.tables.encoding.column import MISSING_NAME, factorize
+
+MOST_GROUPS = 1_000
+MOST_CODES = 50  # a column with more distinct numbers than this measures something
+MOST_STEPS = 10  # and so does a numeric feature with more than this
+BANDS = 5
+
+
+def subgroups_of(overall: Quality, cells: pd.Series, is_measured: bool) -> dict[str, Quality]:
+    """A group for each value, or for each fifth of a measurement. Missing cells form one too."""
+    positions, names = _groups(cells, MOST_STEPS if is_measured else MOST_CODES)
+    positions = np.where(positions < 0, len(names), positions).astype(np.int16)
+    order = np.argsort(positions, kind="stable")
+    ends = np.cumsum(np.bincount(positions, minlength=len(names) + 1))
+    groups: dict[str, Quality] = {}
+    for name, rows in zip([*names, MISSING_NAME], np.split(order, ends[:-1]), strict=True):
+        while name in (ALL, *groups):
+            name = f"{cells.name}={name}"
+        if len(rows):
+            groups[name] = overall.subgroup(rows)
+    return groups
+
+
+def _groups(cells: pd.Series, most_numbers: int) -> tuple[np.ndarray, list[str]]:
+    if cells.dtype.kind in "iuf" and cells.nunique() > most_numbers:
+        numbers = cells.to_numpy(float, na_value=np.nan)
+        cuts = np.unique(np.nanquantile(numbers, np.arange(1, BANDS) / BANDS, method="lower"))
+        return np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers)), interval_labels(
+            cuts
+        )
+    positions, values = factorize(cells)
+    if len(values) > MOST_GROUPS:
+        raise InputError(
+            Option("by", cells.name),
+            f" would make {len(values):,} groups, and the limit is {MOST_GROUPS:,}. "
+            "Choose a column with fewer values.",
+        )
+    order = sorted(range(len(values)), key=lambda at: (isinstance(values[at], str), values[at]))
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
+        order.sort()
+    return np.append(np.argsort(order), -1)[positions], [str(values[at]) for at in order]

@@ -1,0 +1,108 @@
+"""The columns beside a model's features by which it is judged: labels, weights and subgroups."""
+
+import warnings
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from mcges.errors import InputError, McgesWarning, Option, suggest
+from mcges.tables.columns.numbers import parse_numbers
+from mcges.tables.columns.numeric import NumberReader
+from mcges.tables.encoding.classes import positions_among
+from mcges.tables.encoding.column import UNSEEN, as_number
+from mcges.tables.files.names import ColumnFinder
+from mcges.tables.files.sheet import Batch, Cells, Sheet
+from mcges.wording import counted
+
+
+@dataclass
+class OutcomeReader:
+    """Reads a file's batches as they pass. `truth` gains an entry for each."""
+
+    target: str
+    classes: np.ndarray
+    weights_column: str | None
+    by: str | None
+    numbers: NumberReader
+    truth: list[np.ndarray] = field(default_factory=list)
+    """`UNSEEN` where the label is missing."""
+    weights: np.ndarray | None = None
+    """Of the last batch: the column's, or else any that the file's format gives."""
+    _groups: list[pd.Categorical] = field(default_factory=list)
+    _source: str = ""
+    _first_unlabelled: str = ""
+
+    def read(self, sheet: Sheet, batch: Batch) -> None:
+        finder, self._source = ColumnFinder(sheet.source, sheet.names), sheet.source
+        labels = Cells.of(sheet, batch, self._find_target(finder))
+        self.truth.append(truth := self._truth(labels))
+        self.weights = (
+            None if batch.weights is None or (batch.weights == 1).all() else batch.weights
+        )
+        if self.weights_column is not None:
+            position = finder.require(self.weights_column, "to weigh the rows by")
+            self.weights = self._weights(Cells.of(sheet, batch, position), truth != UNSEEN)
+        if self.by is not None:
+            cells = Cells.of(sheet, batch, finder.require(self.by, "to divide the rows by"))
+            values = pd.Index(cells.texts.to_pylist(), object)
+            self._groups.append(pd.Categorical.from_codes(cells.codes, values))
+
+    def groups(self) -> pd.Series:
+        """Numbers if each value is one, as it would be written; else text."""
+        cells = pd.Series(union_categoricals(self._groups), name=self.by)
+        numbers = [_plain_number(text) for text in cells.cat.categories]
+        if None in numbers:
+            return cells
+        return pd.Series(np.append(numbers, np.nan)[cells.cat.codes], name=self.by)
+
+    def warn_of_unlabelled(self) -> None:
+        if count := sum(int((truth == UNSEEN).sum()) for truth in self.truth):
+            message = f"left out {counted(count, 'row')} with no {self.target!r}"
+            message = f"{self._source}: {message}, starting at {self._first_unlabelled}."
+            warnings.warn(message, McgesWarning, stacklevel=2)
+
+    def _find_target(self, finder: ColumnFinder) -> int:
+        if (position := finder.find(self.target)) is None:
+            hint = suggest(self.target, filter(None, finder.names))
+            raise InputError(
+                f"{finder.source} has no column {self.target!r} with the true labels, and a model "
+                "is evaluated against those. Add it or, if it has another name, give that with ",
+                Option("target"),
+                f". {hint}" if hint.endswith("?") else ".",
+            )
+        return position
+
+    def _truth(self, cells: Cells) -> np.ndarray:
+        positions = positions_among(pd.Series(cells.texts.to_pylist(), dtype=object), self.classes)
+        if (positions == UNSEEN).any():
+            place, text = cells.first(positions == UNSEEN)
+            raise InputError(
+                f"{place}: {text!r} is none of the model's classes. "
+                f"{suggest(text, self.classes)} Correct the label or, to leave such rows out, use ",
+                Option("na", [text]),
+                ".",
+            )
+        if not self._first_unlabelled and cells.codes.min(initial=0) < 0:
+            self._first_unlabelled = f"{cells.sheet.row_word} {cells.lines[cells.codes.argmin()]}"
+        return cells.per_row(positions, UNSEEN)
+
+    def _weights(self, cells: Cells, is_labelled: np.ndarray) -> np.ndarray:
+        numbers = parse_numbers(cells.calculated())
+        list(self.numbers.read([numbers]))  # settles their values
+        weights = cells.per_row(numbers.values, np.nan)
+        if (faulty := is_labelled & ~(weights >= 0)).any():
+            place = f"{cells.sheet.source}, {cells.sheet.row_word} {cells.lines[faulty.argmax()]}"
+            raise InputError(
+                f"{place}, column {cells.name!r}: the weight is missing or negative. "
+                "Give every row a weight of 0 or more."
+            )
+        return weights
+
+
+def _plain_number(text: str) -> float | None:
+    """None for a code such as 007, too."""
+    number = as_number(text.replace(",", ".") if text[-4:-3] != "," else text)
+    is_padded = text[:1] == "0" and text[1:2].isdigit()
+    return None if number is None or is_padded or not abs(number) < 1e15 else number
