@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mcges.tables.encoding.column import UNSEEN
+
 LARGEST_KEY = 2**62
 
 
@@ -59,6 +61,15 @@ def sum_at(lookups: Sequence[Lookup], codes: np.ndarray) -> np.ndarray:
     for lookup in lookups[1:]:
         total += lookup.at(codes)
     return total
+
+
+def features_of(lookups: Sequence[Lookup]) -> list[int]:
+    return sorted({feature for lookup in lookups for feature in lookup.features})
+
+
+def incomplete_rows(lookups: Sequence[Lookup], codes: np.ndarray) -> np.ndarray:
+    """The rows in which some feature of these tables is unseen, and must be summed out."""
+    return np.flatnonzero((codes[features_of(lookups)] == UNSEEN).any(axis=0))
 
 
 def every_cell(features: Sequence[int], sizes: Sequence[int]) -> np.ndarray:

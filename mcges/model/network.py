@@ -11,10 +11,11 @@ from mcges.errors import InputError, Option
 from mcges.graph.cycles import find_cycle
 from mcges.model.base import Model, Schema
 from mcges.model.family import Factor, Family
-from mcges.model.lookup import Lookup, every_cell
+from mcges.model.lookup import Lookup, every_cell, incomplete_rows, sum_at
 from mcges.model.parts import network_parts
 from mcges.model.shares import Share
 from mcges.model.terms import Term, terms_of
+from mcges.tables.encoding.column import UNSEEN
 
 MAX_TABLE_CELLS = 5_000_000  # of one table written out in full
 
@@ -64,6 +65,15 @@ class Network(Model):
         self, frame: pd.DataFrame, codes: np.ndarray, *, whole_joint: bool = False
     ) -> np.ndarray:
         """With `whole_joint` this is log P(c, x) itself, and not only up to a constant."""
+        if whole_joint:
+            return self._sum_of_terms(codes, whole_joint=True)
+        lookups = self.lookups()
+        total = sum_at(lookups, codes)
+        if codes.min(initial=0) == UNSEEN and len(rows := incomplete_rows(lookups, codes)):
+            total[rows] = self._sum_of_terms(codes[:, rows])
+        return total
+
+    def _sum_of_terms(self, codes: np.ndarray, whole_joint: bool = False) -> np.ndarray:
         total = np.zeros((codes.shape[1], len(self.classes)))
         for term in self.terms(codes, whole_joint=whole_joint):
             total[term.rows] += term.log_probs

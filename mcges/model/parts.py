@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mcges.model.lookup import Lookup
+from mcges.model.lookup import Lookup, features_of, incomplete_rows
 from mcges.tables.encoding.column import UNSEEN
 
 if TYPE_CHECKING:
@@ -81,9 +81,8 @@ def _add_summed_out(
     network: Network, lookups: Sequence[Lookup], codes: np.ndarray, parts: np.ndarray
 ) -> None:
     """An unseen feature has no part. What its known neighbours imply of it is split among them."""
-    matters = np.zeros(len(codes), bool)
-    matters[[feature for lookup in lookups for feature in lookup.features]] = True
-    rows = np.flatnonzero((codes[matters] == UNSEEN).any(axis=0))
+    rows = incomplete_rows(lookups, codes)
+    matters = np.isin(range(len(codes)), features_of(lookups))
     codes = codes[:, rows]
     hidden, neighbours = (codes == UNSEEN) & matters[:, None], np.zeros(codes.shape, bool)
     for family in network.families:
