@@ -12,7 +12,7 @@ from mcges.files import write_file
 
 NAMES = (
     *("peers", "bnclassify", "table1", "fidelity", "per_candidate", "inner_loop", "large"),
-    *("start_up", "predict", "report", "beyond", "ablation", "trees", "networks"),
+    *("start_up", "predict", "reasons", "report", "beyond", "ablation", "trees", "networks"),
 )
 
 

@@ -13,7 +13,7 @@ from mcges.presets import build_preset
 from mcges.tables.files.writing import csv_text
 from mcges.tables.labelled import LabelledTable
 
-SIZES = (100_000, 1_000_000)
+SIZES = (10, 100_000, 1_000_000)
 BLOCK = 100_000
 PANDAS = (sys.executable, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])")
 
@@ -51,7 +51,7 @@ def _write_rows(path: Path, table: LabelledTable, size: int) -> None:
     random = np.random.default_rng(0)
     with path.open("w", encoding="utf-8") as file:
         for start in range(0, size, BLOCK):
-            block = table.features.sample(BLOCK, replace=True, random_state=random)
+            block = table.features.sample(min(BLOCK, size), replace=True, random_state=random)
             for name in block.select_dtypes("number"):
-                block[name] = (block[name] + random.random(BLOCK)).round(2)
+                block[name] = (block[name] + random.random(len(block))).round(2)
             file.write(csv_text(block, header=start == 0))
