@@ -5,7 +5,7 @@ MCGES = $(BIN)/mcges
 BACE ?= bace.csv.gz
 
 .PHONY: reproduce claims per-fold beyond beyond-design beyond-final \
-	slides-priors slides-recovery slides-screening test lint docs smoke benchmark
+	slides-priors slides-recovery slides-screening test lint docs smoke installs benchmark
 
 reproduce: $(VENV)/.has-core
 	$(MCGES) run configs/table1.yaml --fresh
@@ -46,6 +46,10 @@ docs: $(VENV)/.has-docs
 
 smoke: $(VENV)/.has-core
 	$(MCGES) run configs/smoke.yaml --fresh
+
+installs: $(VENV)/.has-lint
+	$(BIN)/python .ci/installs.py wheel
+	$(BIN)/python .ci/installs.py oldest
 
 benchmark: $(VENV)/.has-benchmark build/keel
 	$(BIN)/python -m benchmarks

@@ -21,7 +21,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: python -m pip install --editable '.[test,lint,docs]' uv
+      - run: python -m pip install --editable '.[test,lint,docs]'
       - name: Lint
         run: ruff check . && ruff format --check . && mypy && lint-imports
       - name: Manual
