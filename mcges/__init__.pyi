@@ -21,6 +21,9 @@ from .baselines.class_focused import ClassFocusedClassifier as ClassFocusedClass
 from .baselines.hill_climbing import HillClimbKDB as HillClimbKDB
 from .baselines.naive_bayes import NaiveBayes as NaiveBayes
 from .baselines.tan import ChowLiuTAN as ChowLiuTAN
+from .beyond.discriminative.estimator import (
+    MCDiscriminativeClassifier as MCDiscriminativeClassifier,
+)
 from .beyond.ensemble.estimator import MCEnsembleClassifier as MCEnsembleClassifier
 from .beyond.plus.estimator import MCPlusClassifier as MCPlusClassifier
 from .datasets.loading import load_dataset as load_dataset

@@ -45,6 +45,11 @@ LEARNERS = {
     "class_focused": Learner("ClassFocusedClassifier", {"CDAG": {}}),
     "plus": Learner("MCPlusClassifier", {"MG+": {}}),
     "ensemble": Learner("MCEnsembleClassifier", {"MGE": {}}, "beyond.ensemble.model.Pool"),
+    "discriminative": Learner(
+        "MCDiscriminativeClassifier",
+        {"MGD": {}},
+        "beyond.discriminative.model.DiscriminativeNetwork",
+    ),
     "posterior_network": Learner(
         "PosteriorNetworkClassifier", {"BN_MCMC": {}}, "posterior.networks.model.SampledNetworks"
     ),

@@ -41,6 +41,9 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
     _saved_attributes: ClassVar[tuple[str, ...]] = ("n_candidates_",)
     """Fitted attributes that are plain JSON, and that a model file keeps beside the model."""
 
+    _starts_from_cuts: ClassVar[bool] = True
+    """False if the learner has no use for the Fayyad-Irani cuts."""
+
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"progress": UNUSED}
 
     nominal: Any
@@ -71,6 +74,7 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
             groups=groups,
             nominal=self.nominal,
             missing=self.missing,
+            cut=self._starts_from_cuts,
         )
         warn_of_numbers_as_text(frame, data.columns, self.nominal)
         self.fit_prepared(data, progress)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcges.beyond.ensemble.model import Pool
 from mcges.beyond.ensemble.search import StagewiseSearch, StagewiseSettings
-from mcges.beyond.estimator import LeftOutClassifier
+from mcges.beyond.estimator import BeyondClassifier
 from mcges.beyond.left_out import rows_of
 from mcges.model.base import Schema
 from mcges.parameters import Columns, Costs, Seed, whole
@@ -15,7 +15,7 @@ from mcges.tables.encoding.fine_bins import with_fine_bins
 from mcges.tables.encoding.training import TrainingData
 
 
-class MCEnsembleClassifier(LeftOutClassifier):
+class MCEnsembleClassifier(BeyondClassifier):
     """MGE: a weighted pool of many small networks, for when accuracy matters more than reading.
 
     As in boosting, each member is grown towards the rows that the earlier ones get wrong, and cuts

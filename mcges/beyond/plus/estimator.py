@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from mcges.beyond.estimator import LeftOutClassifier
+from mcges.beyond.estimator import BeyondClassifier
 from mcges.beyond.plus.binning import choose_bins
 from mcges.beyond.plus.model import network_of
 from mcges.beyond.plus.search import Backfitting, BackfittingSettings
@@ -26,7 +26,7 @@ from mcges.progress import Progress
 from mcges.tables.encoding.training import TrainingData
 
 
-class MCPlusClassifier(SingleNetworkMixin, LeftOutClassifier):
+class MCPlusClassifier(SingleNetworkMixin, BeyondClassifier):
     """MG+: one network whose arcs and tables are chosen for the probabilities that it predicts.
 
     Numbers are cut finely, sparse tables lean on simpler ones, and features that repeat each other

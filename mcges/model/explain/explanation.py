@@ -165,6 +165,8 @@ def _finding(schema: Schema, node: int, state: int, row: pd.DataFrame) -> str:
     if not column.is_numeric:
         return printable(schema.finding(node, state))
     interval = column.state_names[state]
+    if state > len(column.cuts or ()):
+        return printable(f"{column.name} = {interval} (special code)")
     place = f"in {interval}" if interval.startswith("(") else f"({interval})"
     return printable(f"{column.name} = {plain(cell)} {place if column.cuts else '(not cut)'}")
 

@@ -32,6 +32,8 @@ class Column:
     cuts: tuple[float, ...] | None = None
     has_missing: bool = False
     notation: Notation = PLAIN
+    special: tuple[float, ...] = ()
+    """Numbers that are codes. Each has a state of its own, after the intervals."""
 
     @property
     def is_numeric(self) -> bool:
@@ -40,12 +42,13 @@ class Column:
     @cached_property
     def n_states(self) -> int:
         present = len(self.values or ()) if self.cuts is None else len(self.cuts) + 1
-        return present + self.has_missing
+        return present + len(self.special) + self.has_missing
 
     @cached_property
     def state_names(self) -> tuple[str, ...]:
         present = map(str, self.values or ()) if self.cuts is None else interval_names(self.cuts)
-        return (*present, *[MISSING_NAME] * self.has_missing)
+        codes = (str(plain(code)) for code in self.special)
+        return (*present, *codes, *[MISSING_NAME] * self.has_missing)
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         """The state of each cell, or `UNSEEN`. A value equal to a cut lies below it."""
@@ -53,6 +56,8 @@ class Column:
         if self.cuts is not None:
             numbers = as_numbers(cells)
             states = np.searchsorted(self.cuts, numbers).astype(np.int32)
+            for state, code in enumerate(self.special, len(self.cuts) + 1):
+                states[numbers == code] = state
             states[np.isnan(numbers)] = missing_state
             return states
         positions, distinct = factorize(cells)
@@ -77,6 +82,7 @@ class Column:
         states = (
             {"values": list(self.values or ())} if self.cuts is None else {"cuts": [*self.cuts]}
         )
+        states |= {"special": [*self.special]} if self.special else {}
         notation = {} if self.notation == PLAIN else {"notation": self.notation.to_record()}
         return {"name": self.name, **states, "has_missing": self.has_missing, **notation}
 
@@ -90,7 +96,8 @@ class Column:
             cuts = tuple(float(cut) for cut in record["cuts"])
             if not all(low < high for low, high in pairwise((-math.inf, *cuts, math.inf))):
                 raise ValueError(f"the cuts of {name!r} do not ascend")
-            return cls(name, cuts=cuts, has_missing=has_missing, notation=notation)
+            special = tuple(float(code) for code in record.get("special", ()))
+            return cls(name, cuts=cuts, has_missing=has_missing, notation=notation, special=special)
         values = tuple(record["values"])
         if len(set(values)) < len(values) or not (values or has_missing):
             raise ValueError(f"the values of {name!r} are repeated or absent")

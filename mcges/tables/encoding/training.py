@@ -72,11 +72,13 @@ def prepare(
     missing: str = "category",
     declared: bool = False,
     columns: Sequence[Column] | None = None,
+    cut: bool = True,
 ) -> TrainingData:
     """Fit each column's states on these rows, and encode them.
 
     With `declared`, values and classes come from the categorical dtypes, so one that these rows
     lack has a count of zero. `columns` gives states fitted beforehand, and must cover every cell.
+    Without `cut`, a number has one interval, for a learner that makes its own.
     """
     weights = np.ones(len(frame)) if weights is None else weights
     kept = _rows_to_keep(frame, labels, weights, missing)
@@ -84,7 +86,7 @@ def prepare(
         frame, labels, weights = frame[kept], labels[kept], weights[kept]
     classes, y = encode_labels(labels, declared)
     if columns is None:
-        columns = fit_columns(frame, y, weights, nominal=nominal, declared=declared)
+        columns = fit_columns(frame, y, weights, nominal=nominal, declared=declared, cut=cut)
     node_codes = np.vstack([encode(columns, frame), y])
     if node_codes.min() < 0:
         raise ValueError("The columns given lack a state that the training rows hold.")
@@ -107,6 +109,7 @@ def fit_columns(
     *,
     nominal: Iterable[str | int] | None = None,
     declared: bool = False,
+    cut: bool = True,
 ) -> tuple[Column, ...]:
     """Numeric columns get Fayyad-Irani cuts, unless `nominal` gives their name or position."""
     names = [str(name) for name in frame.columns]
@@ -118,7 +121,7 @@ def fit_columns(
         notation = notations.get(names[position], PLAIN)
         if position not in forced and holds_numbers(cells) and cells.notna().any():
             numbers = as_numbers(cells)
-            cuts = tuple(mdl_cuts(numbers, y, weights).tolist())
+            cuts = tuple(mdl_cuts(numbers, y, weights).tolist()) if cut else ()
             has_missing = bool(np.isnan(numbers).any())
             notation = _of_numbers(notation, numbers, time_unit(cells))
             column = Column(names[position], cuts=cuts, has_missing=has_missing, notation=notation)

@@ -1,0 +1,85 @@
+"""Bands: the few groups of a feature's states that its interactions and its children see."""
+
+import numpy as np
+
+from mcges.beyond.discriminative.binning import Feature
+from mcges.beyond.discriminative.terms import (
+    COMMON,
+    Banding,
+    ordered_counts,
+    principal_shapes,
+    random_walk,
+)
+
+MOST_BANDS = 14
+COMMON_VALUE = 0.1  # the share of the rows from which a single value is kept in a band of its own
+
+
+def banding(feature: Feature, steps: np.ndarray, most: int = MOST_BANDS) -> Banding:
+    """Runs of ordered states, then each common state outside the order, then all the rare."""
+    n_ordered = feature.n_ordered if feature.n_ordered > 1 else 0
+    bands = np.zeros(len(feature.counts), np.int32)
+    bands[:n_ordered] = _ordered_bands(feature, steps, most) if n_ordered else 0
+    n_runs = int(bands.max()) + 1 if n_ordered else 0
+    common = n_ordered + np.argsort(-feature.counts[n_ordered:], kind="stable")[: MOST_BANDS + 2]
+    common = np.sort(common[feature.counts[common] >= COMMON])
+    bands[n_ordered:] = n_runs + len(common)
+    bands[common] = n_runs + np.arange(len(common))
+    counts = np.bincount(bands, feature.counts)
+    if n_ordered:
+        shapes = _run_shapes(feature, steps, bands[:n_ordered], len(counts))
+        apart = np.eye(len(counts))[:, n_runs : n_runs + len(common)]
+        apart[: n_runs + len(common)] -= counts @ apart / counts.sum()
+        shapes = np.hstack([shapes, apart])
+    elif len(common) > 1:
+        shapes = principal_shapes(np.eye(len(common)), counts[: len(common)], len(counts))
+    else:
+        shapes = np.zeros((len(counts), 0))
+    shapes[counts < COMMON] *= not n_ordered or n_runs > 2  # a rare side of a yes-or-no number
+    variances = counts @ shapes**2 / counts.sum()
+    order = np.argsort(-variances, kind="stable")[: np.count_nonzero(variances > 1e-9)]
+    return Banding(bands, shapes[:, order], variances[order])
+
+
+def merged_runs(
+    values: np.ndarray, weights: np.ndarray, *, most: int, worth: float, walls: np.ndarray
+) -> np.ndarray:
+    """Ward's merging of neighbours, which gives the run of each row of `values`.
+
+    It goes on while there are over `most` runs, or a merge adds under `worth` to the weighted sum
+    of squares. The neighbours between which `walls` is true stay apart.
+    """
+    values, weights = values.astype(float), weights.astype(float)
+    blocked, starts = np.where(walls, np.inf, 0), np.arange(len(values))
+    while len(starts) > 1:
+        means, sizes = values[starts], weights[starts]
+        gaps = ((means[1:] - means[:-1]) ** 2).sum(axis=1)
+        costs = gaps * sizes[1:] * sizes[:-1] / (sizes[1:] + sizes[:-1]) + blocked[starts[1:] - 1]
+        at = int(costs.argmin())
+        if costs[at] == np.inf or (len(starts) <= most and costs[at] >= worth):
+            break
+        weights[starts[at]] = sizes[at] + sizes[at + 1]
+        values[starts[at]] = sizes[at : at + 2] @ means[at : at + 2] / weights[starts[at]]
+        starts = np.concatenate([starts[: at + 1], starts[at + 2 :]])
+    return np.searchsorted(starts, np.arange(len(values)), "right") - 1
+
+
+def around_common_values(feature: Feature) -> np.ndarray:
+    """Whether each step between ordered states leads to or from a value that many rows hold."""
+    counts = ordered_counts(feature)
+    common = feature.is_point & (counts >= COMMON_VALUE * counts.sum())
+    return common[1:] | common[:-1]
+
+
+def _ordered_bands(feature: Feature, steps: np.ndarray, most: int) -> np.ndarray:
+    places = np.concatenate([[0], np.cumsum(steps)])[:, None]
+    walls = around_common_values(feature)
+    return merged_runs(places, ordered_counts(feature), most=most, worth=0, walls=walls)
+
+
+def _run_shapes(feature: Feature, steps: np.ndarray, runs: np.ndarray, n_bands: int) -> np.ndarray:
+    """A random walk over the runs."""
+    counts = ordered_counts(feature)
+    sizes = np.bincount(runs, counts)
+    places = np.bincount(runs, counts * np.concatenate([[0], np.cumsum(steps)])) / sizes
+    return principal_shapes(random_walk(np.diff(places)), sizes, n_bands)

@@ -1,0 +1,160 @@
+"""MGD, the default method: one readable network, fitted for its predictions."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from mcges.beyond.discriminative.knowledge import declare
+from mcges.beyond.discriminative.learning import Learning
+from mcges.beyond.discriminative.likelihood import BLOCK_ROWS, Mapper
+from mcges.beyond.discriminative.model import DiscriminativeNetwork
+from mcges.beyond.discriminative.rows import as_evidence, discounted
+from mcges.beyond.estimator import BeyondClassifier, holds_measurements
+from mcges.graph.constraints import make_constraints
+from mcges.model.estimator import SingleNetworkMixin
+from mcges.parameters import BOOLEAN, JOBS, LIST, NONE, Seed, count_jobs, instance, one_of, whole
+from mcges.progress import Progress
+from mcges.tables.encoding.training import TrainingData
+
+SURVEY_WEIGHT = 10  # measured rows are not repeated so often on average
+
+_BY_COLUMN = instance("a dictionary by column", Mapping) | NONE
+
+
+class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
+    """MGD: one Bayesian network that can be read, and that predicts as well as boosted trees.
+
+    Its log-odds are a sum of small tables: one for each feature, and one for each pair or triple
+    of features that interact. Each table is smoothed by as much as the data call for, so there is
+    nothing to tune. A column may be given by name or by position.
+
+    Parameters
+    ----------
+    monotone : dict, optional
+        Such as ``{"age": 1, "income": -1}``: the probability of ``classes_[1]`` never falls (1),
+        or never rises (-1), along that number or ordered category, whatever the other features
+        hold. It needs two classes.
+    cuts : dict, optional
+        Such as ``{"age": [18, 25, 65]}``: exactly these intervals. A value equal to a cut lies in
+        the interval below it.
+    special : dict, optional
+        Such as ``{"months": [-9, -8]}``: each code is a value of its own, outside the order.
+    min_bin : int, optional
+        The fewest training rows in an interval. Otherwise it is 5, or as few as `cuts` leave.
+    max_parents : int, optional
+        The most features that a feature may have as parents. 0 gives a plain scorecard, and 1
+        allows no triples. Otherwise only the size of the tables limits it.
+    class_weight : "balanced" or dict, optional
+        Multiplies the odds of each class. "balanced" predicts as if all were equally common.
+    random_state : int, RandomState or None
+        Draws the samples that give the uncertainty. No prediction depends on it.
+    n_jobs : int, optional
+        Threads, which help from some 20,000 rows. -1 is every core. The model is the same.
+    nominal, missing, costs, required_arcs, forbidden_arcs, keep_features, augmented_naive_bayes
+        As for `MCGESClassifier`.
+
+    Attributes
+    ----------
+    interactions_ : list of tuple
+        The names of the features in each interaction.
+    """
+
+    _rules: ClassVar = {
+        "monotone": _BY_COLUMN,
+        "cuts": _BY_COLUMN,
+        "special": _BY_COLUMN,
+        "min_bin": whole(1) | NONE,
+        "class_weight": one_of("balanced") | instance("a dictionary by class", Mapping) | NONE,
+        "n_jobs": JOBS,
+        "required_arcs": LIST | NONE,
+        "forbidden_arcs": LIST | NONE,
+        "keep_features": LIST | NONE,
+        "augmented_naive_bayes": BOOLEAN,
+    }
+    _starts_from_cuts = False
+
+    def __init__(
+        self,
+        monotone: Mapping[Any, int] | None = None,
+        cuts: Mapping[Any, Sequence[float]] | None = None,
+        special: Mapping[Any, Sequence[float]] | None = None,
+        *,
+        min_bin: int | None = None,
+        max_parents: int | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+        nominal: Any = None,
+        missing: str = "category",
+        costs: Any = None,
+        required_arcs: Iterable[Any] | None = None,
+        forbidden_arcs: Iterable[Any] | None = None,
+        keep_features: Iterable[str | int] | None = None,
+        augmented_naive_bayes: bool = False,
+    ) -> None:
+        self.monotone = monotone
+        self.cuts = cuts
+        self.special = special
+        self.min_bin = min_bin
+        self.max_parents = max_parents
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.nominal = nominal
+        self.missing = missing
+        self.costs = costs
+        self.required_arcs = required_arcs
+        self.forbidden_arcs = forbidden_arcs
+        self.keep_features = keep_features
+        self.augmented_naive_bayes = augmented_naive_bayes
+
+    @property
+    def interactions_(self) -> list[tuple[str, ...]]:
+        return self._fitted_model.interactions
+
+    def _learn(self, data: TrainingData, progress: Progress) -> DiscriminativeNetwork:
+        declared = declare(
+            data,
+            monotone=self.monotone,
+            cuts=self.cuts,
+            special=self.special,
+            min_bin=self.min_bin,
+            class_weight=self.class_weight,
+        )
+        constraints = make_constraints(
+            data.names,
+            max_parents=self.max_parents,
+            required_arcs=self.required_arcs,
+            forbidden_arcs=self.forbidden_arcs,
+            keep_features=self.keep_features,
+            augmented_naive_bayes=self.augmented_naive_bayes,
+        )
+        evidence = data.weights if self._are_repeats(data) else as_evidence(data.weights)
+        if data.groups is not None:
+            evidence = discounted(evidence, data.y, data.groups)
+        with _threads(count_jobs(self.n_jobs) if len(data.y) > BLOCK_ROWS else 1) as mapper:
+            learning = Learning(data, evidence, declared, constraints, mapper)
+            model = learning.run(self._generator(), progress)
+        self.n_candidates_ = learning.search.n_candidates
+        return model
+
+    def _are_repeats(self, data: TrainingData) -> bool:
+        is_survey = np.mean(data.weights) > SURVEY_WEIGHT and holds_measurements(data)
+        return super()._are_repeats(data) and not is_survey
+
+
+@contextmanager
+def _threads(n_threads: int) -> Iterator[Mapper]:
+    """The matrices are too small for BLAS's own threads, whose number would change the sums."""
+    with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(n_threads) as pool:
+        yield pool.map if n_threads > 1 else map
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

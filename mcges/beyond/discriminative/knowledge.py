@@ -1,0 +1,169 @@
+"""What a user declares about the columns and the classes, checked for contradictions."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcges.errors import InputError, Option, suggest
+from mcges.tables.encoding.column import Column, as_numbers, plain
+from mcges.tables.encoding.training import TrainingData, find_node
+from mcges.wording import listed
+
+MOST_CUTS = 250
+NO_THEN_YES = ({"false": 0, "true": 1}, {"no": 0, "yes": 1}, {"n": 0, "y": 1}, {"0": 0, "1": 1})
+
+
+@dataclass(frozen=True)
+class Declared:
+    """By node."""
+
+    signs: dict[int, int]
+    cuts: dict[int, tuple[float, ...]]
+    special: dict[int, tuple[float, ...]]
+    min_bin: float | None
+    class_weights: np.ndarray | None
+
+    def sentences(self, names: Sequence[str], classes: np.ndarray) -> list[str]:
+        said = [
+            f"P({classes[1]}) never {'falls' if sign > 0 else 'rises'} as {names[node]} rises."
+            for node, sign in self.signs.items()
+        ]
+        said += [f"{names[node]} is cut at {_listed(cuts)}." for node, cuts in self.cuts.items()]
+        said += [
+            f"Special codes of {names[n]}: {_listed(codes)}." for n, codes in self.special.items()
+        ]
+        if self.min_bin is not None:
+            said.append(f"Every interval holds at least {self.min_bin:,} training rows.")
+        if self.class_weights is not None:
+            weights = [f"{c} by {w:.3g}" for c, w in zip(classes, self.class_weights, strict=True)]
+            said.append(f"The classes are weighted: {', '.join(weights)}.")
+        return said
+
+
+def declare(
+    data: TrainingData, *, monotone: Any, cuts: Any, special: Any, min_bin: Any, class_weight: Any
+) -> Declared:
+    signs = {n: _sign(data, n, sign) for n, sign in _by_node(data, monotone, "monotone").items()}
+    return Declared(
+        {node: sign for node, sign in signs.items() if sign},
+        {n: _numbers(data, n, each, "cuts") for n, each in _by_node(data, cuts, "cuts").items()},
+        {
+            n: _numbers(data, n, each, "special")
+            for n, each in _by_node(data, special, "special").items()
+        },
+        min_bin,
+        _class_weights(data, class_weight),
+    )
+
+
+def ordered_values(column: Column, cells: pd.Series) -> tuple[Any, ...] | None:
+    """The values of an ordered pandas category, or no before yes. None if they have no order."""
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
+        return tuple(map(plain, cells.dtype.categories.tolist()))
+    words = {str(value).casefold(): value for value in column.values or ()}
+    for ranks in NO_THEN_YES:
+        if len(words) == len(column.values or ()) and words.keys() <= ranks.keys():
+            return tuple(words[word] for word in ranks if word in words)
+    return None
+
+
+def _by_node(data: TrainingData, given: Mapping[Any, Any] | None, setting: str) -> dict[int, Any]:
+    names, by_node = data.names[:-1], {}
+    for name, value in (given or {}).items():
+        is_position = isinstance(name, int | np.integer) and 0 <= name < len(names)
+        if str(name) not in names and not is_position:
+            raise InputError(
+                Option(setting), f" names {name!r}, which is no feature. {suggest(name, names)}"
+            )
+        node = find_node(str(name) if str(name) in names else name, names, setting)
+        if node in by_node:
+            raise InputError(Option(setting), f" names {names[node]!r} twice. Keep one.")
+        by_node[node] = value
+    return by_node
+
+
+def _sign(data: TrainingData, node: int, sign: Any) -> int:
+    column = data.columns[node]
+    if not np.isscalar(sign) or isinstance(sign, bool) or sign not in (-1, 0, 1):
+        raise InputError(
+            Option("monotone"),
+            f" gives {column.name!r} the direction {sign!r}. Give 1 for rising, or -1 for falling.",
+        )
+    if sign and len(data.classes) != 2:
+        raise InputError(
+            Option("monotone"),
+            f" needs two classes, and {data.target!r} has {len(data.classes)}. "
+            "Leave it out, or merge the classes into two.",
+        )
+    if sign and not column.is_numeric and ordered_values(column, data.frame.iloc[:, node]) is None:
+        raise InputError(
+            Option("monotone"),
+            f" names {column.name!r}, whose categories have no order. "
+            "Write them as numbers or, in Python, make it an ordered pandas category.",
+        )
+    return 1 if sign == 1 else -1 if sign == -1 else 0
+
+
+def _numbers(data: TrainingData, node: int, given: Any, setting: str) -> tuple[float, ...]:
+    """Ascending."""
+    name = data.columns[node].name
+    if not data.columns[node].is_numeric:
+        raise InputError(
+            Option(setting), f" names {name!r}, which holds categories. It applies only to numbers."
+        )
+    try:
+        cells = pd.Series(
+            list(given) if pd.api.types.is_list_like(given) else [given], dtype=object
+        )
+        is_date = data.frame.dtypes.iloc[node].kind == "M" and all(
+            isinstance(c, str) for c in cells
+        )
+        numbers = as_numbers(pd.to_datetime(cells, format="ISO8601") if is_date else cells).tolist()
+    except (ValueError, TypeError):
+        numbers = [math.nan]
+    if (
+        not np.isfinite(numbers).all()
+        or len(set(numbers)) < len(numbers)
+        or len(numbers) > MOST_CUTS
+    ):
+        raise InputError(
+            Option(setting),
+            f" gives {name!r} {given!r:.60}. Give up to {MOST_CUTS} finite numbers, none twice.",
+        )
+    return tuple(sorted(numbers))
+
+
+def _class_weights(data: TrainingData, given: Any) -> np.ndarray | None:
+    if given is None:
+        return None
+    if isinstance(given, str):
+        counts = np.bincount(data.y, data.weights, len(data.classes))
+        return np.where(
+            counts > 0, counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1e-300), 1
+        )
+    labels = [str(plain(label)) for label in data.classes]
+    weights = np.ones(len(labels))
+    for label, weight in given.items():
+        spellings = [
+            text for text in (str(plain(label)), str(label).removesuffix(".0")) if text in labels
+        ]
+        if not spellings:
+            raise InputError(
+                Option("class_weight"),
+                f" names {label!r}, which is no class. {suggest(label, labels)}",
+            )
+        if not isinstance(weight, int | float | np.number) or not 0 < weight < math.inf:
+            raise InputError(
+                Option("class_weight"),
+                f" gives {label!r} the weight {weight!r}. Give a number above 0.",
+            )
+        weights[labels.index(spellings[0])] = weight
+    return weights
+
+
+def _listed(numbers: Sequence[float]) -> str:
+    return listed([f"{number:.12g}" for number in numbers], limit=MOST_CUTS) or "no point"

@@ -1,0 +1,148 @@
+"""One fit of MGD from end to end: bins, terms, tables, and the network that has them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mcges.beyond.discriminative import tabulating
+from mcges.beyond.discriminative.bands import banding
+from mcges.beyond.discriminative.binning import LEAST_BIN, Feature, category_feature, number_feature
+from mcges.beyond.discriminative.chordal import Limits, Parents
+from mcges.beyond.discriminative.describing import Describer
+from mcges.beyond.discriminative.joint import Background
+from mcges.beyond.discriminative.knowledge import Declared, ordered_values
+from mcges.beyond.discriminative.likelihood import Mapper
+from mcges.beyond.discriminative.marginals import fit_background
+from mcges.beyond.discriminative.model import DiscriminativeNetwork
+from mcges.beyond.discriminative.monotone import Direction, constrain, made_exact
+from mcges.beyond.discriminative.rows import Rows
+from mcges.beyond.discriminative.search import Search
+from mcges.beyond.discriminative.tabulating import Table
+from mcges.errors import InputError, Option
+from mcges.graph.constraints import Constraints
+from mcges.model.base import Schema
+from mcges.model.lookup import Lookup
+from mcges.progress import Progress
+from mcges.tables.encoding.column import Column
+from mcges.tables.encoding.training import TrainingData
+
+DESCRIBING_BANDS = 6  # of a number that has no interaction
+DESCRIBING_ROWS = 50_000
+LARGE_FAMILY = 20_000  # cells, from which its features must keep to the sizes that were planned
+
+
+class Learning:
+    def __init__(
+        self,
+        data: TrainingData,
+        evidence: np.ndarray,
+        declared: Declared,
+        constraints: Constraints,
+        mapper: Mapper,
+    ) -> None:
+        """`evidence` says for how many independent rows each one counts."""
+        self.data, self.evidence, self.declared = data, evidence, declared
+        self.constraints, self.mapper = constraints, mapper
+        self.features, codes = zip(*mapper(self._feature, range(data.class_node)), strict=True)
+        self.rows = Rows(np.array(codes), data.y, evidence, len(data.classes)).distinct()
+        self.search = Search(self.rows, self.features, constraints, mapper)
+
+    def run(self, generator: np.random.Generator, progress: Progress) -> DiscriminativeNetwork:
+        fit = self.search.run(progress)
+        signs = self.declared.signs
+        if signs:
+            constrain(fit, {n: Direction(s, self.features[n].n_ordered) for n, s in signs.items()})
+        core = self.search.graph(fit.terms)
+        kept = {*core, *np.flatnonzero(self.constraints.required[-1]).tolist()}
+        tables = tabulating.tables_of(fit, kept, generator)
+        lookups = self._merge_states(tables, core, generator)
+        made_exact(lookups, {node: self._direction(node, sign) for node, sign in signs.items()})
+        background = self._background(core, lookups)
+        if (class_weights := self.declared.class_weights) is not None:
+            lookups[0] = _shifted(lookups[0], np.log(class_weights / class_weights[0]))
+        schema = Schema(self.columns, self.data.target, self.data.classes)
+        sentences = self.declared.sentences(schema.names, schema.classes)
+        return DiscriminativeNetwork(schema, lookups, background, sentences)
+
+    def _feature(self, node: int) -> tuple[Feature, np.ndarray]:
+        data, declared = self.data, self.declared
+        column, cells = data.columns[node], data.frame.iloc[:, node]
+        if column.is_numeric:
+            feature, codes = self._number(
+                replace(column, special=declared.special.get(node, ())), node
+            )
+        else:
+            codes, is_ordered = data.codes[node], getattr(cells.dtype, "ordered", False)
+            if is_ordered := is_ordered or node in declared.signs:
+                column = replace(column, values=ordered_values(column, cells))
+                codes = column.encode(cells)
+            feature = category_feature(column, codes, self.evidence, is_ordered)
+        return feature, codes.astype(np.min_scalar_type(len(feature.counts)))
+
+    def _number(self, column: Column, node: int) -> tuple[Feature, np.ndarray]:
+        cuts, least = self.declared.cuts.get(node), self.declared.min_bin
+        cells, weights = self.data.frame.iloc[:, node], self.evidence
+        # A declared least size is in rows, however little each of them counts.
+        sizes = weights if least is None or weights.min() >= 1 else np.ones(len(weights))
+        feature, codes = number_feature(
+            column, cells, self.data.y, sizes, cuts=cuts, least=least or LEAST_BIN
+        )
+        if cuts and least and (fewest := feature.counts[: feature.n_ordered].min()) < least:
+            interval = feature.column.state_names[feature.counts[: feature.n_ordered].argmin()]
+            raise InputError(
+                Option("cuts"),
+                f" leaves {fewest:,.0f} training rows with {column.name!r} {interval}, but ",
+                Option("min_bin"),
+                f" asks for {least:,}. Remove a cut, or ask for fewer.",
+            )
+        if sizes is not weights:
+            feature = replace(feature, counts=np.bincount(codes, weights, len(feature.counts)))
+        return feature, codes
+
+    def _merge_states(
+        self, tables: Sequence[Table], core: Parents, generator: np.random.Generator
+    ) -> list[Lookup]:
+        """Sets the model's columns, and their counts and bands, and gives its tables."""
+        mains = {table.features[0]: table for table in tables if len(table.features) == 1}
+        sizes = {node: len(feature.counts) for node, feature in enumerate(self.features)}
+        for child, parents in core.items():
+            if np.prod([float(sizes[node]) for node in (child, *parents)]) > LARGE_FAMILY:
+                sizes |= {node: int(self.search.limits.sizes[node]) for node in (child, *parents)}
+        self.fine_bands, self.bands, self.counts, columns = [], [], [], []
+        for node, feature in enumerate(self.features):
+            fine = self.search.bandings[node].bands
+            if node not in core:
+                fine = banding(feature, self.search.steps[node], DESCRIBING_BANDS).bands
+            joined = tabulating.merged_states(feature, fine, mains.get(node), sizes[node])
+            columns.append(tabulating.merged_column(feature.column, joined))
+            self.fine_bands.append(fine)
+            self.bands.append(fine[np.unique(joined, return_index=True)[1]])
+            self.counts.append(np.bincount(joined, feature.counts))
+            if node in mains and not feature.fixed:
+                mains[node] = tabulating.merged_table(mains[node], feature, joined, generator)
+        self.columns = tuple(columns)
+        merged = (mains[t.features[0]] if len(t.features) == 1 else t for t in tables)
+        return [tabulating.as_lookup(table, self.bands) for table in merged]
+
+    def _direction(self, node: int, sign: int) -> Direction:
+        column = self.columns[node]
+        return Direction(sign, column.n_states - column.has_missing - len(column.special))
+
+    def _background(self, core: Parents, lookups: Sequence[Lookup]) -> Background:
+        """A monotone feature describes no other, so that it stays so when others are summed out."""
+        some = self.rows.take(slice(DESCRIBING_ROWS))
+        banded = replace(some, codes=np.array(list(map(np.take, self.fine_bands, some.codes))))
+        used, apart = {node for lookup in lookups for node in lookup.features}, self.declared.signs
+        sizes = {node: column.n_states for node, column in enumerate(self.columns)}
+        limits = Limits(self.constraints, sizes, np.inf)
+        parents = Describer(banded, used, apart).extended(core, limits)
+        class_counts = self.rows.class_counts
+        return fit_background(
+            banded, self.counts, class_counts, parents, self.bands, lookups, apart
+        )
+
+
+def _shifted(intercept: Lookup, shift: np.ndarray) -> Lookup:
+    draws = None if intercept.draws is None else intercept.draws + shift
+    return replace(intercept, values=intercept.values + shift, draws=draws)

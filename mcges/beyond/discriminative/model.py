@@ -1,0 +1,144 @@
+"""A fitted MGD: the terms of its log-odds, and the Bayesian network that has them."""
+
+import base64
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+
+from mcges.beyond.discriminative.description import DiscriminativeDescription
+from mcges.beyond.discriminative.joint import Background
+from mcges.model.base import Schema
+from mcges.model.lookup import Lookup
+from mcges.model.network import MAX_TABLE_CELLS, Network
+
+DECIMALS = 5  # of a log-odds, which keeps the file short
+LARGEST_SCORE = 1e6
+
+
+class DiscriminativeNetwork(Network):
+    def __init__(
+        self,
+        schema: Schema,
+        lookups: Sequence[Lookup],
+        background: Background,
+        constraints: Sequence[str] = (),
+    ) -> None:
+        super().__init__(schema, background.families(lookups))
+        self._lookups, self.background = list(lookups), background
+        self.constraints = list(constraints)
+        """What the user declared, as sentences."""
+
+    def lookups(self) -> list[Lookup]:
+        """The intercept, each used feature's own effect, and the interactions."""
+        return self._lookups
+
+    @property
+    def features_used(self) -> list[str]:
+        nodes = {node for lookup in self._lookups for node in lookup.features}
+        return [self.schema.names[node] for node in sorted(nodes)]
+
+    @property
+    def interactions(self) -> list[tuple[str, ...]]:
+        """The sets of features whose joint effect is more than the sum of their own."""
+        joint = (lookup.features for lookup in self._lookups if len(lookup.features) > 1)
+        return [tuple(self.schema.names[node] for node in nodes) for nodes in joint]
+
+    @property
+    def descriptive_arcs(self) -> list[tuple[str, str]]:
+        acting = {frozenset(pair) for names in self.interactions for pair in combinations(names, 2)}
+        return [arc for arc in self.arcs if frozenset(arc) not in acting]
+
+    @property
+    def description(self) -> DiscriminativeDescription:
+        return DiscriminativeDescription(self)
+
+    def to_record(self) -> dict[str, Any]:
+        background = self.background
+        return {
+            "terms": [_term_record(lookup) for lookup in self._lookups],
+            "constraints": self.constraints,
+            "bands": [bands.tolist() for bands in background.bands],
+            "parents": [[child, list(parents)] for child, parents in background.parents.items()],
+            "singles": [single.tolist() for single in background.singles],
+            "links": [[*arc, link.tolist()] for arc, link in background.links.items()],
+            "class_shares": background.class_shares.tolist(),
+        }
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], schema: Schema) -> Self:
+        background = _background_from(record, schema)
+        lookups = [_term_from(term, background, schema) for term in record["terms"]]
+        return cls(schema, lookups, background, [str(each) for each in record["constraints"]])
+
+
+def for_each_class(scores: np.ndarray) -> np.ndarray:
+    """Two classes are fitted and stored as one score: the log-odds of the second."""
+    return np.concatenate([np.zeros_like(scores), scores], -1) if scores.shape[-1] == 1 else scores
+
+
+def _term_record(lookup: Lookup) -> dict[str, Any]:
+    stored = slice(1 if lookup.values.shape[-1] == 2 else 0, None)
+    draws = lookup.values[None] if lookup.draws is None else lookup.draws
+    departures = (draws - lookup.values)[..., stored].astype("<f2")
+    return {
+        "features": list(lookup.features),
+        "scores": lookup.values[..., stored].ravel().tolist(),
+        "departures": base64.b64encode(departures.tobytes()).decode(),
+    }
+
+
+def _term_from(record: dict[str, Any], background: Background, schema: Schema) -> Lookup:
+    features, n_classes = tuple(record["features"]), len(schema.classes)
+    if features:
+        _check_clique(features, background.parents)
+    groups = tuple(background.bands[node] for node in features) if len(features) > 1 else None
+    shape = [each.max() + 1 for each in groups] if groups else [schema.sizes[n] for n in features]
+    shape.append(1 if n_classes == 2 else n_classes)
+    values = for_each_class(_numbers(record["scores"], shape))
+    departures = np.frombuffer(base64.b64decode(record["departures"], validate=True), "<f2")
+    draws = values + for_each_class(_numbers(departures, [-1, *shape]))
+    return Lookup(features, values, groups, draws=draws)
+
+
+def _background_from(record: dict[str, Any], schema: Schema) -> Background:
+    sizes = schema.sizes[:-1]
+    bands = [
+        _numbers(each, [size]).astype(np.int32)
+        for each, size in zip(record["bands"], sizes, strict=True)
+    ]
+    if any(each.min() < 0 or each.max() >= len(each) for each in bands):
+        raise ValueError("its bands are not valid")
+    parents: dict[int, tuple[int, ...]] = {}
+    for child, others in record["parents"]:
+        if others:
+            _check_clique(others, parents)
+        if np.prod([bands[node].max() + 1.0 for node in others]) * sizes[child] > MAX_TABLE_CELLS:
+            raise ValueError("a table is too large")
+        parents[child] = tuple(others)
+    if sorted(child for child, _ in record["parents"]) != list(range(len(sizes))):
+        raise ValueError("the tables do not match the columns")
+    links = {
+        (parent, child): _numbers(link, [bands[parent].max() + 1, bands[child].max() + 1])
+        for parent, child, link in record["links"]
+    }
+    if any(parent not in parents[child] for parent, child in links):
+        raise ValueError("a table belongs to no arc")
+    singles = [_numbers(each, [size]) for each, size in zip(record["singles"], sizes, strict=True)]
+    return Background(
+        parents, bands, singles, links, _numbers(record["class_shares"], schema.sizes[-1:])
+    )
+
+
+def _check_clique(nodes: Sequence[int], parents: dict[int, tuple[int, ...]]) -> None:
+    known = all(type(node) is int and node in parents for node in nodes)
+    if not known or not all(a in parents[b] or b in parents[a] for a, b in combinations(nodes, 2)):
+        raise ValueError("a table's features are not all adjacent")
+
+
+def _numbers(given: Any, shape: Sequence[int]) -> np.ndarray:
+    numbers = np.array(given, float).reshape(shape)
+    if not numbers.size or not (np.abs(numbers) < LARGEST_SCORE).all():
+        raise ValueError("a table's numbers are not valid")
+    return numbers

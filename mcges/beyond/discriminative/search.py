@@ -1,0 +1,183 @@
+"""The search for the terms: every feature's own effect, then the interactions that earn a place."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from mcges.beyond.discriminative.bands import banding
+from mcges.beyond.discriminative.binning import Feature
+from mcges.beyond.discriminative.chordal import Limits, Parents, triangulated
+from mcges.beyond.discriminative.laplace import Fit
+from mcges.beyond.discriminative.likelihood import Likelihood, Mapper, prior_scores
+from mcges.beyond.discriminative.rows import Rows
+from mcges.beyond.discriminative.screening import SHAPES_OF_ORDERED, Screen
+from mcges.beyond.discriminative.strengths import learn_strengths, started
+from mcges.beyond.discriminative.terms import (
+    Term,
+    even_steps,
+    interaction,
+    intercept,
+    main_effect,
+    steps_following,
+)
+from mcges.errors import InputError, Option
+from mcges.graph.constraints import Constraints
+from mcges.progress import Progress
+
+SEARCH_ROWS = 2**15
+ROUNDS, ADDED_PER_ROUND, MOST_INTERACTIONS, MOST_TRIED = 5, 5, 24, 200
+MOST_TERM_CELLS = 2_000
+MOST_FAMILY_CELLS = 200_000  # written out in full, for each class
+MOST_REQUIRED_CELLS = 2_000_000
+STATES_PER_BAND = 1.5  # about so many remain, once like neighbours are merged
+
+
+class Search:
+    def __init__(
+        self, rows: Rows, features: Sequence[Feature], constraints: Constraints, mapper: Mapper
+    ) -> None:
+        self.rows, self.features, self.constraints, self.mapper = (
+            rows,
+            features,
+            constraints,
+            mapper,
+        )
+        self.likelihood = Likelihood(rows.sample(SEARCH_ROWS), mapper)
+        self.steps = [even_steps(feature) for feature in features]
+        self.required = [
+            tuple(sorted(arc)) for arc in np.argwhere(constraints.required[:-1]).tolist()
+        ]
+        self.tried: set[tuple[int, ...]] = set(self.required)
+        self.n_candidates = 0
+
+    def run(self, progress: Progress) -> Fit:
+        """The terms found, fitted to all the rows."""
+        progress("Fitting each feature's effect", 0, ROUNDS + 2)
+        terms = self._main_effects()
+        self.bandings = list(
+            self.mapper(lambda each: banding(*each), zip(self.features, self.steps, strict=True))
+        )
+        self.limits = self._limits()
+        terms = self._with_interactions(terms, progress)
+        progress("Fitting the tables", ROUNDS + 1, ROUNDS + 2)
+        on_sample = self.likelihood.rows is not self.rows
+        if on_sample:
+            terms[0].coefficients += prior_scores(self.rows) - prior_scores(self.likelihood.rows)
+            self.likelihood = Likelihood(self.rows, self.mapper)
+        fit = Fit(self.likelihood, terms)
+        learn_strengths(fit, 1 if on_sample else 2)
+        fit.maximise(20, 0.01)
+        return fit
+
+    def graph(self, terms: Sequence[Term]) -> Parents:
+        """Over the features that interact, or that have a required arc."""
+        smallest = triangulated(self._cliques(terms), self.limits)
+        return self._last_graph if smallest is None else smallest
+
+    def _cliques(self, terms: Sequence[Term]) -> list[tuple[int, ...]]:
+        return [*self.required, *(term.features for term in terms if len(term.features) > 1)]
+
+    def _main_effects(self) -> list[Term]:
+        """Fitted twice: the first fit shows where each number needs its finest steps."""
+        first = self._unfitted_main_effects()
+        first[0].coefficients += prior_scores(self.likelihood.rows)
+        fit = Fit(self.likelihood, first)
+        fit.maximise(4, 1.0)
+        fit.measure_curvature()
+        learn_strengths(fit, 3)
+        terms = [first[0], *self.mapper(self._with_new_steps, first[1:])]
+        learn_strengths(Fit(self.likelihood, terms), 1)
+        return terms
+
+    def _unfitted_main_effects(self) -> list[Term]:
+        nodes = np.flatnonzero(~self.constraints.forbidden[-1, :-1]).tolist()
+        effects = (main_effect(node, self.features[node], self.steps[node]) for node in nodes)
+        terms = [intercept(), *filter(None, effects)]
+        return [started(term, self.likelihood.n_scores) for term in terms]
+
+    def _with_new_steps(self, old: Term) -> Term:
+        (node,) = old.features
+        feature = self.features[node]
+        if feature.n_ordered <= 2:
+            return old
+        self.steps[node] = steps_following(feature, old.table)
+        term = main_effect(node, feature, self.steps[node]) or old
+        shapes = term.shapes.toarray()
+        spread = shapes * np.exp(2 * old.log_scales).repeat(term.widths)
+        kernel = spread @ shapes.T + 1e-6 * np.eye(len(shapes))
+        term.coefficients, term.log_scales = (
+            spread.T @ np.linalg.solve(kernel, old.table),
+            old.log_scales,
+        )
+        return term
+
+    def _limits(self) -> Limits:
+        sizes = {
+            node: len(feature.counts)
+            if feature.fixed
+            else min(len(feature.counts), STATES_PER_BAND * len(each.shapes))
+            for node, (feature, each) in enumerate(zip(self.features, self.bandings, strict=True))
+        }
+        limits = Limits(self.constraints, sizes, MOST_REQUIRED_CELLS)
+        parents = triangulated(self.required, limits)
+        if parents is None:
+            raise InputError(
+                "MGD links the parents of each feature to each other, and cannot do so for the ",
+                Option("required_arcs"),
+                " without a forbidden arc, too many parents or too large a table. Require fewer.",
+            )
+        self._last_graph = parents
+        needed = [limits.cells([child, *others]) for child, others in parents.items()]
+        return replace(limits, most_cells=max([MOST_FAMILY_CELLS, *needed]))
+
+    def _with_interactions(self, terms: list[Term], progress: Progress) -> list[Term]:
+        ranked = [term.features[0] for term in sorted(terms[1:], key=lambda term: -term.evidence)]
+        widths = {node: width for node in ranked if (width := self._width(node))}
+        terms = terms + [self._interaction(pair) for pair in self.required if {*pair} <= {*widths}]
+        if self.constraints.max_parents == 0:
+            return terms
+        screen = Screen(self.likelihood, dict(enumerate(self.bandings)), widths)
+        for done in range(ROUNDS):
+            progress("Searching for interactions", done + 1, ROUNDS + 2)
+            room = MOST_INTERACTIONS - sum(len(term.features) > 1 for term in terms)
+            added = list(islice(self._admitted(screen, terms), max(0, min(room, ADDED_PER_ROUND))))
+            if not added:
+                break
+            terms = terms + added
+            learn_strengths(Fit(self.likelihood, terms), 2)
+            if (kept := list(filter(self._stays, terms))) != terms:
+                terms = kept
+                learn_strengths(Fit(self.likelihood, terms), 0)
+        self.n_candidates = screen.n_tested
+        return terms
+
+    def _admitted(self, screen: Screen, terms: Sequence[Term]) -> Iterator[Term]:
+        """The best new candidates that the graph has room for."""
+        cliques = self._cliques(terms)
+        pairs = [term for term in terms if len(term.features) == 2]
+        candidates = screen.candidates(pairs, triples=self.constraints.max_parents > 1)
+        new = (candidate for candidate in candidates if candidate.features not in self.tried)
+        for features, log_scale in islice(new, MOST_TRIED):
+            self.tried.add(features)
+            n_cells = np.prod([len(self.bandings[node].shapes) for node in features])
+            if n_cells <= MOST_TERM_CELLS and (
+                graph := triangulated([*cliques, features], self.limits)
+            ):
+                self._last_graph = graph
+                cliques.append(features)
+                term = self._interaction(features)
+                term.log_scales[:] = log_scale
+                yield term
+
+    def _interaction(self, features: tuple[int, ...]) -> Term:
+        term = interaction(features, [self.bandings[node] for node in features])
+        return started(term, self.likelihood.n_scores)
+
+    def _width(self, node: int) -> int:
+        width = self.bandings[node].shapes.shape[1]
+        return min(width, SHAPES_OF_ORDERED) if self.features[node].n_ordered > 1 else width
+
+    def _stays(self, term: Term) -> bool:
+        return len(term.features) < 2 or term.evidence >= 0 or term.features in self.required
