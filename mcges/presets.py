@@ -57,8 +57,8 @@ LEARNERS = {
         "BayesianTreeClassifier", {"BCART": {}}, "posterior.trees.model.TreeModel"
     ),
 }
-AUTO = "MG+"  # what `auto` stands for: the one preset that may change between releases
-COMPARED = ("NB", "TAN", "AODE", "MG_NB", "auto")  # by `mcges compare`, unless it is told others
+AUTO = "MGD"  # what `auto` stands for: the one preset that may change between releases
+COMPARED = ("NB", "TAN", "AODE", "MG_NB", "MGE", "auto")  # by `mcges compare`, unless told others
 
 PRESETS = {
     name: Preset(key, params)

@@ -17,14 +17,14 @@ class DiscriminativeDescription(Description["DiscriminativeNetwork"]):
         ]
         return Outline(f", with {counted(len(together), 'interaction')}", "Interactions", together)
 
-    def structure(self) -> str:
+    def structure(self, whole: bool) -> str:
         n_arcs, n_describing = len(self.model.arcs), len(self.model.descriptive_arcs)
         return (
             f"The network has {counted(n_arcs, 'arc')} among features: {n_arcs - n_describing} "
             f"for the prediction, and {n_describing} that only describe the features."
         )
 
-    def text(self) -> str:
+    def text(self, whole: bool = False) -> str:
         model = self.model
         describing = set(model.descriptive_arcs)
         lists = {
@@ -44,4 +44,4 @@ class DiscriminativeDescription(Description["DiscriminativeNetwork"]):
             for heading, lines in lists.items()
             if lines
         ]
-        return "\n\n".join([super().text(), *blocks])
+        return "\n\n".join([super().text(whole), *blocks])

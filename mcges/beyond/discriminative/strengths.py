@@ -21,6 +21,7 @@ TYPICAL_SCALES = {
 }
 """In log-odds, before any data. The centre of each kind but the first is learned about these."""
 CENTRE_SPREAD, OWN_SPREAD, INTERACTION_SPREAD = 1.0, 0.7, 1.0  # of a log scale
+FEW_COMPONENTS = 10  # of a kind: the more there are beyond these, the less is expected of each
 DEGREES_OF_FREEDOM = 3
 MOMENT = 2
 DAMPING = 0.7  # as overlapping terms all move at once
@@ -92,7 +93,8 @@ def _posterior_scales(likelihoods: np.ndarray, kind: str) -> np.ndarray:
     given_centre = (1 + distances**2 / DEGREES_OF_FREEDOM) ** (-(DEGREES_OF_FREEDOM + 1) / 2)
     given_centre /= given_centre.sum(axis=1, keepdims=True)
     centres = np.log(likelihoods @ given_centre.T).sum(axis=0)
-    centres -= ((LOG_SCALES - np.log(TYPICAL_SCALES[kind])) / CENTRE_SPREAD) ** 2 / 2
+    typical = TYPICAL_SCALES[kind] * min(1, FEW_COMPONENTS / len(likelihoods))
+    centres -= ((LOG_SCALES - np.log(typical)) / CENTRE_SPREAD) ** 2 / 2
     posterior = likelihoods * (np.exp(centres - centres.max()) @ given_centre)
     return np.log(posterior @ np.exp(MOMENT * LOG_SCALES) / posterior.sum(axis=1)) / MOMENT
 
