@@ -16,7 +16,17 @@ if TYPE_CHECKING:
 
     from mcges.posterior.networks import NetworkPosterior
 
-SETTINGS = (*CHAIN_OPTIONS, "seed", "jobs", "threshold", "exact", "equivalent_sample_size", "bins")
+SETTINGS = (
+    *CHAIN_OPTIONS,
+    "seed",
+    "jobs",
+    "candidates",
+    "target",
+    "threshold",
+    "exact",
+    "equivalent_sample_size",
+    "bins",
+)
 SHOWN = 60  # arcs; the rest are in arcs.csv
 
 threshold_option = click.option(
@@ -37,8 +47,20 @@ threshold_option = click.option(
     help="What is known beforehand. A Python file is run as code.  "
     "[default: uniform over DAGs with at most 3 parents for a variable]",
 )
-@chain_options(steps="10,000, or 50,000 for a Python prior")
+@chain_options(steps="10,000; 4,000 for over 157 variables; 50,000 for a Python prior")
 @threshold_option
+@click.option(
+    "--candidates",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Choose each variable's parents from only N others: an approximation for wide tables.  "
+    "[default: all, or up to 20 where all would be too many]",
+)
+@click.option(
+    "--target",
+    metavar="COL",
+    help="The column that model.json predicts.  [default: the last with categories]",
+)
 @click.option("--exact", is_flag=True, help="Compute arcs.csv exactly: ordered or few variables.")
 @click.option(
     "--equivalent-sample-size", default=1.0, show_default=True, metavar="N", help="Of BDeu."
@@ -55,7 +77,8 @@ threshold_option = click.option(
 def network(data: str, out: Path, **options: Any) -> None:
     """Sample Bayesian networks over the columns of DATA, and give each arc's probability.
 
-    DATA is a file, or a name from `mcges datasets`.
+    DATA is a file, or a name from `mcges datasets`. Also writes the probability of each ancestor
+    and Markov blanket, the most probable network as map.bif, and model.json for `mcges query`.
     """
     from mcges.api.sampling import make_folder, run_network_sampler
     from mcges.posterior.networks.outputs import TABLES
@@ -109,6 +132,8 @@ def _show_consensus(arcs: "pd.DataFrame", threshold: float) -> None:
 def _show_accuracy(posterior: "NetworkPosterior", exact: "pd.DataFrame | None") -> None:
     if len(posterior.by_chain) > 1:
         click.echo(f"The chains differ by at most {posterior.spread:.3f} on any arc.")
+    if posterior.candidates is not None:
+        click.echo("An approximation: only the candidate parents in sample.json were considered.")
     if exact is not None:
         both = exact.merge(posterior.arcs, on=["parent", "child"])
         error = (both.probability_x - both.probability_y).abs().max()

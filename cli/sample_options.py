@@ -21,6 +21,9 @@ CHAIN_OPTIONS = (
     "samples",
     "temperatures",
     "moves",
+    "until_converged",
+    "time_limit",
+    "resume",
 )
 _COUNT = click.IntRange(min=1)
 
@@ -39,6 +42,23 @@ def chain_options(steps: str, samples: int = 1000) -> Callable[[Any], Any]:
             help="Folder for the results.",
         ),
         _option("--steps", None, _COUNT, f"Steps in each chain.  [default: {steps}]"),
+        click.option(
+            "--until-converged",
+            is_flag=True,
+            help="After --steps, go on doubling the steps until the diagnostics pass.",
+        ),
+        click.option(
+            "--time-limit",
+            type=click.FloatRange(0, min_open=True),
+            metavar="SECONDS",
+            help="Stop sampling after this long, and write the samples so far.",
+        ),
+        click.option(
+            "--resume",
+            is_flag=True,
+            help="Continue the run in --out: to --steps if that is more than it was to take, or "
+            "else to its end, or else as far again.",
+        ),
         _option("--chains", 4, _COUNT, "Independent chains."),
         _option("--burn-in", 0.25, click.FloatRange(0, 0.9), "Share of the steps to drop."),
         _option("--samples", samples, _COUNT, "Samples to keep from each chain."),
@@ -65,12 +85,18 @@ def _option(name: str, default: Any, kind: Any, text: str) -> Callable[[Any], An
 
 def finish(run: "Run", out: Path) -> None:
     """Say where the results are. An interrupted run says so, and exits as any other would."""
-    if not run.partial:
-        click.echo(f"Results are in {out}", err=True)
-        return
-    click.echo(
-        f"Interrupted after {run.steps[-1]:,} of {run.schedule.steps:,} steps. "
-        f"The samples so far are in {out}, marked as partial.",
-        err=True,
-    )
-    raise click.exceptions.Exit(INTERRUPTED)
+    done, planned = run.steps[-1], run.schedule.steps
+    again = "To go on, repeat the command with --resume."
+    if run.partial:
+        cause = "The time limit was reached" if run.timed_out else "Interrupted"
+        click.echo(
+            f"{cause} after {done:,} of {planned:,} steps. "
+            f"The samples so far are in {out}, marked as partial. {again}",
+            err=True,
+        )
+        raise click.exceptions.Exit(0 if run.timed_out else INTERRUPTED)
+    if run.timed_out:
+        click.echo(f"The time limit was reached before the diagnostics passed. {again}", err=True)
+    elif run.schedule.until_converged or run.schedule.resume:
+        click.echo(f"Each chain has taken {done:,} steps.", err=True)
+    click.echo(f"Results are in {out}", err=True)

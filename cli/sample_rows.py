@@ -13,7 +13,8 @@ from .table_options import check_output
 def rows(network: str, count: int, seed: int, output: str | None) -> None:
     """Draw rows of data from NETWORK, as CSV.
 
-    NETWORK is a BIF file, or one of alarm, asia, child, hailfinder, insurance, parity and sachs.
+    NETWORK is a BIF file, or one of alarm, asia, child, hailfinder, insurance, parity, parity2
+    and sachs.
     """
     from mcges.datasets.networks import load_network
     from mcges.tables.files.writing import csv_text, write_csv

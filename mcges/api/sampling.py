@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from mcges.errors import InputError, McgesWarning, Option
 from mcges.files import is_there, user_path
 from mcges.model.drawing.figures import save_figure
 from mcges.model.file import save_model
+from mcges.posterior.mcmc.checkpoint import CHECKPOINT_FILE
 from mcges.posterior.mcmc.diagnostics import warn_if_unmixed
 from mcges.posterior.networks import outputs as network_files
 from mcges.posterior.networks.comparison import THRESHOLD, check_threshold, count_statuses
@@ -24,6 +26,7 @@ from mcges.posterior.trees import outputs as tree_files
 from mcges.posterior.trees.estimator import UNMIXED, BayesianTreeClassifier, BayesianTreeRegressor
 from mcges.posterior.trees.sampling import TreePosterior
 from mcges.progress import Progress, no_progress
+from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.writing import write_csv
 from mcges.tables.labelled import LabelledTable
 
@@ -34,6 +37,7 @@ def run_network_sampler(
     prior: AnyPrior = None,
     *,
     name: str = "data",
+    target: str | None = None,
     threshold: float = THRESHOLD,
     exact: bool = False,
     equivalent_sample_size: float = 1.0,
@@ -50,12 +54,14 @@ def run_network_sampler(
         The folder for the results.
     name : str
         What `sample.json` calls the data.
+    target : str, optional
+        The variable that `model.json` predicts: by default the last that has categories.
     threshold : float
         The probability at which an arc is drawn in `consensus.png`.
     exact : bool
         Compute `arcs.csv` with `exact_arc_probabilities`, not from the samples.
     data, prior, equivalent_sample_size, bins, prior_only, progress, **chains
-        As for `sample_networks`.
+        As for `sample_networks`. With `resume=True`, the run in `out` is continued.
 
     Returns
     -------
@@ -64,7 +70,10 @@ def run_network_sampler(
         What `arcs.csv` holds.
     """
     check_threshold(threshold)
+    if target is not None:
+        ColumnFinder(name, list(map(str, data.columns))).require(target, "to predict")
     folder = make_folder(out)
+    chains.setdefault("checkpoint", folder / CHECKPOINT_FILE)
     model: dict[str, Any] = {"equivalent_sample_size": equivalent_sample_size, "bins": bins}
     model["prior_only"] = prior_only
     known = exact_arc_probabilities(data, prior, **model, progress=progress) if exact else None
@@ -73,6 +82,7 @@ def run_network_sampler(
     about = {"data": name, "rows": len(data), "prior": prior, **model, "exact": exact}
     about["moves"] = chains.get("moves")
     network_files.write_results(folder, posterior, arcs, threshold, about)
+    network_files.write_models(folder, posterior, target, equivalent_sample_size)
     return posterior, arcs
 
 
@@ -88,7 +98,8 @@ def run_tree_sampler(
     Parameters
     ----------
     estimator : BayesianTreeClassifier or BayesianTreeRegressor
-        It holds the prior and the settings of the chains, and is left fitted.
+        It holds the prior and the settings of the chains, and is left fitted. With `resume=True`,
+        the run in `out` is continued.
     table : LabelledTable
         From `load_table` or `load_dataset`.
     out : str or Path
@@ -102,6 +113,8 @@ def run_tree_sampler(
     estimator.check_params()
     folder = make_folder(out)
     estimator.partial_ = False
+    own = estimator.checkpoint
+    estimator.checkpoint = own or folder / CHECKPOINT_FILE
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", UNMIXED)  # a more exact one follows
         try:
@@ -109,15 +122,17 @@ def run_tree_sampler(
         except KeyboardInterrupt:
             if not estimator.partial_:
                 raise
+        finally:
+            estimator.checkpoint = own
     target, regression = table.labels.name, isinstance(estimator, BayesianTreeRegressor)
     about = {"data": table.name, "target": target, "regression": regression}
     about |= {key: vars(estimator)[key] for key in ("prior", "prior_only", "temperatures", "moves")}
     about["settings"] = estimator.settings_.model_dump()
     tree_files.write_tree_files(folder, estimator.posterior_, str(target), about)
     if isinstance(estimator, BayesianTreeClassifier):
-        jobs, estimator.n_jobs = estimator.n_jobs, None  # the file is the same for any jobs
-        save_model(estimator, folder / "model.json")
-        estimator.n_jobs = jobs
+        # The same samples give the same file, wherever and however they were drawn.
+        saved = copy(estimator).set_params(n_jobs=None, checkpoint=None, resume=False)
+        save_model(saved, folder / "model.json")
     elif (folder / "model.json").exists():
         message = f"{folder / 'model.json'} is from an earlier run, as regression writes no model."
         warnings.warn(message, McgesWarning, stacklevel=1)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from mcges.datasets.bif import read_bif
 from mcges.datasets.known_network import KnownNetwork
-from mcges.datasets.parity import parity_network
+from mcges.datasets.parity import SHAPES, parity_network
 from mcges.errors import InputError, suggest
 from mcges.files import is_there, user_path
 
-NETWORKS = ("alarm", "asia", "child", "hailfinder", "insurance", "parity", "sachs")
+NETWORKS = ("alarm", "asia", "child", "hailfinder", "insurance", "parity", "parity2", "sachs")
 
 
 def load_network(source: str | Path) -> KnownNetwork:
@@ -20,7 +20,7 @@ def load_network(source: str | Path) -> KnownNetwork:
     name = str(source).lower()
     if name not in NETWORKS:
         raise InputError(f"There is no file or network {str(source)!r}. {suggest(name, NETWORKS)}")
-    if name == "parity":
-        return parity_network()
+    if name in SHAPES:
+        return parity_network(name)
     with as_file(files("mcges.data") / "networks" / f"{name}.bif") as path:
         return read_bif(path)

@@ -12,7 +12,12 @@ from mcges.cli.main import main
 
 ROOT = Path(__file__).parents[2]
 FILES = {
+    "ancestors.csv",
     "arcs.csv",
+    "checkpoint.npz",
+    "map.bif",
+    "markov_blankets.csv",
+    "model.json",
     "arcs_by_chain.csv",
     "consensus.png",
     "diagnostics.csv",

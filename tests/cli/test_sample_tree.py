@@ -16,6 +16,7 @@ QUICK = ("--steps", 3000, "--chains", 2, "--samples", 50)
 FILES = {
     *(f"{tree}.{kind}" for tree in ("map", "highest-likelihood") for kind in ("txt", "svg", "png")),
     *("features.csv", "diagnostics.csv", "traces.png", "sample.json", "model.json"),
+    "checkpoint.npz",
 }
 
 

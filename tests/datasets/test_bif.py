@@ -23,6 +23,7 @@ SIZES = {
     "hailfinder": (56, 66),
     "insurance": (27, 52),
     "parity": (22, 31),
+    "parity2": (100, 53),
     "sachs": (11, 17),
 }
 
@@ -43,7 +44,7 @@ def test_the_copies_are_those_of_pgmpy():
     originals = Path(find_spec("pgmpy").origin).parent / "utils" / "example_models"
     if not (originals / "asia.bif.gz").is_file():
         pytest.skip("this release of pgmpy does not hold the files")
-    for name in set(NETWORKS) - {"parity"}:
+    for name in set(NETWORKS) - {"parity", "parity2"}:
         original = gzip.decompress((originals / f"{name}.bif.gz").read_bytes())
         assert (FOLDER / f"{name}.bif").read_bytes() == original
 

@@ -16,7 +16,8 @@ from mcges.posterior.mcmc.chains import Run
 from mcges.posterior.mcmc.diagnostics import Diagnosis, mixing_warning, traced
 from mcges.tables.files.writing import write_csv
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which only adds keys to version 1
+UNRECORDED = ("jobs", "checkpoint", "resume")  # they do not describe the result
 DIAGNOSTICS_FILE = "diagnostics.csv"
 
 
@@ -32,12 +33,15 @@ def write_run_files(
     panels = {_heading(found[name]): values for name, values in traced(run, size).items()}
     title = marked("Traces of the chains", run)
     save_figure(draw_traces(run.steps, panels, run.n_burned, title), out / "traces.png")
-    schedule = {name: value for name, value in asdict(run.schedule).items() if name != "jobs"}
+    schedule = {
+        name: value for name, value in asdict(run.schedule).items() if name not in UNRECORDED
+    }
     record = {
         "format": "mcges-sample",
         "version": FORMAT_VERSION,
         "mcges": __version__,
         "partial": run.partial,
+        "timed_out": run.timed_out,
         "steps_done": run.steps[-1],
         "samples_kept": len(run.models),
         "warning": mixing_warning(diagnoses),
@@ -54,7 +58,7 @@ def _named(value: Any) -> Any:
 
 
 def marked(title: str, run: Run) -> str:
-    """A picture's title, which says so if the run was interrupted."""
+    """A picture's title, which says so if the run was cut short."""
     return f"{title} (partial: {run.steps[-1]:,} steps)" if run.partial else title
 
 

@@ -23,8 +23,6 @@ class Task(Protocol):
 
     def work(self) -> bool: ...
 
-    def result(self) -> Any: ...
-
 
 Action = Callable[[Sequence[Task]], list[Any]]
 Worker = Callable[[Action], Callable[[], list[Any]]]
@@ -45,8 +43,9 @@ class Pool(ExitStack):
         """Work for a moment, and say how far each task has come."""
         return self._each(_work)
 
-    def results(self) -> list[Any]:
-        return self._each(_results)
+    def call(self, method: str, *arguments: Any) -> list[Any]:
+        """What a method of each task returns."""
+        return self._each(partial(_call, method, arguments))
 
     def _each(self, action: Action) -> list[Any]:
         try:
@@ -87,8 +86,8 @@ def _work(tasks: Sequence[Task]) -> list[int]:
     return [task.done for task in tasks]
 
 
-def _results(tasks: Sequence[Task]) -> list[Any]:
-    return [task.result() for task in tasks]
+def _call(method: str, arguments: tuple[Any, ...], tasks: Sequence[Task]) -> list[Any]:
+    return [getattr(task, method)(*arguments) for task in tasks]
 
 
 @contextmanager

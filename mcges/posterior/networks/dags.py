@@ -19,17 +19,27 @@ def dag_of(adjacency: np.ndarray) -> Dag:
 
 def adjacency_of(dag: Dag) -> np.ndarray:
     adjacency = np.zeros((len(dag), len(dag)), bool)
-    children = [child for child, parents in enumerate(dag) for _ in parents]
-    adjacency[[parent for parents in dag for parent in parents], children] = True
+    adjacency[_ends(dag)] = True
     return adjacency
+
+
+def _ends(dag: Dag) -> tuple[list[int], list[int]]:
+    children = [child for child, parents in enumerate(dag) for _ in parents]
+    return [parent for parents in dag for parent in parents], children
+
+
+def reordered(dag: Dag, order: Sequence[int]) -> Dag:
+    """The same graph, with the node `order[i]` numbered i."""
+    numbers = {node: at for at, node in enumerate(order)}
+    return tuple(tuple(sorted(numbers[parent] for parent in dag[node])) for node in order)
 
 
 def named_arcs(dag: Dag, nodes: Sequence[str]) -> list[tuple[str, str]]:
     return [(nodes[parent], nodes[child]) for child, each in enumerate(dag) for parent in each]
 
 
-def arc_frequencies(draws: Sequence[Draw]) -> np.ndarray:
-    counts = np.zeros((len(draws[0].model),) * 2)
+def arc_counts(draws: Sequence[Draw], n_nodes: int) -> np.ndarray:
+    counts = np.zeros((n_nodes, n_nodes))
     for dag, count in Counter(draw.model for draw in draws).items():
-        counts[adjacency_of(dag)] += count
-    return counts / len(draws)
+        counts[_ends(dag)] += count
+    return counts

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,13 @@ from mcges.errors import InputError, McgesWarning
 from mcges.model.estimator import BaseClassifier
 from mcges.parameters import FUNCTION, JOBS, NONE, SEED, instance, number, whole
 from mcges.posterior.mcmc.chains import Schedule
+from mcges.posterior.networks.dags import reordered
 from mcges.posterior.networks.likelihood import FamilyScorer
 from mcges.posterior.networks.model import SampledNetworks
-from mcges.posterior.networks.posterior import arc_table
+from mcges.posterior.networks.posterior import NetworkPosterior, arc_table
 from mcges.posterior.networks.prior import DEFAULT_MAX_PARENTS
 from mcges.posterior.networks.sampling import AnyPrior, posterior_of
+from mcges.posterior.networks.training import as_training_data
 from mcges.posterior.networks.variables import check_width
 from mcges.posterior.programs.loading import is_python_prior
 from mcges.progress import Progress
@@ -108,12 +110,36 @@ class PosteriorNetworkClassifier(BaseClassifier):
         posterior = posterior_of(data.names, scorer, prior, self._schedule(), progress=progress)
         if posterior.partial:
             raise KeyboardInterrupt
-        self.mixing_warning_ = posterior.warning
-        if self.mixing_warning_:
+        if posterior.warning:
             warnings.warn(UNMIXED, McgesWarning, stacklevel=2)
-        self._arc_probabilities = posterior.matrix.round(6).tolist()
-        dags = posterior.run.models
-        kept = [dags[at * len(dags) // self.n_networks] for at in range(self.n_networks)]
+        return self._model_of(posterior, data)
+
+    @classmethod
+    def from_posterior(
+        cls, posterior: NetworkPosterior, target: str | None = None, **params: Any
+    ) -> Self:
+        """The networks that `sample_networks` drew, as a fitted classifier to query or save.
+
+        Parameters
+        ----------
+        target : str, optional
+            The variable that `predict` predicts: by default the last that has categories.
+        **params
+            `n_networks`, and the `equivalent_sample_size` with which they were sampled.
+        """
+        classifier, data = cls(**params), as_training_data(posterior, target)
+        classifier.check_params()
+        classifier.n_candidates_ = 0
+        classifier.feature_names_in_ = np.array(data.names[:-1], object)
+        classifier._adopt(classifier._model_of(posterior, data))
+        return classifier
+
+    def _model_of(self, posterior: NetworkPosterior, data: TrainingData) -> SampledNetworks:
+        order = [posterior.nodes.index(name) for name in data.names]
+        self.mixing_warning_ = posterior.warning
+        self._arc_probabilities = posterior.matrix[np.ix_(order, order)].round(6).tolist()
+        dags, count = posterior.run.models, self.n_networks
+        kept = [reordered(dags[at * len(dags) // count], order) for at in range(count)]
         return SampledNetworks.fit(data, kept, self.equivalent_sample_size)
 
     def _default_prior(self, data: TrainingData) -> dict[str, Any]:

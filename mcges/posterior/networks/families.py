@@ -16,7 +16,9 @@ from mcges.progress import Progress, no_progress
 MAX_SCORED = 100_000_000
 MAX_SCORED_PER_NODE = 5_000_000
 MAX_KEPT = 20_000_000
-REMEDY = "Lower max_parents, give an ordering, forbid some arcs or use fewer columns."
+REMEDY = (
+    "Lower max_parents, give an ordering, forbid some arcs, or use fewer columns or candidates."
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from mcges.counts.cells import number_combinations, refine
 from mcges.counts.family_scores import bdeu_score, log_rising, totals
 from mcges.counts.smoothing import SMALLEST_PSEUDO_COUNT
 from mcges.errors import InputError
+from mcges.posterior.mcmc.checkpoint import fingerprint
 from mcges.posterior.networks.subsets import subset_ranks
 
 MAX_SHARED = 30_000_000  # sets of one size whose terms are remembered
@@ -38,6 +39,10 @@ class FamilyScorer:
         self.weights = np.bincount(numbers, weights).astype(float)[in_order]
         self.sizes, self.sample_size = np.asarray(sizes, np.int64), float(sample_size)
         self._known_terms: dict[int, np.ndarray] = {}
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.codes, self.weights, self.sizes, self.sample_size)
 
     def of_family(self, child: int, parents: tuple[int, ...]) -> float:
         as_array = np.array(parents, np.int64)

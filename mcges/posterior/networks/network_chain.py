@@ -1,7 +1,8 @@
-"""The compiled chain over networks, with parallel tempering."""
+"""The compiled chain over networks, with parallel tempering or, for many nodes, annealing."""
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from mcges.posterior.networks.parent_moves import (
     swap_log_ratio,
 )
 from mcges.posterior.networks.prior import IMPOSSIBLE
-from mcges.posterior.networks.score_table import ScoreTable
+from mcges.posterior.networks.score_table import ScoreTable, find_places, from_level
 
 MAX_STARTS = 200
 
@@ -32,7 +33,8 @@ class Tally:
 
     highest_likelihood: Draw
     highest_posterior: Draw
-    arc_frequencies: np.ndarray  # [parent, child], since the burn-in
+    arc_counts: np.ndarray  # [parent, child]
+    counted: range  # the steps in those counts
 
 
 class NetworkChain(Chain):
@@ -40,21 +42,29 @@ class NetworkChain(Chain):
 
     Neighbouring temperatures then offer to trade graphs, even and odd pairs in turn, which moves
     a graph along the ladder faster than random pairs do (Syed et al., 2022).
+
+    With `cooling_steps` there is one graph, which goes down the ladder in that many steps.
     """
 
-    def __init__(self, table: ScoreTable, statements: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        table: ScoreTable,
+        statements: np.ndarray,
+        cooling_steps: int | None,
+        rng: np.random.Generator,
+    ) -> None:
         self.table, self.statements, self.rng = table, statements, rng
+        self.cooling_steps = cooling_steps
         self.work = new_work(table)
-        starts = [graph_at(table, self._start()) for _ in table.betas]
-        self.graphs = Graph(*map(np.array, zip(*starts, strict=True)))  # one for each level
-        self.graph_at_level = np.arange(len(starts))
-        self.best = np.array([starts[0].places] * 2)  # by likelihood, and by posterior
-        self.arc_counts = np.zeros((len(starts[0].places),) * 2, np.int64)
+        starts = [self._start() for _ in table.betas[: None if cooling_steps is None else 1]]
+        self._hold(starts)
+        self.best = np.array([starts[0]] * 2)  # by likelihood, and by posterior
+        self.arc_counts = np.zeros((len(starts[0]),) * 2, np.int64)
         self.n_steps = self.n_burned = 0
 
     def advance(self, steps: int) -> None:
         state = (self.graphs, self.graph_at_level, self.work, self.best, self.arc_counts)
-        _advance(self.table, self.statements, *state, self.rng, self.n_steps, steps)
+        _advance(self._ladder(), self.statements, *state, self.rng, self.n_steps, steps)
         self.n_steps += steps
 
     def end_burn_in(self) -> None:
@@ -64,10 +74,38 @@ class NetworkChain(Chain):
         return self._draw_of(self.graphs.places[self.graph_at_level[0]])
 
     def summary(self) -> Tally:
-        frequencies = self.arc_counts / max(self.n_steps - self.n_burned, 1)
         peak = self._draw_of(self._climb(self.best[1]))
         likeliest = max(self._draw_of(self.best[0]), peak, key=lambda draw: draw.log_likelihood)
-        return Tally(likeliest, peak, frequencies)
+        return Tally(likeliest, peak, self.arc_counts.copy(), range(self.n_burned, self.n_steps))
+
+    def save(self) -> dict[str, Any]:
+        """Graphs go as their parent sets, since rounding can order the table's ties either way."""
+        places = np.vstack([self.graphs.places[self.graph_at_level], self.best])
+        return {
+            "graphs": self.table.parents.T[places],
+            "arc_counts": self.arc_counts,
+            "steps": (self.n_steps, self.n_burned, self.cooling_steps),
+            "generator": self.rng.bit_generator.state,
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        nodes = enumerate(saved["graphs"].swapaxes(0, 1))
+        places = np.column_stack([find_places(self.table, *node) for node in nodes])
+        self._hold(list(places[:-2]))
+        self.best, self.arc_counts = places[-2:].copy(), saved["arc_counts"]
+        self.n_steps, self.n_burned, self.cooling_steps = saved["steps"]
+        self.rng.bit_generator.state = saved["generator"]
+
+    def _hold(self, places: list[np.ndarray]) -> None:
+        graphs = [graph_at(self.table, each) for each in places]
+        self.graphs = Graph(*map(np.array, zip(*graphs, strict=True)))  # one for each level
+        self.graph_at_level = np.arange(len(graphs))
+
+    def _ladder(self) -> ScoreTable:
+        if self.cooling_steps is None:
+            return self.table
+        left = max(self.cooling_steps - self.n_steps, 0)
+        return from_level(self.table, left * len(self.table.betas) // (self.cooling_steps + 1))
 
     def _climb(self, places: np.ndarray) -> np.ndarray:
         """Give each node its best parents until none changes, as samples hold a few stray arcs.

@@ -1,22 +1,37 @@
 """The files that `mcges sample network` writes."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from mcges.errors import InputError, McgesWarning
+from mcges.files import write_file
 from mcges.model.drawing.figures import save_figure
 from mcges.model.drawing.network import Arc
+from mcges.model.export.networks import to_bif
 from mcges.posterior.mcmc.chains import Draw
 from mcges.posterior.mcmc.run_files import DIAGNOSTICS_FILE, marked, write_run_files
 from mcges.posterior.networks.arc_files import ARCS_FILE
 from mcges.posterior.networks.dags import named_arcs
+from mcges.posterior.networks.estimator import PosteriorNetworkClassifier
 from mcges.posterior.networks.pictures import consensus, draw_consensus
 from mcges.posterior.networks.posterior import NetworkPosterior, arc_table
+from mcges.posterior.networks.training import map_model
 from mcges.tables.files.writing import write_csv
 
-TABLES = (ARCS_FILE, "arcs_by_chain.csv", "map.csv", "highest_likelihood.csv", DIAGNOSTICS_FILE)
+RELATIONS = ("ancestors", "markov_blankets")
+TABLES = (
+    ARCS_FILE,
+    *(f"{name}.csv" for name in RELATIONS),
+    "arcs_by_chain.csv",
+    "map.csv",
+    "highest_likelihood.csv",
+    DIAGNOSTICS_FILE,
+)
 
 
 def write_results(
@@ -38,12 +53,16 @@ def write_results(
         "largest_difference_between_chains": posterior.spread,
         "probability_left_out_at_most": posterior.left_out,
         **{name: _described(draw) for name, draw in best.items()},
+        "approximate": posterior.candidates is not None,
+        "candidate_parents": posterior.candidates,
         "variables": {column.name: column.state_names for column in posterior.columns},
     }
     write_run_files(out, run, "arcs", posterior.diagnostics, record)
     write_csv(out / ARCS_FILE, arcs.round(12))
     chains = {f"chain_{at}": matrix for at, matrix in enumerate(posterior.by_chain, 1)}
     write_csv(out / "arcs_by_chain.csv", arc_table(nodes, posterior.matrix, **chains).round(12))
+    for name in RELATIONS:
+        write_csv(out / f"{name}.csv", getattr(posterior, name).round(12))
     for name, draw in best.items():
         table = pd.DataFrame(named_arcs(draw.model, nodes), columns=["parent", "child"])
         write_csv(out / f"{name}.csv", table)
@@ -53,6 +72,29 @@ def write_results(
     }
     for name, (title, drawn) in pictures.items():
         save_figure(draw_consensus(nodes, drawn, marked(title, run)), out / f"{name}.png")
+
+
+def write_models(
+    out: Path, posterior: NetworkPosterior, target: str | None, sample_size: float
+) -> None:
+    """model.json and map.bif."""
+    with _unless_refused(out / "model.json") as path:
+        settings = {"equivalent_sample_size": sample_size}
+        PosteriorNetworkClassifier.from_posterior(posterior, target, **settings).save(path)
+    with _unless_refused(out / "map.bif") as path, warnings.catch_warnings():
+        warnings.simplefilter("ignore", McgesWarning)  # the file's comments list respelt names
+        write_file(path, to_bif(map_model(posterior, sample_size)))
+
+
+@contextmanager
+def _unless_refused(path: Path) -> Iterator[Path]:
+    """A model that cannot be made costs no other result, and leaves no older one in its place."""
+    try:
+        yield path
+    except InputError as error:
+        if path.is_file():
+            path.unlink()
+        warnings.warn(McgesWarning(f"{path} was not written. ", error), stacklevel=1)
 
 
 def _described(draw: Draw) -> dict[str, float]:

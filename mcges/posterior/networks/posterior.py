@@ -1,7 +1,8 @@
 """What a run of chains says about the network."""
 
+from bisect import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,10 @@ import pandas as pd
 
 from mcges.posterior.mcmc.chains import Draw, Run
 from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, mixing_warning
-from mcges.posterior.networks.dags import Dag, arc_frequencies
+from mcges.posterior.networks import relations
+from mcges.posterior.networks.dags import Dag, arc_counts
+from mcges.posterior.networks.network_chain import Tally
+from mcges.posterior.programs.sampling import most_visited
 from mcges.tables.encoding.column import Column
 
 MAX_SPREAD = 0.1  # between two chains' probabilities for one arc
@@ -28,23 +32,26 @@ class NetworkPosterior:
     run: Run
     temperatures: int
     left_out: float = 0.0
-    """An upper bound on the posterior probability of the graphs that the chains cannot visit."""
+    """An upper bound on the posterior probability of the parent sets that were pruned."""
     columns: tuple[Column, ...] = ()
+    codes: np.ndarray | None = field(default=None, repr=False)
+    """The rows, as each column's states."""
+    candidates: dict[str, list[str]] | None = field(default=None, repr=False)
+    """Each variable's candidate parents, if the posterior is an approximation that has them."""
 
     @property
     def partial(self) -> bool:
-        """Whether Ctrl-C stopped the chains early."""
+        """Whether Ctrl-C or the time limit stopped the chains early."""
         return self.run.partial
 
     @cached_property
     def by_chain(self) -> np.ndarray:
-        """Each chain's arc probabilities. A partial run may not have reached its own tally."""
-        if self.partial:
-            return np.array([arc_frequencies(draws) for draws in self.run.draws])
-        return np.array([tally.arc_frequencies for tally in self.run.summaries])
+        """Each chain's arc probabilities."""
+        return np.array([self._frequencies(chain) for chain in range(len(self.run.history))])
 
-    @property
+    @cached_property
     def matrix(self) -> np.ndarray:
+        """The probability of each arc."""
         return self.by_chain.mean(axis=0)
 
     @property
@@ -53,13 +60,29 @@ class NetworkPosterior:
         return arc_table(self.nodes, self.matrix)
 
     @property
+    def ancestors(self) -> pd.DataFrame:
+        """The `probability` that a directed path leads from `ancestor` to `descendant`."""
+        table = arc_table(self.nodes, relations.frequencies(relations.ancestors, self.run.models))
+        return table.rename(columns={"parent": "ancestor", "child": "descendant"})
+
+    @property
+    def markov_blankets(self) -> pd.DataFrame:
+        """The `probability` that `member` is a parent, child or child's parent of `variable`."""
+        shares = relations.frequencies(relations.markov_blankets, self.run.models)
+        return arc_table(self.nodes, shares).rename(
+            columns={"parent": "variable", "child": "member"}
+        )
+
+    @property
     def networks(self) -> list[dict[str, list[str]]]:
         """The samples of all chains after the burn-in, repeats included."""
         return [self._named(dag) for dag in self.run.models]
 
     @property
     def map_draw(self) -> Draw:
-        return self.run.highest_posterior
+        """Many runs of a Python prior may give one graph, so there it is the most visited."""
+        compiled = isinstance(self.run.summaries[0], Tally)
+        return self.run.highest_posterior if compiled else most_visited(self.run)
 
     @property
     def highest_likelihood_draw(self) -> Draw:
@@ -68,7 +91,7 @@ class NetworkPosterior:
     @property
     def map_network(self) -> dict[str, list[str]]:
         """The most probable network found."""
-        return self._named(self.run.highest_posterior.model)
+        return self._named(self.map_draw.model)
 
     @property
     def highest_likelihood_network(self) -> dict[str, list[str]]:
@@ -106,6 +129,21 @@ class NetworkPosterior:
             f"{self._arc_name(parent, child)}), so the probabilities are not reliable. "
             "Run more steps."
         )
+
+    def _frequencies(self, chain: int) -> np.ndarray:
+        """From every step that the chain has counted since the burn-in, and else from its samples.
+
+        The count starts late in a run that was made longer, and not at all in one cut short.
+        """
+        run, n_nodes = self.run, len(self.nodes)
+        tally, draws = run.summaries[chain], run.history[chain][run.n_burned :]
+        burned = run.steps[run.n_burned - 1] if run.n_burned else 0
+        if not isinstance(tally, Tally) or tally.counted.start < burned or not tally.counted:
+            return arc_counts(draws, n_nodes) / len(draws)
+        earlier = draws[: bisect(run.steps, tally.counted.start) - run.n_burned]
+        spacing = run.steps[-1] / len(run.steps)
+        counts = tally.arc_counts + spacing * arc_counts(earlier, n_nodes)
+        return counts / (len(tally.counted) + spacing * len(earlier))
 
     def _arc_name(self, parent: int, child: int) -> str:
         return f"arc {self.nodes[parent]} -> {self.nodes[child]}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcges.graph.bitsets import pack
+from mcges.posterior.mcmc.checkpoint import fingerprint
 
 DEFAULT_MAX_PARENTS = 3
 IMPOSSIBLE = "No graph satisfies the prior. Allow smaller parent sets, or drop a constraint."
@@ -27,9 +28,14 @@ class NetworkPrior:
     def optional_parents(self, child: int) -> np.ndarray:
         return np.flatnonzero(self.allowed[:, child] & ~self.required[:, child])
 
-    def n_families(self, child: int) -> int:
-        n_optional = len(self.optional_parents(child))
+    def n_families(self, child: int, candidates: int | None = None) -> int:
+        n_optional = len(self.optional_parents(child)[:candidates])
         return sum(math.comb(n_optional, k) for k in range(len(self.size_log_weights[child])))
+
+    @property
+    def fingerprint(self) -> str:
+        sizes = np.concatenate(self.size_log_weights).round(9)
+        return fingerprint(self.allowed, self.required, self.statements, sizes)
 
     @property
     def packed_statements(self) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Networks whose prior is a Python function, on the generic sampler."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from math import inf
 from typing import Any
 
@@ -10,11 +9,10 @@ import numpy as np
 from mcges.errors import InputError, suggest
 from mcges.graph.cycles import find_cycle
 from mcges.posterior.mcmc.chains import Draw, Run, Schedule
-from mcges.posterior.networks.dags import Dag, arc_frequencies
+from mcges.posterior.mcmc.running import Judge
 from mcges.posterior.networks.likelihood import FamilyScorer
-from mcges.posterior.networks.network_chain import Tally
 from mcges.posterior.programs.loading import Program
-from mcges.posterior.programs.sampling import most_visited, run_program
+from mcges.posterior.programs.sampling import run_program
 from mcges.progress import Progress
 
 MAX_REMEMBERED = 100_000  # families, so that memory does not grow with the steps
@@ -44,8 +42,9 @@ class NetworkLikelihood:
         # Most priors list parents before their children, which leaves no cycle to look for.
         return total if in_order or not find_cycle(network) else -inf
 
-    def dag(self, network: Mapping[str, Iterable[str]]) -> Dag:
-        return tuple(self._parents(name, network.get(name, ())) for name in self.positions)
+    def numbered(self, draw: Draw) -> Draw:
+        dag = tuple(self._parents(name, draw.model.get(name, ())) for name in self.positions)
+        return draw._replace(model=dag, size=sum(map(len, dag)))
 
     def _family(self, child: str, parents: Any) -> tuple[float, int, int]:
         if not isinstance(parents, list | tuple | set | frozenset | np.ndarray):
@@ -79,23 +78,19 @@ def run_python_prior(
     moves: str | Iterable[str],
     temperatures: int,
     progress: Progress,
+    judge: Judge,
+    settings: Mapping[str, Any],
 ) -> Run:
-    """A run like that of the compiled chains: its models are `Dag`s and its summaries `Tally`s.
-
-    Many traces may give one graph, so the MAP network is taken to be the one most visited.
-    """
+    """A run whose models are `Dag`s, like that of the compiled chains."""
     likelihood = NetworkLikelihood(nodes, scorer)
     program = Program(prior, likelihood, (tuple(nodes),), ruled_out="a graph with a cycle")
-    run = run_program(program, schedule, moves, temperatures, progress)
-
-    def numbered(draw: Draw) -> Draw:
-        dag = likelihood.dag(draw.model)
-        return draw._replace(model=dag, size=sum(map(len, dag)))
-
-    run = replace(run, history=[[numbered(draw) for draw in chain] for chain in run.history])
-    commonest = most_visited(run)
-    tallies = [
-        Tally(numbered(visited.highest_likelihood), commonest, arc_frequencies(draws))
-        for visited, draws in zip(run.summaries, run.draws, strict=True)
-    ]
-    return replace(run, summaries=tallies)
+    return run_program(
+        program,
+        schedule,
+        moves,
+        temperatures,
+        progress,
+        recorded=likelihood.numbered,
+        judge=judge,
+        settings=settings,
+    )

@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -39,7 +39,7 @@ def discrete_variables(frame: pd.DataFrame, bins: int) -> Variables:
     """Numbers with many values are cut into `bins` intervals of about equal counts."""
     check_count("bins", bins, 2)
     _check_table(frame)
-    columns = tuple(_column(cells, min(bins, MAX_BINS)) for _, cells in frame.items())
+    columns = _columns(frame, min(bins, MAX_BINS))
     if cut := [column.name for column in columns if column.is_numeric]:
         logger.info(f"Cut into up to {bins} intervals of about equal counts: {listed(cut)}.")
     if constant := [column.name for column in columns if column.n_states == 1]:
@@ -73,13 +73,21 @@ def _check_table(frame: pd.DataFrame) -> None:
         raise InputError(f"The column name {name!r} is repeated. Rename or drop one.")
 
 
-def _column(cells: pd.Series, bins: int) -> Column:
-    if not holds_numbers(cells) or cells.nunique() <= max(FEW, bins):
-        return fit_columns(cells.to_frame(), np.empty(0), nominal=[0])[0]
-    numbers = as_numbers(cells)
+def _columns(frame: pd.DataFrame, bins: int) -> tuple[Column, ...]:
+    cells = [series for _, series in frame.items()]
+    few = [
+        at for at, c in enumerate(cells) if not holds_numbers(c) or c.nunique() <= max(FEW, bins)
+    ]
+    uncut = fit_columns(frame, np.zeros(len(frame), np.int32), nominal=few)  # one class: no cuts
+    return tuple(
+        replace(column, cuts=_even_cuts(as_numbers(series), bins)) if column.is_numeric else column
+        for column, series in zip(uncut, cells, strict=True)
+    )
+
+
+def _even_cuts(numbers: np.ndarray, bins: int) -> tuple[float, ...]:
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     # Cuts lie between values, so a column that is mostly one value still gets at least one.
     below = np.cumsum(counts)[:-1] / counts.sum()
     nearest = {int(np.abs(below - share / bins).argmin()) for share in range(1, bins)}
-    cuts = tuple(float(values[at]) for at in sorted(nearest))
-    return Column(str(cells.name), cuts=cuts, has_missing=bool(np.isnan(numbers).any()))
+    return tuple(float(values[at]) for at in sorted(nearest))

@@ -47,16 +47,16 @@ MOVES = {
 DEFAULT_MOVES = ("subtree", "single_choice", "all")
 
 
-def find_moves(names: str | Iterable[str]) -> list[Move]:
-    """The moves with these names, which may be given as one text with commas."""
+def move_names(names: str | Iterable[str]) -> list[str]:
+    """The keys in `MOVES` of these names, which may be given as one text with commas."""
     listed = names.split(",") if isinstance(names, str) else list(names)
     if not listed:
         raise InputError(f"Name at least one move, from {', '.join(MOVES)}.")
     return [_find_move(name) for name in listed]
 
 
-def _find_move(name: str) -> Move:
+def _find_move(name: str) -> str:
     key = "_".join(str(name).lower().replace("-", " ").split())
     if key not in MOVES:
         raise InputError(f"Unknown move {name!r}. {suggest(name, MOVES)}")
-    return MOVES[key]
+    return key

@@ -15,6 +15,7 @@ from typing import Any
 
 from mcges.errors import InputError, suggest
 from mcges.files import user_path
+from mcges.posterior.mcmc.checkpoint import fingerprint
 from mcges.posterior.programs.trace import Endless, Failed, Trace
 
 MAX_FAILURES = 100_000  # runs in a row
@@ -91,6 +92,13 @@ class Program:
         if isinstance(self.prior, _FilePrior):
             return f"The prior {self.prior.path}:{self.prior.name}"
         return f"The prior {getattr(self.prior, '__name__', type(self.prior).__name__)}"
+
+    @property
+    def source(self) -> str:
+        """What tells this prior from another: its file's text, or else only its name."""
+        if isinstance(self.prior, _FilePrior):
+            return fingerprint(Path(self.prior.path).read_text("utf-8", "replace"), self.prior.name)
+        return self.name
 
     def run(self, trace: Trace) -> bool:
         """Fill `trace` and its model, and say whether the run succeeded."""

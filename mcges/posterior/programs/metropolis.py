@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import inf, isclose, log
+from typing import Any
 
 import numpy as np
 
 from mcges.errors import InputError
 from mcges.posterior.mcmc.chains import Chain, Draw, Visited
+from mcges.posterior.mcmc.checkpoint import AFRESH
 from mcges.posterior.programs.backtracking import Move
 from mcges.posterior.programs.loading import Program
-from mcges.posterior.programs.random_source import RandomSource
+from mcges.posterior.programs.random_source import RandomSource, Replay
 from mcges.posterior.programs.trace import MAX_CHOICES, Site, Trace
 
 MODEL_CHECKS = 20  # in each chain
@@ -95,7 +97,10 @@ def log_ratio(old: State, new: State, move: Move, power: float) -> float:
 
 
 class TraceChain(Chain):
-    """Each step takes one of `moves` at random, in every tempered copy; the first is recorded."""
+    """Each step takes one of `moves` at random, in every tempered copy; the first is recorded.
+
+    `recorded` turns a state into the form in which it is kept.
+    """
 
     def __init__(
         self,
@@ -103,13 +108,16 @@ class TraceChain(Chain):
         moves: Sequence[Move],
         powers: Sequence[float],
         max_choices: int,
+        recorded: Callable[[Draw], Draw],
         rng: np.random.Generator,
     ) -> None:
         self.sampler = Sampler(program, RandomSource(int(rng.integers(2**63))), max_choices)
-        self.moves, self.powers = moves, powers
+        self.moves, self.powers, self.recorded = moves, powers, recorded
         self.states = [self.sampler.start() for _ in powers]
-        self.likeliest = self.best = self.states[0].draw()
-        self.first_model, self.first_text = self.best.model, repr(self.best.model)
+        first = self.states[0].draw()
+        self.likeliest = self.best = recorded(first)
+        self.records = first.log_likelihood, first.log_posterior  # the best scores so far
+        self.first_model, self.first_text = first.model, repr(first.model)
         self.n_checks = self.n_steps = self.n_changes = self.turn = self.sweep_length = 0
 
     def advance(self, steps: int) -> None:
@@ -129,10 +137,33 @@ class TraceChain(Chain):
         self._check_first_model()
 
     def draw(self) -> Draw:
-        return self.states[0].draw()
+        return self.recorded(self.states[0].draw())
 
     def summary(self) -> Visited:
         return Visited(self.likeliest, self.best, self.n_changes / max(self.n_steps, 1))
+
+    def save(self) -> dict[str, Any]:
+        traces = [state.trace for state in self.states]
+        return {
+            "outcomes": [[int(at) for at, _ in trace.choices.values()] for trace in traces],
+            "log_priors": [trace.log_prior for trace in traces],
+            "generator": self.sampler.source.generator.getstate(),
+            "draws": (self.likeliest, self.best),
+            "counts": (self.n_steps, self.n_changes, self.turn, self.sweep_length),
+            "records": self.records,
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        program, (version, words, spare) = self.sampler.program, saved["generator"]
+        for level, outcomes in enumerate(saved["outcomes"]):
+            trace = Trace(Replay(outcomes), self.sampler.max_choices)
+            if not program.run(trace) or not isclose(trace.log_prior, saved["log_priors"][level]):
+                raise InputError(f"{program.name} has changed since the run began.", *AFRESH)
+            self.states[level] = State(trace, program.score(trace.model))
+        self.sampler.source.generator.setstate((version, tuple(words), spare))
+        self.likeliest, self.best = map(Draw.of, saved["draws"])
+        self.n_steps, self.n_changes, self.turn, self.sweep_length = saved["counts"]
+        self.records = tuple(saved["records"])
 
     def _check_first_model(self) -> None:
         """A prior that refills one list or dictionary would turn every sample into its last."""
@@ -150,7 +181,9 @@ class TraceChain(Chain):
 
     def _note(self, draw: Draw) -> None:
         self.n_changes += 1
-        if draw.log_likelihood > self.likeliest.log_likelihood:
-            self.likeliest = draw
-        if draw.log_posterior > self.best.log_posterior:
-            self.best = draw
+        fit, merit = self.records
+        if draw.log_likelihood > fit:
+            self.likeliest = self.recorded(draw)
+        if draw.log_posterior > merit:
+            self.best = self.recorded(draw)
+        self.records = max(fit, draw.log_likelihood), max(merit, draw.log_posterior)

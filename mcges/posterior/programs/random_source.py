@@ -9,7 +9,8 @@ from random import Random
 
 class RandomSource:
     def __init__(self, seed: int) -> None:
-        self._uniform = Random(seed).random  # several times quicker than NumPy for one number
+        self.generator = Random(seed)
+        self._uniform = self.generator.random  # several times quicker than NumPy for one number
 
     def flip(self, probability: float) -> bool:
         return self._uniform() < probability
@@ -23,3 +24,19 @@ class RandomSource:
 
     def accept(self, log_ratio: float) -> bool:
         return log_ratio >= 0 or self.flip(exp(log_ratio))
+
+
+class Replay(RandomSource):
+    """Gives the outcomes of an earlier run of a prior, in their order."""
+
+    def __init__(self, outcomes: Sequence[int]) -> None:
+        self._outcomes = iter(outcomes)
+
+    def flip(self, probability: float) -> bool:
+        return next(self._outcomes, 0) == 1
+
+    def below(self, count: int) -> int:
+        return min(next(self._outcomes, 0), count - 1)
+
+    def weighted(self, weights: Sequence[float]) -> int:
+        return self.below(len(weights))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from mcges.errors import InputError
-from mcges.posterior.mcmc.chains import Draw, Run, Schedule, check_count, run_chains
-from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, warn_if_unmixed
+from mcges.posterior.mcmc.chains import Draw, Run, Schedule, check_count
+from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, mixing_warning, warn_if_unmixed
+from mcges.posterior.mcmc.running import Judge, run_chains
 from mcges.posterior.mcmc.tempering import Temperatures, likelihood_powers
-from mcges.posterior.programs.backtracking import DEFAULT_MOVES, find_moves
+from mcges.posterior.programs.backtracking import DEFAULT_MOVES, MOVES, move_names
 from mcges.posterior.programs.loading import Program, load_prior
 from mcges.posterior.programs.metropolis import TraceChain
 from mcges.posterior.programs.random_source import RandomSource
@@ -40,7 +41,7 @@ class Posterior:
 
     @property
     def partial(self) -> bool:
-        """Whether Ctrl-C stopped the chains early."""
+        """Whether Ctrl-C or the time limit stopped the chains early."""
         return self.run.partial
 
     @property
@@ -78,6 +79,8 @@ def sample_posterior(
     max_choices: int = MAX_CHOICES,
     seed: int = 0,
     jobs: int = 1,
+    until_converged: bool = False,
+    time_limit: float | None = None,
     progress: Progress = no_progress,
 ) -> Posterior:
     """Sample any kind of model from its posterior, and warn if the chains disagree.
@@ -105,13 +108,17 @@ def sample_posterior(
         One run of the prior that makes more choices is taken to be endless.
     seed, jobs : int
         A seed gives the same samples for any number of jobs. -1 jobs is one for each core.
+    until_converged : bool
+        After `steps`, go on doubling the steps until the diagnostics pass.
+    time_limit : float, optional
+        Stop after this many seconds of sampling, and return the samples so far.
 
     Returns
     -------
     Posterior
     """
     program = Program(as_function(prior), log_likelihood, tuple(args))
-    schedule = Schedule(steps, chains, burn_in, samples, seed, jobs)
+    schedule = Schedule(steps, chains, burn_in, samples, seed, jobs, until_converged, time_limit)
     run = run_program(program, schedule, moves, temperatures, progress, max_choices)
     posterior = Posterior(run)
     warn_if_unmixed(posterior.diagnostics())
@@ -155,12 +162,21 @@ def run_program(
     temperatures: Temperatures = 1,
     progress: Progress = no_progress,
     max_choices: int = MAX_CHOICES,
+    *,
+    recorded: Callable[[Draw], Draw] = lambda draw: draw,
+    judge: Judge = lambda run: mixing_warning(diagnose(run, "choices")),
+    settings: Mapping[str, Any] | None = None,
 ) -> Run:
     """The generic sampler's chains. Each summary of the run is a `Visited`."""
     check_count("max_choices", max_choices, 1)
     powers = likelihood_powers(temperatures, COOLING)
-    start = partial(TraceChain, program, find_moves(moves), powers, max_choices)
-    return run_chains(start, schedule, progress, compiled=False)
+    names = move_names(moves)
+    start = partial(
+        TraceChain, program, [MOVES[name] for name in names], powers, max_choices, recorded
+    )
+    settings = {**(settings or {}), "prior": program.source, "moves": ",".join(names)}
+    settings["temperatures"] = temperatures
+    return run_chains(start, schedule, progress, compiled=False, judge=judge, settings=settings)
 
 
 def as_function(prior: Prior) -> Callable[..., Any]:

@@ -14,7 +14,6 @@ from mcges.posterior.networks.dags import Dag, adjacency_of
 from mcges.posterior.networks.exact import exact_probabilities
 from mcges.posterior.networks.families import can_score
 from mcges.posterior.networks.knowledge import network_prior
-from mcges.posterior.networks.likelihood import FamilyScorer
 from mcges.posterior.networks.sampling import posterior_of
 from mcges.posterior.programs.sampling import most_visited
 from mcges.posterior.studies.config import Case, StudyConfig
@@ -25,8 +24,10 @@ from mcges.progress import Progress
 NOTES = """\
 Each cell lists the runs, which are independent chains on the same rows. The slides define neither
 the priors nor the losses, and give no number of rows or steps: these are our inference, as
-docs/slides.md explains. Compare the trend, not the digits. The exact NE is where a chain that had
-mixed would end, and is blank where the prior allows too many parent sets to list."""
+docs/explanation/slides.md explains. Compare the trend, not the digits. The rows marked "compiled"
+are converged: they take the same prior to the compiled sampler, whose every step is an independent
+draw under an ordering. The exact NE sums over all networks. Where a prior allows too many parent
+sets to list, both are limited to as many parents as any variable truly has, as marked."""
 
 
 def measure(
@@ -39,15 +40,20 @@ def measure(
     schedule = Schedule(case.steps, config.runs, seed=config.seed, jobs=jobs)
     for number in config.priors:
         prior = SlidesPrior(number, {node: len(network.parents[node]) for node in nodes})
-        exact = _exact_ne(prior, nodes, scorer, truth)
-        for move in MOVES_OF[number]:
+        compiled, stated = _listable(prior, nodes)
+        exact = exact_probabilities(network_prior(stated, nodes), scorer)
+        exact_ne = float(np.abs(exact - adjacency_of(truth)).mean())
+        for move in (*MOVES_OF[number], compiled):
             report = labelled(progress, f"prior {number}, {move}")
-            run = posterior_of(nodes, scorer, prior, schedule, 1, move, report).run
+            if move == compiled:
+                run = posterior_of(nodes, scorer, stated, schedule, progress=report).run
+            else:
+                run = posterior_of(nodes, scorer, prior, schedule, 1, move, report).run
             if run.partial:
                 raise KeyboardInterrupt
             for at in range(config.runs):
-                about = {"prior": number, "move": move, "run": at + 1}
-                yield about | _losses(run, at, truth) | {"exact NE": exact}
+                record = {"prior": number, "move": move, "run": at + 1} | _losses(run, at, truth)
+                yield record | {"exact NE": exact_ne if move == compiled else np.nan}
 
 
 def labelled(progress: Progress, label: str) -> Progress:
@@ -78,11 +84,12 @@ def _losses(run: Run, chain: int, truth: Dag) -> dict[str, float]:
     return losses
 
 
-def _exact_ne(prior: SlidesPrior, nodes: Sequence[str], scorer: FamilyScorer, truth: Dag) -> float:
-    stated = network_prior(prior.stated(nodes), nodes)
-    if not can_score(stated):
-        return np.nan
-    return float(np.abs(exact_probabilities(stated, scorer) - adjacency_of(truth)).mean())
+def _listable(prior: SlidesPrior, nodes: Sequence[str]) -> tuple[str, dict[str, Any]]:
+    """The label of the compiled sampler's rows, and the prior as settings that it can score."""
+    if can_score(network_prior(prior.stated(nodes), nodes)):
+        return "compiled", prior.stated(nodes)
+    limit = max(prior.true_counts.values())
+    return f"compiled, up to {limit} parents", prior.stated(nodes, limit)
 
 
 def _table(found: pd.DataFrame, published: Mapping[Any, Any], losses: Sequence[str]) -> str:

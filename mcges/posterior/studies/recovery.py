@@ -20,9 +20,10 @@ NOTES = f"""\
 The prior is uniform over the DAGs within the parent limit, and knows no ordering. Arcs and links
 (arcs in either direction) are counted at probability {THRESHOLD}, as common / new / missing.
 A family, a child with its parents, is found if its members form one, whichever is the child.
-NE and CK are averaged over the samples; docs/slides.md defines them. "MAP - true" is the MAP
-network's log score less the true network's: where it is positive, the rows and the score favour
-another network over the true one. "Spread" is the largest difference between chains on one arc."""
+NE and CK are averaged over the samples; docs/explanation/slides.md defines them.
+"MAP - true" is the MAP network's log score less the true network's: where it is positive,
+the rows and the score favour another network over the true one.
+"Spread" is the largest difference between chains on one arc."""
 
 
 def measure(
@@ -33,7 +34,7 @@ def measure(
     truth = true_dag(network, nodes)
     scorer = scorer_of_rows(network, nodes, case.rows, config.seed, config.equivalent_sample_size)
     schedule = Schedule(case.steps, config.runs, seed=config.seed, jobs=jobs)
-    posterior = posterior_of(nodes, scorer, prior, schedule, progress=progress)
+    posterior = posterior_of(nodes, scorer, prior, schedule, case.temperatures, progress=progress)
     if posterior.partial:
         raise KeyboardInterrupt
     record: dict[str, Any] = {**prior, "true arcs": len(network.arcs)}

@@ -36,14 +36,14 @@ class SlidesPrior:
                 parents[child] = self._parents(t, child, variables[:at])
         return parents
 
-    def stated(self, variables: Sequence[str]) -> dict[str, Any]:
-        """The same prior as settings, for exact arc probabilities."""
+    def stated(self, variables: Sequence[str], limit: int | None = None) -> dict[str, Any]:
+        """The same prior as settings. `limit` cuts off the sets of parents that it leaves open."""
         rules: dict[str, Any] = {}
         for at, child in enumerate(variables):
             if (chance := self._arc_probability(child, at)) is None:
                 rules[child] = {"parent_sizes": [0] * self.true_counts[child] + [1]}
             else:
-                rules[child] = {"arc_probability": chance, "max_parents": None}
+                rules[child] = {"arc_probability": chance, "max_parents": limit}
         return {"ordering": list(variables), "variables": rules}
 
     def _parents(self, t: Trace, child: str, earlier: Sequence[str]) -> list[str]:

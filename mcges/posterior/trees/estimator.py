@@ -69,6 +69,10 @@ class _TreeSampler(CheckedParameters):
     samples: int = 250
     temperatures: Temperatures | None = None
     moves: str | Iterable[str] | None = None
+    until_converged: bool = False
+    time_limit: float | None = None
+    checkpoint: str | PathLike[str] | None = None
+    resume: bool = False
     nominal: Sequence[str | int] | None = None
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = 0
@@ -83,6 +87,10 @@ class _TreeSampler(CheckedParameters):
         "samples": _COUNT,
         "temperatures": _COUNT | LIST | NONE,
         "moves": instance("text", str) | LIST | NONE,
+        "until_converged": BOOLEAN,
+        "time_limit": number(0, above=True) | NONE,
+        "checkpoint": instance("a file", str, PathLike) | NONE,
+        "resume": BOOLEAN,
         "nominal": LIST | NONE,
         "n_jobs": JOBS,
         "random_state": SEED,
@@ -143,8 +151,10 @@ class _TreeSampler(CheckedParameters):
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
         steps = self.steps or (PYTHON_STEPS if function else COMPILED_STEPS)
-        jobs = 1 if self.n_jobs is None else self.n_jobs
-        schedule = Schedule(steps, self.chains, self.burn_in, self.samples, int(seed), jobs)
+        stopping = self.until_converged, self.time_limit, self.checkpoint, self.resume
+        schedule = Schedule(
+            steps, self.chains, self.burn_in, self.samples, int(seed), self.n_jobs or 1, *stopping
+        )
         data = tree_data(columns, frame, y, weights, classes, self.settings_)
         if not data.splits:
             message = (
@@ -163,7 +173,7 @@ class _TreeSampler(CheckedParameters):
 
     def _unless_interrupted(self) -> Self:
         """Ctrl-C leaves the estimator fitted to the samples so far, and still stops a script."""
-        if self.partial_:
+        if self.posterior_.run.interrupted:
             raise KeyboardInterrupt
         return self
 
@@ -183,8 +193,10 @@ class BayesianTreeClassifier(_TreeSampler, BaseClassifier):
         Ignore the labels, to see what the prior says.
     steps : int, optional
         In each chain; None is 50,000, or 20,000 for a prior written in Python.
-    chains, burn_in, samples, temperatures, moves
+    chains, burn_in, samples, temperatures, moves, until_converged, time_limit
         As for `sample_posterior`. Moves are chosen only for a prior written in Python.
+    checkpoint, resume
+        As for `sample_networks`.
     nominal, missing, costs
         As for `MCGESClassifier`.
     n_jobs, random_state : int, optional
@@ -193,7 +205,7 @@ class BayesianTreeClassifier(_TreeSampler, BaseClassifier):
     Attributes
     ----------
     partial_ : bool
-        Whether Ctrl-C stopped the chains early.
+        Whether Ctrl-C or the time limit stopped the chains early.
     """
 
     missing: str = "category"

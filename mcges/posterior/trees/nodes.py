@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcges.errors import InputError, suggest
+from mcges.posterior.mcmc.chains import Draw
 from mcges.posterior.trees.data import TreeData
 from mcges.posterior.trees.preorder import LEAF
 from mcges.posterior.trees.row_sets import (
@@ -124,6 +125,11 @@ class PythonTrees:
             )
         split, yes, no = tree
         return (self.root._shared.numbers[split], *self.numbered(yes), *self.numbered(no))
+
+    def described(self, draw: Draw) -> Draw:
+        """With its likelihood, even if the chain ignores that, and with its leaves as its size."""
+        fit = self.log_likelihood(draw.model)
+        return draw._replace(log_likelihood=fit, size=draw.model.count(LEAF))
 
     def log_likelihood(self, splits: tuple[int, ...]) -> float:
         total, waiting = 0.0, [self.root]

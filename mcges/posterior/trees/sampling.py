@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mcges.posterior.mcmc.chains import Draw, Run, Schedule, run_chains
-from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose
+from mcges.posterior.mcmc.chains import Draw, Run, Schedule
+from mcges.posterior.mcmc.checkpoint import fingerprint
+from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, mixing_warning
+from mcges.posterior.mcmc.running import run_chains
 from mcges.posterior.mcmc.tempering import Temperatures, likelihood_powers
 from mcges.posterior.programs.backtracking import DEFAULT_MOVES
 from mcges.posterior.programs.loading import Program
@@ -46,7 +48,9 @@ def sample_compiled(
     """Here each tree's prior is known, so the MAP tree is the best of every step."""
     powers = likelihood_powers(TEMPERATURES if temperatures is None else temperatures, COOLING)
     start = partial(TreeChain, data, [0.0] if prior_only else powers)
-    run = run_chains(start, schedule, progress, compiled=True)
+    settings = _settings(data, prior_only) | {"prior": "depth", "temperatures": powers}
+    judge = partial(_judge, data)
+    run = run_chains(start, schedule, progress, compiled=True, judge=judge, settings=settings)
     best = run.highest_posterior
     if prior_only:
         best = max((found.highest_posterior for found in run.summaries), key=lambda d: d.log_prior)
@@ -67,27 +71,43 @@ def sample_generic(
     likelihood = None if prior_only else trees.log_likelihood
     program = Program(prior, likelihood, (trees.root,), trees.numbered)
     powers = likelihood_powers(1 if temperatures is None else temperatures, COOLING)
-    run = run_program(program, schedule, moves or DEFAULT_MOVES, powers, progress)
-
-    def described(draw: Draw) -> Draw:
-        fit = trees.log_likelihood(draw.model)
-        return draw._replace(log_likelihood=fit, size=draw.model.count(LEAF))
-
-    run = replace(run, history=[list(map(described, chain)) for chain in run.history])
-    seen = [described(run.highest_likelihood), *(draw for chain in run.draws for draw in chain)]
+    run = run_program(
+        program,
+        schedule,
+        moves or DEFAULT_MOVES,
+        powers,
+        progress,
+        recorded=trees.described,
+        judge=partial(_judge, data),
+        settings=_settings(data, prior_only),
+    )
+    seen = [run.highest_likelihood, *(draw for chain in run.draws for draw in chain)]
     return _posterior(data, run, most_visited(run), max(seen, key=lambda d: d.log_likelihood))
+
+
+def _settings(data: TreeData, prior_only: bool) -> dict[str, Any]:
+    arrays = data.arrays
+    rows = arrays.yes_rows, arrays.weights, arrays.targets.astype(np.float32)
+    prior = arrays.too_light, np.round([*arrays.split_chances, *arrays.leaf_prior], 6)
+    return {"prior_only": prior_only, "data": fingerprint(*rows, *prior)}
 
 
 def _posterior(data: TreeData, run: Run, best: Draw, likeliest: Draw) -> TreePosterior:
     forest = grow_forest(data, run.models, (best.model, likeliest.model))
-    used = [
-        [{data.splits[split].feature for split in draw.model if split != LEAF} for draw in chain]
-        for chain in run.draws
-    ]
-    chances = forest.feature_probabilities.set_index("feature")["probability"]
-    doubtful = (chances[chances.between(0.05, 0.95)] - 0.5).abs().nsmallest(WATCHED_FEATURES)
-    watched = {
-        f"use of {name}": np.array([[name in features for features in chain] for chain in used])
-        for name in doubtful.index
-    }
-    return TreePosterior(run, forest, diagnose(run, "leaves", watched))
+    return TreePosterior(run, forest, _diagnose(data, run))
+
+
+def _judge(data: TreeData, run: Run) -> str | None:
+    return mixing_warning(_diagnose(data, run))
+
+
+def _diagnose(data: TreeData, run: Run) -> list[Diagnosis]:
+    used = np.zeros((len(data.columns), len(run.history), len(run.draws[0])), bool)
+    positions = np.array([split.position for split in data.splits], int)
+    for chain, draws in enumerate(run.draws):
+        for at, draw in enumerate(draws):
+            used[positions[[split for split in draw.model if split != LEAF]], chain, at] = True
+    doubts = 0.5 - np.abs(used.mean(axis=(1, 2)) - 0.5)
+    doubtful = np.argsort(-doubts, kind="stable")[:WATCHED_FEATURES]
+    watched = {f"use of {data.columns[at].name}": used[at] for at in doubtful if doubts[at] >= 0.05}
+    return diagnose(run, "leaves", watched)

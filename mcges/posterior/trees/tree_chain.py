@@ -1,6 +1,7 @@
 """A chain over trees under the depth prior, which takes its steps in one kernel."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -29,7 +30,7 @@ class TreeChain(Chain):
 
     def __init__(self, data: TreeData, powers: Sequence[float], rng: Generator) -> None:
         self.arrays, self.powers, self.rng = data.arrays, np.array(powers, float), rng
-        self.scratch = new_scratch(data)
+        self.data, self.scratch = data, new_scratch(data)
         stump = scored_tree(data, [LEAF], self.scratch)
         self.trees = np.stack([stump] * len(powers))
         self.order = np.arange(len(powers))  # which tree is at each temperature
@@ -55,6 +56,17 @@ class TreeChain(Chain):
     def summary(self) -> Visited:
         likeliest, best = map(as_draw, self.best)
         return Visited(likeliest, best, self.n_changes / max(self.n_steps, 1))
+
+    def save(self) -> dict[str, Any]:
+        trees = [as_draw(tree).model for tree in (*self.trees[self.order], *self.best)]
+        counts = self.n_steps, self.n_changes
+        return {"trees": trees, "counts": counts, "generator": self.rng.bit_generator.state}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        trees = np.stack([scored_tree(self.data, tree, self.scratch) for tree in saved["trees"]])
+        self.trees, self.best = trees[:-2], trees[-2:]
+        self.n_steps, self.n_changes = saved["counts"]
+        self.rng.bit_generator.state = saved["generator"]
 
 
 def new_scratch(data: TreeData) -> Scratch:

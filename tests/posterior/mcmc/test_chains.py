@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from mcges.posterior.mcmc import workers
-from mcges.posterior.mcmc.chains import Chain, Draw, Schedule, _Walk, run_chains
+from mcges.posterior.mcmc.chains import Chain, Draw, Schedule
+from mcges.posterior.mcmc.running import run_chains
+from mcges.posterior.mcmc.walk import Walk
 
 
 class Counting(Chain):
@@ -26,6 +28,12 @@ class Counting(Chain):
     def end_burn_in(self):
         self.burned = self.steps
 
+    def save(self):
+        return {"steps": self.steps, "burned": self.burned, "rng": self.rng.bit_generator.state}
+
+    def restore(self, saved):
+        self.steps, self.burned, self.rng.bit_generator.state = saved.values()
+
 
 @pytest.mark.parametrize("steps", [400, 1000, 1_000_000])
 def test_samples_are_evenly_spaced_after_the_burn_in(steps):
@@ -41,7 +49,8 @@ def test_a_single_step_gives_a_sample(burn_in):
 
 
 def test_the_states_held_do_not_grow_with_the_steps():
-    walk = _Walk(Counting, np.random.SeedSequence(0), Schedule(10**7, samples=30))
+    walk = Walk(Counting, np.random.SeedSequence(0))
+    walk.follow(Schedule(10**7, samples=30))
     held = []
     while walk.work():
         held.append(len(walk.kept))

@@ -1,0 +1,106 @@
+"""Running several chains until their steps are done, their diagnostics pass or their time is up."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mcges.posterior.mcmc.chains import Chain, Run, Schedule
+from mcges.posterior.mcmc.checkpoint import read_checkpoint, write_checkpoint
+from mcges.posterior.mcmc.walk import Walk
+from mcges.posterior.mcmc.workers import Pool, catching_ctrl_c
+from mcges.progress import Progress, no_progress
+
+SECONDS_BETWEEN_CHECKPOINTS = 300
+
+Judge = Callable[[Run], str | None]
+"""Says why a run's samples should not be trusted, or None."""
+
+
+def run_chains(
+    start: Callable[[np.random.Generator], Chain],
+    schedule: Schedule,
+    progress: Progress = no_progress,
+    *,
+    compiled: bool,
+    judge: Judge = lambda run: None,
+    settings: Mapping[str, Any] | None = None,
+) -> Run:
+    """Run `schedule.chains` chains made by `start`. The result does not depend on the jobs.
+
+    Compiled chains release the GIL and share threads; the others need processes. After Ctrl-C the
+    run is returned as interrupted, so a caller that cannot use one must raise KeyboardInterrupt.
+    `settings` tell this posterior and sampler from any other, for the checkpoint.
+    """
+    shared = {name: getattr(schedule, name) for name in ("chains", "burn_in", "samples", "seed")}
+    identity = {name: np.asarray(v).tolist() for name, v in {**(settings or {}), **shared}.items()}
+    saved = [None] * schedule.chains
+    if schedule.resume and schedule.checkpoint:
+        record = read_checkpoint(Path(schedule.checkpoint), identity)
+        saved, schedule = record["walks"], _continued(schedule, record)
+    seeds = np.random.SeedSequence(schedule.seed).spawn(schedule.chains)
+    walks = [Walk(start, seed, state) for seed, state in zip(seeds, saved, strict=True)]
+    with Pool(walks, schedule.jobs, compiled) as pool, catching_ctrl_c() as pressed:
+        runner = _Runner(pool, identity, progress, pressed.is_set)
+        run = runner.run(schedule)
+        while schedule.until_converged and not run.partial and judge(run) and runner.may_go_on:
+            run = runner.run(replace(schedule, steps=2 * run.schedule.steps))
+        runner.save(run.schedule)
+    if pressed.is_set() or runner.may_go_on:
+        return run
+    wanting = schedule.until_converged and judge(run)
+    return replace(run, timed_out=bool(run.partial or wanting))
+
+
+def _continued(schedule: Schedule, record: dict[str, Any]) -> Schedule:
+    """To the steps asked for, if they are more; else to the old end or, from it, as far again."""
+    planned = record["steps"]
+    if schedule.steps > planned:
+        return schedule
+    finished = all(walk["done"] == planned for walk in record["walks"])
+    return replace(
+        schedule, steps=planned * (2 if finished and not schedule.until_converged else 1)
+    )
+
+
+class _Runner:
+    def __init__(
+        self, pool: Pool, identity: dict[str, Any], progress: Progress, pressed: Callable[[], bool]
+    ) -> None:
+        self.pool, self.identity, self.progress, self.pressed = pool, identity, progress, pressed
+        self.deadline = self.next_save = math.inf
+
+    @property
+    def may_go_on(self) -> bool:
+        return not self.pressed() and time.monotonic() < self.deadline
+
+    def run(self, schedule: Schedule) -> Run:
+        self.pool.call("follow", schedule)
+        if self.next_save == math.inf:  # the clock starts here, once the kernels are compiled
+            self.deadline = time.monotonic() + (schedule.time_limit or math.inf)
+            self.next_save = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
+        total = schedule.steps * schedule.chains
+        while True:
+            done = sum(self.pool.work())
+            self.progress("Sampling", done, total)
+            if done == total or not self.may_go_on:
+                break
+            if time.monotonic() > self.next_save:
+                self.save(schedule)
+        kept, summaries = zip(*self.pool.call("result"), strict=True)
+        # Chains that are cut short stop at different steps. Only those that all share compare.
+        steps = sorted(set.intersection(*(set(states) for states in kept)))
+        if not steps:
+            raise KeyboardInterrupt
+        history = [[states[step] for step in steps] for states in kept]
+        return Run(schedule, steps, history, list(summaries), partial=done < total)
+
+    def save(self, schedule: Schedule) -> None:
+        if schedule.checkpoint:
+            content = {"steps": int(schedule.steps), "walks": self.pool.call("save")}
+            write_checkpoint(Path(schedule.checkpoint), self.identity, content)
+        self.next_save = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
