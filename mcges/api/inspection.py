@@ -38,7 +38,7 @@ EXPORTERS: dict[str, Callable[[Model], str]] = {
 def explain(
     classifier: BaseEstimator, X: Any, row: int = 0, *, label: Any = None, against: Any = None
 ) -> Explanation:
-    """Why a classifier predicts what it does for one row: each family's part in the log-odds.
+    """Why a classifier predicts what it does for one row: each finding's part in the log-odds.
 
     Parameters
     ----------

@@ -96,6 +96,8 @@ class Model(ABC):
     is_sampled: ClassVar[bool] = False
     """Whether its `networks` are draws from a posterior, so that their spread is its doubt."""
     holds_training_rows: ClassVar[bool] = False
+    base_name: ClassVar[str] = "prior"
+    """What to call the part of an explanation that is due to no feature."""
     why_no_network: ClassVar[str] = "this model is not one"
 
     positive: int | None = None

@@ -35,7 +35,8 @@ def network_parts(
             hidden = unseen[features] if is_incomplete[features].any() else None
             _add_shared(lookup, codes, hidden, frequencies, parts)
     if is_incomplete.any():
-        parts[unseen] = 0
+        effects = network.training and network.training.effects
+        parts[unseen] = effects.centres[unseen.nonzero()[0]] if effects else 0
         _add_summed_out(network, lookups, codes, parts)
     return parts.transpose(1, 0, 2)
 
@@ -80,7 +81,7 @@ def _own_effects(lookup: Lookup, frequencies: Sequence[np.ndarray]) -> list[np.n
 def _add_summed_out(
     network: Network, lookups: Sequence[Lookup], codes: np.ndarray, parts: np.ndarray
 ) -> None:
-    """An unseen feature has no part. What its known neighbours imply of it is split among them."""
+    """An unseen feature has its mean part. Its known neighbours share what else they imply."""
     rows = incomplete_rows(lookups, codes)
     matters = np.isin(range(len(codes)), features_of(lookups))
     codes = codes[:, rows]

@@ -1,5 +1,7 @@
 """Queries, against pgmpy on the exported network and against enumeration."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,6 +122,8 @@ def test_a_bad_question_is_refused(given, about, message):
 def test_a_model_that_cannot_answer_well_says_so():
     with pytest.warns(McgesWarning, match="may be far from the data"):
         query(mcges.NaiveBayes().fit(X, Y), {"cough": "yes"}, "smokes")
+    with warnings.catch_warnings(action="error"):
+        query(build_preset("MGD").fit(X, Y), {"cough": "yes"}, "smokes")
     pool = mcges.MCEnsembleClassifier(n_members=10).fit(X, Y)
     with pytest.warns(McgesWarning, match="approximate"):
         assert query(pool, {"scan": "spot"})["ill"] > 0.3

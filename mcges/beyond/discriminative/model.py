@@ -10,14 +10,19 @@ import numpy as np
 from mcges.beyond.discriminative.description import DiscriminativeDescription
 from mcges.beyond.discriminative.joint import Background
 from mcges.model.base import Schema
+from mcges.model.explain.contributions import shares_by_feature
 from mcges.model.lookup import Lookup
 from mcges.model.network import MAX_TABLE_CELLS, Network
+from mcges.model.shares import Share
 
 DECIMALS = 5  # of a log-odds, which keeps the file short
 LARGEST_SCORE = 1e6
 
 
 class DiscriminativeNetwork(Network):
+    describes_features = True
+    base_name = "the average training row"
+
     def __init__(
         self,
         schema: Schema,
@@ -33,6 +38,11 @@ class DiscriminativeNetwork(Network):
     def lookups(self) -> list[Lookup]:
         """The intercept, each used feature's own effect, and the interactions."""
         return self._lookups
+
+    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
+        """By feature: a family would mix in the arcs that only describe the features."""
+        terms = [lookup.features for lookup in self._lookups]
+        return shares_by_feature(self, terms, codes, favoured, rival)
 
     @property
     def features_used(self) -> list[str]:

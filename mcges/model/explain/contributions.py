@@ -1,6 +1,7 @@
 """Each feature's contribution to the log-odds of many rows, and the largest of them in words."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from mcges.errors import InputError, McgesWarning, Option
 from mcges.model.base import Model, Schema
+from mcges.model.shares import Share
 from mcges.tables.encoding.column import UNSEEN
 
 BASE_DIGITS = 10  # so that rounding noise does not make a constant base differ from row to row
@@ -68,6 +70,22 @@ class Contributions:
             reasons[f"reason_{place}"] = pd.Categorical.from_codes(np.where(adds, found, -1), texts)
             reasons[f"reason_{place}_log_odds"] = np.where(adds, log_odds, np.nan)
         return pd.DataFrame(reasons)
+
+
+def shares_by_feature(
+    model: Model, terms: Sequence[Sequence[int]], codes: np.ndarray, favoured: int, rival: int
+) -> list[Share]:
+    """One row's contributions, as an explanation. Each is given the others in its `terms`."""
+    parts, log_posterior = _centred_parts(model, codes)[0], model.log_posterior(None, codes)[0]
+    by_feature = parts[:, favoured] - parts[:, rival]
+    base = log_posterior[favoured] - log_posterior[rival] - by_feature.sum()
+    shares = [Share((model.schema.class_node,), (), (), float(base))]
+    for feature in np.flatnonzero(by_feature).tolist():
+        others = sorted({node for term in terms if feature in term for node in term} - {feature})
+        hidden = tuple(node for node in others if codes[node, 0] == UNSEEN)
+        known = tuple(node for node in others if node not in hidden)
+        shares.append(Share((feature,), known, hidden, float(by_feature[feature])))
+    return shares
 
 
 def _centred_parts(model: Model, codes: np.ndarray) -> np.ndarray:

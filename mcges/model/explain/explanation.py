@@ -21,7 +21,7 @@ NOT_OBSERVED = " is not observed"
 
 @dataclass(frozen=True)
 class Contribution:
-    """One family's part of the log-odds. The class's own family, the prior, has no `features`."""
+    """One family's or feature's part of the log-odds. The prior, or base, has no `features`."""
 
     features: tuple[str, ...]
     finding: str
@@ -121,7 +121,7 @@ def explain_row(
         label=model.classes[favoured],
         against=model.classes[rival],
         log_odds=log_odds,
-        contributions=tuple(_in_words(share, model.schema, findings) for share in shares),
+        contributions=tuple(_in_words(share, model, findings) for share in shares),
         unknown=tuple(findings[node] for node in np.flatnonzero(states == UNSEEN)),
         unused=_unused(model, shares, states),
     )
@@ -171,9 +171,10 @@ def _finding(schema: Schema, node: int, state: int, row: pd.DataFrame) -> str:
     return printable(f"{column.name} = {plain(cell)} {place if column.cuts else '(not cut)'}")
 
 
-def _in_words(share: Share, schema: Schema, findings: Sequence[str]) -> Contribution:
+def _in_words(share: Share, model: Model, findings: Sequence[str]) -> Contribution:
+    schema = model.schema
     features = [node for node in share.children if node != schema.class_node]
-    own = "the class itself" if share.parents or share.occasional else "prior"
+    own = "the class itself" if share.parents or share.occasional else model.base_name
     found = [own] * (schema.class_node in share.children) + [findings[n] for n in features]
     given = [findings[node] for node in share.parents if node != schema.class_node]
     if share.occasional and schema.class_node in share.children:

@@ -57,6 +57,25 @@ def test_among_several_classes_they_set_the_prediction_against_its_rival(method)
     np.testing.assert_allclose(chosen.sum(axis=1), logs[:, 0] - logs[:, 1:].max(axis=1), atol=1e-9)
 
 
+def test_what_is_not_observed_leaves_the_base_alone():
+    classifier = build_preset("MGD").fit(X, Y)
+    name = X.columns[classifier.feature_importances_.argmax()]
+    found = contributions(classifier, X, unobserved=[name])
+    np.testing.assert_allclose(found["base"], contributions(classifier, X)["base"], atol=1e-9)
+
+
+def test_mgd_explains_a_row_by_the_same_contributions():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.choice(["p", "q"], (600, 3)), columns=[*"abc"])
+    labels = random.random(600) < 0.1 + 0.6 * (rows.a == rows.b) + 0.2 * (rows.c == "p")
+    classifier = build_preset("MGD").fit(rows, labels)
+    why, found = mcges.explain(classifier, rows, 0, label=True), contributions(classifier, rows)
+    parts = {part.features: part for part in why.contributions}
+    np.testing.assert_allclose([parts[key].log_odds for key in sorted(parts)], found.iloc[0])
+    assert parts[()].finding == "the average training row"
+    assert parts["a",].given == f"b = {rows.b[0]}"
+
+
 def test_reasons_are_the_largest_contributions_that_favour_the_class():
     rows = pd.DataFrame({"job": ["none", None, "fixed"] * 30, "age": [20.0, 20.0, 50.0] * 30})
     classifier = mcges.NaiveBayes().fit(rows, ["late", "late", "repaid"] * 30)
