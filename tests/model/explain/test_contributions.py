@@ -57,8 +57,8 @@ def test_among_several_classes_they_set_the_prediction_against_its_rival(method)
     np.testing.assert_allclose(chosen.sum(axis=1), logs[:, 0] - logs[:, 1:].max(axis=1), atol=1e-9)
 
 
-def test_what_is_not_observed_leaves_the_base_alone():
-    classifier = build_preset("MGD").fit(X, Y)
+def test_the_neighbours_of_what_is_not_observed_leave_the_base_alone():
+    classifier = build_preset("TAN").fit(X, Y)
     name = X.columns[classifier.feature_importances_.argmax()]
     found = contributions(classifier, X, unobserved=[name])
     np.testing.assert_allclose(found["base"], contributions(classifier, X)["base"], atol=1e-9)
