@@ -8,6 +8,7 @@ from mcges.presets import COMPARED
 
 from .learning_options import learning_options, take_knowledge
 from .progress import Stages
+from .protocol_options import measure_option
 from .repeating import Repeatable
 from .table_options import data_source
 
@@ -27,6 +28,7 @@ from .table_options import data_source
 @click.option(
     "--repeats", type=int, default=1, metavar="N", help="Times to deal the folds.  [default: 1]"
 )
+@measure_option("What to judge the methods by.  [default: cost with --cost, else accuracy]")
 @learning_options
 def compare(data: str, target: str, methods: str, **options: Any) -> None:
     """Cross-validate several methods on one table.

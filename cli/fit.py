@@ -31,7 +31,7 @@ def fit(data: str, target: str, output: str, **options: Any) -> None:
     from mcges.api import fit_file
 
     options["knowledge"] = take_knowledge(options)
-    check_output(output, data)
+    check_output(output, data, options["test"] or data)
     with Stages() as stages:
         fit_file(
             data_source(data), target, output, tell=stages.tell, progress=stages.progress, **options

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from .protocol_options import split_options
 from .table_options import table_options, together
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ learning_options = together(
         "--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"
     ),
     click.option("--groups", metavar="COL", help="Rows with the same value share a fold."),
+    split_options,
     click.option(
         "--score",
         "scoring",

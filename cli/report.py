@@ -2,16 +2,19 @@
 
 import click
 
+from .protocol_options import measure_option
+
 
 @click.command()
 @click.argument("folder", metavar="DIR")
-def report(folder: str) -> None:
-    """Rebuild a run's report.html, figures and statistics.
+@measure_option("What the table, ranks and findings follow.  [default: the run's]")
+def report(folder: str, measure: str | None) -> None:
+    """Rebuild a run's report and tables, by the same measure or another.
 
     DIR is a folder that `mcges run` or `mcges compare --out` has written. Nothing is fitted again,
     and the data are not needed. The findings are printed too.
     """
     from mcges.api import rebuild_report
 
-    click.echo(rebuild_report(folder))
+    click.echo(rebuild_report(folder, measure))
     click.echo(f"Written to {folder}.", err=True)

@@ -1,7 +1,8 @@
 # MG+ and MGE beside the paper's best variant and the usual alternatives, on Table 1's 18 sets.
 # Every method has its defaults, and every fitted step lies inside the training fold.
-version: 1
+version: 2
 name: beyond
+title: MG+ and MGE beside the usual alternatives, on Table 1's data sets
 
 datasets:
   - iris

@@ -3,8 +3,9 @@
 # compared with theirs. The file is not bundled; docs/trees.md says where it comes from.
 #
 #   mcges run slides-screening --path bace=FILE
-version: 1
+version: 2
 name: slides-screening
+title: Virtual screening with Bayesian trees, a neural network and an SVM
 datasets:
   # pIC50 gives the class away, and mol and CID only name the molecule.
   - {name: bace, path: bace.csv.gz, target: Class, drop: [mol, CID, pIC50]}

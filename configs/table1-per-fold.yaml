@@ -1,7 +1,8 @@
 # Table 1 without its leak: the cuts of numeric columns are fitted inside each training fold.
 # The folds are those of claims.yaml, so the difference from that run is what the leak is worth.
-version: 1
+version: 2
 name: table1-per-fold
+title: Table 1 with cuts fitted inside each training fold
 
 # The other twelve sets have no numeric column, and would give the same figures as before.
 datasets: [iris, glass, wine, crx, iono, dermatology]

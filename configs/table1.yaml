@@ -1,8 +1,9 @@
 # Table 1 of Mihaljević, Bielza and Larrañaga (2018): ten Bayesian network classifiers on 18 sets.
 # The paper gives only some of these settings. The rest are those that fit its figures best, and
 # agree with the first author's bnclassify package.
-version: 1
+version: 2
 name: table1
+title: Reproducing Table 1 of Mihaljević, Bielza and Larrañaga (2018)
 
 # Rows with a missing value are dropped, except in voting, where it is a value of its own.
 datasets:
@@ -75,12 +76,15 @@ methods:
     learner: naive_bayes
     params: {alpha: 1.0}
 
-# The report sets each cell beside the paper's, and judges the paper's claims on these folds.
+# The report sets each cell beside the paper's, and gives a verdict on each of its claims.
 published:
   file: published/table1.csv
   source: Mihaljević et al. (2018)
-  note: Column A is the paper's quotation from Acid et al. (2005). It is not run here.
+  columns:
+    A: The search among restricted partially directed graphs of Acid et al. (2005).
 claims: claims.yaml
+count_states: true
 
-# One seed has no spread, so that comes from ten repeats, whose output `make claims` copies here.
+# One seed has no spread, so that and the verdicts come from ten repeats,
+# whose output `make claims` copies here.
 reference: published/claims

@@ -1,5 +1,6 @@
 """Figures as a reader sees them. One that could not be computed is a dash."""
 
+import json
 import math
 from typing import TypeGuard
 
@@ -31,6 +32,11 @@ def p_value(p: float | None) -> str:
 
 def p_clause(p: float) -> str:
     return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
+
+
+def as_typed(value: object) -> str:
+    """A parameter's value as a config would have it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def duration(seconds: float) -> str:

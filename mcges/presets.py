@@ -1,10 +1,12 @@
 """The methods, and the names by which configs and commands choose one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from mcges.errors import InputError, suggest
+from mcges.wording import counted
 
 if TYPE_CHECKING:
     from mcges.model.base import Model
@@ -21,6 +23,8 @@ class Learner:
     """The parameters that each of its presets sets."""
     model: str = "model.network.Network"
     """The class of what it fits, under `mcges.`."""
+    summary: str = ""
+    """What it is, in words, for the reports."""
 
 
 @dataclass(frozen=True)
@@ -37,24 +41,71 @@ _MC_GES = {
 
 # A key is stored in model files, pickles and configs, so it never changes.
 LEARNERS = {
-    "mcges": Learner("MCGESClassifier", _MC_GES),
-    "hill_climb": Learner("HillClimbKDB", {f"DB_HC^{k}": {"max_parents": k} for k in (1, 2)}),
-    "chow_liu": Learner("ChowLiuTAN", {"DB_CL^1": {}, "TAN": {}}),
-    "naive_bayes": Learner("NaiveBayes", {"DB^0": {}, "NB": {}}),
-    "aode": Learner("AODE", {"AODE": {}}, "model.mixture.Mixture"),
-    "class_focused": Learner("ClassFocusedClassifier", {"CDAG": {}}),
-    "plus": Learner("MCPlusClassifier", {"MG+": {}}),
-    "ensemble": Learner("MCEnsembleClassifier", {"MGE": {}}, "beyond.ensemble.model.Pool"),
+    "mcges": Learner(
+        "MCGESClassifier",
+        _MC_GES,
+        summary="The paper's search (MC-GES) among equivalent networks, which keeps the changes"
+        " that most improve held-out accuracy",
+    ),
+    "hill_climb": Learner(
+        "HillClimbKDB",
+        {f"DB_HC^{k}": {"max_parents": k} for k in (1, 2)},
+        summary="Hill climbing from naive Bayes, which adds the arc that most improves held-out"
+        " accuracy",
+    ),
+    "chow_liu": Learner(
+        "ChowLiuTAN",
+        {"DB_CL^1": {}, "TAN": {}},
+        summary="Tree-augmented naive Bayes: the features depend on the class, and form the "
+        "likeliest tree (Chow and Liu)",
+    ),
+    "naive_bayes": Learner(
+        "NaiveBayes",
+        {"DB^0": {}, "NB": {}},
+        summary="Naive Bayes: every feature depends on the class alone",
+    ),
+    "aode": Learner(
+        "AODE",
+        {"AODE": {}},
+        "model.mixture.Mixture",
+        summary="The average of many networks, in each of which one feature is a parent of all "
+        "the others (AODE)",
+    ),
+    "class_focused": Learner(
+        "ClassFocusedClassifier",
+        {"CDAG": {}},
+        summary="A search from the empty graph among networks whose every arc bears on the class",
+    ),
+    "plus": Learner(
+        "MCPlusClassifier",
+        {"MG+": {}},
+        summary="One network from the paper's search, with smoothed tables and a fitted weight "
+        "for each",
+    ),
+    "ensemble": Learner(
+        "MCEnsembleClassifier",
+        {"MGE": {}},
+        "beyond.ensemble.model.Pool",
+        summary="An ensemble of hundreds of small networks, fitted in stages and averaged",
+    ),
     "discriminative": Learner(
         "MCDiscriminativeClassifier",
         {"MGD": {}},
         "beyond.discriminative.model.DiscriminativeNetwork",
+        summary="One network whose tables are fitted together to predict the class, with a smooth "
+        "effect for each feature and a few interactions",
     ),
     "posterior_network": Learner(
-        "PosteriorNetworkClassifier", {"BN_MCMC": {}}, "posterior.networks.model.SampledNetworks"
+        "PosteriorNetworkClassifier",
+        {"BN_MCMC": {}},
+        "posterior.networks.model.SampledNetworks",
+        summary="The average of networks sampled from their posterior distribution",
     ),
     "bayesian_tree": Learner(
-        "BayesianTreeClassifier", {"BCART": {}}, "posterior.trees.model.TreeModel"
+        "BayesianTreeClassifier",
+        {"BCART": {}},
+        "posterior.trees.model.TreeModel",
+        summary="The average of decision trees sampled from their posterior distribution",
     ),
 }
 AUTO = "MGD"  # what `auto` stands for: the one preset that may change between releases
@@ -78,6 +129,22 @@ def find_learner(name: str) -> Learner:
     if name not in LEARNERS:
         raise InputError(f"Unknown learner {name!r}. {suggest(name, LEARNERS)}")
     return LEARNERS[name]
+
+
+def describe_learner(name: str, params: Mapping[str, Any]) -> str:
+    """A method in words, with the parameters that tell its presets apart."""
+    learner = LEARNERS.get(name, Learner(name, {}))  # a stored run may name one that is gone
+    varied = {key for preset in learner.presets.values() for key in preset if key in params}
+    sentences = [learner.summary or learner.estimator]
+    if "start" in varied:
+        is_empty = params["start"] == "empty"
+        start = "no arcs, so it also picks the features" if is_empty else "naive Bayes"
+        sentences.append(f"It starts from {start}")
+    if "max_parents" in varied:
+        limit = params["max_parents"]
+        others = "any number of others" if limit is None else f"at most {counted(limit, 'other')}"
+        sentences.append(f"A feature may depend on {others}")
+    return " ".join(f"{sentence}." for sentence in sentences)
 
 
 def learner_class(name: str) -> "type[BaseClassifier]":

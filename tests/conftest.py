@@ -3,6 +3,8 @@ import signal
 
 import pytest
 
+from tests.browser import browser, visit  # noqa: F401
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "posix: needs signals, links or file modes as on Linux")

@@ -17,10 +17,10 @@ from mcges.experiment.execution.runner import count_stored, execute
 from mcges.experiment.results.run_results import RunResults
 from mcges.experiment.results.store import Store
 from mcges.files import user_path
-from mcges.parameters import JOBS
+from mcges.parameters import JOBS, Costs
 from mcges.progress import Progress, no_progress
+from mcges.report.findings.text import findings_text
 from mcges.report.folder import check_writable, write_report, write_run
-from mcges.report.pages.findings import findings_text
 from mcges.report.statistics.analysis import Analysis
 from mcges.tables.labelled import LabelledTable
 from mcges.yaml_files import validate_arguments
@@ -124,7 +124,9 @@ def cross_validate(
     folds: int = 10,
     repeats: int = 1,
     seed: int = 0,
+    measure: str | None = None,
     groups: ArrayLike | None = None,
+    costs: Costs = None,
     out: str | Path | None = None,
     jobs: int | None = None,
     fresh: bool = False,
@@ -137,12 +139,18 @@ def cross_validate(
     Parameters
     ----------
     table : LabelledTable
-        From `load_table` or `load_dataset`.
+        From `load_table` or `load_dataset`. One that was loaded with `time` or `test` is split so.
     methods : list
         Each is a preset's name, such as "TAN", or a dictionary with the keys of a config's entry.
     folds, repeats, seed : int
         The rows are dealt into `folds` parts, `repeats` times over. The seed fixes the deal, and
         is the `random_state` of each method.
+    measure : {"accuracy", "log_loss", "auc", "brier", "balanced_accuracy", "cost"}, optional
+        What the scores, tests and findings follow. By default cost if there are `costs`, and
+        otherwise accuracy.
+    costs : dict, optional
+        The cost of each kind of error, as ``{true class: {predicted class: cost}}``. Each method
+        then makes the decision with the least expected cost.
     groups : array, optional
         Rows with the same value share a fold. By default the table's own groups.
     out : str or Path, optional
@@ -155,8 +163,9 @@ def cross_validate(
     RunResults
     """
     _check_jobs(jobs)
-    evaluation = validate_arguments(Evaluation, {"folds": folds, "repeats": repeats, "seed": seed})
-    plan = plan_table(table, methods, evaluation, groups)
+    measure = measure or ("accuracy" if costs is None else "cost")
+    settings = {"folds": folds, "repeats": repeats, "seed": seed, "measure": measure}
+    plan = plan_table(table, methods, validate_arguments(Evaluation, settings), groups, costs)
     if out is None:
         return execute(plan, None, fresh, jobs, None, progress)
     folder = user_path(out)
@@ -165,20 +174,23 @@ def cross_validate(
     return _publish(results, folder, report, command, progress)
 
 
-def rebuild_report(folder: str | Path) -> str:
+def rebuild_report(folder: str | Path, measure: str | None = None) -> str:
     """Write a run's report again from its stored folds. This needs no data, and fits nothing.
 
     Parameters
     ----------
     folder : str or Path
         What `run_experiment` or `cross_validate` was given as `out`.
+    measure : {"accuracy", "log_loss", "auc", "brier", "balanced_accuracy", "cost"}, optional
+        What the table, ranks, tests and findings follow. By default the run's own measure.
 
     Returns
     -------
     str
         The findings, as plain text.
     """
-    analysis = Analysis(RunResults.load(folder))
+    results = RunResults.load(folder)
+    analysis = Analysis(results if measure is None else results.by(measure))
     write_report(analysis, user_path(folder))
     return findings_text(analysis)
 

@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mcges.api.experiments import cross_validate
 from mcges.api.knowledge import Knowledge, default_method, preset_name, share_out, takes
 from mcges.errors import InputError, Option
+from mcges.experiment.execution.folds import most_folds
 from mcges.experiment.results.run_results import RunResults
 from mcges.model.base import Model
 from mcges.model.estimator import BaseClassifier
@@ -16,7 +16,7 @@ from mcges.model.file import save_model
 from mcges.presets import COMPARED, build_preset
 from mcges.progress import Progress, no_progress
 from mcges.report.one_table import describe_results, validation_of
-from mcges.tables.encoding.classes import find_positive
+from mcges.tables.encoding.classes import with_positive
 from mcges.tables.files.opening import Source
 from mcges.tables.labelled import LabelledTable
 from mcges.tables.loading import load_table
@@ -65,20 +65,21 @@ def fit_file(
     knowledge
         Costs, constraints and other parameters, by the table's own names.
     folds
-        Of the cross-validation. None is 10, or fewer for a tiny table, and 0 skips it.
+        Of the cross-validation, or the periods to test on if there is a `time` column. None is 10,
+        or fewer for a tiny table, and 0 skips it.
     seed, jobs
         The seed of the folds and of the method, and the cores to use. None is all of them.
     tell
         Is given each part of the command's summary as soon as it is known. Try `print`.
     """
     method = method and preset_name(method)
-    table = _with_positive(load_table(data, target, progress=progress, **table_options), positive)
+    table = with_positive(load_table(data, target, progress=progress, **table_options), positive)
     folds = 0 if folds == 0 else _folds_for(table, folds)
     params = (knowledge or Knowledge()).params_for(table)
     method = method or default_method(params)
     classifier = _build(method, params, seed, jobs)
     tell(describe_table(table))
-    _fit(classifier, table, progress)
+    _fit(classifier, table.without_test_rows(), progress)
     if output is not None:
         save_model(classifier, output)
     tell(f"\n{_describe_fit(method, classifier.model_)}")
@@ -94,9 +95,9 @@ def fit_file(
         results = cross_validate(
             table, [entry], folds=folds, seed=seed, jobs=jobs, progress=progress
         )
-        tell(f"\n{describe_results(results, table, params.get('costs'))}")
+        tell(f"\n{describe_results(results)}")
         results.raise_failures()
-        classifier.model_.training.validation = validation_of(results, table, params.get("costs"))
+        classifier.model_.training.validation = validation_of(results)
         if output is not None:  # it was saved before too, in case this part is interrupted
             save_model(classifier, output)
     return classifier
@@ -107,6 +108,7 @@ def compare_methods(
     target: str,
     methods: Sequence[str] = COMPARED,
     *,
+    measure: str | None = None,
     positive: str | None = None,
     knowledge: Knowledge | None = None,
     folds: int | None = None,
@@ -122,10 +124,11 @@ def compare_methods(
     """Cross-validate several presets on one file, on the same folds, as `mcges compare` does.
 
     Each method gets the part of `knowledge` that it takes. With `out`, the folds, tables and report
-    are stored in that folder, and the report quotes `command`. The rest are as for `fit_file`.
+    are stored in that folder, and the report quotes `command`. They follow `measure`, as in
+    `cross_validate`: by default cost if there are costs. The rest are as for `fit_file`.
     """
     names = list(dict.fromkeys(map(preset_name, methods)))
-    table = _with_positive(load_table(data, target, progress=progress, **table_options), positive)
+    table = with_positive(load_table(data, target, progress=progress, **table_options), positive)
     params = (knowledge or Knowledge()).params_for(table)
     entries, folds = share_out(params, names), _folds_for(table, folds)
     tell(describe_table(table))
@@ -134,28 +137,25 @@ def compare_methods(
         entries,
         folds=folds,
         repeats=repeats,
+        measure=measure or ("cost" if "costs" in params else None),
         seed=seed,
         out=out,
         command=command,
         jobs=jobs,
         progress=progress,
     )
-    tell(f"\n{describe_results(results, table, params.get('costs'))}")
+    tell(f"\n{describe_results(results)}")
     return results
 
 
-def _with_positive(table: LabelledTable, label: str | None) -> LabelledTable:
-    if label is None:
-        return table
-    classes = table.labels.cat.categories.to_numpy()
-    return replace(table, positive=classes[find_positive(label, classes)])
-
-
 def _folds_for(table: LabelledTable, asked: int | None) -> int:
-    most = len(table.labels) if table.groups is None else int(table.groups.max()) + 1
+    if table.is_test is not None:
+        if asked is not None:
+            raise InputError("A test file is the only fold. Leave out ", Option("folds"), ".")
+        return DEFAULT_FOLDS  # which it ignores
+    most, unit = most_folds(len(table.labels), table.groups, table.times)
     folds = asked or max(2, min(DEFAULT_FOLDS, most))
     if not 2 <= folds <= most:
-        unit = "rows" if table.groups is None else "groups"
         raise InputError(
             f"Cannot make {folds} folds of {table.name}: there must be at least 2, and no more "
             f"than its {unit} ({most:,}). Change ",

@@ -21,6 +21,11 @@ class Measure:
     higher_is_better: bool
     of: Callable[[Predictions], float | None]
 
+    @property
+    def sign(self) -> int:
+        """Times this, more is better."""
+        return 1 if self.higher_is_better else -1
+
 
 def accuracy(given: Predictions) -> float:
     return given.mean(given.predicted == given.truth)
@@ -110,3 +115,4 @@ MEASURES = {
     ),
     "cost": Measure("cost per row", "the mean cost of the decisions", False, cost),
 }
+NEED_PROBABILITIES = ("log_loss", "auc", "brier")

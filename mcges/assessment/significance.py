@@ -1,16 +1,18 @@
 """The tests that SciPy lacks, and SciPy's own made safe for ties."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy import special, stats
 
+from mcges.assessment.predictions import Predictions
+
 ALPHA = 0.05
-FEW_PAIRS = 13
+EXACT_PAIRS = 500
+JACKKNIFE_PARTS = 20
 TIE_DIGITS = 12  # means of the same figures in another order differ past this digit
 
 
@@ -23,7 +25,7 @@ class Estimate:
     degrees_of_freedom: int
 
     @classmethod
-    def corrected(cls, values: Sequence[float] | np.ndarray, folds: int) -> Self:
+    def corrected(cls, values: Sequence[float] | np.ndarray, folds: float) -> Self:
         """Nadeau and Bengio's (2003) estimate from the folds of one or more repeats.
 
         Training sets overlap, so the variance of the mean has a term n_test / n_train, which is
@@ -54,6 +56,22 @@ class Estimate:
         return 2 * float(special.stdtr(self.degrees_of_freedom, -t))
 
 
+def jackknife(given: Predictions, measure: Callable[[Predictions], float | None]) -> np.ndarray:
+    """Pseudo-values for one test set: their mean is its measure, and their spread its error.
+
+    Each comes of leaving out one part of the rows. The parts depend on the number of rows alone,
+    so two methods' values pair up.
+    """
+    count = min(JACKKNIFE_PARTS, len(given.truth))
+    part_of = np.random.RandomState(0).permutation(len(given.truth)) % count
+    weights = np.ones(len(given.truth)) if given.weights is None else given.weights
+    others = (weights * (part_of != part) for part in range(count))
+    whole = measure(given) or 0.0
+    without = (measure(replace(given, weights=rest)) for rest in others if rest.any())
+    known = np.array([value for value in without if value is not None] or [whole])
+    return whole + (count - 1) * (known.mean() - known)
+
+
 def is_significant(p: float | None) -> bool:
     return p is not None and p < ALPHA
 
@@ -75,13 +93,15 @@ def signed_rank_p(differences: np.ndarray, alternative: str = "two-sided") -> fl
     differences = differences[differences != 0]
     if len(differences) == 0:
         return None
-    if len(differences) > FEW_PAIRS:
+    if len(differences) > EXACT_PAIRS:
         return float(stats.wilcoxon(differences, alternative=alternative).pvalue)
-    # So few are tested exactly. Where ranks tie, SciPy takes up to a second for the same figure.
-    ranks = stats.rankdata(abs(differences))
-    sums = reduce(lambda sums, rank: np.append(sums, sums + rank), ranks, np.zeros(1))
+    # SciPy approximates where ranks tie, and not in the same way from version to version.
+    ranks = (2 * stats.rankdata(abs(differences))).astype(int)  # doubled, as ties make halves
+    chances = np.ones(1)  # of each sum of the positive ranks, if each sign is a coin's toss
+    for rank in ranks:
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
     observed = ranks[differences > 0].sum()
-    tails = {"less": (sums <= observed).mean(), "greater": (sums >= observed).mean()}
+    tails = {"less": chances[: observed + 1].sum(), "greater": chances[observed:].sum()}
     return float(tails.get(alternative, min(1, 2 * min(tails.values()))))
 
 

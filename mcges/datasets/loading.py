@@ -9,6 +9,7 @@ import pandas as pd
 from mcges.datasets import catalogue
 from mcges.datasets.bundled import bundled_text
 from mcges.datasets.download import downloaded_text, served_table
+from mcges.datasets.openml import openml_table
 from mcges.datasets.uci_api import Served
 from mcges.errors import InputError, Option, suggest
 from mcges.tables.files.names import ColumnFinder
@@ -63,8 +64,16 @@ def load_uci(name: str, uci_id: int, *, target: str | None = None, **choices: An
     return load_table(table, target, name=name, **choices)
 
 
+def load_openml(
+    name: str, openml_id: int, *, target: str | None = None, **choices: Any
+) -> LabelledTable:
+    """A set of OpenML's, with the target that it declares. `choices` are as for `load_uci`."""
+    table, target = _as_declared(f"OpenML set {openml_id}", openml_table(openml_id), target)
+    return load_table(table, target, name=name, **choices)
+
+
 def _as_declared(source: str, served: Served, target: str | None) -> tuple[NamedFrame, str]:
-    """Text cells, categorical unless UCI declares numbers. Ids and other targets are left out."""
+    """Text cells, categorical unless declared as numbers. Ids and other targets are left out."""
     if target is None and len(served.targets) != 1:
         raise InputError(
             f"{source} declares {len(served.targets)} targets, so name one with ",

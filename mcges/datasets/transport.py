@@ -33,11 +33,11 @@ class WrongDataError(McgesError):
     """The site answered, but does not have the data that was asked for."""
 
 
-def mirror() -> str:
-    """The address that stands in for UCI's, or "" if there is none."""
-    address = os.environ.get("MCGES_UCI_URL", "").strip().rstrip("/")
+def mirror(variable: str = "MCGES_UCI_URL") -> str:
+    """The address that stands in for a site's, or "" if there is none."""
+    address = os.environ.get(variable, "").strip().rstrip("/")
     if address and not address.lower().startswith(("http://", "https://")):
-        raise InputError(f"MCGES_UCI_URL is {address!r}. It must start with http:// or https://.")
+        raise InputError(f"{variable} is {address!r}. It must start with http:// or https://.")
     return address
 
 
@@ -45,7 +45,7 @@ def fetch(url: str) -> bytes:
     """The file at one of UCI's addresses, or at the same path on the mirror."""
     if (site := mirror()) and not url.startswith(f"{site}/"):
         url = site + urlsplit(url)._replace(scheme="", netloc="").geturl()
-    if _MARKUP.match(content := _receive(url, _timeout())):
+    if _MARKUP.match(content := _receive(url, timeout())):
         raise DownloadError(f"{url} answered with an HTML page, not with data")
     return content
 
@@ -69,7 +69,7 @@ def with_retries(attempt: Callable[[], T]) -> T:
         raise type(error)(f"{error} ({ATTEMPTS} attempts)") from error
 
 
-def _timeout() -> float:
+def timeout() -> float:
     setting = os.environ.get("MCGES_TIMEOUT") or DEFAULT_TIMEOUT
     try:
         seconds = float(setting)

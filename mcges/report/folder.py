@@ -3,36 +3,39 @@
 import logging
 import tempfile
 from collections.abc import Callable, Container, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from mcges.assessment.measures import MEASURES
 from mcges.errors import InputError, Option
 from mcges.experiment.claims.reading import STATISTICS_FOLDER
 from mcges.experiment.results.record import RECORD_FILE
 from mcges.experiment.results.run_results import RunResults
 from mcges.experiment.results.store import Store
 from mcges.files import replacing
+from mcges.report.findings.text import findings_markdown
 from mcges.report.statistics.analysis import Analysis
 from mcges.report.statistics.files import ROWS_OF, statistics_files
 from mcges.report.tables.layouts import latex_table, markdown_table
 from mcges.tables.files.writing import csv_text
 
 PAGE = "report.html"
+FINDINGS = "findings.md"
 FIGURES_FOLDER = "figures"
 SUBSET_FOLDER = "subset"
-_TABLES: dict[str, Callable[[RunResults], str]] = {
+_RECORDS: dict[str, Callable[[RunResults], str]] = {
     "accuracy.csv": lambda results: csv_text(results.accuracy.reset_index()),
     "folds.csv": lambda results: csv_text(results.folds),
-    "table.md": markdown_table,
-    "table.tex": latex_table,
     RECORD_FILE: lambda results: results.record.to_json(),
 }
 # Only these names are ever removed, so that a user's own files can stand beside them.
 _REPORT = [
     PAGE,
+    FINDINGS,
+    *(f"{name}.csv" for name in MEASURES if name != "accuracy"),
     *(f"{FIGURES_FOLDER}/{n}.{k}" for n in ("ranks", "time", "published") for k in ("svg", "pdf")),
     *(f"{FIGURES_FOLDER}/{name}.*.*.svg" for name in ("network", "calibration")),
     *(f"{STATISTICS_FOLDER}/{name}" for name in ROWS_OF),
@@ -51,7 +54,7 @@ def check_writable(folder: Path) -> None:
             if not existing.is_dir():
                 raise OSError(f"{existing} is not a folder")
             tempfile.TemporaryFile(dir=existing).close()
-        for name in (*_TABLES, PAGE):
+        for name in (*_RECORDS, "table.md", "table.tex", FINDINGS, PAGE):
             if (folder / name).is_dir():
                 raise OSError(f"{folder / name} is a folder")
     except OSError as error:
@@ -70,8 +73,9 @@ def write_run(results: RunResults, folder: Path, report: bool) -> RunResults:
             folder = folder / SUBSET_FOLDER
             record = results.record.model_copy(update={"store_in_parent": True})
             results = replace(results, record=record)
-        _write({folder / name: content(results) for name, content in _TABLES.items()})
-        _remove_report(folder)
+        contents = {folder / name: content(results) for name, content in _RECORDS.items()}
+        _write(contents | (tables := _tables(results, folder)))
+        _remove_report(folder, keep=tables)
         if report:
             write_report(Analysis(results), folder)
     return replace(results, folder=folder)
@@ -83,16 +87,27 @@ def write_report(analysis: Analysis, folder: Path) -> None:
     page, figures = page_and_figures(analysis)
     contents = {folder / FIGURES_FOLDER / name: content for name, content in figures.items()}
     contents |= {folder / STATISTICS_FOLDER / n: t for n, t in statistics_files(analysis).items()}
-    contents[folder / PAGE] = page
+    contents |= {folder / PAGE: page, folder / FINDINGS: findings_markdown(analysis)}
+    contents |= _tables(analysis.results, folder)
     _write(contents)
     _remove_report(folder, keep=contents)
+
+
+def _tables(results: RunResults, folder: Path) -> dict[Path, str]:
+    """The files that follow the measure."""
+    return {
+        folder / f"{results.measure}.csv": csv_text(results.scores.reset_index()),
+        folder / "table.md": markdown_table(results),
+        folder / "table.tex": latex_table(results),
+    }
 
 
 def _write(contents: Mapping[Path, str | bytes]) -> None:
     with ExitStack() as drafts:  # a full disk stops us before any file is replaced
         for path, content in contents.items():
+            with suppress(OSError):  # the write that follows says why
+                path.parent.mkdir(exist_ok=True)
             draft = drafts.enter_context(replacing(path))
-            path.parent.mkdir(exist_ok=True)
             draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 

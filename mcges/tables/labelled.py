@@ -1,6 +1,6 @@
 """A typed table with a column to predict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,10 @@ class LabelledTable:
         The class that matters most, such as "bad", if one was chosen.
     weights : numpy.ndarray or None
         How many cases each row stands for, if the rows have weights. Pass it as `sample_weight`.
+    times : numpy.ndarray or None
+        Each row's place in time, if a column of times was named. Equal times have equal places.
+    is_test : numpy.ndarray or None
+        Which rows come from a test file, if one was named. They follow all the others.
     """
 
     name: str
@@ -42,3 +46,26 @@ class LabelledTable:
     groups: np.ndarray | None = None
     positive: str | None = None
     weights: np.ndarray | None = None
+    times: np.ndarray | None = None
+    is_test: np.ndarray | None = None
+
+    def without_test_rows(self) -> "LabelledTable":
+        """The table as it would be if no test file had been named."""
+        if self.is_test is None:
+            return self
+        rows = slice(np.count_nonzero(~self.is_test))
+        return replace(
+            self,
+            features=without_unused_values(self.features.iloc[rows]),
+            labels=self.labels.iloc[rows].cat.remove_unused_categories(),
+            groups=None if self.groups is None else self.groups[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            is_test=None,
+        )
+
+
+def without_unused_values(frame: pd.DataFrame) -> pd.DataFrame:
+    frame = frame.copy(deep=False)
+    for name in frame.select_dtypes("category"):
+        frame[name] = frame[name].cat.remove_unused_categories()
+    return frame

@@ -16,12 +16,14 @@ from mcges.tables.columns.choices import Choices
 from mcges.tables.columns.doubts import Doubts
 from mcges.tables.columns.leaks import warn_of_leaks
 from mcges.tables.columns.notation import ColumnReading, attach_notations
+from mcges.tables.columns.row_order import times_of
 from mcges.tables.columns.target import check_labels, has_totals_row
 from mcges.tables.columns.typed import typed_columns
 from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.opening import Source, count_rows, name_of, open_sheet, place_of
 from mcges.tables.files.sheet import Batch, Cells, FileOptions, Sheet
-from mcges.tables.labelled import LabelledTable
+from mcges.tables.held_out import read_like, with_test_rows
+from mcges.tables.labelled import LabelledTable, without_unused_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,8 @@ def load_table(
     merge: Sequence[str] | None = None,
     missing: str | None = "category",
     groups: str | None = None,
+    time: str | None = None,
+    test: Source | None = None,
     encoding: str | None = "utf-8",
     separator: str | None = None,
     decimal: str | None = None,
@@ -79,6 +83,12 @@ def load_table(
         Whether a row with a missing cell is kept or dropped.
     groups : str, optional
         A column that says which rows belong together, such as a patient's number. It is no feature.
+    time : str, optional
+        A column of dates or numbers that says which rows came first. Experiments then test on
+        later rows than they train on. It is no feature, unless it is kept.
+    test : str or Path, optional
+        A second file with the same columns, whose rows experiments test on and never train on.
+        They are read by the first file's types, and follow its rows.
     encoding : str, default "utf-8"
         How the text is stored, such as "cp1252". It is never guessed.
     separator : str, optional
@@ -124,7 +134,11 @@ def load_table(
         header=header,
         skip_rows=skip_rows,
     )
-    table = _labelled(source, target, groups, regression, choices, file_options, progress)
+    if time is not None and test is not None:
+        raise InputError(Option("time"), " and ", Option("test"), " both split the rows. Keep one.")
+    table = _labelled(source, target, groups, time, regression, choices, file_options, progress)
+    if test is not None:
+        table = _with_test_file(table, source, test, choices, file_options, progress)
     return replace(table, name=name or table.name)
 
 
@@ -132,6 +146,7 @@ def _labelled(
     source: Source,
     target: str,
     groups: str | None,
+    time: str | None,
     regression: bool,
     choices: Choices,
     file_options: FileOptions,
@@ -141,12 +156,14 @@ def _labelled(
     finder = ColumnFinder(sheet.source, sheet.names)
     target_at = finder.require(target, "to predict")
     groups_at = None if groups is None else finder.require(groups, "to group the rows by")
+    time_at = None if time is None else finder.require(time, "to order the rows by")
     target = sheet.names[target_at]
-    roles, doubts = choices.resolve(finder, target_at, groups_at, regression), Doubts()
+    roles, doubts = choices.resolve(finder, target_at, groups_at, regression, time_at), Doubts()
     frame, readings = typed_columns(sheet, rows, roles, file_options.decimal, doubts, progress)
     frame = _without(frame, frame[target].isna(), sheet, rows, f"with no {target!r}")
     frame = _tidy_rows(frame, choices, sheet, rows)
     row_groups = None if groups_at is None else _groups(Cells.of(sheet, rows, groups_at), frame)
+    times = None if time_at is None else _times(Cells.of(sheet, rows, time_at), frame, file_options)
     weights = None if rows.weights is None else rows.weights[frame.index]
     frame = frame.reset_index(drop=True)
     labels = frame.pop(target)
@@ -157,7 +174,29 @@ def _labelled(
     readings = tuple(reading for reading in readings if reading.name != target)
     attach_notations(frame, readings)
     _check_any_left(sheet, frame, readings)
-    return LabelledTable(name_of(source), frame, labels, readings, row_groups, weights=weights)
+    return LabelledTable(
+        name_of(source), frame, labels, readings, row_groups, weights=weights, times=times
+    )
+
+
+def _with_test_file(
+    table: LabelledTable,
+    source: Source,
+    test: Source,
+    choices: Choices,
+    file_options: FileOptions,
+    progress: Progress,
+) -> LabelledTable:
+    if place_of(test) == place_of(source):
+        raise InputError(
+            f"{place_of(test)} is the file to train on. Give another to ", Option("test"), "."
+        )
+    target = str(table.labels.name)
+    sheet, rows = _read_all(test, file_options, [target], progress)
+    frame = read_like(table, sheet, rows, file_options.decimal)
+    frame = _without(frame, frame[target].isna(), sheet, rows, f"with no {target!r}")
+    frame = _tidy_rows(frame, choices, sheet, rows)
+    return with_test_rows(table, frame, None if rows.weights is None else rows.weights[frame.index])
 
 
 def load_frame(source: Source, *, progress: Progress = no_progress, **options: Any) -> TypedTable:
@@ -226,9 +265,7 @@ def _tidy_rows(frame: pd.DataFrame, choices: Choices, sheet: Sheet, rows: Batch)
     """Drop incomplete rows if asked to, and then the values that no row holds."""
     if choices.missing == "drop":
         frame = _without(frame, frame.isna().any(axis=1), sheet, rows, "with a missing cell")
-    if len(frame) == len(rows.lines):
-        return frame
-    return frame.apply(lambda c: c.cat.remove_unused_categories() if c.dtype == "category" else c)
+    return frame if len(frame) == len(rows.lines) else without_unused_values(frame)
 
 
 def _without(
@@ -252,13 +289,22 @@ def _without(
 
 def _groups(cells: Cells, frame: pd.DataFrame) -> np.ndarray:
     codes = cells.codes[frame.index]
-    if (codes < 0).any():
-        line = cells.lines[frame.index[codes.argmin()]]
-        raise InputError(
-            f"{cells.sheet.source}, {cells.sheet.row_word} {line}, column {cells.name!r}: "
-            "the group is missing. Give every row a group."
-        )
+    _refuse_missing(cells, frame.index[codes < 0], "group")
     return pd.factorize(codes)[0]
+
+
+def _times(cells: Cells, frame: pd.DataFrame, file_options: FileOptions) -> np.ndarray:
+    times = times_of(cells, file_options.decimal)[frame.index]
+    _refuse_missing(cells, frame.index[np.isnan(times)], "time")
+    return np.unique(times, return_inverse=True)[1]
+
+
+def _refuse_missing(cells: Cells, rows: pd.Index, what: str) -> None:
+    if len(rows):
+        raise InputError(
+            f"{cells.sheet.source}, {cells.sheet.row_word} {cells.lines[rows[0]]}, "
+            f"column {cells.name!r}: the {what} is missing. Give every row a {what}."
+        )
 
 
 def _check_any_left(sheet: Sheet, frame: pd.DataFrame, readings: Sequence[ColumnReading]) -> None:

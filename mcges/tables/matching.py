@@ -38,7 +38,7 @@ def read_features(
     options = _as_at_fit(FileOptions(**file_options), columns)
     reader, done = RowReader(columns, options.decimal), 0
     with open_sheet(source, options, names, every_row=True) as sheet:
-        located = list(zip(columns, _locate(sheet, columns), strict=True))
+        located = list(zip(columns, locate(sheet, columns), strict=True))
         others = ColumnFinder(sheet.source, sheet.names).require_all(copied, "to copy")
         for batch in sheet.batches:
             if on_batch:
@@ -67,7 +67,7 @@ def _as_at_fit(options: FileOptions, columns: Sequence[Column]) -> FileOptions:
     return replace(options, na=[*shared, *options.na], undecoded=undecoded)
 
 
-def _locate(sheet: Sheet, columns: Sequence[Column]) -> list[int]:
+def locate(sheet: Sheet, columns: Sequence[Column]) -> list[int]:
     finder = ColumnFinder(sheet.source, sheet.names)
     owners: dict[int, str] = {}
     # Exact names claim their columns first, so that `X` never stands in for an absent `x`.

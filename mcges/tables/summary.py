@@ -16,8 +16,11 @@ _UNITS = {DATE: "dates, in seconds since 1970", DURATION: "in seconds", PERCENT:
 
 def describe_table(table: LabelledTable) -> str:
     """The table's size, how each column was read, and the class counts."""
+    test_rows = 0 if table.is_test is None else int(table.is_test.sum())
+    table = table.without_test_rows()
     rows, features = table.features.shape
     size = f"{shown(table.name)}: {counted(rows, 'row')}, {counted(features, 'feature')}"
+    size += f", and {counted(test_rows, 'row')} more to test on" if test_rows else ""
     counts = table.labels.value_counts(sort=False)
     classes = [(shown(label), f"{n:,}", f"{n / rows:.1%}") for label, n in counts.items()]
     headers = [shown(table.labels.name), "rows", "share"]

@@ -63,8 +63,12 @@ def invoke(*arguments):
 
 def start(program, *arguments, cwd=None, **environment):
     """One of the installed commands, as a process that can import the toys."""
+    script = Path(sys.executable).with_name(program)
     return subprocess.Popen(
-        [Path(sys.executable).with_name(program), *map(str, arguments)],
+        [
+            *([script] if program == "mcges" else [sys.executable, "-m", program]),
+            *map(str, arguments),
+        ],
         env={**os.environ, "PYTHONPATH": str(ROOT), **environment},
         cwd=cwd,
         stdout=subprocess.DEVNULL,

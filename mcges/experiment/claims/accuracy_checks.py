@@ -1,10 +1,12 @@
-"""The checks that compare methods' accuracies."""
+"""The checks that compare methods by a measure of their predictions."""
 
+import math
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
+from mcges.assessment.measures import MEASURES
 from mcges.assessment.significance import (
     ALPHA,
     Estimate,
@@ -23,20 +25,21 @@ from mcges.wording import counted
 
 @dataclass(frozen=True)
 class _Gap:
-    """A method's accuracy less a rival's. `rounding` is the slack in a quoted figure."""
+    """A method's lead over a rival. `rounding` is the slack in a quoted figure."""
 
     subject: str
     means: str
     estimate: Estimate
     rounding: float
-    rows: int
+    rows: float
+    dataset: str
 
     def evidence(self, verdict: Verdict, strength: float, test: str) -> Evidence:
         interval = self.estimate.interval
         span = f"{signed(interval[0])} to {signed(interval[1])}" if interval else ""
         details = "; ".join(filter(None, [span, self.estimate.why_untested, test]))
         figures = f"{self.means}, a gap of {signed(self.estimate.mean)} ({details})"
-        return Evidence(self.subject, figures, verdict, strength)
+        return Evidence(self.subject, figures, verdict, strength, self.dataset)
 
 
 def check_better(check: Better, results: RunResults) -> list[Evidence]:
@@ -75,16 +78,17 @@ def check_no_advantage(check: NoAdvantage, results: RunResults) -> list[Evidence
 
 def _advantage_over(rival: str, check: NoAdvantage, results: RunResults) -> Evidence:
     """Failing to find a gain proves nothing, so one as large as the margin must be ruled out."""
+    measure = check.measure or "accuracy"
     sets = counted(len(check.datasets), "data set")
     subject = f"{' or '.join(check.method)} against {rival} on {sets}"
     try:
         ours, theirs = (
-            np.array([sample_of(results, d, names).accuracies.mean() for d in check.datasets])
+            np.array([sample_of(results, d, names, measure).values.mean() for d in check.datasets])
             for names in (check.method, [rival])
         )
     except NoEvidence as lack:
         return Evidence(subject, str(lack), Verdict.UNCLEAR)
-    gaps = ours - theirs
+    gaps = MEASURES[measure].sign * (ours - theirs)
     wins, ties, losses = wins_ties_losses(gaps)
     record = f"a mean gap of {signed(gaps.mean())}, {wins} won, {ties} tied and {losses} lost"
     if too_few_datasets(len(gaps)):
@@ -104,23 +108,22 @@ def _gaps(check: Better | NoDifference, results: RunResults) -> tuple[list[_Gap]
     gaps, missing = [], []
     for dataset, rival in product(check.datasets, check.against):
         try:
-            gaps.append(_gap(results, dataset, check.method, rival))
+            gaps.append(_gap(results, dataset, check.method, rival, check.measure or "accuracy"))
         except NoEvidence as lack:
             subject = f"{' or '.join(check.method)} against {rival} on {dataset}"
             missing.append(Evidence(subject, str(lack), Verdict.UNCLEAR))
     return gaps, missing
 
 
-def _gap(results: RunResults, dataset: str, methods: list[str], rival: str) -> _Gap:
-    one, other = sample_of(results, dataset, methods), sample_of(results, dataset, [rival])
-    means = [
-        fixed(side.accuracies.mean()) + (" as quoted" if side.rounding else "")
-        for side in (one, other)
-    ]
+def _gap(results: RunResults, dataset: str, methods: list[str], rival: str, measure: str) -> _Gap:
+    one, other = (sample_of(results, dataset, names, measure) for names in (methods, [rival]))
+    means = [fixed(s.values.mean()) + (" as quoted" if s.rounding else "") for s in (one, other)]
+    is_accuracy = measure == "accuracy"
     return _Gap(
         f"{one.name} against {rival} on {dataset}",
-        " against ".join(means),
-        Estimate.corrected(one.accuracies - other.accuracies, results.record.evaluation.folds),
+        ("" if is_accuracy else f"{MEASURES[measure].title} ") + " against ".join(means),
+        results.estimate(dataset, MEASURES[measure].sign * (one.values - other.values)),
         one.rounding + other.rounding,
-        results.record.datasets[dataset].rows,
+        results.record.datasets[dataset].rows if is_accuracy else math.inf,
+        dataset,
     )

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
+from mcges.assessment.measures import MEASURES
 from mcges.experiment.results.outcome import FoldResult
 from mcges.experiment.results.run_results import RunResults
 
@@ -33,6 +34,7 @@ class Evidence:
     figures: str
     verdict: Verdict
     strength: float = 0.0
+    dataset: str = ""  # if it is about one only
 
 
 class NoEvidence(Exception):
@@ -41,17 +43,17 @@ class NoEvidence(Exception):
 
 @dataclass(frozen=True)
 class Sample:
-    """A method's accuracy on each fold, or a quoted figure and the slack of its rounding."""
+    """A method's figures, as in `RunResults.sample`, or a quoted one and its rounding's slack."""
 
     name: str
-    accuracies: np.ndarray
+    values: np.ndarray
     rounding: float = 0.0
 
 
-def sample_of(results: RunResults, dataset: str, names: list[str]) -> Sample:
-    """The most accurate of the methods, or quoted columns, with these names."""
-    samples = [_sample(results, dataset, name) for name in names]
-    return max(samples, key=lambda sample: sample.accuracies.mean())
+def sample_of(results: RunResults, dataset: str, names: list[str], measure: str) -> Sample:
+    """The best of the methods, or quoted columns, with these names."""
+    samples = [_sample(results, dataset, name, measure) for name in names]
+    return max(samples, key=lambda sample: MEASURES[measure].sign * sample.values.mean())
 
 
 def folds_of(results: RunResults, dataset: str, method: str) -> list[FoldResult]:
@@ -82,11 +84,14 @@ def measured(folds: list[FoldResult], measure: str, steps: int | None) -> list[f
     return values
 
 
-def _sample(results: RunResults, dataset: str, name: str) -> Sample:
+def _sample(results: RunResults, dataset: str, name: str, measure: str) -> Sample:
     published = results.record.published
     if published is None or name not in published.quoted:
-        return Sample(name, np.array([fold.accuracy for fold in folds_of(results, dataset, name)]))
-    if (figure := published.figures.get(dataset, {}).get(name)) is None:
+        folds_of(results, dataset, name)
+        if not len(values := results.sample(dataset, name, measure)):
+            raise NoEvidence(f"{name} has no {MEASURES[measure].title} on {dataset}")
+        return Sample(name, values)
+    figure = published.figures.get(dataset, {}).get(name)
+    if figure is None or measure != "accuracy":
         raise NoEvidence(f"no figure is quoted for {name} on {dataset}")
-    n_folds = len(results.record.evaluation.splits)
-    return Sample(name, np.full(n_folds, figure), 0.5 * 10**-published.decimals)
+    return Sample(name, np.array([figure]), 0.5 * 10**-published.decimals)

@@ -32,7 +32,7 @@ NOUNS = {
 
 def check_typical(check: Typical, results: RunResults) -> list[Evidence]:
     return [
-        _or_lack(_subject(check, dataset), partial(_typical, check, results, dataset))
+        _or_lack(_subject(check, dataset), dataset, partial(_typical, check, results, dataset))
         for dataset in check.datasets
     ]
 
@@ -41,6 +41,7 @@ def check_ratio(check: Ratio, results: RunResults) -> list[Evidence]:
     return [
         _or_lack(
             _subject(check, dataset, f" against {rival}"),
+            dataset,
             partial(_ratio, check, results, dataset, rival),
         )
         for dataset, rival in product(check.datasets, check.against)
@@ -69,7 +70,7 @@ def _ratio(check: Ratio, results: RunResults, dataset: str, rival: str) -> tuple
     folds = _folds_used(len(pairs), len(sides[0]))
     if not all(b for _, b in pairs):
         raise NoEvidence(f"there is no ratio, as {rival} has 0 in some fold")
-    ratio = Estimate.corrected([a / b for a, b in pairs], results.record.evaluation.folds)
+    ratio = results.estimate(dataset, np.array([a / b for a, b in pairs]))
     low, high = ratio.interval or (ratio.mean, ratio.mean)
     least, most = check.between
     means = " against ".join(
@@ -85,12 +86,14 @@ def _ratio(check: Ratio, results: RunResults, dataset: str, rival: str) -> tuple
 def _values(
     check: Typical | Ratio, results: RunResults, dataset: str, methods: list[str]
 ) -> list[float | None]:
-    folds = folds_of(results, dataset, sample_of(results, dataset, methods).name)
+    folds = folds_of(results, dataset, sample_of(results, dataset, methods, "accuracy").name)
     return measured(folds, check.measure, check.steps)
 
 
 def _folds_used(used: int, total: int) -> str:
     if used < 2:
+        if total == 1:
+            raise NoEvidence("a fixed test file gives one fit only")
         raise NoEvidence(f"only {used} of the {total} folds took that many steps")
     return f"{total} folds" if used == total else f"the {used} of {total} folds that went so far"
 
@@ -100,8 +103,8 @@ def _subject(check: Typical | Ratio, dataset: str, rival: str = "") -> str:
     return f"{NOUNS[check.measure]}{steps}, {' or '.join(check.method)}{rival} on {dataset}"
 
 
-def _or_lack(subject: str, judge: Callable[[], tuple[str, Verdict]]) -> Evidence:
+def _or_lack(subject: str, dataset: str, judge: Callable[[], tuple[str, Verdict]]) -> Evidence:
     try:
-        return Evidence(subject, *judge())
+        return Evidence(subject, *judge(), dataset=dataset)
     except NoEvidence as lack:
-        return Evidence(subject, str(lack), Verdict.UNCLEAR)
+        return Evidence(subject, str(lack), Verdict.UNCLEAR, dataset=dataset)

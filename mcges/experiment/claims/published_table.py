@@ -48,6 +48,7 @@ def published_from(
         note=spec.note,
         decimals=max(digits, default=0),
         quoted=[column for column in table.columns if column not in methods],
+        descriptions=spec.columns,
         figures={name: {k: float(f) for k, f in row.items()} for name, row in figures.items()},
     )
 

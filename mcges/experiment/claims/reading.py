@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from mcges.experiment.config.file import ConfigFile
 from mcges.experiment.config.remedies import worded_as_keys
 from mcges.experiment.config.schema import Config
 from mcges.experiment.results.comparisons import Published, Reference
-from mcges.experiment.results.record import read_record
+from mcges.experiment.results.record import Protocol, read_record
 from mcges.tables.files.opening import open_sheet
 from mcges.tables.files.sheet import FileOptions
 from mcges.tables.files.writing import safe_text
@@ -41,7 +41,7 @@ def read_comparisons(file: ConfigFile) -> Comparisons:
         with file.yaml.blaming("claims"):
             claims = _borrow_claims(file.find(config.claims))
     else:
-        claims = config.claims
+        claims = [claim.by(config.evaluation.measure) for claim in config.claims]
         _check_names(file, claims, published.quoted if published else [])
     if config.reference:
         with file.yaml.blaming("reference"):
@@ -66,14 +66,13 @@ def _read_statistics(path: Path) -> pd.DataFrame:
 
 
 def _read_reference(folder: Path, config: Config, claims: list[Claim]) -> Reference:
-    record, statistics = read_record(folder), folder / STATISTICS_FOLDER
+    record, statistics = read_record(folder, Protocol), folder / STATISTICS_FOLDER
     # Names were made safe for spreadsheets on their way into the CSV files.
     datasets = {safe_text(dataset.name): dataset.name for dataset in config.datasets}
     methods = {safe_text(method.name): method.name for method in config.methods}
     if not (statistics / "repeats.csv").is_file():
         raise InputError(f"{folder} has no statistics. Write them with `mcges report {folder}`.")
     repeats: dict[str, dict[str, list[float]]] = {}
-    verdicts = {}
     try:
         cells = _read_statistics(statistics / "repeats.csv")[["dataset", "method", "accuracy"]]
         for dataset, method, accuracy in cells.itertuples(index=False):
@@ -83,13 +82,13 @@ def _read_reference(folder: Path, config: Config, claims: list[Claim]) -> Refere
         counts = {len(draws) for row in repeats.values() for draws in row.values()}
         if counts - {record.evaluation.repeats}:
             raise ValueError("some repeats are missing")
-        if earlier := record.claims:
-            checks = _read_statistics(statistics / "claims.csv")
-            judged = checks.drop_duplicates("number")["verdict"]
-            # A claim whose checks have been edited since is another claim, whatever it says.
-            verdicts = {c.says: v for c, v in zip(earlier, judged, strict=True) if c in claims}
+        judged = _read_verdicts(statistics / "claims.csv", record.claims, claims)
         reference = Reference(
-            name=record.name, evaluation=record.evaluation, repeats=repeats, verdicts=verdicts
+            name=record.name,
+            evaluation=record.evaluation,
+            repeats=repeats,
+            verdicts={says: rows[0]["verdict"] for says, rows in judged.items()},
+            evidence=judged,
         )
     except (KeyError, OSError, ValueError) as error:
         raise InputError(
@@ -101,12 +100,23 @@ def _read_reference(folder: Path, config: Config, claims: list[Claim]) -> Refere
     return reference
 
 
+def _read_verdicts(path: Path, earlier: list[Claim], claims: list[Claim]) -> dict[str, Any]:
+    """The rows of each claim. One whose checks have been edited since is another claim."""
+    checks = {claim.says: claim.by("accuracy").checks for claim in claims}
+    judged = _read_statistics(path).groupby("number", sort=False) if earlier else ()
+    return {
+        claim.says: rows.to_dict("records")
+        for claim, (_, rows) in zip(earlier, judged, strict=True)
+        if claim.by("accuracy").checks == checks.get(claim.says)
+    }
+
+
 def _borrow_claims(path: Path) -> list[Claim]:
     """Another config's claims. One that speaks of what this run lacks will get no verdict."""
-    claims = read_yaml(path).validate(Config).claims
-    if isinstance(claims, str) or not claims:
+    config = read_yaml(path).validate(Config)
+    if isinstance(config.claims, str) or not config.claims:
         raise InputError(f"{path} lists no claims of its own.")
-    return claims
+    return [claim.by(config.evaluation.measure) for claim in config.claims]
 
 
 def _check_names(file: ConfigFile, claims: list[Claim], quoted: list[str]) -> None:

@@ -11,6 +11,8 @@ from mcges.experiment.claims.accuracy_checks import (
 )
 from mcges.experiment.claims.evidence import Evidence, Verdict
 from mcges.experiment.claims.measure_checks import check_ratio, check_typical
+from mcges.experiment.config.claims import Claim
+from mcges.experiment.results.comparisons import Reference
 from mcges.experiment.results.run_results import RunResults
 
 CHECKS: dict[str, Callable[[Any, RunResults], list[Evidence]]] = {
@@ -30,6 +32,7 @@ class Judgement:
     says: str
     verdict: Verdict
     evidence: list[Evidence]
+    where: str = ""
 
     @property
     def n_holding(self) -> int:
@@ -42,5 +45,23 @@ def judge_claims(results: RunResults) -> list[Judgement]:
         evidence = [part for check in claim.checks for part in CHECKS[check.test](check, results)]
         evidence.sort(key=lambda part: (_WORST_FIRST.index(part.verdict), part.strength))
         verdict = Verdict.of_all(part.verdict for part in evidence)
-        judgements.append(Judgement(claim.says, verdict, evidence))
+        judgements.append(Judgement(claim.says, verdict, evidence, claim.where))
     return judgements
+
+
+def borrow_verdicts(claims: list[Claim], run: Reference) -> list[Judgement] | None:
+    """Those of an earlier run, with its figures, if it has judged all of these claims."""
+    if any(claim.says not in run.evidence for claim in claims):
+        return None
+    return [
+        Judgement(
+            claim.says,
+            Verdict(run.verdicts[claim.says]),
+            [
+                Evidence(p.comparison, p.figures, Verdict(p.comparison_verdict), dataset=p.dataset)
+                for p in run.evidence[claim.says]
+            ],
+            claim.where,
+        )
+        for claim in claims
+    ]

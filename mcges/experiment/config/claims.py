@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from mcges.assessment.measures import MEASURES
 from mcges.errors import suggest
 from mcges.yaml_files import Section
 
@@ -13,13 +14,21 @@ def as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
+def _check_measure(typed: str) -> str:
+    name = typed.lower().replace("-", "_").replace(" ", "_")
+    if name not in MEASURES:
+        raise ValueError(f"Unknown measure {typed!r}. {suggest(name, MEASURES)}")
+    return name
+
+
+MeasureName = Annotated[str, AfterValidator(_check_measure)]
 Names = Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Margin = Annotated[float, Field(ge=0, lt=1)]
 
 
 class _Check(Section):
-    """Of several in `method`, each data set takes its most accurate."""
+    """Of several in `method`, each data set takes its best."""
 
     method: Names
     datasets: Names
@@ -37,29 +46,33 @@ class _Check(Section):
         return self
 
 
-class Better(_Check):
-    """On each data set, the method is more accurate than each rival.
+class _Comparison(_Check):
+    """`measure` is by default that of the config that makes the claim."""
+
+    against: Names
+    measure: MeasureName | None = None
+
+
+class Better(_Comparison):
+    """On each data set, the method is better than each rival.
 
     Where it is not, ruling out a gain as large as `margin` refutes the claim.
     """
 
     test: Literal["better"]
-    against: Names
     margin: Margin = 0.01
 
 
-class NoDifference(_Check):
+class NoDifference(_Comparison):
     """On no data set does the method differ significantly from a rival."""
 
     test: Literal["no_difference"]
-    against: Names
 
 
-class NoAdvantage(_Check):
+class NoAdvantage(_Comparison):
     """Across the data sets, the method gains less than `margin` over each rival."""
 
     test: Literal["no_advantage"]
-    against: Names
     margin: Margin = 0.01
 
 
@@ -112,12 +125,18 @@ def _check_test(check: Any) -> Any:
 
 
 class Claim(Section):
-    """A statement, which holds if all of its checks do."""
+    """A statement, which holds if all of its checks do. `where` is its place in a publication."""
 
     says: str = Field(min_length=1)
+    where: str = ""
     checks: list[Annotated[Check, Field(discriminator="test"), BeforeValidator(_check_test)]] = (
         Field(min_length=1)
     )
+
+    def by(self, measure: str) -> Self:
+        """The claim, with this measure for each comparison that names none."""
+        checks = [c.model_copy(update={"measure": c.measure or measure}) for c in self.checks]
+        return self.model_copy(update={"checks": checks})
 
 
 def sets_needing_states(claims: list[Claim], method: str) -> frozenset[str]:

@@ -52,10 +52,15 @@ def read_config(path_or_name: str | Path) -> ConfigFile:
 def _holds_text(place: Place) -> bool:
     """Where a config has names, for which `1.10` is not `1.1`, and `TRUE` is no Boolean."""
     match place:
-        case ["name"] | ["datasets", int()] | ["methods", int()] | ["methods", int(), "name"]:
+        case (
+            ["name" | "title"]
+            | ["datasets", int()]
+            | ["methods", int()]
+            | ["methods", int(), "name"]
+        ):
             return True
         case ["datasets", int(), key, *_]:
-            return key not in ("uci", "header")
+            return key not in ("uci", "openml", "header", "costs")
     return False
 
 

@@ -3,17 +3,37 @@
 import hashlib
 import inspect
 import json
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
+from sklearn.model_selection import ParameterGrid
 
 from mcges.errors import InputError, suggest
-from mcges.experiment.config.schema import MethodSpec
+from mcges.experiment.config.schema import Evaluation, MethodSpec
 from mcges.posterior.programs.loading import prior_file
-from mcges.presets import find_preset, learner_class
+from mcges.presets import describe_learner, find_preset, learner_class
+from mcges.wording import listed, shown
+
+_INPUTS = {
+    "one_hot": "raw numbers and one-hot categories",
+    "discretized": "the same intervals and categories as the networks",
+    "native": "raw numbers and categories as they are",
+}
+# These libraries would take every core, print each tree, or write files. A default is passed over
+# if the config gives the parameter, or one of the synonyms listed after it.
+_LIBRARY_DEFAULTS: dict[str, dict[tuple[str, ...], Any]] = {
+    "catboost": {
+        ("thread_count",): 1,
+        ("allow_writing_files",): False,
+        ("verbose", "silent", "logging_level"): False,
+    },
+    "lightgbm": {("n_jobs", "num_threads"): 1, ("verbose", "verbosity"): -1},
+    "xgboost": {("n_jobs",): 1, ("enable_categorical",): True},
+}
 
 
 @dataclass(frozen=True)
@@ -26,31 +46,78 @@ class Method:
     settings: dict[str, Any]
     counts_states_on: frozenset[str] = frozenset()
     prior_digest: str | None = None  # of the file that its `prior` names
+    description: str = ""
+    candidates: tuple["Method", ...] = ()  # if it is tuned, one for each combination of values
 
     @property
     def is_outside(self) -> bool:
-        """Whether it comes from another library, and so needs numbers rather than a table."""
+        """Whether it comes from another library, and so needs its input prepared."""
         return not _is_ours(self.estimator_class)
 
     def build(self) -> Any:
         return self.estimator_class(**self.params)
 
 
-def resolve_method(spec: MethodSpec, seed: int, folder: Path = Path()) -> Method:
+def resolve_method(spec: MethodSpec, evaluation: Evaluation, folder: Path = Path()) -> Method:
     """A prior's file is looked for from `folder`."""
-    params = dict(spec.params)
+    candidates = tuple(
+        _resolve(spec, {**spec.params, **values}, evaluation.seed, folder)
+        for values in ParameterGrid(spec.tune)
+    )
+    method = replace(candidates[0], description=spec.description or _describe(spec, candidates[0]))
+    if not spec.tune:
+        return method
+    settings = method.settings
+    tuned = {
+        "params": {key: value for key, value in settings["params"].items() if key not in spec.tune},
+        "tune": _as_json(spec.tune),
+        "tuned_by": evaluation.measure,
+        "inner_folds": evaluation.inner_folds,
+    }
+    return replace(method, settings=settings | tuned, candidates=candidates)
+
+
+def _describe(spec: MethodSpec, method: Method) -> str:
+    """What the method is, and those of the parameters given that are not its usual ones."""
+    usual = inspect.signature(method.estimator_class).parameters
+    told = ("start", "max_parents") if not spec.estimator else ()
+    changed = [
+        f"{name}={shown(value)}"
+        for name, value in spec.params.items()
+        if name not in told and (name not in usual or usual[name].default != value)
+    ]
+    sentences = [describe_method(spec.name, method.settings, spec.tune)]
+    sentences += [f"It has {listed(changed, 6)}."] if changed else []
+    sentences += [f"Each training fold chooses its {listed(spec.tune)}."] if spec.tune else []
+    return " ".join(sentences)
+
+
+def describe_method(name: str, settings: dict[str, Any], tuned: Container[str] = ()) -> str:
+    """A line in words, from a method's entry in run.json."""
+    if path := settings.get("estimator"):
+        given = _INPUTS[settings.get("input", "one_hot")]
+        scaled = ", with the numbers standardised" if settings.get("standardize") else ""
+        outside = "" if path.startswith("mcges.") else f", given {given}{scaled}"
+        return f"The classifier {path}{outside}."
+    params = {key: value for key, value in settings.get("params", {}).items() if key not in tuned}
+    default = "The default method. " if name == "auto" else ""
+    return default + describe_learner(settings["learner"], params)
+
+
+def _resolve(spec: MethodSpec, params: dict[str, Any], seed: int, folder: Path) -> Method:
     kind: dict[str, Any]
     if spec.estimator:
-        kind = {"estimator": spec.estimator, "standardize": spec.standardize}
+        kind = {"estimator": spec.estimator, "input": spec.input, "standardize": spec.standardize}
         estimator_class = _import_classifier(spec.estimator)
+        if _is_ours(estimator_class) and spec.input != "one_hot":
+            raise InputError(f"Method {spec.name!r} reads the table itself. Remove its 'input'.")
     else:
         kind = {"learner": spec.learner}
         if spec.learner is None:
             preset = find_preset(spec.name)
             kind, params = {"learner": preset.learner}, {**preset.params, **params}
         estimator_class = learner_class(kind["learner"])
-    if "random_state" in inspect.signature(estimator_class).parameters:
-        params.setdefault("random_state", seed)
+    params = _with_defaults(estimator_class, params, seed)
     prior = params.get("prior")
     names_file = _is_ours(estimator_class) and isinstance(prior, str)
     if names_file:
@@ -71,6 +138,17 @@ def resolve_method(spec: MethodSpec, seed: int, folder: Path = Path()) -> Method
         settings["params"]["prior"] = prior  # as the config spells it
         digest = _digest(prior_file(params["prior"]))
     return Method(spec.name, estimator_class, params, settings, prior_digest=digest)
+
+
+def _with_defaults(estimator_class: type, params: dict[str, Any], seed: int) -> dict[str, Any]:
+    library = estimator_class.__module__.partition(".")[0]
+    defaults = dict(_LIBRARY_DEFAULTS.get(library, {}))
+    if defaults or "random_state" in inspect.signature(estimator_class).parameters:
+        defaults["random_state", "random_seed"] = seed
+    unset = {
+        names[0]: value for names, value in defaults.items() if params.keys().isdisjoint(names)
+    }
+    return unset | params
 
 
 def _digest(path: Path) -> str:
@@ -98,13 +176,15 @@ def _import_classifier(path: str) -> type:
             f"Cannot import {module_name} for the estimator {path}: {error}. "
             "Check its spelling, and that it is installed or on PYTHONPATH."
         ) from error
-    found = getattr(module, class_name, None)
+    found: Any = getattr(module, class_name, None)
     if found is None:
         public = [name for name in dir(module) if name[0].isupper()]
         advice = suggest(class_name, public) if public else ""
         raise InputError(f"{module_name} has no estimator {class_name!r}. {advice}")
-    bases = (BaseEstimator, ClassifierMixin)
-    if not (isinstance(found, type) and all(issubclass(found, base) for base in bases)):
+    # CatBoost follows scikit-learn's conventions without deriving from its classes.
+    needed = ("fit", "predict", "get_params")
+    is_estimator = isinstance(found, type) and all(hasattr(found, name) for name in needed)
+    if not (is_estimator and (issubclass(found, ClassifierMixin) or "Classifier" in class_name)):
         raise InputError(
             f"{path} is not a scikit-learn classifier: a class that derives from "
             "ClassifierMixin and BaseEstimator."

@@ -1,5 +1,6 @@
 """What a config file may say."""
 
+import math
 from collections import Counter
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
@@ -7,13 +8,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from mcges.errors import InputError
-from mcges.experiment.config.claims import Claim, as_list
+from mcges.experiment.config.claims import Claim, MeasureName, as_list
 from mcges.yaml_files import Section
 
-CONFIG_VERSION = 1
+CONFIG_VERSION = 2  # 2 only adds keys, so a config of version 1 is read as it stands
 MAX_SEED = 2**32 - 1
 MAX_FOLDS = 10_000
 MAX_REPEATS = 1_000
+MAX_CANDIDATES = 1_000
 
 
 def _check_name(name: str) -> str:
@@ -28,19 +30,35 @@ def _refuse_booleans(value: Any) -> Any:
     return value
 
 
+def _read_none(value: Any) -> Any:
+    """People copy `max_depth=None` from Python, and YAML would keep the word as text."""
+    return None if isinstance(value, str) and value == "None" else value
+
+
+def _or_empty(mapping: Any) -> Any:
+    return {} if mapping is None else mapping
+
+
+Value = Annotated[Any, BeforeValidator(_read_none)]
+Values = Annotated[list[Value], BeforeValidator(as_list), Field(min_length=1)]
 Name = Annotated[str, AfterValidator(_check_name)]
 Whole = Annotated[int, BeforeValidator(_refuse_booleans)]
 Words = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class DatasetSpec(Section):
-    """A set of the catalogue, one of UCI's by its number, or a file."""
+    """A set of the catalogue, one of UCI's or OpenML's by its number, or a file."""
 
     name: Name
     uci: Whole | None = Field(None, ge=1)
+    openml: Whole | None = Field(None, ge=1)
     path: str | None = Field(None, min_length=1)
+    test: str | None = Field(None, min_length=1)
     target: str | None = None
+    positive: str | None = None
+    costs: dict[str, dict[str, float]] | None = None
     groups: str | None = None
+    time: str | None = None
     drop: Words = Field(default_factory=list)
     keep: Words = Field(default_factory=list)
     nominal: Words = Field(default_factory=list)
@@ -56,23 +74,19 @@ class DatasetSpec(Section):
     na: Words = Field(default_factory=list)
 
     @property
+    def is_in_catalogue(self) -> bool:
+        return not (self.path or self.uci or self.openml)
+
+    @property
     def accepted_keys(self) -> set[str]:
         """Which keys apply depends on where the data come from."""
         if self.path:
             return set(DatasetSpec.model_fields)
-        for_uci = {
-            "uci",
-            "target",
-            "groups",
-            "drop",
-            "keep",
-            "nominal",
-            "numeric",
-            "merge",
-            "na",
-            "decimal",
-        }
-        return {"name", "missing", *(for_uci if self.uci else ())}
+        keys = {"name", "missing", "positive", "costs"}
+        if self.uci or self.openml:
+            keys |= {"uci", "openml", "target", "groups", "time"}
+            keys |= {"drop", "keep", "nominal", "numeric", "merge", "na", "decimal"}
+        return keys
 
     @model_validator(mode="before")
     @classmethod
@@ -83,8 +97,11 @@ class DatasetSpec(Section):
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        if self.path and self.uci:
-            raise ValueError(f"Data set {self.name!r} has both 'path' and 'uci'. Keep one.")
+        for keys in (("path", "uci", "openml"), ("time", "test"), ("time", "groups")):
+            if len(given := [key for key in keys if getattr(self, key)]) > 1:
+                raise ValueError(
+                    f"Data set {self.name!r} has both {given[0]!r} and {given[1]!r}. Keep one."
+                )
         if self.path and self.target is None:
             raise ValueError(f"Data set {self.name!r} needs 'target', the column to predict.")
         for key in self.model_dump(exclude_defaults=True):
@@ -99,7 +116,10 @@ class MethodSpec(Section):
     name: Name
     learner: str | None = None
     estimator: str | None = None
-    params: dict[str, Any] = Field(default_factory=dict)
+    description: str | None = None
+    params: Annotated[dict[str, Value], BeforeValidator(_or_empty)] = Field(default_factory=dict)
+    tune: Annotated[dict[str, Values], BeforeValidator(_or_empty)] = Field(default_factory=dict)
+    input: Literal["one_hot", "discretized", "native"] = "one_hot"
     standardize: bool = False
 
     @model_validator(mode="before")
@@ -113,22 +133,28 @@ class MethodSpec(Section):
         advice = f"Parameters go under 'params', as in {example}."
         return f"{super().describe_unknown(key, known)} {advice}"
 
-    @field_validator("params", mode="before")
-    @classmethod
-    def _read_none(cls, params: Any) -> Any:
-        """People copy `max_depth=None` from Python, and YAML would keep the word as text."""
-        if isinstance(params, dict):
-            return {key: None if value == "None" else value for key, value in params.items()}
-        return {} if params is None else params
-
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
         if self.learner and self.estimator:
             raise ValueError(f"Method {self.name!r} has both 'learner' and 'estimator'. Keep one.")
-        if self.standardize and not self.estimator:
-            raise ValueError(f"'standardize' needs an 'estimator', which {self.name!r} lacks.")
+        for key, is_set in (("standardize", self.standardize), ("input", self.input != "one_hot")):
+            if is_set and not self.estimator:
+                raise ValueError(f"{key!r} needs an 'estimator', which {self.name!r} lacks.")
+        if self.standardize and self.input != "one_hot":
+            raise ValueError(f"'standardize' does not apply to the input {self.input!r}. Keep one.")
         if self.name == "dataset":
             raise ValueError("'dataset' heads the table's first column. Rename this method.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_grid(self) -> Self:
+        if both := [name for name in self.tune if name in self.params]:
+            raise ValueError(f"{both[0]!r} is under both 'params' and 'tune'. Keep one.")
+        if (size := math.prod(map(len, self.tune.values()))) > MAX_CANDIDATES:
+            raise ValueError(
+                f"'tune' has {size:,} combinations, and the limit is {MAX_CANDIDATES:,}. "
+                "List fewer values."
+            )
         return self
 
 
@@ -137,19 +163,20 @@ class Evaluation(Section):
     repeats: Whole = Field(default=1, ge=1, le=MAX_REPEATS)
     seed: Whole = Field(default=0, ge=0, le=MAX_SEED)
     discretize: Literal["per_fold", "upfront"] = "per_fold"
-
-    @property
-    def splits(self) -> list[tuple[int, int]]:
-        """Each (repeat, fold), counted from 0."""
-        return [(repeat, fold) for repeat in range(self.repeats) for fold in range(self.folds)]
+    measure: MeasureName = "accuracy"
+    inner_folds: Whole = Field(default=5, ge=2, le=100)
 
 
 class PublishedSpec(Section):
-    """A CSV file of accuracies, with a row for each data set and a column for each method."""
+    """A CSV file of accuracies, with a row for each data set and a column for each method.
+
+    `columns` says in words what those are that the config does not run.
+    """
 
     file: str = Field(min_length=1)
     source: Name = "the publication"
     note: str = ""
+    columns: dict[str, str] = Field(default_factory=dict)
 
 
 class Config(Section):
@@ -157,6 +184,7 @@ class Config(Section):
 
     version: Whole = Field(CONFIG_VERSION, ge=1)
     name: Name | None = None
+    title: str | None = None
     datasets: list[DatasetSpec] = Field(min_length=1)
     methods: list[MethodSpec] = Field(min_length=1)
     evaluation: Evaluation = Evaluation()

@@ -2,17 +2,20 @@
 
 import hashlib
 import json
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mcges.errors import InputError
+from mcges.errors import InputError, McgesWarning, Option
 from mcges.experiment.config.schema import Evaluation
-from mcges.experiment.execution.folds import assign_folds
-from mcges.experiment.results.record import DatasetRecord
+from mcges.experiment.execution.folds import NEVER_TESTED, deal, most_folds
+from mcges.experiment.results.record import DatasetRecord, Split
+from mcges.model.costs import as_cost_matrix
 from mcges.tables.labelled import LabelledTable
 
 
@@ -24,15 +27,37 @@ class Dataset:
     groups: np.ndarray | None
     fold_of: np.ndarray
     evaluation: Evaluation
+    costs: np.ndarray | None = None
 
     @classmethod
     def deal(
-        cls, table: LabelledTable, evaluation: Evaluation, groups: ArrayLike | None = None
+        cls,
+        table: LabelledTable,
+        evaluation: Evaluation,
+        groups: ArrayLike | None = None,
+        costs: Any = None,
     ) -> "Dataset":
-        groups = getattr(table, "groups", None) if groups is None else groups
+        groups = table.groups if groups is None else groups
         numbers = None if groups is None else _number_groups(groups, len(table.labels))
-        fold_of = assign_folds(table, numbers, evaluation)
-        return cls(table, numbers, fold_of, evaluation)
+        _check_split(table, numbers, evaluation)
+        if table.is_test is not None:
+            fold_of = [np.where(table.is_test, 0, NEVER_TESTED)]
+        else:
+            y, random = table.labels.cat.codes.to_numpy(), np.random.RandomState(evaluation.seed)
+            repeats = range(evaluation.repeats)
+            fold_of = [deal(y, numbers, table.times, evaluation.folds, random) for _ in repeats]
+        matrix = as_cost_matrix(costs, table.labels.cat.categories.to_numpy())
+        return cls(table, numbers, np.array(fold_of, np.int16), evaluation, matrix)
+
+    @property
+    def split(self) -> Split:
+        if self.table.is_test is not None:
+            return "test"
+        return "folds" if self.table.times is None else "time"
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        return self.table.weights
 
     @property
     def name(self) -> str:
@@ -55,13 +80,17 @@ class Dataset:
             digest.update(cells.tobytes())
         if self.groups is not None:
             digest.update(self.groups.astype("<i4").tobytes())
+        for numbers in (self.table.times, self.table.is_test, self.weights):
+            if numbers is not None:
+                digest.update(numbers.astype("<f8").tobytes())
         return digest.hexdigest()
 
     @cached_property
     def identity(self) -> list[object]:
-        """All that decides a fold's rows. The first repeat stands for the code that deals them."""
+        """All that a fit gets from the data. The first repeat stands for the dealing code."""
         dealt = hashlib.sha256(self.fold_of[0].astype("<i2").tobytes()).hexdigest()
-        return [self.fingerprint, dealt, self.evaluation.seed, self.evaluation.discretize]
+        costs = None if self.costs is None else self.costs.tolist()
+        return [self.fingerprint, dealt, self.evaluation.seed, self.evaluation.discretize, costs]
 
     def record(self) -> DatasetRecord:
         features, labels = self.table.features, self.table.labels
@@ -72,6 +101,10 @@ class Dataset:
             features=list(features.columns),
             numeric=[name for name, kind in features.dtypes.items() if kind != "category"],
             classes=list(labels.cat.categories),
+            positive=self.table.positive,
+            costs=None if self.costs is None else self.costs.tolist(),
+            split=self.split,
+            is_weighted=self.weights is not None,
         )
 
 
@@ -81,6 +114,36 @@ def _content(column: pd.Series) -> tuple[list[str] | None, np.ndarray]:
         return column.array.categories.tolist(), column.array.codes.astype("<i4")
     numbers = column.to_numpy(dtype="<f8")
     return None, np.where(np.isnan(numbers), np.nan, numbers + 0.0)  # one NaN, and one zero
+
+
+def _check_split(table: LabelledTable, groups: np.ndarray | None, evaluation: Evaluation) -> None:
+    place, folds = f"Data set {table.name!r}", evaluation.folds
+    if table.is_test is None:
+        most, unit = most_folds(len(table.labels), groups, table.times)
+        if most < folds:
+            problem = f"{place} has {most} {unit}, too few for {folds} folds."
+            raise InputError(f"{problem} Ask for fewer folds.")
+    if table.is_test is None and table.times is None:
+        return _warn_of_rare_classes(table, folds)
+    place += " has a test file" if table.times is None else " is split by time"
+    if evaluation.discretize == "upfront":
+        remedy = Option("discretize", "per_fold")
+        raise InputError(f"{place}, and cuts fitted on all rows would leak. Use ", remedy, ".")
+    if evaluation.repeats > 1:
+        remedy = Option("repeats", 1)
+        raise InputError(f"{place}, so every repeat would be the same. Use ", remedy, ".")
+    if table.times is not None and groups is not None:
+        raise InputError(f"{place}, which would part its groups. Use the times or the groups.")
+
+
+def _warn_of_rare_classes(table: LabelledTable, folds: int) -> None:
+    counts = table.labels.value_counts(sort=False)
+    rare = [f"{label!r} ({count})" for label, count in counts.items() if 0 < count < folds]
+    if not rare:
+        return
+    classes = f"class {rare[0]} has" if len(rare) == 1 else f"{len(rare)} classes have"
+    message = f"In {table.name}, {classes} fewer rows than the {folds} folds"
+    warnings.warn(f"{message}, and will be absent from some test folds.", McgesWarning, 2)
 
 
 def _number_groups(groups: ArrayLike, rows: int) -> np.ndarray:

@@ -11,6 +11,10 @@ import pandas as pd
 from mcges.experiment.execution.dataset import Dataset
 from mcges.tables.encoding.column import encode
 from mcges.tables.encoding.training import TrainingData, prepare
+from mcges.tables.labelled import without_unused_values
+
+UNUSED = np.iinfo(np.int16).max
+"""In place of an inner fold's number, for the rows that the outer fold does not train on."""
 
 _all_rows_of: WeakKeyDictionary[Dataset, dict[Any, TrainingData]] = WeakKeyDictionary()
 
@@ -25,18 +29,23 @@ class Encoded:
 class Fold:
     """Methods share the encoding and nothing else, so that their fit times can be compared."""
 
-    def __init__(self, dataset: Dataset, repeat: int, number: int) -> None:
-        self.dataset, self.repeat, self.number = dataset, repeat, number
+    def __init__(self, dataset: Dataset, fold_of: np.ndarray, number: int) -> None:
+        self.dataset, self.fold_of, self.number = dataset, fold_of, number
         self._encodings: dict[Any, Encoded] = {}
         self._lock = threading.Lock()
 
     @property
     def test(self) -> np.ndarray:
-        return np.flatnonzero(self.dataset.fold_of[self.repeat] == self.number)
+        return np.flatnonzero(self.fold_of == self.number)
 
     @property
     def train(self) -> np.ndarray:
-        return np.flatnonzero(self.dataset.fold_of[self.repeat] != self.number)
+        if self.dataset.split == "time":
+            return np.flatnonzero(self.fold_of < self.number)
+        return np.flatnonzero((self.fold_of != self.number) & (self.fold_of != UNUSED))
+
+    def has_two_classes(self, rows: np.ndarray) -> bool:
+        return bool(np.ptp(self.dataset.y[rows]))
 
     def encoded(self, nominal: Any, missing: str) -> Encoded:
         """The fold as an estimator with these two parameters sees it."""
@@ -49,11 +58,16 @@ class Fold:
             return self._encodings[choices]
 
     def _cut_in_fold(self, nominal: tuple[Any, ...], missing: str) -> Encoded:
-        table, groups, train = self.dataset.table, self.dataset.groups, self.train
+        table, train = self.dataset.table, self.train
+        features, labels = table.features.take(train), table.labels.take(train)
+        if self.dataset.split != "folds":  # a value that appears only later must not be foreseen
+            features = without_unused_values(features)
+            labels = labels.cat.remove_unused_categories()
         training = prepare(
-            table.features.take(train),
-            table.labels.take(train),
-            groups=None if groups is None else groups[train],
+            features,
+            labels,
+            weights=part_of(self.dataset.weights, train),
+            groups=part_of(self.dataset.groups, train),
             nominal=nominal,
             missing=missing,
             declared=True,
@@ -77,6 +91,10 @@ class Fold:
             groups=None if whole.groups is None else pd.factorize(whole.groups[train])[0],
         )
         return Encoded(training, whole.frame.take(test), whole.codes.take(test, axis=1))
+
+
+def part_of(by_row: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if by_row is None else by_row[rows]
 
 
 def _all_rows(dataset: Dataset, nominal: tuple[Any, ...]) -> TrainingData:

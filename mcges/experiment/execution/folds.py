@@ -1,63 +1,72 @@
-"""Dealing rows into the outer folds, which every method shares."""
+"""Dealing rows into folds: the outer ones that every method shares, and those of tuning."""
 
 import warnings
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+)
 
-from mcges.errors import InputError, McgesWarning
-from mcges.experiment.config.schema import Evaluation
-from mcges.tables.labelled import LabelledTable
+NEVER_TESTED = -1
+"""In place of a fold's number, for the rows of a training file, and the earliest rows in time."""
 
 
-def assign_folds(
-    table: LabelledTable, groups: np.ndarray | None, evaluation: Evaluation
+def deal(
+    y: np.ndarray,
+    groups: np.ndarray | None,
+    times: np.ndarray | None,
+    folds: int,
+    random: np.random.RandomState,
 ) -> np.ndarray:
-    """The fold that tests each row in each repeat, as [repeats, rows].
+    """The fold that tests each row.
 
-    Without groups these are the folds of scikit-learn's `RepeatedStratifiedKFold` for that seed,
-    so that a figure can be checked by other means.
+    Without groups or times these are the folds of scikit-learn's `RepeatedStratifiedKFold` for the
+    seed of `random`, so that a figure can be checked by other means.
     """
-    _check_enough_rows(table, groups, evaluation.folds)
-    _warn_of_rare_classes(table, evaluation.folds)
-    y = table.labels.cat.codes.to_numpy()
-    random = np.random.RandomState(evaluation.seed)
-    fold_of = np.empty((evaluation.repeats, len(y)), dtype=np.int16)
-    for repeat in fold_of:
-        for fold, rows in enumerate(_test_rows(y, groups, evaluation.folds, random)):
-            repeat[rows] = fold
+    if times is not None:
+        return _forward_in_time(times, folds)
+    fold_of = np.empty(len(y), dtype=np.int16)
+    for fold, rows in enumerate(_test_rows(y, groups, folds, random)):
+        fold_of[rows] = fold
     return fold_of
+
+
+def most_folds(rows: int, groups: np.ndarray | None, times: np.ndarray | None) -> tuple[int, str]:
+    """The most folds that can be dealt, and what they are made of."""
+    if times is not None:
+        return len(np.unique(times)) - 1, "times after the first"
+    return (rows, "rows") if groups is None else (len(np.unique(groups)), "groups")
 
 
 def _test_rows(
     y: np.ndarray, groups: np.ndarray | None, folds: int, random: np.random.RandomState
 ) -> list[np.ndarray]:
-    def split_by(splitter: type) -> list[np.ndarray]:
-        splits = splitter(folds, shuffle=True, random_state=random).split(y, y, groups)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # we have warned
-            return [test for _, test in splits]
+    def tests_of(splitter: KFold, groups: np.ndarray | None) -> list[np.ndarray]:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of rare classes
+            return [test for _, test in splitter.split(y, y, groups)]
 
     if np.bincount(y).max() >= folds:
-        tests = split_by(StratifiedKFold if groups is None else StratifiedGroupKFold)
+        if groups is None:
+            tests = tests_of(StratifiedKFold(folds, shuffle=True, random_state=random), None)
+        else:
+            # Before 1.8, scikit-learn's own shuffle parts the groups from their counts of classes.
+            distinct, positions = np.unique(groups, return_inverse=True)
+            shuffled = np.argsort(random.permutation(len(distinct)))[positions]
+            tests = tests_of(StratifiedGroupKFold(folds), shuffled)
         if all(len(test) for test in tests):
             return tests
-    return split_by(KFold if groups is None else GroupKFold)
+    unstratified = KFold if groups is None else GroupKFold
+    return tests_of(unstratified(folds, shuffle=True, random_state=random), groups)
 
 
-def _check_enough_rows(table: LabelledTable, groups: np.ndarray | None, folds: int) -> None:
-    count, unit = (len(table.labels), "rows") if groups is None else (groups.max() + 1, "groups")
-    if count < folds:
-        raise InputError(
-            f"Data set {table.name!r} has {count} {unit}, too few for {folds} folds. "
-            "Ask for fewer folds."
-        )
-
-
-def _warn_of_rare_classes(table: LabelledTable, folds: int) -> None:
-    counts = table.labels.value_counts(sort=False)
-    rare = [f"{label!r} ({count})" for label, count in counts.items() if 0 < count < folds]
-    if not rare:
-        return
-    classes = f"class {rare[0]} has" if len(rare) == 1 else f"{len(rare)} classes have"
-    message = f"In {table.name}, {classes} fewer rows than the {folds} folds"
-    warnings.warn(f"{message}, and will be absent from some test folds.", McgesWarning, 2)
+def _forward_in_time(times: np.ndarray, folds: int) -> np.ndarray:
+    """The periods of scikit-learn's `TimeSeriesSplit`, but rows of equal time are never parted."""
+    for moments in (np.sort(times), np.unique(times)):  # equal in rows, if ties allow
+        starts = [moments[test[0]] for _, test in TimeSeriesSplit(folds).split(moments)]
+        if len({moments[0], *starts}) == folds + 1:
+            break
+    return (np.searchsorted(starts, times, side="right") + NEVER_TESTED).astype(np.int16)

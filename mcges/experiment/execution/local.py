@@ -60,8 +60,9 @@ def run_locally(tasks: list[Task], keep: Keep, jobs: int | None) -> Generator[No
 
 def _with_folds(tasks: list[Task]) -> Iterator[tuple[Task, Fold]]:
     """Only its tasks refer to a fold, so its encoding is freed when the last has run."""
-    for split, sharing in groupby(tasks, lambda task: (task.dataset, task.repeat, task.fold)):
-        fold = Fold(*split)
+    by_split = groupby(tasks, lambda task: (task.dataset, task.repeat, task.fold))
+    for (dataset, repeat, number), sharing in by_split:
+        fold = Fold(dataset, dataset.fold_of[repeat], number)
         yield from ((task, fold) for task in sharing)
 
 

@@ -1,5 +1,10 @@
-"""Other libraries' classifiers, on an encoding that is fitted to the training rows alone."""
+"""Other libraries' classifiers, on an input that is prepared from the training rows alone.
 
+Their stored folds depend on this file and on few others, so an edit here computes them again.
+"""
+
+import inspect
+import re
 import threading
 from typing import Any
 
@@ -7,14 +12,52 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import get_tags
 
-from mcges.errors import InputError, suggest
+from mcges.errors import InputError, McgesError, suggest
+from mcges.experiment.execution.fold_data import Fold, part_of
+from mcges.experiment.execution.stopwatch import seconds_to
+from mcges.experiment.results.outcome import FoldResult
+
+UNKNOWN = "?"  # the reader takes this for a missing cell, so it is never a value already
 
 # libsvm and liblinear draw from one generator for the whole process, so two fits at once would
 # not repeat. Local runs give each job a process; a Dask worker may have several threads.
-ONE_AT_A_TIME = threading.Lock()
+_ONE_AT_A_TIME = threading.Lock()
 
 
-def encode_for(
+def fit_outside(estimator: Any, settings: dict[str, Any], fold: Fold, threads: int) -> FoldResult:
+    features, train = fold.dataset.table.features, fold.train
+    if settings["input"] == "discretized":
+        prepared = as_codes(estimator, fold)
+    elif settings["input"] == "native":
+        prepared = as_native(estimator, features, train)
+    else:
+        prepared = as_one_hot(estimator, features, train, settings["standardize"])
+    _weigh_classes_by_position(estimator, fold.dataset.table.labels.cat.categories)
+    with _ONE_AT_A_TIME:
+        return fit_and_predict(estimator, prepared, fold, threads)
+
+
+def fit_and_predict(estimator: Any, features: Any, fold: Fold, threads: int) -> FoldResult:
+    """Through scikit-learn's interface alone. `features` has all of the data set's rows."""
+    dataset, train, test = fold.dataset, fold.train, fold.test
+    training, held_out, y = features.take(train, axis=0), features.take(test, axis=0), dataset.y
+    weighted = {} if dataset.weights is None else {"sample_weight": dataset.weights[train]}
+    seconds = seconds_to(lambda: estimator.fit(training, y[train], **weighted), threads)
+    predicted = np.asarray(estimator.predict(held_out)).reshape(len(test))
+    n_classes = len(dataset.table.labels.cat.categories)
+    if not np.isin(predicted, range(n_classes)).all():
+        raise McgesError("It predicted a label that it was not given.")
+    probabilities = None
+    if hasattr(estimator, "predict_proba"):
+        probabilities = np.zeros((len(test), n_classes))  # a class that training lacked stays at 0
+        probabilities[:, np.unique(y[train])] = estimator.predict_proba(held_out)
+        if dataset.costs is not None:
+            predicted = (probabilities @ dataset.costs).argmin(axis=1)
+    weights = part_of(dataset.weights, test)
+    return FoldResult(test, y[test], predicted.astype(int), probabilities, seconds, weights=weights)
+
+
+def as_one_hot(
     estimator: Any, features: pd.DataFrame, train: np.ndarray, standardize: bool
 ) -> np.ndarray:
     """All rows as numbers: the numeric columns, then the nominal ones one-hot.
@@ -22,7 +65,7 @@ def encode_for(
     A missing nominal cell is a value of its own. A missing number stays NaN if the estimator takes
     that; otherwise it becomes the median, and a further column marks it.
     """
-    # Slow to import, and a run without baselines has no use for them.
+    # Slow to import, and a run of our own methods has no use for them.
     from sklearn.impute import SimpleImputer
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -30,7 +73,9 @@ def encode_for(
     blocks = []
     if numeric.shape[1]:
         numbers = numeric.to_numpy(dtype=float)
-        if not get_tags(estimator).input_tags.allow_nan:
+        if not (
+            hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
+        ):
             imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
             numbers = imputer.fit(numbers[train]).transform(numbers)
         if standardize:
@@ -43,7 +88,41 @@ def encode_for(
     return np.hstack(blocks)
 
 
-def weigh_classes_by_position(estimator: Any, classes: pd.Index) -> None:
+def as_codes(estimator: Any, fold: Fold) -> np.ndarray:
+    """The states that our own methods see, numbered from 0. An unseen one becomes the commonest."""
+    encoded = fold.encoded(None, "category")
+    training, test_codes = encoded.training, encoded.test_codes
+    commonest = [[np.bincount(states).argmax()] for states in training.codes]
+    codes = np.zeros(fold.dataset.table.features.shape, np.int32)
+    codes[fold.train[training.kept]] = training.codes.T
+    codes[fold.test] = np.where(test_codes < 0, commonest, test_codes).T
+    _set_if_unset(estimator, "min_categories", training.sizes[:-1])  # as CategoricalNB needs
+    return codes
+
+
+def as_native(estimator: Any, features: pd.DataFrame, train: np.ndarray) -> pd.DataFrame:
+    """Numbers as they are, and pandas categories. One stands for missing and unseen cells."""
+    prepared = features.copy()
+    nominal = features.select_dtypes("category")
+    for name, cells in nominal.items():
+        seen = cells.take(train).cat.remove_unused_categories().cat.categories
+        values = [*(value for value in seen if value != UNKNOWN), UNKNOWN]
+        prepared[name] = cells.cat.set_categories(values).fillna(UNKNOWN)
+    # LightGBM and XGBoost refuse these characters in a name.
+    names = [re.sub(r'[\s\[\]{}<":,]', "_", name) for name in features]
+    if len(set(names)) < len(names):
+        names = [f"{name}_{at}" for at, name in enumerate(names)]
+    _set_if_unset(estimator, "cat_features", [features.columns.get_loc(name) for name in nominal])
+    return prepared.set_axis(names, axis="columns")
+
+
+def _set_if_unset(estimator: Any, name: str, value: Any) -> None:
+    takes_it = name in inspect.signature(type(estimator)).parameters
+    if takes_it and estimator.get_params().get(name) is None:
+        estimator.set_params(**{name: value})
+
+
+def _weigh_classes_by_position(estimator: Any, classes: pd.Index) -> None:
     """A config names classes by label, but some libraries take only 0, 1, 2... as labels."""
     weights = getattr(estimator, "class_weight", None)
     if not isinstance(weights, dict):

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from mcges.experiment.config.methods import Method
 from mcges.experiment.config.schema import Evaluation
+from mcges.experiment.execution.checks import check_dataset
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.versions import all_versions, code_version, library_version
 from mcges.experiment.results.outcome import Outcome
@@ -16,6 +17,8 @@ from mcges.experiment.results.store import fold_key
 
 # All of our code that lies between a fold's rows and another library's answers.
 _OUTSIDE_CODE = ("experiment/execution/outside",)
+_DISCRETIZING_CODE = ("experiment/execution/fold_data", "tables/encoding/")
+_TUNING_CODE = ("experiment/execution/tuning", "experiment/execution/folds", "assessment/")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,9 @@ class Plan:
         """`facts` are further fields of the record."""
         seeds = {m.name: m.params["random_state"] for m in methods if "random_state" in m.params}
         resolved = {
-            "methods": [{"name": method.name, **method.settings} for method in methods],
+            "methods": [
+                {"name": m.name, "description": m.description, **m.settings} for m in methods
+            ],
             "evaluation": evaluation.model_dump(),
         }
         record = RunRecord(
@@ -69,6 +74,9 @@ class Plan:
             store_keys=_store_keys(datasets, methods),
             **facts,
         )
+        for dataset in datasets:
+            check_dataset(dataset, methods)
+        record.check_measure(evaluation.measure)
         return cls(datasets, methods, record)
 
     def tasks(self) -> list[Task]:
@@ -77,7 +85,7 @@ class Plan:
         return [
             Task(dataset, method, *split, fold_key(keys[dataset.name][method.name], *split))
             for dataset in self.datasets
-            for split in self.record.evaluation.splits
+            for split in self.record.splits(dataset.name)
             for method in self.methods
         ]
 
@@ -102,8 +110,16 @@ def _identity(method: Method) -> list[Any]:
     params = {key: value for key, value in method.settings["params"].items() if key not in idle}
     is_built_in = method.estimator_class.__module__.startswith("mcges.")
     library = None if is_built_in else library_version(method.estimator_class)
-    code = code_version(*_OUTSIDE_CODE) if method.is_outside else code_version()
-    return [method.settings | {"params": params}, method.prior_digest, library, code]
+    priors = [candidate.prior_digest for candidate in method.candidates or [method]]
+    return [method.settings | {"params": params}, priors, library, code_version(*_code_of(method))]
+
+
+def _code_of(method: Method) -> tuple[str, ...]:
+    """The parts of mcges that can change a method's results. Ours depend on all of it."""
+    if not method.is_outside:
+        return ()
+    discretizing = _DISCRETIZING_CODE if method.settings["input"] == "discretized" else ()
+    return _OUTSIDE_CODE + discretizing + (_TUNING_CODE if method.candidates else ())
 
 
 def _digest(content: Any) -> str:

@@ -11,6 +11,7 @@ from mcges.experiment.config.methods import Method, resolve_method
 from mcges.experiment.config.remedies import worded_as_keys
 from mcges.experiment.config.schema import Config, DatasetSpec, Evaluation
 from mcges.experiment.config.sources import Sources, check_name
+from mcges.experiment.execution.checks import check_method
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.plan import Plan
 from mcges.progress import Progress
@@ -32,7 +33,7 @@ def plan_config(
     evaluation = config.evaluation
     if seed is not None:
         evaluation = validate_arguments(Evaluation, evaluation.model_dump() | {"seed": seed})
-    chosen_methods = _choose_methods(file, methods, evaluation.seed)
+    chosen_methods = _choose_methods(file, methods, evaluation)
     specs = _choose_datasets(file, datasets, sources)
     comparisons = read_comparisons(file)
     if config.count_states:
@@ -43,8 +44,9 @@ def plan_config(
     dealt: list[Dataset] = []
     for position, spec in specs.items():
         progress("Loading data", len(dealt), len(specs))
-        with file.yaml.blaming("datasets", position), worded_as_keys(spec.accepted_keys):
-            dealt.append(Dataset.deal(sources.load(spec), evaluation))
+        keys = {*spec.accepted_keys, *Evaluation.model_fields}
+        with file.yaml.blaming("datasets", position), worded_as_keys(keys):
+            dealt.append(Dataset.deal(sources.load(spec), evaluation, costs=spec.costs))
     resolved = {"name": file.name, "datasets": [sources.resolved(spec) for spec in specs.values()]}
     return Plan.of(
         dealt,
@@ -59,23 +61,28 @@ def plan_config(
 
 
 def plan_table(
-    table: LabelledTable, methods: Sequence[Any], evaluation: Evaluation, groups: Any
+    table: LabelledTable, methods: Sequence[Any], evaluation: Evaluation, groups: Any, costs: Any
 ) -> Plan:
     """The plan for a table in memory. `methods` are entries as a config would have them."""
     entries = {"datasets": [table.name], "methods": list(methods), "evaluation": evaluation}
     config = validate_arguments(Config, entries)
-    resolved = [resolve_method(spec, evaluation.seed) for spec in config.methods]
+    resolved = [resolve_method(spec, evaluation) for spec in config.methods]
+    for method in resolved:
+        check_method(method, evaluation.measure)
     named = {"name": table.name, "datasets": [{"name": table.name}]}
-    datasets = [Dataset.deal(table, evaluation, groups)]
+    datasets = [Dataset.deal(table, evaluation, groups, costs)]
     return Plan.of(datasets, resolved, evaluation, config.model_dump(mode="json") | named)
 
 
-def _choose_methods(file: ConfigFile, wanted: Names, seed: int) -> list[Method]:
-    methods = []
-    for position, spec in enumerate(file.config.methods):
+def _choose_methods(file: ConfigFile, wanted: Names, evaluation: Evaluation) -> list[Method]:
+    specs, methods = file.config.methods, []
+    chosen = choose("method", [spec.name for spec in specs], wanted)
+    for position, spec in enumerate(specs):
         with file.yaml.blaming("methods", position):
-            methods.append(resolve_method(spec, seed, file.yaml.path.parent))
-    return [methods[at] for at in choose("method", [method.name for method in methods], wanted)]
+            methods.append(resolve_method(spec, evaluation, file.yaml.path.parent))
+            if position in chosen:
+                check_method(methods[position], evaluation.measure)
+    return [methods[position] for position in chosen]
 
 
 def _choose_datasets(file: ConfigFile, wanted: Names, sources: Sources) -> dict[int, DatasetSpec]:
@@ -87,5 +94,5 @@ def _choose_datasets(file: ConfigFile, wanted: Names, sources: Sources) -> dict[
         with file.yaml.blaming("datasets", position):
             check_name(spec)
             if position in chosen:
-                sources.check_file(spec)
+                sources.check_files(spec)
     return chosen

@@ -50,12 +50,8 @@ def execute(
 def count_stored(plan: Plan, store: Store | None) -> pd.DataFrame:
     """How many folds of each data set and method are stored, and how many are left."""
     stored = Counter(place[:2] for place in _stored(plan.tasks(), store))
-    folds = len(plan.record.evaluation.splits)
-    rows = [
-        (dataset, method, stored[dataset, method], folds - stored[dataset, method])
-        for dataset, methods in plan.record.store_keys.items()
-        for method in methods
-    ]
+    total = Counter(task.place[:2] for task in plan.tasks())
+    rows = [(*cell, stored[cell], folds - stored[cell]) for cell, folds in total.items()]
     return pd.DataFrame(rows, columns=["dataset", "method", "stored", "left"])
 
 

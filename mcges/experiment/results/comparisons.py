@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from mcges.experiment.config.schema import Evaluation
 
 Accuracy = Annotated[float, Field(ge=0, le=1)]
+VerdictName = Literal["holds", "does not hold", "cannot tell"]
 
 
 class Published(BaseModel):
@@ -16,13 +17,24 @@ class Published(BaseModel):
     note: str
     decimals: int = Field(ge=0)
     quoted: list[str]
+    descriptions: dict[str, str] = {}
     figures: dict[str, dict[str, Accuracy]]
 
 
+class Comparison(BaseModel):
+    """One of those that a claim's verdict rests on, as in claims.csv."""
+
+    comparison: str
+    figures: str
+    comparison_verdict: VerdictName
+    dataset: str = ""
+
+
 class Reference(BaseModel):
-    """An earlier run: each repeat's accuracy by data set and method, and each claim's verdict."""
+    """An earlier run: each repeat's accuracy by data set and method, and its claims' verdicts."""
 
     name: str
     evaluation: Evaluation
     repeats: dict[str, dict[str, Annotated[list[Accuracy], Field(min_length=1)]]]
-    verdicts: dict[str, Literal["holds", "does not hold", "cannot tell"]]
+    verdicts: dict[str, VerdictName]
+    evidence: dict[str, list[Comparison]] = {}

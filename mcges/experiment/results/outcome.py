@@ -1,6 +1,7 @@
 """What comes of one method on one fold."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,9 @@ class FoldResult:
     candidates: int | None = None
     states: tuple[int, ...] | None = None
     """The new equivalence classes scored for each move, where the config has them counted."""
+    weights: np.ndarray | None = None
+    chosen: dict[str, Any] | None = None
+    """The values that tuning chose."""
 
     def fits(self, n_classes: int) -> bool:
         """Whether this can be the result on a data set with so many classes."""
@@ -43,11 +47,11 @@ class FoldResult:
 
     @property
     def predictions(self) -> Predictions:
-        return Predictions(self.truth, self.predicted, self.probabilities)
+        return Predictions(self.truth, self.predicted, self.probabilities, self.weights)
 
     @property
     def accuracy(self) -> float:
-        return np.count_nonzero(self.predicted == self.truth) / len(self.truth)
+        return measures.accuracy(self.predictions)
 
     @property
     def log_loss(self) -> float | None:

@@ -1,21 +1,28 @@
 """run.json: what was run, on what, with what, and where its folds are stored."""
 
 import json
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
 from mcges.experiment.config.claims import Claim
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.results.comparisons import Published, Reference
+from mcges.model.costs import as_cost_matrix
 
 RECORD_VERSION = 2
 RECORD_FILE = "run.json"
 
 Place = tuple[str, str, int, int]
 """A data set, a method, a repeat and a fold."""
+
+Split = Literal["folds", "time", "test"]
+"""Cross-validation, periods forward in time, or one fixed file of test rows."""
 
 
 class DatasetRecord(BaseModel):
@@ -27,6 +34,17 @@ class DatasetRecord(BaseModel):
     features: list[str]
     numeric: list[str]
     classes: list[str]
+    positive: str | None = None
+    costs: list[list[float]] | None = None
+    split: Split = "folds"
+    is_weighted: bool = False
+
+    @property
+    def positive_class(self) -> int | None:
+        """The position of the class that was chosen as positive, or else of the second of two."""
+        if self.positive in self.classes:
+            return self.classes.index(str(self.positive))
+        return 1 if len(self.classes) == 2 else None
 
 
 class Seeds(BaseModel):
@@ -48,36 +66,18 @@ class Failure(BaseModel):
         return self.dataset, self.method, self.repeat, self.fold
 
 
-class RunRecord(BaseModel):
-    """`config` is kept as plain data, so that it stays readable whatever the code comes to accept.
+class Protocol(BaseModel):
+    """The part of run.json that is the same on every machine, and all that a `reference` needs.
 
-    `store_keys` has the key of each data set and method, in the table's order. A subset that
-    was written beside a fuller table shares that table's store, in the parent folder. `command`
-    is what to type to repeat the run, if a command made it.
+    `config` is kept as plain data, so that it stays readable whatever the code comes to accept.
     """
 
     format_version: int = RECORD_VERSION
     name: str
-    config_file: str | None = None
-    command: str | None = None
-    source: str = "bundled"
     config: dict[str, Any]
-    seeds: Seeds
-    versions: dict[str, str]
-    datasets: dict[str, DatasetRecord] = Field(min_length=1)
-    failures: list[Failure] = []
-    is_selection: bool = False
-    published: Published | None = None
-    reference: Reference | None = None
     claims: list[Claim] = []
-    store_in_parent: bool = False
-    store_keys: dict[str, dict[str, Annotated[str, Field(pattern="^[0-9a-f]+$")]]]
 
-    @property
-    def methods(self) -> list[str]:
-        return [method["name"] for method in self.config["methods"]]
-
-    @property
+    @cached_property
     def evaluation(self) -> Evaluation:
         return Evaluation.model_validate(self.config["evaluation"])
 
@@ -86,6 +86,71 @@ class RunRecord(BaseModel):
     def _migrate(cls, content: Any) -> Any:
         """Version 1 held the published figures, the reference and the claims under one key."""
         return {**content, **content.get("yardsticks", {}), "format_version": RECORD_VERSION}
+
+
+R = TypeVar("R", bound=Protocol)
+
+
+class RunRecord(Protocol):
+    """All of run.json.
+
+    `store_keys` has the key of each data set and method, in the table's order. A subset that
+    was written beside a fuller table shares that table's store, in the parent folder. `command`
+    is what to type to repeat the run, if a command made it.
+    """
+
+    config_file: str | None = None
+    command: str | None = None
+    source: str = "bundled"
+    seeds: Seeds
+    versions: dict[str, str]
+    datasets: dict[str, DatasetRecord] = Field(min_length=1)
+    failures: list[Failure] = []
+    is_selection: bool = False
+    published: Published | None = None
+    reference: Reference | None = None
+    store_in_parent: bool = False
+    store_keys: dict[str, dict[str, Annotated[str, Field(pattern="^[0-9a-f]+$")]]]
+
+    @property
+    def methods(self) -> list[str]:
+        return [method["name"] for method in self.config["methods"]]
+
+    def splits(self, dataset: str) -> list[tuple[int, int]]:
+        """Each (repeat, fold), counted from 0."""
+        evaluation = self.evaluation
+        folds = 1 if self.datasets[dataset].split == "test" else evaluation.folds
+        return [(repeat, fold) for repeat in range(evaluation.repeats) for fold in range(folds)]
+
+    def protocol(self, dataset: str) -> str:
+        """How a data set was tested, in words."""
+        folds, repeats = self.evaluation.folds, self.evaluation.repeats
+        repeated = f", repeated {repeats} times" if repeats > 1 else ""
+        return {
+            "folds": f"{folds}-fold cross-validation{repeated} (seed {self.evaluation.seed})",
+            "time": f"{folds} periods, each predicted from the rows before it",
+            "test": "a fixed test file",
+        }[self.datasets[dataset].split]
+
+    def costs(self, dataset: str) -> np.ndarray | None:
+        """The data set's own, or else those that all the methods with costs agree on."""
+        facts = self.datasets[dataset]
+        stated = [method.get("params", {}).get("costs") for method in self.config["methods"]]
+        stated = [facts.costs] if facts.costs else [costs for costs in stated if costs is not None]
+        with suppress(InputError):  # a method's costs may suit another data set only
+            if stated and all(costs == stated[0] for costs in stated):
+                return as_cost_matrix(stated[0], np.array(facts.classes))
+        return None
+
+    def check_measure(self, measure: str) -> None:
+        for dataset in self.datasets if measure == "cost" else ():
+            if self.costs(dataset) is None:
+                in_config = "`costs: {TRUE: {PREDICTED: COST}}` in its entry"
+                raise InputError(
+                    f"Data set {dataset!r} has no costs to measure. Run it with ",
+                    in_config if self.config_file else Option("costs"),
+                    ", or choose another measure.",
+                )
 
     @model_validator(mode="after")
     def _check_parts_agree(self) -> Self:
@@ -104,16 +169,16 @@ class RunRecord(BaseModel):
         return self.model_dump_json(indent=2) + "\n"
 
 
-def read_record(folder: Path) -> RunRecord:
+def read_record(folder: Path, kind: type[R]) -> R:
     path = folder / RECORD_FILE
     try:
         content = json.loads(path.read_bytes())
         if content["format_version"] <= RECORD_VERSION:
-            return RunRecord.model_validate(content)
+            return kind.model_validate(content)
     except OSError as error:
         raise InputError(
             f"Cannot read {path}: {error.strerror}. Give a folder that `mcges run` has written."
         ) from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged. Run the experiment again to rewrite it.") from error
     raise InputError(f"{path} was written by a newer mcges. Upgrade mcges to read it.")

@@ -1,7 +1,9 @@
 """The results of a run, in memory or read back from its folder."""
 
+import json
+import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
@@ -10,11 +12,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mcges.assessment.measures import MEASURES
+from mcges.assessment.predictions import Predictions
+from mcges.assessment.significance import Estimate, jackknife
 from mcges.errors import InputError, McgesError
+from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.results.outcome import FoldResult
 from mcges.experiment.results.record import RECORD_FILE, Failure, Place, RunRecord, read_record
 from mcges.experiment.results.store import Store, fold_key
 from mcges.files import user_path
+from mcges.yaml_files import validate_arguments
 
 FOLD_COLUMNS = {
     "dataset": "str",
@@ -30,6 +37,8 @@ FOLD_COLUMNS = {
     "class_arcs": "Int64",
     "features_used": "Int64",
     "error": "object",
+    **{name: "float64" for name in MEASURES if name not in ("accuracy", "log_loss")},
+    "chosen": "object",
 }
 FAILURES_SHOWN = 10
 
@@ -40,12 +49,15 @@ class RunResults:
 
     Attributes
     ----------
+    scores : DataFrame
+        The mean over folds of the run's `measure`, with a row for each data set and a column for
+        each method. ``results.by("auc").scores`` has another measure's.
     accuracy : DataFrame
-        The mean over folds, with a row for each data set and a column for each method.
+        The same for accuracy, whatever the measure.
     folds : DataFrame
         A row for each data set, method, repeat and fold, as in `folds.csv`.
     failures : list
-        The fits that raised an error. Their cells of `accuracy` are NaN.
+        The fits that raised an error. Their cells of `scores` are NaN.
     record : RunRecord
         What was run, on what data, and with which seeds and versions, as in `run.json`.
     folder : Path or None
@@ -55,19 +67,20 @@ class RunResults:
     record: RunRecord
     finished: dict[Place, FoldResult]
     folder: Path | None = None
+    _measure: str | None = None
 
     @classmethod
     def load(cls, folder: str | Path) -> "RunResults":
         """Read a run back. This needs neither the data nor the code that made it."""
         folder = user_path(folder)
-        record = read_record(folder)
+        record = read_record(folder, RunRecord)
         store = Store(folder.parent if record.store_in_parent else folder)
         failed = {failure.place for failure in record.failures}
         entries = {
             (dataset, method, *split): store.get(fold_key(key, *split))
             for dataset, keys in record.store_keys.items()
             for method, key in keys.items()
-            for split in record.evaluation.splits
+            for split in record.splits(dataset)
             if (dataset, method, *split) not in failed
         }
         finished = {place: entry for place, entry in entries.items() if entry is not None}
@@ -83,6 +96,17 @@ class RunResults:
                     "other classes. Run the experiment again to rewrite it."
                 )
         return cls(record, finished, folder)
+
+    def by(self, measure: str) -> "RunResults":
+        """The same folds, judged by another measure."""
+        measure = validate_arguments(Evaluation, {"measure": measure}).measure
+        self.record.check_measure(measure)
+        return replace(self, _measure=measure)
+
+    @property
+    def measure(self) -> str:
+        """The name of the measure that `scores`, the table and the ranks follow."""
+        return self._measure or self.record.evaluation.measure
 
     @property
     def datasets(self) -> list[str]:
@@ -100,34 +124,59 @@ class RunResults:
         """A method's folds on a data set, repeat after repeat, or None if any of them failed."""
         if dataset not in self.record.datasets or method not in self.record.store_keys[dataset]:
             raise InputError(f"This run has no method {method!r} on a data set {dataset!r}.")
-        places = [(dataset, method, *split) for split in self.record.evaluation.splits]
+        places = [(dataset, method, *split) for split in self.record.splits(dataset)]
         if all(place in self.finished for place in places):
             return [self.finished[place] for place in places]
         return None
 
+    def predictions(self, dataset: str, method: str) -> list[Predictions]:
+        """Each fold's, with the data set's costs. Empty if any fold failed."""
+        costs = self.record.costs(dataset)
+        return [replace(fold.predictions, costs=costs) for fold in self.cell(dataset, method) or ()]
+
+    def by_fold(self, dataset: str, method: str, measure: str) -> list[float]:
+        """The measure on each fold that has it. Empty if any fold failed."""
+        splits = self.record.splits(dataset) if self.cell(dataset, method) else []
+        values = [self._measured[dataset, method, *split][measure] for split in splits]
+        return [value for value in values if value is not None]
+
+    def sample(self, dataset: str, method: str, measure: str) -> np.ndarray:
+        """Figures whose spread tells how sure a score is. They pair up between methods.
+
+        These are the folds' own. A fixed test file has one fold, and gives a jackknife's instead.
+        """
+        values = self.by_fold(dataset, method, measure)
+        if values and self.record.datasets[dataset].split == "test":
+            return jackknife(self.predictions(dataset, method)[0], MEASURES[measure].of)
+        return np.array(values)
+
+    def estimate(self, dataset: str, sample: np.ndarray) -> Estimate:
+        """The mean of a `sample`, or of the gaps between two, with its error."""
+        folds = self.record.evaluation.folds
+        # How many test sets a fold's training and test rows would fill, on average.
+        parts = {"folds": folds, "time": (folds + 3) / 2, "test": math.inf}
+        return Estimate.corrected(sample, parts[self.record.datasets[dataset].split])
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return self._means(self.measure)
+
     @cached_property
     def accuracy(self) -> pd.DataFrame:
-        """The mean over folds, data sets by methods; NaN where any fold failed."""
-        means = [
-            [_mean_accuracy(self.cell(dataset, method)) for method in self.methods]
-            for dataset in self.datasets
-        ]
-        return pd.DataFrame(means, pd.Index(self.datasets, name="dataset"), self.methods)
+        return self._means("accuracy")
 
     @cached_property
     def folds(self) -> pd.DataFrame:
-        """One row for each data set, method, repeat and fold, as in folds.csv."""
-        errors = {failure.place: failure.error for failure in self.failures}
-        splits = self.record.evaluation.splits
+        errors = {failure.place: {"error": failure.error} for failure in self.failures}
         places = [
             (dataset, method, *split)
             for dataset in self.datasets
             for method in self.methods
-            for split in splits
+            for split in self.record.splits(dataset)
         ]
         rows = [
             dict(zip(FOLD_COLUMNS, place, strict=False))
-            | ({"error": errors[place]} if place in errors else _measures(self.finished[place]))
+            | (errors.get(place) or _facts(self.finished[place]) | self._measured[place])
             for place in places
         ]
         return pd.DataFrame(rows, columns=list(FOLD_COLUMNS)).astype(FOLD_COLUMNS)
@@ -137,9 +186,8 @@ class RunResults:
         counts = Counter((fault.method, fault.dataset, fault.error) for fault in self.failures)
         if not counts:
             return
-        folds = len(self.record.evaluation.splits)
         lines = [
-            f"  {method} on {dataset}, {count} of {folds} folds: {error}"
+            f"  {method} on {dataset}, {count} of {len(self.record.splits(dataset))} folds: {error}"
             for (method, dataset, error), count in counts.items()
         ]
         if len(lines) > FAILURES_SHOWN:
@@ -148,16 +196,24 @@ class RunResults:
         heading = f"{len(self.failures)} of {total} fits failed. The next run tries them again."
         raise McgesError("\n".join([heading, *lines]))
 
+    @cached_property
+    def _measured(self) -> dict[Place, dict[str, float | None]]:
+        costs = {dataset: self.record.costs(dataset) for dataset in self.datasets}
+        given = {at: replace(f.predictions, costs=costs[at[0]]) for at, f in self.finished.items()}
+        return {at: {name: m.of(p) for name, m in MEASURES.items()} for at, p in given.items()}
 
-def _mean_accuracy(folds: list[FoldResult] | None) -> float:
-    return fmean(fold.accuracy for fold in folds) if folds else np.nan
+    def _means(self, measure: str) -> pd.DataFrame:
+        means = [
+            [fmean(self.by_fold(dataset, method, measure) or [np.nan]) for method in self.methods]
+            for dataset in self.datasets
+        ]
+        return pd.DataFrame(means, pd.Index(self.datasets, name="dataset"), self.methods)
 
 
-def _measures(fold: FoldResult) -> dict[str, Any]:
+def _facts(fold: FoldResult) -> dict[str, Any]:
     return {
         "n_test": len(fold.rows),
-        "accuracy": fold.accuracy,
-        "log_loss": fold.log_loss,
+        "chosen": fold.chosen and json.dumps(fold.chosen, ensure_ascii=False),
         "arcs": fold.graph and len(fold.graph.arcs),
         "candidates": fold.candidates,
         "fit_seconds": round(fold.fit_seconds, 6),

@@ -6,6 +6,7 @@ follows, a line of JSON, and the arrays as little-endian bytes. Nothing in it is
 
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from filelock import FileLock
 from mcges.experiment.results.outcome import FoldResult, Graph
 from mcges.files import replacing, write_file
 
-STORE_VERSION = 1
-_FIRST_LINE = b"mcges fold %d" % STORE_VERSION
+STORE_VERSION = 2  # 2 adds the rows' weights and the values that tuning chose
+_FIRST_LINES = [b"mcges fold %d" % version for version in range(1, STORE_VERSION + 1)]
 
 
 class Store:
@@ -25,8 +26,9 @@ class Store:
         self._lock_file = self.folder / ".lock"
 
     def create(self) -> None:
-        with replacing(self.folder / ".gitignore") as draft:
+        with suppress(OSError):  # the write that follows says why
             self.folder.mkdir(parents=True, exist_ok=True)
+        with replacing(self.folder / ".gitignore") as draft:
             draft.write_text("*\n")
             self._lock_file.touch()
 
@@ -36,13 +38,13 @@ class Store:
 
     def put(self, key: str, result: FoldResult) -> None:
         body = _pack(result)
-        write_file(self.folder / key, b"\n".join([_FIRST_LINE, _checksum(key, body), body]))
+        write_file(self.folder / key, b"\n".join([_FIRST_LINES[-1], _checksum(key, body), body]))
 
     def get(self, key: str) -> FoldResult | None:
         """The entry, or None if it is missing or damaged."""
         try:
             first_line, checksum, body = (self.folder / key).read_bytes().split(b"\n", 2)
-            is_sound = first_line == _FIRST_LINE and checksum == _checksum(key, body)
+            is_sound = first_line in _FIRST_LINES and checksum == _checksum(key, body)
             return _unpack(body) if is_sound else None
         except (OSError, ValueError):
             return None
@@ -63,12 +65,14 @@ def _pack(result: FoldResult) -> bytes:
         "graph": result.graph and vars(result.graph),
         "features_used": result.features_used,
         "candidates": result.candidates,
+        "states": result.states,
+        "chosen": result.chosen,
+        "is_weighted": result.weights is not None,
     }
-    if result.states is not None:
-        facts["states"] = result.states
     labels = np.array([result.rows, result.truth, result.predicted], dtype="<i4")
-    probabilities = np.asarray(() if result.probabilities is None else result.probabilities, "<f8")
-    return json.dumps(facts).encode() + b"\n" + labels.tobytes() + probabilities.tobytes()
+    floats = [part for part in (result.weights, result.probabilities) if part is not None]
+    arrays = [labels, *(np.asarray(part, "<f8") for part in floats)]
+    return json.dumps(facts).encode() + b"\n" + b"".join(array.tobytes() for array in arrays)
 
 
 def _unpack(body: bytes) -> FoldResult:
@@ -76,15 +80,18 @@ def _unpack(body: bytes) -> FoldResult:
     facts = json.loads(line)
     n_test, graph, used = facts["n_test"], facts["graph"], facts["features_used"]
     labels = np.frombuffer(arrays, "<i4", count=3 * n_test).reshape(3, n_test)
-    probabilities = np.frombuffer(arrays[labels.nbytes :], "<f8").reshape(n_test, -1)
+    floats = np.frombuffer(arrays[labels.nbytes :], "<f8")
+    weights, probabilities = np.split(floats, [n_test if facts.get("is_weighted") else 0])
     return FoldResult(
         rows=labels[0],
         truth=labels[1],
         predicted=labels[2],
-        probabilities=probabilities if probabilities.size else None,
+        probabilities=probabilities.reshape(n_test, -1) if probabilities.size else None,
         fit_seconds=facts["fit_seconds"],
         graph=graph and Graph(**{kind: tuple(map(tuple, arcs)) for kind, arcs in graph.items()}),
         features_used=None if used is None else tuple(used),
         candidates=facts["candidates"],
-        states=tuple(facts["states"]) if "states" in facts else None,
+        states=tuple(facts["states"]) if facts.get("states") is not None else None,
+        weights=weights if weights.size else None,
+        chosen=facts.get("chosen"),
     )

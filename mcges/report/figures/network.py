@@ -1,10 +1,14 @@
-"""The picture of the arcs that come back most often across folds."""
+"""The picture of the arcs that come back most often across folds.
 
+Its nodes stand in one column, with the class's arcs on the left and the others on the right. So it
+is as narrow as a phone, and its names keep their size, however many arcs there are.
+"""
+
+from collections import defaultdict
 from dataclasses import dataclass
 
 from mcges.formats import share
-from mcges.model.drawing.figures import svg_text
-from mcges.model.drawing.network import Arc, draw_network
+from mcges.report.figures.labels import labels_of
 from mcges.report.statistics.arcs import Link, between_features
 from mcges.wording import counted
 
@@ -16,11 +20,16 @@ MOST_FEATURES = 20
 
 @dataclass(frozen=True)
 class Picture:
-    """`omitted` says what is not drawn. There is no `svg` if any choice of arcs would mislead."""
+    """What templates/network.svg draws. `rows` has each node's row, and the class is in row 0."""
 
-    method: str
-    svg: str | None
+    rows: dict[str, int]
+    class_arcs: list[Link]
+    arcs: list[Link]
     omitted: str
+
+    @property
+    def labels(self) -> list[str]:
+        return labels_of(self.rows)
 
 
 def commonest(links: list[Link], target: str) -> list[Link]:
@@ -33,26 +42,40 @@ def commonest(links: list[Link], target: str) -> list[Link]:
     return down_to if len(above) < USUAL_ARCS / 2 and len(down_to) <= MOST_ARCS else above
 
 
-def picture_of(method: str, links: list[Link], target: str) -> Picture:
-    shown, inner = commonest(links, target), between_features(links, target)
-    if inner and inner[0].share >= RARE and not shown:
+def picture_of(links: list[Link], target: str) -> Picture:
+    """It has no rows if any choice of arcs would mislead."""
+    arcs, inner = commonest(links, target), between_features(links, target)
+    if inner and inner[0].share >= RARE and not arcs:
         tied = sum(link.share == inner[0].share for link in inner)
         reason = f"{tied:,} pairs of features are each joined in {share(inner[0].share)} of folds"
-        return Picture(method, None, f"{reason}, which is too many to draw.")
-    nodes = dict.fromkeys([target, *(name for link in shown for name in (link.parent, link.child))])
+        return Picture({}, [], [], f"{reason}, which is too many to draw.")
+    nodes, class_arcs = dict.fromkeys([target, *_neighbours_together(arcs)]), []
     for link in links:
         if target in (link.parent, link.child) and link.share >= RARE:
             if len(nodes) <= MOST_FEATURES:
                 nodes |= dict.fromkeys((link.parent, link.child))
             if link.parent in nodes and link.child in nodes:
-                shown.append(link)
+                class_arcs.append(link)
     n_features = len({name for link in links for name in (link.parent, link.child)} - {target})
-    counts = {"arc": len(links) - len(shown), "feature": n_features - len(nodes) + 1}
+    counts = {"arc": len(links) - len(arcs + class_arcs), "feature": n_features - len(nodes) + 1}
     omitted = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
-    figure = draw_network(list(nodes), [_arc(link) for link in shown], target)
-    return Picture(method, svg_text(figure), f"Not drawn: {omitted}." if omitted else "")
+    rows = {name: row for row, name in enumerate(nodes)}
+    return Picture(rows, class_arcs, arcs, f"Not drawn: {omitted}." if omitted else "")
 
 
-def _arc(link: Link) -> Arc:
-    label = share(link.share) if link.share < 1 else ""
-    return Arc(link.parent, link.child, link.share, label, directed=not link.share_reversed)
+def _neighbours_together(arcs: list[Link]) -> list[str]:
+    """The features, depth first from those with the fewest arcs, which keeps most arcs short."""
+    neighbours = defaultdict(list)
+    for link in arcs:
+        neighbours[link.parent].append(link.child)
+        neighbours[link.child].append(link.parent)
+    ordered: list[str] = []
+
+    def visit(names: list[str]) -> None:
+        for name in sorted(names, key=lambda name: len(neighbours[name])):
+            if name not in ordered:
+                ordered.append(name)
+                visit(neighbours[name])
+
+    visit(list(neighbours))
+    return ordered

@@ -1,1 +1,1 @@
-"""The report in words: its findings, and the HTML page."""
+"""The HTML page."""

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mcges import formats
-from mcges.wording import counted
+from mcges.wording import counted, printable
 
 
 @cache
@@ -20,8 +20,14 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters: list[Any] = [formats.fixed, formats.signed, formats.short, formats.p_value]
-    filters += [formats.p_clause, formats.duration, formats.share, counted, blocks]
+    filters: list[Any] = [
+        formats.fixed,
+        formats.signed,
+        formats.short,
+        formats.as_typed,
+        formats.p_value,
+    ]
+    filters += [formats.p_clause, formats.duration, formats.share, counted, printable, blocks]
     filters += [formats.percent, formats.amount, formats.odds]
     environment.tests["known"] = formats.known
     environment.filters |= {function.__name__: function for function in filters}

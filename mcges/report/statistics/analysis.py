@@ -2,38 +2,48 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from statistics import geometric_mean
 
 import numpy as np
 
-from mcges.experiment.claims.verdicts import Judgement, judge_claims
+from mcges.assessment.measures import MEASURES, Measure, trivial
+from mcges.assessment.predictions import Predictions
+from mcges.experiment.claims.verdicts import Judgement, borrow_verdicts, judge_claims
 from mcges.experiment.results.comparisons import Reference
 from mcges.experiment.results.run_results import RunResults
 from mcges.report.statistics import published
 from mcges.report.statistics.arcs import Link, links_of
-from mcges.report.statistics.paired import PairedTest, by_accuracy, paired_tests
+from mcges.report.statistics.paired import PairedTest, best_first, paired_tests
 from mcges.report.statistics.ranking import Ranking, complete_part, rank_methods
-from mcges.report.statistics.summary import Measures, measure
+from mcges.report.statistics.summary import Summary, choices_of, summarise
 
 SHORTEST_TIME = 1e-6  # a coarse clock can read 0, which has no logarithm
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """Mappings go by data set, then by method, the most accurate first. Failures are left out."""
+    """Mappings go by data set, then by method, the best first. Failures are left out."""
 
     results: RunResults
 
+    @property
+    def measure(self) -> Measure:
+        return MEASURES[self.results.measure]
+
     @cached_property
-    def summary(self) -> dict[str, dict[str, Measures]]:
-        results, folds = self.results, self.results.record.evaluation.folds
+    def summary(self) -> dict[str, dict[str, Summary]]:
+        results = self.results
         return {
-            dataset: {
-                method: measure(results.cell(dataset, method) or [], len(facts.classes), folds)
-                for method in by_accuracy(results, dataset)
-            }
-            for dataset, facts in results.record.datasets.items()
+            dataset: {m: summarise(results, dataset, m) for m in best_first(results, dataset)}
+            for dataset in results.datasets
         }
+
+    @cached_property
+    def choices(self) -> dict[tuple[str, str], dict[str, list[tuple[str, int]]]]:
+        """What tuning chose, by data set and tuned method."""
+        cells = product(self.results.datasets, self.results.methods)
+        return {at: found for at in cells if (found := choices_of(self.results.cell(*at) or []))}
 
     @cached_property
     def links(self) -> dict[str, dict[str, list[Link]]]:
@@ -53,7 +63,7 @@ class Analysis:
 
     @cached_property
     def ranking(self) -> Ranking:
-        return rank_methods(self.results.accuracy)
+        return rank_methods(self.measure.sign * self.results.scores)
 
     @cached_property
     def repeats(self) -> published.Repeats:
@@ -61,7 +71,15 @@ class Analysis:
 
     @cached_property
     def judgements(self) -> list[Judgement]:
-        return judge_claims(self.results)
+        return self.borrowed_verdicts or judge_claims(self.results)
+
+    @cached_property
+    def borrowed_verdicts(self) -> list[Judgement] | None:
+        """Those of the longer run, if this run is its first repeats: it has more to judge by."""
+        longer, record = self.longer_run, self.results.record
+        if not longer or record.is_selection or not published.starts_like(self.repeats, longer):
+            return None
+        return borrow_verdicts(record.claims, longer)
 
     @cached_property
     def longer_run(self) -> Reference | None:
@@ -92,9 +110,9 @@ class Analysis:
         return published.contrast_with(self.repeats, reference)
 
     @cached_property
-    def time_and_accuracy(self) -> dict[str, tuple[float, float]]:
+    def time_and_score(self) -> dict[str, tuple[float, float]]:
         """Means over the data sets without failures: geometric for time, or one set would rule."""
-        table = complete_part(self.results.accuracy)
+        table = complete_part(self.results.scores)
         return {
             method: (
                 geometric_mean(
@@ -106,14 +124,23 @@ class Analysis:
             for method in (table.columns if len(table) else ())
         }
 
-    def majority(self, dataset: str) -> tuple[str, float]:
-        """The commonest class and its share, for a data set on which some method finished."""
-        folds = self.results.cell(dataset, next(iter(self.summary[dataset]))) or []
-        counts = np.bincount(np.concatenate([fold.truth for fold in folds]))
-        label = self.results.record.datasets[dataset].classes[counts.argmax()]
-        return label, float(counts.max() / counts.sum())
+    def trivial(self, dataset: str) -> Predictions:
+        """The answers of a model that ignores the features, where some method finished.
+
+        It gives the commonest class, or the least costly.
+        """
+        return trivial(self.pooled(dataset, next(iter(self.summary[dataset]))))
+
+    def pooled(self, dataset: str, method: str) -> Predictions:
+        return Predictions.pooled(self.results.predictions(dataset, method))
+
+    def confusion(self, dataset: str, method: str) -> np.ndarray:
+        """Rows by true class and predicted class, for one repeat."""
+        record = self.results.record
+        n_classes = len(record.datasets[dataset].classes)
+        return self.pooled(dataset, method).confusion(n_classes) / record.evaluation.repeats
 
     def best_against(self, dataset: str) -> dict[str, PairedTest]:
-        """The test of the data set's most accurate method against each of the others."""
+        """The test of the data set's best method against each of the others."""
         best = next(iter(self.summary[dataset]), None)
         return {test.against: test for test in self.paired[dataset] if test.method == best}

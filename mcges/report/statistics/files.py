@@ -6,15 +6,33 @@ from typing import Any
 import pandas as pd
 
 from mcges.report.statistics.analysis import Analysis
+from mcges.report.statistics.summary import interval_of
 from mcges.tables.files.writing import csv_text
 
 Rows = Iterator[dict[str, Any]]
+_SUMMARY_MEASURES = ("accuracy", "balanced_accuracy", "log_loss", "brier", "auc", "cost")
 
 
 def _summary(analysis: Analysis) -> Rows:
+    results = analysis.results
     for dataset, row in analysis.summary.items():
         for method in filter(row.__contains__, analysis.results.methods):
-            yield {"dataset": dataset, "method": method, **vars(row[method])}
+            summary = row[method]
+            entry: dict[str, Any] = {"dataset": dataset, "method": method}
+            for name in _SUMMARY_MEASURES:
+                entry[name] = summary.means[name]
+                if name in ("accuracy", results.measure):
+                    low, high = interval_of(results, dataset, method, name) or (None, None)
+                    entry |= {f"{name}_low": low, f"{name}_high": high}
+            others = ("sensitivity", "specificity", "arcs", "features_used", "fit_seconds")
+            yield entry | {name: getattr(summary, name) for name in others}
+
+
+def _tuning(analysis: Analysis) -> Rows:
+    for (dataset, method), choices in analysis.choices.items():
+        for parameter, counts in choices.items():
+            place = {"dataset": dataset, "method": method, "parameter": parameter}
+            yield from (place | {"value": value, "folds": folds} for value, folds in counts)
 
 
 def _repeats(analysis: Analysis) -> Rows:
@@ -53,12 +71,15 @@ def _claims(analysis: Analysis) -> Rows:
                 "comparison": part.subject,
                 "comparison_verdict": part.verdict.value,
                 "figures": part.figures,
+                "dataset": part.dataset,
+                "where": judgement.where,
             }
 
 
 ROWS_OF = {
     "summary.csv": _summary,
     "repeats.csv": _repeats,
+    "tuning.csv": _tuning,
     "arcs.csv": _arcs,
     "paired_tests.csv": lambda a: (vars(test) for tests in a.paired.values() for test in tests),
     "ranks.csv": _ranks,

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from itertools import combinations
 
-import numpy as np
-
-from mcges.assessment.significance import Estimate, holm
+from mcges.assessment.measures import MEASURES
+from mcges.assessment.significance import TIE_DIGITS, holm
 from mcges.experiment.results.run_results import RunResults
 
 
 @dataclass(frozen=True)
 class PairedTest:
-    """`method` is the more accurate of the two. `note` says why there is no test, if so."""
+    """`method` is the better of the two. `note` says why there is no test, if so."""
 
     dataset: str
     method: str
@@ -24,22 +23,18 @@ class PairedTest:
     note: str
 
 
-def by_accuracy(results: RunResults, dataset: str) -> list[str]:
-    """The methods that finished, the most accurate first, and ties in the config's order."""
-    accuracy = results.accuracy.loc[dataset].dropna().round(12)
-    return accuracy.sort_values(ascending=False, kind="stable").index.tolist()
-
-
-def fold_accuracies(results: RunResults, dataset: str, method: str) -> np.ndarray:
-    """Empty if any fold failed."""
-    return np.array([fold.accuracy for fold in results.cell(dataset, method) or ()])
+def best_first(results: RunResults, dataset: str) -> list[str]:
+    """The methods that finished, by the run's measure. Ties keep the config's order."""
+    merit = (MEASURES[results.measure].sign * results.scores.loc[dataset]).round(TIE_DIGITS)
+    ordered = merit.sort_values(ascending=False, kind="stable").index
+    return [method for method in ordered if results.cell(dataset, method)]
 
 
 def paired_tests(results: RunResults, dataset: str) -> list[PairedTest]:
     """Holm's family is all pairs, so that a test stays valid for a method picked as the best."""
-    scores = {m: fold_accuracies(results, dataset, m) for m in by_accuracy(results, dataset)}
-    pairs, folds = list(combinations(scores, 2)), results.record.evaluation.folds
-    gaps = [Estimate.corrected(scores[one] - scores[other], folds) for one, other in pairs]
+    samples = {m: results.sample(dataset, m, results.measure) for m in best_first(results, dataset)}
+    pairs = list(combinations([method for method in samples if len(samples[method])], 2))
+    gaps = [results.estimate(dataset, samples[one] - samples[other]) for one, other in pairs]
     adjusted = holm([gap.p_value() for gap in gaps])
     tests = []
     for (method, against), gap, p_holm in zip(pairs, gaps, adjusted, strict=True):

@@ -8,7 +8,6 @@ import numpy as np
 
 from mcges.experiment.results.comparisons import Published, Reference
 from mcges.experiment.results.run_results import RunResults
-from mcges.report.statistics.paired import by_accuracy, fold_accuracies
 
 Repeats = dict[str, dict[str, list[float]]]
 """The accuracy of each repeat, by data set and method."""
@@ -69,10 +68,12 @@ class Contrast:
 
 
 def repeats_of(results: RunResults) -> Repeats:
-    folds = results.record.evaluation.folds
+    repeats = results.record.evaluation.repeats
     return {
         dataset: {
-            method: [*map(fmean, fold_accuracies(results, dataset, method).reshape(-1, folds))]
+            method: [
+                *map(fmean, np.reshape(results.by_fold(dataset, method, "accuracy"), (repeats, -1)))
+            ]
             for method in results.methods
             if results.cell(dataset, method)
         }
@@ -94,7 +95,7 @@ def compare_with_published(
     reach = 2 * math.sqrt(1 + 1 / results.record.evaluation.repeats)
     cells: dict[str, list[Cell]] = {method: [] for method in results.methods}
     for dataset in results.datasets:
-        for method in by_accuracy(results, dataset):
+        for method in results.accuracy.loc[dataset].dropna().index:
             if (figure := published.figures.get(dataset, {}).get(method)) is None:
                 continue
             ours = float(results.accuracy.loc[dataset, method])

@@ -21,7 +21,7 @@ FEW_DATASETS = 10
 
 @dataclass(frozen=True)
 class Duel:
-    """`method` has the better mean rank. There is no p if the two tie on every data set."""
+    """`method` has the better mean rank, and leads by `mean_difference`. All ties leave no p."""
 
     method: str
     against: str
@@ -62,17 +62,18 @@ class Ranking:
         return spans
 
 
-def complete_part(accuracy: pd.DataFrame) -> pd.DataFrame:
+def complete_part(merit: pd.DataFrame) -> pd.DataFrame:
     """The table without the data sets that have a failure, or the methods, if that keeps more."""
-    table = accuracy.dropna(axis="columns", how="all").dropna(axis="index", how="all")
+    table = merit.dropna(axis="columns", how="all").dropna(axis="index", how="all")
     parts = table.dropna(axis="index"), table.dropna(axis="columns")
     return max(parts, key=lambda part: (min(part.shape) > 1, part.size))
 
 
-def rank_methods(accuracy: pd.DataFrame) -> Ranking:
-    exact = complete_part(accuracy)
+def rank_methods(merit: pd.DataFrame) -> Ranking:
+    """More is better, so a measure of loss is given with a minus sign."""
+    exact = complete_part(merit)
     table = exact.round(TIE_DIGITS)
-    notes = _left_out(accuracy, table)
+    notes = _left_out(merit, table)
     n_datasets, n_methods = table.shape
     if n_datasets < 2 or n_methods < 2:
         notes.append(
@@ -97,12 +98,12 @@ def n_tested(duels: list[Duel]) -> int:
     return sum(duel.p is not None for duel in duels)
 
 
-def _left_out(accuracy: pd.DataFrame, table: pd.DataFrame) -> list[str]:
+def _left_out(merit: pd.DataFrame, table: pd.DataFrame) -> list[str]:
     notes = []
-    if methods := [name for name in accuracy.columns if name not in table.columns]:
-        notes.append(f"Methods left out because of failed fits: {listed(methods)}.")
-    if datasets := [name for name in accuracy.index if name not in table.index]:
-        notes.append(f"Data sets left out because of failed fits: {listed(datasets)}.")
+    if methods := [name for name in merit.columns if name not in table.columns]:
+        notes.append(f"Methods left out for lack of figures: {listed(methods)}.")
+    if datasets := [name for name in merit.index if name not in table.index]:
+        notes.append(f"Data sets left out for lack of figures: {listed(datasets)}.")
     return notes
 
 

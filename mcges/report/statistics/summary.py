@@ -1,26 +1,26 @@
 """One method's measures on one data set, from its out-of-fold predictions."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from mcges.assessment import measures
+from mcges.assessment.measures import MEASURES, balanced_accuracy, recalls
 from mcges.assessment.predictions import Predictions
-from mcges.assessment.significance import Estimate
 from mcges.experiment.results.outcome import FoldResult
+from mcges.experiment.results.run_results import RunResults
+from mcges.formats import as_typed
 
 
 @dataclass(frozen=True)
-class Measures:
-    """A field is None where it cannot be computed; docs/report.md defines each."""
+class Summary:
+    """A figure is None where it cannot be computed. docs/reference/report.md defines each."""
 
-    accuracy: float
-    accuracy_low: float | None
-    accuracy_high: float | None
-    balanced_accuracy: float
-    log_loss: float | None
-    brier: float | None
-    auc: float | None
+    means: dict[str, float | None]
+    """Of each measure, by its name."""
+    score: float | None
+    """The mean of the run's measure, which `interval` is about."""
+    interval: tuple[float, float] | None
     sensitivity: float | None
     specificity: float | None
     arcs: float | None
@@ -28,26 +28,49 @@ class Measures:
     fit_seconds: float
 
 
-def measure(folds: Sequence[FoldResult], n_classes: int, folds_per_repeat: int) -> Measures:
-    accuracy = Estimate.corrected([fold.accuracy for fold in folds], folds_per_repeat)
-    interval = accuracy.interval
-    given = [fold.predictions for fold in folds]
-    recalls = list(measures.recalls(Predictions.pooled(given)).values())
-    specificity, sensitivity = recalls if n_classes == len(recalls) == 2 else (None, None)
-    return Measures(
-        accuracy=fmean(fold.accuracy for fold in folds),
-        accuracy_low=interval and max(interval[0], 0.0),
-        accuracy_high=interval and min(interval[1], 1.0),
-        balanced_accuracy=fmean(recalls),
-        log_loss=_mean(fold.log_loss for fold in folds),
-        brier=_mean(map(measures.brier, given)),
-        auc=_mean(map(measures.auc, given)),
+def summarise(results: RunResults, dataset: str, method: str) -> Summary:
+    folds, facts = results.cell(dataset, method) or [], results.record.datasets[dataset]
+    pooled = Predictions.pooled(results.predictions(dataset, method))
+    means = {name: _mean(results.by_fold(dataset, method, name)) for name in MEASURES}
+    if results.measure != "balanced_accuracy":  # a small fold lacks the rare classes
+        means["balanced_accuracy"] = balanced_accuracy(pooled)
+    sensitivity = specificity = None
+    if (at := facts.positive_class) is not None:
+        is_positive, is_flagged = (
+            (side == at).astype(int) for side in (pooled.truth, pooled.predicted)
+        )
+        rates = recalls(Predictions(is_positive, is_flagged, weights=pooled.weights))
+        sensitivity, specificity = rates.get(1), rates.get(0)
+    return Summary(
+        means=means,
+        score=means[results.measure],
+        interval=interval_of(results, dataset, method, results.measure),
         sensitivity=sensitivity,
         specificity=specificity,
         arcs=_mean_arcs(folds),
         features_used=_mean(len(f.features_used) for f in folds if f.features_used is not None),
         fit_seconds=fmean(fold.fit_seconds for fold in folds),
     )
+
+
+def interval_of(
+    results: RunResults, dataset: str, method: str, measure: str
+) -> tuple[float, float] | None:
+    """At 95%, and within the values that the measure can have."""
+    sample = results.sample(dataset, method, measure)
+    if not (len(sample) and (interval := results.estimate(dataset, sample).interval)):
+        return None
+    low, high = interval
+    if measure == "cost":
+        return low, high
+    return max(low, 0.0), min(high, 1.0) if MEASURES[measure].higher_is_better else high
+
+
+def choices_of(folds: Sequence[FoldResult]) -> dict[str, list[tuple[str, int]]]:
+    """For each tuned parameter, the values chosen and in how many folds, the commonest first."""
+    chosen = [fold.chosen for fold in folds if fold.chosen]
+    names = chosen[0] if chosen else ()
+    return {name: Counter(as_typed(c[name]) for c in chosen).most_common() for name in names}
 
 
 def _mean_arcs(folds: Sequence[FoldResult]) -> float | None:
@@ -57,6 +80,6 @@ def _mean_arcs(folds: Sequence[FoldResult]) -> float | None:
     return _mean(len(fold.graph.arcs) for fold in folds if fold.graph)
 
 
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
+def _mean(values: Iterable[float]) -> float | None:
+    known = list(values)
     return fmean(known) if known else None

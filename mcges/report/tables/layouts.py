@@ -1,69 +1,88 @@
-"""The table of accuracies, for a terminal, Markdown and LaTeX."""
+"""The table of scores, for a terminal, Markdown and LaTeX."""
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from tabulate import tabulate
 
+from mcges.assessment.measures import MEASURES
 from mcges.experiment.results.run_results import RunResults
 from mcges.report.tables.markup import escape_latex, escape_markdown
+from mcges.wording import listed
 
 DIGITS = 3
 FAILED = "failed"
-NO_MEAN = "-"
+NO_FIGURE = "-"
 
 
 @dataclass(frozen=True)
 class Row:
-    """`sizes` are the paper's N, n and r_c: rows, features and classes. NaN marks a hole."""
+    """`sizes` are the paper's N, n and r_c: rows, features and classes. NaN marks a hole.
+
+    `holes` has what to show for each in its place, and `sign` is -1 if less is better.
+    """
 
     name: str
-    accuracies: list[float]
+    scores: list[float]
     sizes: list[str]
-    hole: str = FAILED
+    holes: list[str]
+    sign: int = 1
 
     def best(self) -> list[bool]:
         """Figures that read the same are marked alike."""
-        shown = [round(value, DIGITS) for value in self.accuracies]
+        shown = [self.sign * round(value, DIGITS) for value in self.scores]
         top = max((value for value in shown if not math.isnan(value)), default=None)
         return [value == top for value in shown]
 
     def cells(self, escape: Callable[[str], str], best: str, other: str = "{}") -> list[str]:
         figures = [
             (best if is_best else other).format(
-                self.hole if math.isnan(value) else f"{value:.{DIGITS}f}"
+                hole if math.isnan(value) else f"{value:.{DIGITS}f}"
             )
-            for value, is_best in zip(self.accuracies, self.best(), strict=True)
+            for value, hole, is_best in zip(self.scores, self.holes, self.best(), strict=True)
         ]
         return [escape(self.name), *figures, *self.sizes]
 
 
 def table_rows(results: RunResults) -> list[Row]:
     """A row for each data set and, where there are several, one for their mean."""
-    accuracy = results.accuracy
+    scores, sign, methods = results.scores, MEASURES[results.measure].sign, results.methods
     rows = [
         Row(
             name,
-            accuracy.loc[name].tolist(),
+            scores.loc[name].tolist(),
             [str(size) for size in (facts.rows, len(facts.features), len(facts.classes))],
+            [NO_FIGURE if results.cell(name, method) else FAILED for method in methods],
+            sign,
         )
         for name, facts in results.record.datasets.items()
     ]
     if len(rows) > 1:
-        rows.append(Row("mean", accuracy.mean(skipna=False).tolist(), [""] * 3, NO_MEAN))
+        means = scores.mean(skipna=False).tolist()
+        rows.append(Row("mean", means, [""] * 3, [NO_FIGURE] * len(methods), sign))
     return rows
 
 
+def protocols(results: RunResults) -> str:
+    """How the data sets were tested, to follow "in". The exceptions are named."""
+    tested = defaultdict(list)
+    for dataset in results.datasets:
+        tested[results.record.protocol(dataset)].append(dataset)
+    usual, *others = sorted(tested, key=lambda protocol: -len(tested[protocol]))
+    return usual + "".join(f"; for {listed(tested[other])}, {other}" for other in others)
+
+
 def caption(results: RunResults) -> str:
-    evaluation = results.record.evaluation
-    repeats = f" repeated {evaluation.repeats} times" if evaluation.repeats > 1 else ""
-    upfront = ", with cuts fitted on all rows" if evaluation.discretize == "upfront" else ""
-    return (
-        f"Mean accuracy in {evaluation.folds}-fold cross-validation{repeats} "
-        f"(seed {evaluation.seed}){upfront}."
+    measure, is_upfront = (
+        MEASURES[results.measure],
+        results.record.evaluation.discretize == "upfront",
     )
+    upfront = ", with cuts fitted on all rows" if is_upfront else ""
+    direction = "" if measure.higher_is_better else " Lower is better."
+    return f"Mean {measure.title} in {protocols(results)}{upfront}.{direction}"
 
 
 def terminal_table(results: RunResults) -> str:
@@ -78,7 +97,7 @@ def markdown_table(results: RunResults) -> str:
     rows = [row.cells(escape_markdown, best="**{}**") for row in table_rows(results)]
     headers = ["dataset", *map(escape_markdown, results.methods), "N", "n", "r_c"]
     legend = "The best in each row is bold. N rows, n features, r_c classes."
-    return f"{_lay_out(rows, headers, 'pipe')}\n\n{caption(results)}\n{legend}\n"
+    return f"{_lay_out(rows, headers, 'pipe')}\n\n{escape_markdown(caption(results))}\n{legend}\n"
 
 
 def latex_table(results: RunResults) -> str:

@@ -12,7 +12,7 @@ from mcges.tables.columns.target import class_verdict
 from mcges.tables.files.names import ColumnFinder
 
 Roles = set[str]  # the options that name one column
-_COMPATIBLE = ({"keep", "nominal"}, {"keep", "numeric"}, {"keep", "target"})
+_COMPATIBLE = ({"keep", "nominal"}, {"keep", "numeric"}, {"keep", "target"}, {"keep", "time"})
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Choices:
         target: int | None = None,
         groups: int | None = None,
         regression: bool = False,
+        time: int | None = None,
     ) -> list[Roles]:
         roles: list[Roles] = [set() for _ in finder.names]
         for role in ("drop", "keep", "nominal", "numeric", "merge"):
@@ -47,6 +48,8 @@ class Choices:
             roles[target].add("target")
         if groups is not None:
             roles[groups] = (roles[groups] & {"target"}) | {"groups"}
+        if time is not None:
+            roles[time] = (roles[time] & {"target", "groups", "keep"}) | {"time"}
         allowed = (*_COMPATIBLE, {"target", "numeric" if regression else "nominal"})
         for name, given in zip(finder.names, roles, strict=True):
             if len(given := given - {"merge"}) > 1 and given not in allowed:
@@ -64,6 +67,8 @@ def verdict_of(numbers: Numbers, roles: Roles, decimal: str | None) -> Verdict:
     cells = numbers.cells.calculated()
     if "groups" in roles:
         return Verdict("left out", "groups the rows")
+    if roles == {"time"}:
+        return Verdict("left out", "orders the rows")
     if "numeric" in roles:
         return Verdict("numeric", "as asked")
     if "nominal" in roles:

@@ -29,7 +29,7 @@ def typed_columns(
     columns: dict[str, Any] = {}
     readings = []
     may_need_groups = any("target" in given for given in roles) and not any(
-        "groups" in given for given in roles
+        given & {"groups", "time"} for given in roles
     )
     for position, given in enumerate(roles):
         progress("Typing columns", position, len(roles))

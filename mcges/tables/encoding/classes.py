@@ -1,5 +1,6 @@
 """Finding labels among a model's classes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from mcges.errors import InputError, Option, suggest
 from mcges.tables.encoding.column import UNSEEN, Column, as_number, plain
+from mcges.tables.labelled import LabelledTable
 
 
 def positions_among(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
@@ -31,3 +33,10 @@ def find_positive(label: Any, classes: np.ndarray) -> int:
 def _spelling(label: Any) -> str | float:
     text = str(label).strip().casefold()
     return text if (number := as_number(text)) is None else number
+
+
+def with_positive(table: LabelledTable, label: str | None) -> LabelledTable:
+    if label is None:
+        return table
+    classes = table.labels.cat.categories.to_numpy()
+    return replace(table, positive=classes[find_positive(label, classes)])

@@ -40,7 +40,7 @@ def test_published_figures_as_a_spreadsheet_saves_them(tmp_path):
     [
         ("dataset,NB\niris,93.1", "row 'iris', column 'NB': '93.1' is not an accuracy from 0 to 1"),
         ("dataset,NB\nsiri,0.9", "name the config's data sets, such as 'iris'"),
-        ("dataset,NB\niris,0,9", "line 2 has 3 cells where the header has 2"),
+        ("dataset,NB\nwine,1\niris,0,9", "line 3 has 3 cells where the header has 2"),
         ("dataset,NB,NB\niris,0.9,0.8", "'NB' is listed 2 times"),
         ("dataset,NB\niris,0.9\niris,0.8", "'iris' is listed 2 times"),
         ("", "is empty"),
@@ -117,7 +117,9 @@ def test_states_are_counted_only_where_a_config_asks(tmp_path):
 @pytest.mark.parametrize("name", ["claims", "table1-per-fold"])
 def test_the_other_configs_run_the_methods_of_table_1(name):
     def settings(config):
-        return [(spec.name, resolve_method(spec, 0).settings) for spec in config.methods]
+        return [
+            (spec.name, resolve_method(spec, config.evaluation).settings) for spec in config.methods
+        ]
 
     assert settings(read_config(name).config) == settings(read_config("table1").config)
 

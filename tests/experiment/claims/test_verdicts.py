@@ -5,7 +5,7 @@ import pytest
 
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.results.comparisons import Published, Reference
-from mcges.report.pages.findings import findings_text
+from mcges.report.findings.text import findings_text
 from mcges.report.statistics.analysis import Analysis
 from mcges.report.statistics.published import starts_like
 from tests.report.made_up import WOBBLE, fold, run_of

@@ -34,7 +34,7 @@ BAD_CONFIGS = {
     "repeated key": (with_line("methods: [TAN]"), "'methods' is repeated"),
     "no methods": ("datasets: [iris]", "'methods' is missing"),
     "empty list": ("datasets: []\nmethods: [NB]", "'datasets' is empty"),
-    "newer": (with_line("version: 2\nnovelty: 1"), "Upgrade mcges"),
+    "newer": (with_line("version: 3\nnovelty: 1"), "Upgrade mcges"),
     "name as path": (with_line("name: ../up"), "cannot be a folder"),
     "one fold": (with_line("evaluation: {folds: 1}"), "'folds' should be greater than or equal"),
     "half a fold": (with_line("evaluation: {folds: 2.5}"), "'folds' should be a valid integer"),
@@ -123,6 +123,7 @@ def test_an_unknown_config_is_offered_the_nearest():
     assert_refused(invoke("tabel1"), "Did you mean 'table1'")
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("out", ["file", "file/below", "taken", "no figures", "loop", "x" * 300])
 def test_a_folder_that_cannot_be_written_is_refused_first(tmp_path, fitted, out):
     (tmp_path / "file").touch()
@@ -163,7 +164,7 @@ def test_table1_spells_out_the_papers_presets():
     )
     assert len(config.methods) == 10
     for spec in config.methods:
-        spelt_out, preset = resolve_method(spec, seed=0).build(), build_preset(spec.name)
+        spelt_out, preset = resolve_method(spec, config.evaluation).build(), build_preset(spec.name)
         assert (type(spelt_out), spelt_out.get_params()) == (type(preset), preset.get_params())
 
 

@@ -17,7 +17,7 @@ from mcges.errors import McgesWarning
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.fold_data import Fold
-from mcges.experiment.execution.outside import encode_for
+from mcges.experiment.execution.outside import as_one_hot
 from mcges.experiment.execution.stopwatch import seconds_to
 from mcges.tables.encoding.column import encode
 from mcges.tables.encoding.training import prepare
@@ -61,7 +61,8 @@ def test_a_baseline_without_probabilities_equals_scikit_learns_own_figure():
 @pytest.mark.parametrize("missing", ["category", "drop"])
 def test_upfront_slices_equal_an_encoding_with_the_whole_tables_cuts(missing):
     crx = load_dataset("crx", missing="category")
-    fold = Fold(Dataset.deal(crx, Evaluation(discretize="upfront")), 0, 3)
+    dataset = Dataset.deal(crx, Evaluation(discretize="upfront"))
+    fold = Fold(dataset, dataset.fold_of[0], 3)
     columns = prepare(crx.features, crx.labels, declared=True).columns
     features, labels = crx.features.iloc[fold.train], crx.labels.iloc[fold.train]
     slow = prepare(features, labels, missing=missing, declared=True, columns=columns)
@@ -77,9 +78,9 @@ def test_baselines_are_encoded_from_the_training_rows_alone():
     features = table_of(list("aabb"), x=[1, 3, np.nan, 100], c=["u", None, "u", "new"]).features
     train = np.arange(3)
     imputed = [[1, 0, 0, 1], [3, 0, 1, 0], [2, 1, 0, 1], [100, 0, 0, 0]]
-    np.testing.assert_array_equal(encode_for(Spy(), features, train, False), imputed)
-    assert encode_for(Spy(), features, train, True)[train, 0].mean() == pytest.approx(0)
-    raw = encode_for(HistGradientBoostingClassifier(), features, train, False)
+    np.testing.assert_array_equal(as_one_hot(Spy(), features, train, False), imputed)
+    assert as_one_hot(Spy(), features, train, True)[train, 0].mean() == pytest.approx(0)
+    raw = as_one_hot(HistGradientBoostingClassifier(), features, train, False)
     np.testing.assert_array_equal(raw[:, 0], features["x"])
 
 

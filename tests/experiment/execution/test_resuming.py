@@ -157,16 +157,15 @@ def test_a_full_disk_loses_nothing(tmp_path, monkeypatch, run, fitted, writes_th
     assert resumed == untimed(run(fresh=True))
 
 
-@pytest.mark.parametrize(
-    ("stop", "jobs", "status"), [(signal.SIGINT, 1, 130), (signal.SIGKILL, 2, -signal.SIGKILL)]
-)
+@pytest.mark.posix
+@pytest.mark.parametrize(("stop", "jobs", "status"), [("SIGINT", 1, 130), ("SIGKILL", 2, -9)])
 def test_a_run_stopped_within_a_fit_resumes(tmp_path, run, fitted, stop, jobs, status):
     entries = (["iris"], ["NB", moody(tmp_path, "stall")])
     config = write_config(tmp_path, *entries)
     process = support.start("mcges", "run", config, "--out", tmp_path / "out", "--jobs", jobs)
     try:
         stalled = support.wait_for(lambda: support.stalled_pids(tmp_path))
-        process.send_signal(stop)
+        process.send_signal(signal.Signals[stop])
         _, errors = process.communicate(timeout=60)  # the fit itself would never end
         support.wait_for(lambda: not any(map(is_running, stalled)), seconds=60)
     finally:

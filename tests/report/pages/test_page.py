@@ -1,10 +1,7 @@
 """The page and its files, from the command line and in a browser."""
 
-import json
-import os
 import re
 import shutil
-import subprocess
 from html import escape, unescape
 from itertools import combinations
 from xml.etree import ElementTree
@@ -21,6 +18,7 @@ from mcges.experiment.results.outcome import FoldResult
 from mcges.experiment.results.run_results import RunResults
 from mcges.report.pages.page import page_and_figures
 from mcges.report.statistics.analysis import Analysis
+from tests.browser import DESKTOP, PAPER, PHONE, overflow
 from tests.experiment.support import ROOT, sklearn_method, write_config
 from tests.report.made_up import WOBBLE, run_of
 
@@ -63,7 +61,7 @@ def folder(tmp_path_factory):
 def test_the_page_says_what_is_missing_and_why(folder):
     words = words_of((folder / "report.html").read_text(encoding="utf-8"))
     assert words.index("Findings 3 of 24 fits failed.") < words.index("Mean accuracy in 3-fold")
-    assert "Methods left out because of failed fits: KNeighborsClassifier." in words
+    assert "Methods left out for lack of figures: KNeighborsClassifier." in words
     assert "RidgeClassifier gives no probabilities" in words
     assert re.search(r"mcges run \S+tiny.yaml The same data", words)
     assert_no_gaps_printed(words)
@@ -203,53 +201,20 @@ def test_a_table_in_parts_keeps_each_figure_under_its_name(many_methods):
     assert sorted(pairs) == list(combinations(range(25), 2))
 
 
-# A window cannot be made as narrow as a phone, but a frame can.
-FRAMES = """<body><script>
-for (const width of WIDTHS) {
-  const frame = Object.assign(document.createElement("iframe"), {width, srcdoc: PAGE});
-  frame.onload = () => {
-    const page = frame.contentDocument, root = page.documentElement;
-    page.querySelectorAll("details").forEach(details => details.open = true);
-    const charts = [...page.querySelectorAll("figure svg")];
-    const links = [...page.querySelectorAll("a")].map(a => a.getAttribute("href").slice(1));
-    const lost = links.filter(id => !page.getElementById(id)).length;
-    const drawn = charts.length > 0 && charts.every(svg => svg.getBoundingClientRect().height > 40);
-    document.body.append(`[${width}: overflow ${root.scrollWidth - root.clientWidth}, ` +
-      `scripts ${page.scripts.length}, lost ${lost}, drawn ${drawn}]`);
-  };
-  document.body.append(frame);
-}
-</script>"""
+def assert_fits(page):
+    page.locator("details").evaluate_all("all => all.forEach(details => details.open = true)")
+    links = page.locator("a").evaluate_all("all => all.map(a => a.hash.slice(1))")
+    assert set(links) <= set(page.locator("[id]").evaluate_all("all => all.map(e => e.id)"))
+    charts = page.locator("figure svg:visible").all()
+    assert min(chart.bounding_box()["height"] for chart in charts) > 40
+    assert overflow(page) == 0
 
 
-PAPER_WIDTH = 703  # A4 less the page's margins, in CSS pixels
-needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium on PATH")
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+def test_the_page_fits_a_phone_and_a_desktop(folder, visit, width):
+    assert_fits(visit(folder / "report.html", width))
 
 
-def in_frames(page, widths, folder):
-    page = json.dumps(page).replace("<", r"\u003c")
-    (folder / "frames.html").write_text(FRAMES.replace("WIDTHS", str(widths)).replace("PAGE", page))
-    flags = ["headless", "no-first-run", "dump-dom", f"user-data-dir={folder / 'profile'}"]
-    off = ("gpu", "quic", "background-networking", "component-update", "sync")
-    flags += ["hide-scrollbars", *(f"disable-{feature}" for feature in off)]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("no-sandbox")
-    command = ["chromium", *(f"--{flag}" for flag in flags), (folder / "frames.html").as_uri()]
-    shown = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=180, check=True)
-    return set(re.findall(r"\[\d+: overflow .*?\]", shown.stdout))
-
-
-def fitting(*widths):
-    return {f"[{width}: overflow 0, scripts 0, lost 0, drawn true]" for width in widths}
-
-
-@needs_chromium
-def test_the_page_fits_a_phone_and_a_desktop_in_chromium(folder, tmp_path):
-    page = (folder / "report.html").read_text(encoding="utf-8")
-    assert in_frames(page, [360, 1280], tmp_path) == fitting(360, 1280)
-
-
-@needs_chromium
-def test_many_long_names_fit_on_paper(many_methods, tmp_path):
-    page = many_methods[0].replace("@media print", "@media screen")
-    assert in_frames(page, [PAPER_WIDTH], tmp_path) == fitting(PAPER_WIDTH)
+def test_many_long_names_fit_on_paper(many_methods, visit, tmp_path):
+    (tmp_path / "report.html").write_text(many_methods[0], encoding="utf-8")
+    assert_fits(visit(tmp_path / "report.html", PAPER))

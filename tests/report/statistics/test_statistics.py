@@ -17,7 +17,7 @@ from mcges.report.figures.network import commonest, picture_of
 from mcges.report.statistics.arcs import Link, is_pooled, links_of
 from mcges.report.statistics.paired import paired_tests
 from mcges.report.statistics.ranking import rank_methods
-from mcges.report.statistics.summary import measure
+from mcges.report.statistics.summary import summarise
 from tests.report.made_up import WOBBLE, fold, run_of
 
 # Demšar (2006), Table 6. The two 0.975 in the last row but one differ in a digit that it omits.
@@ -95,7 +95,7 @@ def test_paired_tests_say_why_there_is_none():
         ({"a": [0.9, 0.8]}, [], "1 method on 2 data sets"),
         ({"a": [0.9, 0.8], "b": [0.8, 0.7]}, ["a", "b"], "Friedman test needs three"),
         ({"a": [0.9, 0.8], "b": [0.9, 0.8], "c": [0.9, 0.8]}, list("abc"), "all methods tie"),
-        ({"a": [0.9, 0.8], "b": [1, 1], "c": [np.nan, 1]}, ["b", "a"], "failed fits: c."),
+        ({"a": [0.9, 0.8], "b": [1, 1], "c": [np.nan, 1]}, ["b", "a"], "lack of figures: c."),
         ({"a": [0, 0, 0], "b": [1, 1, np.nan]}, ["b", "a"], "Data sets left out"),
         ({"a": [0.9] * 5, "b": [0.8] * 5}, ["a", "b"], "winning on every set is too little"),
     ],
@@ -104,6 +104,12 @@ def test_ranking_says_what_it_cannot_compute(table, ranked, note):
     ranking = rank_methods(pd.DataFrame(table).rename(index=str))
     assert list(ranking.mean_ranks) == ranked
     assert note in " ".join(ranking.notes)
+
+
+def summary_of(folds, n_classes=2):
+    results = run_of({"d": {"a": folds}}, folds=len(folds))
+    results.record.datasets["d"].classes = list("abcd")[:n_classes]
+    return summarise(results, "d", "a")
 
 
 def random_folds(n_classes, n_folds=4):
@@ -120,7 +126,7 @@ def random_folds(n_classes, n_folds=4):
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_measures_are_scikit_learns(n_classes):
     folds = random_folds(n_classes)
-    ours = measure(folds, n_classes, 4)
+    ours = summary_of(folds, n_classes)
     truth = np.concatenate([fold.truth for fold in folds])
     predicted = np.concatenate([fold.predicted for fold in folds])
 
@@ -128,10 +134,10 @@ def test_measures_are_scikit_learns(n_classes):
         part = np.s_[:, 1] if n_classes == 2 else np.s_[:]
         return np.mean([score(f.truth, f.probabilities[part], **options) for f in folds])
 
-    assert ours.auc == pytest.approx(mean_of(metrics.roc_auc_score, multi_class="ovr"))
-    assert ours.brier == pytest.approx(mean_of(metrics.brier_score_loss))
-    assert ours.log_loss == pytest.approx(mean_of(metrics.log_loss))
-    assert ours.balanced_accuracy == pytest.approx(
+    assert ours.means["auc"] == pytest.approx(mean_of(metrics.roc_auc_score, multi_class="ovr"))
+    assert ours.means["brier"] == pytest.approx(mean_of(metrics.brier_score_loss))
+    assert ours.means["log_loss"] == pytest.approx(mean_of(metrics.log_loss))
+    assert ours.means["balanced_accuracy"] == pytest.approx(
         metrics.balanced_accuracy_score(truth, predicted)
     )
     recalls = metrics.recall_score(truth, predicted, average=None).tolist()
@@ -141,15 +147,13 @@ def test_measures_are_scikit_learns(n_classes):
 def test_folds_of_one_row_have_no_auc():
     rows = [np.array([label]) for label in (0, 1, 1)]
     folds = [FoldResult(row, row, row, np.array([[0.4, 0.6]]), 0.1) for row in rows]
-    measures = measure(folds, 2, 3)
-    assert (measures.auc, measures.accuracy_low, measures.accuracy) == (None, None, 1)
+    measures = summary_of(folds)
+    assert (measures.means["auc"], measures.interval, measures.score) == (None, None, 1)
 
 
 def test_trees_are_not_taken_for_empty_networks():
     def arcs(features):
-        return measure(
-            [replace(fold(), graph=Graph((), ()), features_used=features)] * 2, 2, 2
-        ).arcs
+        return summary_of([replace(fold(), graph=Graph((), ()), features_used=features)] * 2).arcs
 
     assert (arcs(("x0",)), arcs(())) == (None, 0)
 
@@ -170,8 +174,8 @@ def test_equally_common_arcs_are_drawn_together_or_not_at_all():
         return [Link("hub", f"x{at}", 1, 1, 0) for at in range(size)]
 
     assert len(commonest(star(30), "y")) == 30
-    picture = picture_of("AODE", star(100), "y")
-    assert picture.svg is None
+    picture = picture_of(star(100), "y")
+    assert not picture.rows
     assert "100 pairs" in picture.omitted
 
 

@@ -25,7 +25,7 @@ def results(tmp_path_factory):
 
 
 def test_figures_that_read_alike_are_marked_alike():
-    row = Row("set", [0.9504, 0.9496, 0.9494, float("nan")], ["9"])
+    row = Row("set", [0.9504, 0.9496, 0.9494, float("nan")], ["9"], ["failed"] * 4)
     assert row.cells(str, "{}*") == ["set", "0.950*", "0.950*", "0.949", "failed", "9"]
 
 

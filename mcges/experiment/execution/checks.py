@@ -1,0 +1,42 @@
+"""Refusing, before the first fit, what could not be fitted, tuned or measured."""
+
+from sklearn.utils.validation import has_fit_parameter
+
+from mcges.assessment.measures import MEASURES, NEED_PROBABILITIES
+from mcges.errors import InputError
+from mcges.experiment.config.methods import Method
+from mcges.experiment.execution.dataset import Dataset
+from mcges.experiment.execution.fold_data import Fold
+from mcges.experiment.execution.tuning import inner_folds
+
+
+def check_method(method: Method, measure: str) -> None:
+    for candidate in method.candidates or [method]:
+        if measure in NEED_PROBABILITIES and not hasattr(candidate.build(), "predict_proba"):
+            raise InputError(
+                f"Method {method.name!r} gives no probabilities, so it has no "
+                f"{MEASURES[measure].title}. Choose another measure, or leave the method out."
+            )
+
+
+def check_dataset(dataset: Dataset, methods: list[Method]) -> None:
+    place, evaluation = f"Data set {dataset.name!r}", dataset.evaluation
+    folds = [Fold(dataset, dataset.fold_of[0], n) for n in range(dataset.fold_of[0].max() + 1)]
+    if dataset.split != "folds" and not folds[0].has_two_classes(folds[0].train):
+        raise InputError(
+            f"{place} has only one class in the first rows to train on. "
+            + ("Ask for fewer folds." if dataset.split == "time" else "Add rows of another.")
+        )
+    if evaluation.measure == "auc" and not any(fold.has_two_classes(fold.test) for fold in folds):
+        raise InputError(
+            f"{place} has no test fold with two classes, so it has no AUC. "
+            "Ask for fewer folds, or choose another measure."
+        )
+    for method in methods:
+        if method.candidates and not inner_folds(folds[0]):
+            raise InputError(
+                f"{place} has too few rows, groups or times to tune {method.name!r} inside a "
+                "training fold. Change the number of folds, or remove 'tune'."
+            )
+        if dataset.weights is not None and not has_fit_parameter(method.build(), "sample_weight"):
+            raise InputError(f"{place} has weights, which {method.name!r} cannot use. Remove one.")
