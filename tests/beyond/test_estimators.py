@@ -169,6 +169,7 @@ def test_mg_plus_predicts_from_the_tables_that_it_shows_with_unseen_values_summe
 
 def slow_pool(pool, codes):
     total, sizes = pool.log_prior, np.array(pool.schema.sizes)
+    weight_of_features = sum(member.weight * len(member.features) for member in pool.members)
     for member in pool.members:
         counted, n_states = member.recode(pool.node_codes, sizes)
         asked = member.recode(codes[:, None], sizes)[0][:, 0]
@@ -178,6 +179,8 @@ def slow_pool(pool, codes):
             for states in itertools.product(*options)
         )
         total = total + member.weight * np.log(likelihood)
+        n_known = (asked != UNSEEN).sum()
+        total += pool.offsets * member.weight * n_known / weight_of_features
     return softmax(total)
 
 
@@ -191,6 +194,16 @@ def test_mge_equals_enumerating_each_members_unseen_values():
     np.testing.assert_allclose(fitted.predict_proba(asked), expected)
     unknown = pd.DataFrame(np.nan, [0], FRAME.columns)
     np.testing.assert_allclose(fitted.predict_log_proba(unknown)[0], fitted.model_.log_prior)
+
+
+def test_mge_gives_a_rare_class_about_its_rate():
+    rng = np.random.default_rng(2)
+    X, new = rng.normal(size=(2, 4000, 6))
+    y = rng.random(len(X)) < 0.002 * np.exp(1.2 * X[:, 0])
+    fitted = MCEnsembleClassifier(100).fit(X, y)
+    assert fitted.predict_proba(new)[:, 1].mean() == pytest.approx(y.mean(), rel=0.3)
+    fitted.model_.feature_offsets[:] = 0
+    assert fitted.predict_proba(new)[:, 1].mean() < 0.6 * y.mean()
 
 
 def test_mge_predicts_a_few_rows_from_a_pruned_tree_as_it_does_many():

@@ -60,9 +60,11 @@ class MCEnsembleClassifier(BeyondClassifier):
         rows = rows_of(data)
         max_parents = len(data.columns) if self.max_parents is None else int(self.max_parents)
         search = StagewiseSearch(rows, max_parents, self._settings, self._generator())
-        members = [member for member in search.run(self.n_members, progress) if member.weight > 0]
+        grown, offsets = search.run(self.n_members, progress)
+        members = [member for member in grown if member.weight > 0]
         self.n_candidates_ = search.n_candidates
-        return Pool(Schema.of(data), members, np.vstack([rows.codes, rows.y]), rows.weights)
+        node_codes = np.vstack([rows.codes, rows.y])
+        return Pool(Schema.of(data), members, node_codes, rows.weights, offsets)
 
     @property
     def arc_shares_(self) -> dict[tuple[str, str], float]:

@@ -43,11 +43,30 @@ class Pool(Model):
     """Bytes, for the tables that the first prediction makes. Any members that do not fit are
     counted anew for each batch."""
 
+    offsets: np.ndarray | None = None
+    """Added to the score of each class. The first release had none."""
+
     def __init__(
-        self, schema: Schema, members: Sequence[Member], node_codes: np.ndarray, counts: np.ndarray
+        self,
+        schema: Schema,
+        members: Sequence[Member],
+        node_codes: np.ndarray,
+        counts: np.ndarray,
+        offsets: np.ndarray | None = None,
     ) -> None:
         super().__init__(schema)
         self.members, self.node_codes, self.counts = tuple(members), node_codes, counts
+        self.offsets = offsets
+
+    @cached_property
+    def feature_offsets(self) -> np.ndarray:
+        """[feature, class]. The offsets mend the features' evidence, so each feature bears its
+        share of them, and a row with no known value still gets the prior."""
+        shares = np.zeros(len(self.columns))
+        for member in self.members:
+            shares[list(member.features)] += member.weight
+        offsets = np.zeros(len(self.classes)) if self.offsets is None else self.offsets
+        return np.outer(shares / (shares.sum() or 1), offsets)
 
     @cached_property
     def log_prior(self) -> np.ndarray:
@@ -87,7 +106,7 @@ class Pool(Model):
 
     def parts(self, codes: np.ndarray) -> np.ndarray:
         """A feature's part sums its families, P(value | class, known values before it)."""
-        parts = np.zeros((*codes.shape, len(self.classes)))
+        parts = (codes != UNSEEN)[:, :, None] * self.feature_offsets[:, None]
         for member, tree, states in self.trees(codes):
             before = np.zeros(parts.shape[1:])
             for level, feature in enumerate(member.features):
@@ -116,7 +135,9 @@ class Pool(Model):
         return normalised(self._scores(codes, []))
 
     def _scores(self, codes: np.ndarray, shelves: Sequence[Shelf]) -> np.ndarray:
-        total = np.tile(self.log_prior, (codes.shape[1], 1))
+        total = self.log_prior + np.einsum(
+            "fr,fc->rc", codes != UNSEEN, self.feature_offsets, order="C"
+        )
         add_scores(shelves, codes, total)
         n_packed = sum(len(shelf.weights) for shelf in shelves)
         for member, tree, states in self.trees(codes, first=n_packed):
@@ -151,6 +172,7 @@ class Pool(Model):
             "members": [vars(member) for member in self.members],
             "node_codes": self.node_codes.tolist(),
             "counts": self.counts.tolist(),
+            "offsets": None if self.offsets is None else self.offsets.tolist(),
         }
 
     @classmethod
@@ -169,7 +191,11 @@ class Pool(Model):
             raise ValueError(f"it lists {len(members)} of its {record['n_members']} networks")
         if not members and "n_members" not in record:
             warnings.warn(EMPTY, McgesWarning, stacklevel=2)
-        return cls(schema, members, codes.astype(np.int32), counts)
+        if (offsets := record.get("offsets")) is not None:
+            offsets = np.array(offsets, float)
+            if offsets.shape != schema.classes.shape or not (abs(offsets) < LARGEST_WEIGHT).all():
+                raise ValueError("the classes' offsets are not valid")
+        return cls(schema, members, codes.astype(np.int32), counts, offsets)
 
 
 def _member_from_record(record: dict[str, Any], schema: Schema) -> Member:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import minimize
 
 from mcges.beyond.ensemble.growing import LARGEST_TABLE, Growth, grow_chain
 from mcges.beyond.ensemble.member import LONGEST_CHAIN, Member
@@ -23,7 +24,7 @@ from mcges.tables.encoding.fine_bins import mid_ranks
 
 @dataclass(frozen=True)
 class StagewiseSettings:
-    """One set for all data. docs/beyond.md measures what each is worth."""
+    """One set for all data. docs/explanation/beyond.md measures what each is worth."""
 
     n_bins: int = 128
     stages_factor: float = 2.5
@@ -61,13 +62,15 @@ class StagewiseSearch:
             self.ranks[feature, :n_ordered] = mid_ranks(counts[:n_ordered])
         self.table = np.zeros(max(LARGEST_TABLE, rows.sizes.max() * (rows.n_classes + 1)))
 
-    def run(self, n_members: int, progress: Progress) -> list[Member]:
-        """At most `n_members`, weighted so that the bags are averaged and calibrated."""
+    def run(self, n_members: int, progress: Progress) -> tuple[list[Member], np.ndarray]:
+        """At most `n_members`, weighted so that the bags are averaged and calibrated, and the
+        offset of each class."""
         rows, settings = self.rows, self.settings
         n_stages = settings.stages_factor * math.sqrt(rows.weights.sum())
         n_bags = min(max(round(n_members / n_stages), settings.least_bags), n_members)
         prior, members = prior_scores(rows), []
         evidence, unused = np.zeros_like(prior), np.zeros(len(rows.y))
+        pooled = np.zeros_like(prior)
         n_repeats = np.rint(rows.weights / rows.own).astype(np.int64)
         for stages in np.array_split(np.arange(n_members), n_bags):
             used = rows.own * self.rng.binomial(n_repeats, settings.bag_share)
@@ -77,11 +80,13 @@ class StagewiseSearch:
                 members += self._next_member(scores, posterior, used)
             evidence += (scores - prior) * (rows.weights - used)[:, None]
             unused += rows.weights - used
+            pooled += (scores - prior) / n_bags
         progress("Adding networks", n_members, n_members)
         # Each row is judged by the bags that were not fitted to it.
         evidence /= np.where(unused > 0, unused, 1)[:, None]
         scale, _ = best_weight(prior, evidence, rows.y, rows.weights, settings.temperature, 1.0)
-        return [replace(member, weight=member.weight * scale / n_bags) for member in members]
+        members = [replace(member, weight=member.weight * scale / n_bags) for member in members]
+        return members, best_offsets(prior + scale * pooled, rows.y, rows.weights)
 
     def _next_member(
         self, scores: np.ndarray, posterior: np.ndarray, weights: np.ndarray
@@ -113,3 +118,18 @@ class StagewiseSearch:
             return None
         merge = merge[: self.rows.sizes[feature]]
         return tuple(merge.searchsorted(np.arange(merge[-1] + 1)).tolist())
+
+
+def best_offsets(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """What to add to each class's score, so that its mean probability is about its share.
+
+    Likelihoods raised to weights no longer sum to one, and a rare class's lose the most. Each
+    offset has a standard normal prior, which keeps it near 0 where the rows leave no doubt.
+    """
+    counts, posterior = np.bincount(y, weights, scores.shape[1]), np.empty_like(scores)
+
+    def loss_and_gradient(offsets: np.ndarray) -> tuple[float, np.ndarray]:
+        loss = loss_with(scores + offsets, scores, 0.0, y, weights, posterior)
+        return loss + offsets @ offsets / 2, weights @ posterior - counts + offsets
+
+    return minimize(loss_and_gradient, np.zeros_like(counts), jac=True, method="L-BFGS-B").x
