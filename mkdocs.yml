@@ -24,6 +24,8 @@ nav:
       - docs/guides/installing.md
       - Your own table: docs/guides/your-table.md
       - Explaining a model: docs/guides/explaining.md
+      - docs/guides/reasons.md
+      - Asking about a case: docs/guides/querying.md
       - From Python: docs/guides/python.md
       - docs/guides/experiments.md
       - Checking a paper: docs/guides/checking-a-paper.md
