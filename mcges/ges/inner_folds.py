@@ -55,11 +55,17 @@ def _grouped(data: TrainingData, n_folds: int, random_state: Any) -> np.ndarray:
     # A class with fewer rows than folds cannot be spread over them, so it joins the largest.
     class_sizes = np.bincount(data.y)
     strata = np.where(class_sizes[data.y] >= n_folds, data.y, class_sizes.argmax())
-    # Before scikit-learn 1.8 the splitter's own shuffle lost the strata, so we renumber the groups.
-    shuffled = np.argsort(check_random_state(random_state).permutation(groups.max() + 1))[groups]
-    splits = StratifiedGroupKFold(n_folds).split(groups, strata, shuffled)
-    folds = _fold_numbers(splits, len(groups))
+    folds = _fold_numbers(grouped_splits(strata, groups, n_folds, random_state), len(groups))
     return np.unique(folds, return_inverse=True)[1]
+
+
+def grouped_splits(
+    strata: np.ndarray, groups: np.ndarray, n_folds: int, random_state: Any
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Those of a shuffled `StratifiedGroupKFold`, whose own shuffle lost the strata before 1.8."""
+    distinct, positions = np.unique(groups, return_inverse=True)
+    shuffled = np.argsort(check_random_state(random_state).permutation(len(distinct)))[positions]
+    return StratifiedGroupKFold(n_folds).split(strata, strata, shuffled)
 
 
 def _fold_numbers(splits: Iterable[Any], n_rows: int) -> np.ndarray:

@@ -1,11 +1,14 @@
 """Tiny throwaway experiments."""
 
 import os
+import re
 import subprocess
 import sys
 import time
+from html import unescape
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import yaml
 from click.testing import CliRunner
@@ -33,6 +36,10 @@ def sklearn_method(path, **params):
     return {"name": path.rpartition(".")[2], "estimator": f"sklearn.{path}", "params": params}
 
 
+def spy(**params):
+    return {"name": "spy", "estimator": "tests.experiment.toys.Spy", "params": params}
+
+
 def moody(folder, *moods):
     """The entry of a `Moody` that obeys the files in folder/moods."""
     (folder / "moods").mkdir(exist_ok=True)
@@ -55,10 +62,27 @@ def table_of(labels, **columns):
     )
 
 
+def loans(rows=300):
+    """Made-up loans in no order of time, about a quarter of them bad."""
+    random = np.random.default_rng(0)
+    job, income = random.choice(["fixed", "freelance", "none"], rows), random.normal(50, 15, rows)
+    risk = (job == "none") + (40 - income) / 15 + random.normal(-0.5, 1, rows)
+    issued = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 90, rows), unit="D")
+    status = np.where(risk > 0, "bad", "good")
+    return pd.DataFrame({"issued": issued, "job": job, "income": income.round(2), "status": status})
+
+
+def mcges(*arguments):
+    """A command in this process. An exception that would be a traceback fails the test."""
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def words_of(page):
+    return " ".join(unescape(re.sub(r"(?s)<style.*?</style>|<[^>]+>", " ", page)).split())
+
+
 def invoke(*arguments):
-    """`mcges run` in this process. An exception that would be a traceback fails the test."""
-    arguments = ["run", *map(str, arguments), "--no-report"]
-    return CliRunner().invoke(main, arguments, catch_exceptions=False)
+    return mcges("run", *arguments, "--no-report")
 
 
 def start(program, *arguments, cwd=None, **environment):

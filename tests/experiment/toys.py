@@ -62,6 +62,7 @@ class Spy(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X):
+        self.tested_ = X
         return np.full(len(X), self.label)
 
     def predict_proba(self, X):

@@ -40,3 +40,15 @@ def check_dataset(dataset: Dataset, methods: list[Method]) -> None:
             )
         if dataset.weights is not None and not has_fit_parameter(method.build(), "sample_weight"):
             raise InputError(f"{place} has weights, which {method.name!r} cannot use. Remove one.")
+        nominal = dataset.table.features.select_dtypes("category").columns
+        if method.settings.get("input") == "native" and len(nominal) and _wants_numbers(method):
+            raise InputError(
+                f"{place} has categories, as in {nominal[0]!r}, and {method.name!r} takes only "
+                "numbers. Remove its 'input', and it gets them one-hot."
+            )
+
+
+def _wants_numbers(method: Method) -> bool:
+    """Of another library's classifiers, nothing is known before they fit."""
+    is_scikit_learns = method.estimator_class.__module__.startswith("sklearn.")
+    return is_scikit_learns and not method.settings["params"].get("categorical_features")

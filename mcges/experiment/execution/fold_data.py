@@ -78,15 +78,16 @@ class Fold:
     def _cut_upfront(self, nominal: tuple[Any, ...], missing: str) -> Encoded:
         """No state depends on the fold, so the whole table is encoded once, and sliced."""
         whole, train, test = _all_rows(self.dataset, nominal), self.train, self.test
-        kept = np.ones(len(train), dtype=bool)
+        weights = whole.weights if self.dataset.weights is None else self.dataset.weights
+        kept = weights[train] > 0
         if missing == "drop":
-            kept = whole.frame.notna().all(axis=1).to_numpy()[train]
-            train = train[kept]
+            kept &= whole.frame.notna().all(axis=1).to_numpy()[train]
+        train = train[kept]
         training = replace(
             whole,
             frame=whole.frame.take(train),
             node_codes=whole.node_codes.take(train, axis=1),
-            weights=whole.weights[train],
+            weights=weights[train],
             kept=kept,
             groups=None if whole.groups is None else pd.factorize(whole.groups[train])[0],
         )

@@ -3,13 +3,9 @@
 import warnings
 
 import numpy as np
-from sklearn.model_selection import (
-    GroupKFold,
-    KFold,
-    StratifiedGroupKFold,
-    StratifiedKFold,
-    TimeSeriesSplit,
-)
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
+
+from mcges.ges.inner_folds import grouped_splits
 
 NEVER_TESTED = -1
 """In place of a fold's number, for the rows of a training file, and the earliest rows in time."""
@@ -45,22 +41,19 @@ def most_folds(rows: int, groups: np.ndarray | None, times: np.ndarray | None) -
 def _test_rows(
     y: np.ndarray, groups: np.ndarray | None, folds: int, random: np.random.RandomState
 ) -> list[np.ndarray]:
-    def tests_of(splitter: KFold, groups: np.ndarray | None) -> list[np.ndarray]:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of rare classes
-            return [test for _, test in splitter.split(y, y, groups)]
-
     if np.bincount(y).max() >= folds:
         if groups is None:
-            tests = tests_of(StratifiedKFold(folds, shuffle=True, random_state=random), None)
+            splits = StratifiedKFold(folds, shuffle=True, random_state=random).split(y, y)
         else:
-            # Before 1.8, scikit-learn's own shuffle parts the groups from their counts of classes.
-            distinct, positions = np.unique(groups, return_inverse=True)
-            shuffled = np.argsort(random.permutation(len(distinct)))[positions]
-            tests = tests_of(StratifiedGroupKFold(folds), shuffled)
+            splits = grouped_splits(y, groups, folds, random)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of rare classes
+            tests = [test for _, test in splits]
         if all(len(test) for test in tests):
             return tests
-    unstratified = KFold if groups is None else GroupKFold
-    return tests_of(unstratified(folds, shuffle=True, random_state=random), groups)
+    unstratified = (KFold if groups is None else GroupKFold)(
+        folds, shuffle=True, random_state=random
+    )
+    return [test for _, test in unstratified.split(y, y, groups)]
 
 
 def _forward_in_time(times: np.ndarray, folds: int) -> np.ndarray:

@@ -32,7 +32,7 @@ def fit_outside(estimator: Any, settings: dict[str, Any], fold: Fold, threads: i
         prepared = as_native(estimator, features, train)
     else:
         prepared = as_one_hot(estimator, features, train, settings["standardize"])
-    _weigh_classes_by_position(estimator, fold.dataset.table.labels.cat.categories)
+    _weigh_classes_by_position(estimator, fold)
     with _ONE_AT_A_TIME:
         return fit_and_predict(estimator, prepared, fold, threads)
 
@@ -42,19 +42,19 @@ def fit_and_predict(estimator: Any, features: Any, fold: Fold, threads: int) -> 
     dataset, train, test = fold.dataset, fold.train, fold.test
     training, held_out, y = features.take(train, axis=0), features.take(test, axis=0), dataset.y
     weighted = {} if dataset.weights is None else {"sample_weight": dataset.weights[train]}
-    seconds = seconds_to(lambda: estimator.fit(training, y[train], **weighted), threads)
-    predicted = np.asarray(estimator.predict(held_out)).reshape(len(test))
-    n_classes = len(dataset.table.labels.cat.categories)
-    if not np.isin(predicted, range(n_classes)).all():
+    known, labels = np.unique(y[train], return_inverse=True)  # XGBoost allows no gap in them
+    seconds = seconds_to(lambda: estimator.fit(training, labels, **weighted), threads)
+    answers = np.asarray(estimator.predict(held_out)).reshape(len(test))
+    if not np.isin(answers, range(len(known))).all():
         raise McgesError("It predicted a label that it was not given.")
-    probabilities = None
+    predicted, probabilities = known[answers.astype(int)], None
     if hasattr(estimator, "predict_proba"):
-        probabilities = np.zeros((len(test), n_classes))  # a class that training lacked stays at 0
-        probabilities[:, np.unique(y[train])] = estimator.predict_proba(held_out)
+        probabilities = np.zeros((len(test), len(dataset.table.labels.cat.categories)))
+        probabilities[:, known] = estimator.predict_proba(held_out)
         if dataset.costs is not None:
-            predicted = (probabilities @ dataset.costs).argmin(axis=1)
+            predicted = known[(probabilities @ dataset.costs[:, known]).argmin(axis=1)]
     weights = part_of(dataset.weights, test)
-    return FoldResult(test, y[test], predicted.astype(int), probabilities, seconds, weights=weights)
+    return FoldResult(test, y[test], predicted, probabilities, seconds, weights=weights)
 
 
 def as_one_hot(
@@ -122,12 +122,18 @@ def _set_if_unset(estimator: Any, name: str, value: Any) -> None:
         estimator.set_params(**{name: value})
 
 
-def _weigh_classes_by_position(estimator: Any, classes: pd.Index) -> None:
+def _weigh_classes_by_position(estimator: Any, fold: Fold) -> None:
     """A config names classes by label, but some libraries take only 0, 1, 2... as labels."""
     weights = getattr(estimator, "class_weight", None)
     if not isinstance(weights, dict):
         return
+    classes = fold.dataset.table.labels.cat.categories
     for label in weights:
         if str(label) not in classes:
             raise InputError(f"class_weight names no class: {label!r}. {suggest(label, classes)}")
-    estimator.class_weight = {classes.get_loc(str(label)): weights[label] for label in weights}
+    known = classes[np.unique(fold.dataset.y[fold.train])]
+    estimator.class_weight = {
+        known.get_loc(str(label)): weight
+        for label, weight in weights.items()
+        if str(label) in known
+    }

@@ -21,15 +21,11 @@ from mcges.experiment.execution.outside import as_one_hot
 from mcges.experiment.execution.stopwatch import seconds_to
 from mcges.tables.encoding.column import encode
 from mcges.tables.encoding.training import prepare
-from tests.experiment.support import sklearn_method, table_of
+from tests.experiment.support import sklearn_method, spy, table_of
 from tests.experiment.toys import Spy
 
 OURS = ["MG_NB", "MG", "DB_HC^2", "TAN", "NB", "AODE"]
 TREE = sklearn_method("tree.DecisionTreeClassifier")
-
-
-def spy(**params):
-    return {"name": "spy", "estimator": "tests.experiment.toys.Spy", "params": params}
 
 
 def test_each_fold_equals_a_fit_by_hand_on_scikit_learns_folds():

@@ -2,16 +2,14 @@
 
 import re
 import shutil
-from html import escape, unescape
+from html import escape
 from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
-from mcges.cli.main import main
 from mcges.errors import McgesWarning
 from mcges.experiment.results.comparisons import Published
 from mcges.experiment.results.outcome import FoldResult
@@ -19,19 +17,11 @@ from mcges.experiment.results.run_results import RunResults
 from mcges.report.pages.page import page_and_figures
 from mcges.report.statistics.analysis import Analysis
 from tests.browser import DESKTOP, PAPER, PHONE, overflow
-from tests.experiment.support import ROOT, sklearn_method, write_config
+from tests.experiment.support import ROOT, mcges, sklearn_method, words_of, write_config
 from tests.report.made_up import WOBBLE, run_of
 
 MARKUP = "<script>document.title=1</script> & $x^2$"
 SCORES = 0.8 + WOBBLE
-
-
-def mcges(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-
-
-def words_of(page):
-    return " ".join(unescape(re.sub(r"(?s)<style.*?</style>|<[^>]+>", " ", page)).split())
 
 
 def assert_no_gaps_printed(text):
