@@ -35,6 +35,13 @@ def load_text(folder, text, target="y", **options):
     return load_table(saved(folder, text), target, **options)
 
 
+def with_labels(folder, separator=",", **columns):
+    """A file of these columns, and a target `y` that none of them tells."""
+    frame = pd.DataFrame(columns)
+    frame["y"] = np.resize(list("nynyyynnynn"), len(frame))
+    return saved(folder, frame.to_csv(index=False, sep=separator))
+
+
 def column_of(folder, cells, name="x", separator=",", **options):
     """The table that holds these cells beside a second feature and a target."""
     rows = [(f'"{cell}"', "ab"[at % 2], "ny"[at % 7 % 2]) for at, cell in enumerate(cells)]

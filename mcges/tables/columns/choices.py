@@ -88,7 +88,7 @@ def verdict_of(numbers: Numbers, roles: Roles, decimal: str | None) -> Verdict:
 
 def _kind(numbers: Numbers, decimal: str | None) -> Verdict:
     cells = numbers.cells
-    if cells.declared:
+    if cells.declared and cells.declared != "integer":  # long integers may be codes
         return Verdict("numeric" if cells.holds_numbers else "nominal")
     if not holds_lists(cells, decimal):
         return kind_of(numbers)

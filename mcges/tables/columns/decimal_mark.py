@@ -8,10 +8,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
+import numpy as np
+
 from mcges.errors import InputError, Option
 from mcges.tables.columns.doubts import Doubts
-from mcges.tables.columns.notation import PLAIN, Notation
+from mcges.tables.columns.notation import PERCENT, PLAIN, Notation
 from mcges.tables.columns.numbers import OTHER_MARK, Numbers
+from mcges.tables.columns.units import is_currency
 
 _USUAL_BESIDE = {",": ".", ";": ","}  # the decimal mark that goes with a separator
 DOUBTS_PER_PROOF = 10  # with more, the odd number out may be a slip of the finger
@@ -61,17 +64,23 @@ class DecimalMarks:
         if written == fitted.thousands or (written == fitted.decimal and not self._changed):
             is_contradicted = OTHER_MARK[fitted.decimal] in self._changed
             return self._taken(numbers, fitted.decimal) if is_contradicted else fitted.decimal
+        unit = numbers.units[(numbers.doubtful != "").argmax()]
+        if unit == PERCENT:  # few columns lie above 1,000%
+            return written
         others = self._changed or set(fitted.decimal) or self._in_file
+        is_money, has_hundreds = is_currency(unit), _has_hundreds(numbers)
         if written == "." and (usual == "." or others == {"."} or not (usual or others)):
-            is_sure = "," not in others and (bool(others) or usual == ".")
+            is_sure = others == {"."} or (usual == "." and not (others or is_money or has_hundreds))
             return "." if is_sure else self._taken(numbers, ".")
+        if not others and is_money and usual != written:  # few prices have three decimals
+            mark = OTHER_MARK[written]
+            return mark if has_hundreds else self._taken(numbers, mark)
         if len(others) != 1:
             raise _question(numbers)
         (mark,) = others
         if mark == written:
             return mark if usual != "." else self._taken(numbers, mark)
-        # Whole numbers beside them, such as 950, would be 950.000 if these were fractions.
-        if usual == "." or ((numbers.values > 0) & (numbers.doubtful == "")).any():
+        if usual == "." or has_hundreds:
             return mark
         if usual == written:
             raise _question(numbers)
@@ -85,6 +94,12 @@ class DecimalMarks:
         advice = (f" {remedy}",) if remedy else other
         self._doubts.tell("decimal mark", numbers.cells.name, f"{_doubt(numbers)} {taken}", *advice)
         return mark
+
+
+def _has_hundreds(numbers: Numbers) -> bool:
+    """Whether a number such as 950 stands beside 1.200, and so suggests that it is 1200."""
+    sizes, in_doubt = np.abs(numbers.values), numbers.doubtful != ""
+    return bool((sizes[~in_doubt] >= max(100, 10 * sizes[in_doubt].min())).any())
 
 
 def _doubt(numbers: Numbers) -> str:

@@ -36,7 +36,9 @@ def kind_of(numbers: Numbers) -> Verdict:
     cells = numbers.cells
     if not _is_mostly_numbers(numbers):
         spans = len(cells.texts) > FEW or matches(cells.texts, ".*:.*").any()  # not `30 days` alone
-        return Verdict("numeric" if spans and _share(cells, DURATIONS) > 0.9 else "nominal")
+        spans = spans and matches(cells.texts, DURATIONS).any()  # 1:30 alone may be a time of day
+        is_duration = spans and _share(cells, f"{DURATIONS}|{TIMES}") > 0.9
+        return Verdict("numeric" if is_duration else "nominal")
     codes = matches(numbers.cells.texts, _CODE)
     if not codes.any() or numbers.has_fractions:
         return Verdict("numeric")
@@ -73,7 +75,7 @@ def _is_mostly_numbers(numbers: Numbers) -> bool:
 def reason_to_leave_out(numbers: Numbers, verdict: Verdict) -> str | None:
     cells = numbers.cells
     n_values, n_cells = len(cells.texts), int(cells.counts.sum())
-    is_named_id = is_named_as_id(cells.name)
+    is_named_id = bool(_ID_NAME.fullmatch(cells.name))
     if verdict.kind == "numeric":
         is_unique = n_values >= 0.9 * n_cells and n_values > 2 and not numbers.has_fractions
         is_id = is_named_id or verdict.note or _counts_rows(numbers)
@@ -87,10 +89,6 @@ def reason_to_leave_out(numbers: Numbers, verdict: Verdict) -> str | None:
             return "free text"
         return "an identifier" if n_values >= 0.9 * n_cells else "too many different values"
     return "an identifier" if is_named_id and n_values == n_cells > 2 else None
-
-
-def is_named_as_id(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(name))
 
 
 def _counts_rows(numbers: Numbers) -> bool:

@@ -47,15 +47,17 @@ def holds_lists(cells: Cells, decimal: str | None = None) -> bool:
     lists = [[int(item) for item in text.split(",")] for text in texts if "," in text]
     if any(len(set(items)) < len(items) for items in lists):
         return False
-    if decimal == "." or sum(len(items) > 2 for items in lists) > len(lists) / 20:
+    if sum(len(items) > 2 for items in lists) > len(lists) / 20:
         return True
-    is_comma_file = cells.sheet.separator == ","
-    has_zero = any(",0" in text or (text.startswith("0,") and not is_comma_file) for text in texts)
+    expects_points = decimal == "." or cells.sheet.separator == ","
+    has_zero = any(",0" in text or (text.startswith("0,") and not expects_points) for text in texts)
     if decimal == "," or has_zero or {items[1] for items in lists} == {5}:  # 1, 1,5, 2, 2,5
         return False
     options = {item for items in lists for item in items}
     stand_alone = 2 * sum(str(option) in texts for option in options) > len(options)
-    return stand_alone or (is_comma_file and all(items == sorted(items) for items in lists))
+    are_numbered = max(options) <= 2 * len(options)  # as the boxes of one question are
+    in_order = all(items == sorted(items) for items in lists)
+    return stand_alone or (expects_points and are_numbered and in_order)
 
 
 def _merged(cells: Cells, spellings: list[str | None]) -> list[str | None]:

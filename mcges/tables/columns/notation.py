@@ -32,6 +32,8 @@ class Notation:
     """Whether 01/02/2024 starts with the "day" or the "month"."""
     span: tuple[float, ...] = ()
     """The least and greatest number, where a new one could be out by a factor of 100 or 1,000."""
+    is_whole: bool = False
+    """Whether every number in that span was whole."""
     undecoded: bool = False
     """From a model file of version 1, whose cuts and values may be those of undecoded cells."""
 

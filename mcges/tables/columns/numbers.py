@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5, (12), 12% or US$12."""
+"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5, (12), 12%, US$12 or $1.2M."""
 
 import math
 import re
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mcges.tables.columns.notation import PERCENT
-from mcges.tables.columns.units import CURRENCY, WITH_UNIT, currency_named
+from mcges.tables.columns.units import CURRENCY, UNIT, WITH_UNIT, currency_named
 from mcges.tables.files.sheet import AMBIGUOUS, NO_NUMBER, Cells, matches
 
 OTHER_MARK = {".": ",", ",": "."}
@@ -19,14 +19,14 @@ OTHER_MARK = {".": ",", ",": "."}
 _SIMPLE = r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?"
 _INFINITE = r"[+-]?(inf|infinity|∞)"
 _FIGURES = r"[\p{Nd}\p{Zs}\p{Sc}.,'%()+\-\x{2019}\x{2212}\x{2013}\x{2014}\x{ff05}-\x{ff0e}]"
-_DRESSED = rf"({_FIGURES}|(?-i:{CURRENCY})){{1,40}}"
+_POWERS = {"%": "e-2", "k": "e3", "m": "e6", "b": "e9", "bn": "e9"}
+_DRESSED = rf"({_FIGURES}|(?-i:{CURRENCY})){{1,40}}|-?(?-i:{CURRENCY}) ?[\d.,]+ ?(k|m|bn?)"
 _SIGNS = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
 _GROUPED = {
     ".": re.compile(r"(\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3}|[1-9]\d{0,2}([ ']\d{3})+)(\.\d+)?|\.\d+"),
     ",": re.compile(r"(\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?"),
 }
 _CURRENCY = re.compile(CURRENCY)
-_UNIT = re.compile(r"[^\d\s.,+-].*$(?<!\d)|^[A-Z]{3}")
 
 
 @dataclass
@@ -74,7 +74,7 @@ def parse_numbers(cells: Cells) -> Numbers:
 def add_measures(numbers: Numbers) -> None:
     """Read `12.5 kg` too. Only on request, as `5more` and `3k` look the same."""
     for index, text in numbers.cells.among(numbers.is_word, WITH_UNIT):
-        if unit := _UNIT.search(text):
+        if unit := UNIT.search(text):
             _parse_dressed(numbers, index, text.replace(unit[0], ""), unit[0])
 
 
@@ -93,9 +93,9 @@ def _note_marks(numbers: Numbers, simple: np.ndarray) -> None:
 
 def _parse_dressed(numbers: Numbers, index: int, text: str, unit: str) -> None:
     """A number with grouped digits, an accountant's sign or a percent sign, less its unit."""
-    digits, sign, exponent = _undress("0" if unit and re.fullmatch(r"\s*-+\s*", text) else text)
+    digits, sign, suffix = _undress("0" if unit and re.fullmatch(r"\s*-+\s*", text) else text)
     readings = {
-        mark: float(re.sub(rf"[^\d{mark}]", "", digits).replace(",", ".") + exponent)
+        mark: float(re.sub(rf"[^\d{mark}]", "", digits).replace(",", ".") + _POWERS.get(suffix, ""))
         for mark, pattern in _GROUPED.items()
         if pattern.fullmatch(digits)
     }
@@ -103,18 +103,19 @@ def _parse_dressed(numbers: Numbers, index: int, text: str, unit: str) -> None:
         return
     numbers.values[index] = sign * min(readings.values())
     numbers.is_word[index] = False
-    numbers.units[index] = PERCENT if exponent else unit
+    numbers.units[index] = PERCENT if suffix == "%" else unit
     if len(readings) == 1:
         (mark,) = readings
         numbers.proofs[mark] += math.inf if OTHER_MARK[mark] in digits else 1
-    elif re.fullmatch(AMBIGUOUS, digits) and not exponent:
+    elif re.fullmatch(AMBIGUOUS, digits):
         numbers.doubtful[index] = digits[-4]
 
 
 def _undress(text: str) -> tuple[str, int, str]:
-    """A number's digits, its sign and its exponent."""
+    """A number's digits, its sign, and what scales it: one of `_POWERS`, or ""."""
     text = re.sub(r"(?<=\d)[.,]--?$", "", text.strip())  # 12,- is twelve and no cents
-    is_percent, text = "%" in text, text.replace("%", "", 1).strip()
+    suffix = "".join(re.findall(r"(?i)%|(?:k|m|bn?)$", text)[:1])
+    text = text.replace(suffix, "", 1).strip()
     negative = re.fullmatch(r"\((.*)\)|-(.*)|(.*)-", text)
     digits = "".join(negative.groups("")) if negative else text.removeprefix("+")
-    return digits.strip(), -1 if negative else 1, "e-2" * is_percent
+    return digits.strip(), -1 if negative else 1, suffix.lower()

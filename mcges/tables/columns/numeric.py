@@ -12,8 +12,9 @@ from mcges.tables.columns.decimal_mark import DecimalMarks
 from mcges.tables.columns.doubts import Doubts
 from mcges.tables.columns.notation import DATE, DURATION, PERCENT, PLAIN, Notation
 from mcges.tables.columns.numbers import OTHER_MARK, Numbers, add_measures
-from mcges.tables.columns.times import add_times
+from mcges.tables.columns.times import DATES, add_times
 from mcges.tables.columns.units import is_currency
+from mcges.tables.files.sheet import matches
 
 WORDS_OFFERED = 10
 
@@ -46,9 +47,12 @@ class NumberReader:
         order = add_times(numbers, fitted.date_order) if numbers.is_word.any() else ""
         if (is_asked or fitted.unit) and numbers.is_word.any():
             add_measures(numbers)
-        for faulty, fault in ((numbers.is_word, "a number"), (np.isinf(numbers.values), "finite")):
-            if faulty.any():
-                raise self._refusal(numbers, faulty, "a date" if DATE in numbers.units else fault)
+        if numbers.is_word.any():
+            has_dates = fitted.unit == DATE or matches(numbers.cells.texts, DATES).mean() > 0.5
+            wanted = "a date such as 2024-01-31 17:30" if has_dates else "a number"
+            raise self._refusal(numbers, numbers.is_word, wanted)
+        if np.isinf(numbers.values).any():
+            raise self._refusal(numbers, np.isinf(numbers.values), "finite")
         return order
 
     def _settle(self, numbers: Numbers) -> Notation:
@@ -56,11 +60,11 @@ class NumberReader:
             return PLAIN
         mark = self._marks.of(numbers)
         thousands = numbers.doubtful == OTHER_MARK.get(mark, "none")
-        numbers.values[thousands] = np.round(numbers.values[thousands] * 1000)
+        numbers.values[thousands] = np.round(numbers.values[thousands] * 1000, 6)
         if thousands.any():
             return Notation(decimal=mark, thousands=OTHER_MARK[mark])
-        is_plain = mark == "." and "." in numbers.proofs and not self._stated
-        return PLAIN if is_plain else Notation(decimal=mark)
+        is_bare = 0 < numbers.proofs.get(".", 0) < np.inf and (numbers.units == "").all()
+        return PLAIN if mark == "." and is_bare and not self._stated else Notation(decimal=mark)
 
     def _unit(self, numbers: Numbers) -> str:
         """The column's one unit. Zero needs none, and nor does an amount beside other amounts."""
@@ -88,12 +92,15 @@ class NumberReader:
             return not_a_number(
                 cells.name, cells.lines[cells.per_row(faulty, False).argmax()], text
             )
-        words = Option("na", cells.texts.filter(faulty)[:WORDS_OFFERED].to_pylist())
-        zero = " If it means zero, write 0." if text in ("-", "\u2013", "\u2014") else ""
+        problem = f"{place}: {text!r} is not {fault}, and the column is numeric."
+        if faulty.sum() > WORDS_OFFERED:
+            advice = f" Correct it, and the {faulty.sum() - 1:,} other values like it."
+            return InputError(problem, advice, *self._as_categories(numbers))
         return InputError(
-            f"{place}: {text!r} is not {fault}, and the column is numeric.{zero} "
-            "Correct the cell or, if it means missing, blank it or use ",
-            words,
+            problem,
+            " If it means zero, write 0." if text in ("-", "\u2013", "\u2014") else "",
+            " Correct the cell or, if it means missing, blank it or use ",
+            Option("na", cells.texts.filter(faulty).to_pylist()),
             ".",
             *self._as_categories(numbers),
         )
@@ -113,6 +120,7 @@ def not_a_number(name: object, row: int, cell: object) -> InputError:
 
 
 def _with_span(notation: Notation, values: np.ndarray) -> Notation:
-    if (notation.unit == PERCENT or notation.thousands == ".") and not np.isnan(values).all():
-        return replace(notation, span=(float(np.nanmin(values)), float(np.nanmax(values))))
-    return notation
+    if not (notation.unit == PERCENT or notation.decimal) or np.isnan(values).all():
+        return notation
+    span = float(np.nanmin(values)), float(np.nanmax(values))
+    return replace(notation, span=span, is_whole=not np.any(values % 1 > 0))

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from mcges.errors import McgesWarning
 from mcges.tables.columns.notation import PLAIN, notations_of
-from mcges.tables.encoding.column import Column, Value, as_numbers, factorize, holds_numbers, plain
+from mcges.tables.encoding.column import Column, Value, as_numbers, factorize, holds_numbers, plain, time_unit
 from mcges.tables.encoding.new_rows import RowReader
 from mcges.tables.encoding.scale import scale_doubt
 from mcges.tables.files.sheet import Batch, Cells, Sheet, number_text, tidy_all
@@ -27,11 +27,12 @@ def read_frame(
     notations = notations_of(frame)
     for at, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
         is_plain = column.notation == PLAIN and dtype.kind in "iufb"
-        if (dtype.kind in "cmM" or is_plain) if column.is_numeric else only_numeric:
+        if (dtype.kind == "c" or is_plain) if column.is_numeric else only_numeric:
             continue
         series = frame.iloc[:, at]
         if column.is_numeric and (holds_numbers(series) or dtype.kind == "b"):
-            changed[at] = _stored_numbers(column, series, notations.get(column.name, PLAIN).unit)
+            unit = time_unit(series) or notations.get(column.name, PLAIN).unit
+            changed[at] = _stored_numbers(column, series, unit)
         elif cells := _unread_cells(column, series):
             unread[at] = cells
     if unread:
@@ -50,21 +51,21 @@ def read_frame(
 
 
 def _stored_numbers(column: Column, series: pd.Series, unit: str) -> np.ndarray:
-    """`unit` is known if the frame came from `load_table`."""
+    """`unit` is known for dates and durations, and if the frame came from `load_table`."""
     marks = np.array(column.notation.missing_numbers)
-    if len(marks):
+    if len(marks) and not time_unit(series):
         series = series.mask(
             series.isin(marks.astype(np.float32) if series.dtype == np.float32 else marks)
         )
     values = as_numbers(series)
-    if doubt := scale_doubt(column, values, unit, True, partial(_first, column, values)):
+    if doubt := scale_doubt(column, values, unit, True, partial(_first, column, series)):
         warnings.warn(doubt, McgesWarning, stacklevel=2)
     return values
 
 
-def _first(column: Column, values: np.ndarray, chosen: np.ndarray) -> tuple[str, str]:
+def _first(column: Column, series: pd.Series, chosen: np.ndarray) -> tuple[str, str]:
     row = int(chosen.argmax())
-    return f"{SOURCE}, {ROW_WORD} {row}, column {column.name!r}", str(plain(values[row]))
+    return f"{SOURCE}, {ROW_WORD} {row}, column {column.name!r}", str(plain(series.iloc[row]))
 
 
 def _unread_cells(column: Column, series: pd.Series) -> Cells | None:

@@ -15,7 +15,7 @@ from mcges.tables.encoding.column import Column, Value
 from mcges.tables.encoding.scale import scale_doubt
 from mcges.tables.encoding.values import Matcher, key_of
 from mcges.tables.files.sheet import Cells, tidy
-from mcges.wording import shown
+from mcges.wording import listed, shown
 
 
 class RowReader:
@@ -55,7 +55,7 @@ class RowReader:
         self._unseen_cells[column.name] += cells.counts[unseen].sum()
         if unseen.any() and column.name not in self._first_unseen:
             place, text = cells.first(unseen)
-            advice = suggest(text, (shown(value) for value in column.values or ()))
+            advice = _known_values(text, column)
             self._first_unseen[column.name] = f"{place}: {text!r}", advice
         respelled = np.array([*map(_is_respelled, texts, values)], bool)
         if respelled.any():
@@ -75,6 +75,13 @@ class RowReader:
             )
 
 
+def _known_values(text: str, column: Column) -> str:
+    known = [shown(value) for value in column.values or ()]
+    hint = suggest(text, known)
+    return hint if hint.endswith("?") else f"Training had {listed(known, 10) or 'only blanks'}."
+
+
 def _is_respelled(text: str, value: Value | None) -> bool:
     """True for another case of a word, and false for 1.0 and TRUE, which need no warning."""
-    return isinstance(value, str) and tidy(value) != text and isinstance(key_of(text), str)
+    is_word = isinstance(value, str) and isinstance(key_of(text), str)
+    return is_word and tidy(str(value)) != text and any(map(str.isalpha, text))

@@ -12,6 +12,7 @@ from mcges.tables.encoding.column import Column
 First = Callable[[np.ndarray], tuple[str, str]]  # the place and text of the first chosen value
 DAY = 86_400
 YEARS = 1e8  # seconds: about three years, and more than most plain numbers reach
+LAST_DATE = 3e11  # seconds: past the year 9999, and short of today in milliseconds
 _KINDS = {DATE: "dates", DURATION: "durations", PERCENT: "percentages", "": "plain numbers"}
 
 
@@ -19,16 +20,31 @@ def scale_doubt(
     column: Column, values: np.ndarray, unit: str, is_stored: bool, first: First
 ) -> str:
     """A warning, or "". Numbers that are `is_stored` as such, and not as text, can bear no sign."""
-    if not unit:
-        odd, problem = _without_unit(column.notation, np.abs(values), is_stored)
-        return "{}: {!r} ".format(*first(odd)) + problem if odd.any() else ""
-    if np.isnan(values).all() or _suits(column, unit, is_stored):
+    if unit == DURATION and is_stored and column.notation.undecoded:
+        return (
+            f"Column {column.name!r} holds durations, which this model knows only as ticks of "
+            "the unit that they had at fit. Fit the model again, and it will read seconds."
+        )
+    sizes = np.abs(values)
+    if unit and not np.isnan(values).all() and not _suits(column, unit, is_stored):
+        return _other_unit(column.notation, unit, is_stored, *first(sizes == np.nanmax(sizes)))
+    if column.notation.unit not in (PERCENT, DATE, DURATION):
+        odd, problem = _out_by_1000(column.notation, sizes)
+    elif not unit:
+        odd, problem = _without_unit(column.notation, sizes, is_stored)
+    else:
         return ""
-    place, text = first(np.abs(values) == np.nanmax(np.abs(values)))
-    fitted = _KINDS.get(column.notation.unit, f"numbers in {column.notation.unit}")
-    problem = f"{place}: {text!r} does not suit a model that was fitted on {fitted}."
-    if unit != PERCENT or column.notation.unit:
+    return "{}: {!r} ".format(*first(odd)) + problem if odd.any() else ""
+
+
+def _other_unit(fitted: Notation, unit: str, is_stored: bool, place: str, text: str) -> str:
+    """Refuses, unless the numbers may well be meant as they are read."""
+    kind = _KINDS.get(fitted.unit, f"numbers in {fitted.unit}")
+    problem = f"{place}: {text!r} does not suit a model that was fitted on {kind}."
+    if fitted.unit or not (unit == PERCENT or is_stored):
         raise InputError(f"{problem} Convert the column to what it was then.")
+    if unit != PERCENT:
+        return f"{problem} It is read as seconds since 1970."
     return f"{problem} 6% is read as 0.06; if the model knows it as 6, remove the percent signs."
 
 
@@ -46,24 +62,34 @@ def _suits(column: Column, unit: str, is_stored: bool) -> bool:
 
 def _without_unit(fitted: Notation, sizes: np.ndarray, is_stored: bool) -> tuple[np.ndarray, str]:
     """Which bare numbers are likely to be misread, and why."""
-    low, high = fitted.span or (0, 0)
     if fitted.unit == PERCENT:
-        return sizes > (max(1, -low, high) if is_stored else 0), (
+        top = max(map(abs, fitted.span), default=1)
+        return sizes > (min(max(1, top), 2 * top) if is_stored else 0), (
             "has no percent sign, which the column had at fit. Without it 6 is read as 600%, and "
             "0.06 as 6%. Write the numbers as text with their signs: 6%."
         )
     if fitted.unit == DATE:
-        are_seconds = YEARS < np.nanmax(sizes, initial=0) < 1000 * YEARS
-        return (np.nan_to_num(sizes) % DAY > 0) & (not are_seconds) | (sizes > 1000 * YEARS), (
+        are_seconds = YEARS < np.nanmax(sizes, initial=0) < LAST_DATE
+        return (np.nan_to_num(sizes) % DAY > 0) & (not are_seconds) | (sizes > LAST_DATE), (
             "is a number where the model was fitted on dates, and is read as seconds since 1970. "
             "Write the dates as 2024-01-31."
         )
-    if fitted.unit == DURATION and not is_stored:
-        return sizes > 0, (
-            "is a number where the model was fitted on durations, and is read as seconds. "
-            "Write the durations as hours, minutes and seconds: 1:30:00."
-        )
-    return (sizes < low / 10) & (low / 2 < 1000 * sizes) & (1000 * sizes < 2 * high), (
-        f"is far below the {low:,.0f} to {high:,.0f} of training, where a point stood between "
-        "thousands. If it does here too, write the numbers without it."
+    return (sizes > 0) & (not is_stored), (
+        "is a number where the model was fitted on durations, and is read as seconds. "
+        "Write the durations as hours, minutes and seconds: 1:30:00."
+    )
+
+
+def _out_by_1000(fitted: Notation, sizes: np.ndarray) -> tuple[np.ndarray, str]:
+    """Which numbers would be like those of training only if their mark were read the other way."""
+    if not fitted.span:
+        return np.zeros(len(sizes), bool), ""
+    low, high = fitted.span
+    top = max(-low, high)
+    is_small = (sizes < low / 10) | (fitted.is_whole & (sizes % 1 > 0) & (sizes >= 1))
+    other_way = np.where(is_small, 1000 * sizes, sizes / 1000)
+    is_large = (sizes > 100 * top) & (sizes >= 1000)
+    return (is_small | is_large) & (low / 2 < other_way) & (other_way < 2 * top), (
+        f"is unlike the {low:.10g} to {high:.10g} of training, and may be out by a factor of "
+        "1,000. If so, write the numbers with no mark between thousands, and a decimal point."
     )

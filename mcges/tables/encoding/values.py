@@ -23,7 +23,7 @@ class Matcher:
         values = column.values or ()
         self._exact = {tidy(str(value)): value for value in values}
         self._alike = _by(key_of, values)
-        self._codes = _by(lambda text: text.lstrip("0") if text.isdigit() else None, values)
+        self._codes = _by(_unpadded_key, values)
         self._rounded = _by(lambda text: _as_float32(key_of(text)), values)
         intervals = [(_INTERVAL.fullmatch(str(value)), value) for value in values]
         self._intervals = [(found.groups(), value) for found, value in intervals if found]
@@ -40,10 +40,8 @@ class Matcher:
         """
         if text in self._exact:
             return self._exact[text]
-        if (is_number or self._has_numbers) and text.isdigit():
-            return self._codes.get(
-                text.lstrip("0"), self._alike.get(key_of(text), self._within(text))
-            )
+        if (is_number or self._has_numbers) and _unpadded_key(text) in self._codes:
+            return self._codes[_unpadded_key(text)]
         key = key_of(text)
         if key in self._alike:
             return self._alike[key]
@@ -72,7 +70,13 @@ def key_of(text: str) -> Hashable:
     if _NUMBER.fullmatch(text) and not re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
         number = float(text.replace(",", ".").removesuffix("%"))
         return round(number / 100, 15) if text.endswith("%") else number
+    if interval := _INTERVAL.fullmatch(text):
+        return interval[1], float(interval[2]), float(interval[3]), interval[4]
     return {"true": True, "false": False}.get(text.lower(), loosely(text).removesuffix(" 00:00:00"))
+
+
+def _unpadded_key(text: str) -> Hashable:
+    return key_of(re.sub(r"^0+(?=\d)", "", text))
 
 
 def _as_float32(key: Hashable) -> float | None:

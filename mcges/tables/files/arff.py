@@ -17,7 +17,7 @@ from mcges.tables.files.sheet import MISSING, Batch, FileOptions, Kind, Sheet, t
 from mcges.tables.files.text_files import read_lines
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|['"]"""
-_WORD = r"""[^\s{},%'"][^\s{},%]*(?:%(?=[,}]|\s*$))?"""  # 50% is a word, and not a comment
+_WORD = r"""[^\0- {},%'"][^\0- {},%]*(?:%(?=[,}]|\s*$))?"""  # 50% is a word, and not a comment
 _TOKEN = re.compile(rf"%.*|[{{}},]|{_QUOTED}|{_WORD}")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
 _JAVA_DATES = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "EEEE": "%A", "a": "%p"}

@@ -18,6 +18,7 @@ from mcges.tables.files.sheet import Sheet
 from mcges.tables.files.text_files import read_lines
 
 SEPARATORS = "\t;,|"  # in a tie the earlier wins, as commas are common inside cells
+_R_HEADER = re.compile(r'"[^"]*"( "[^"]*")+')
 
 
 def open_delimited(path: Path, request: Request) -> Sheet:
@@ -25,29 +26,47 @@ def open_delimited(path: Path, request: Request) -> Sheet:
     start = list(islice(lines, SAMPLE_ROWS))
     sample = [line for at, line in enumerate(start, 1) if at not in request.options.skip_rows]
     separator = request.options.separator or _find_separator(sample, request)
-    rows = _rows(path, chain(start, lines), separator)
-    if request.options.header and _has_row_names(path, start, separator, request):
-        rows = chain([(line, ["", *names]) for line, names in islice(rows, 1)], rows)
+    short_line = _short_header(path, start, separator, request) if request.options.header else 0
+    lines = chain(start, lines)
+    if short_line or (separator == " " and _R_HEADER.fullmatch(_first_line(sample))):
+        lines = map(_without_escapes, lines)
+    rows = _rows(path, lines, separator)
+    if short_line:
+        rows = ((line, ["", *row] if line == short_line else row) for line, row in rows)
     return lay_out(str(path), rows, request, separator)
 
 
-def _has_row_names(path: Path, lines: list[str], separator: str, request: Request) -> bool:
-    """R's `write.table` starts each row with its name, and gives that column no heading."""
-    try:
-        names, *rows = list(_reader(lines, separator)) or [[]]
-    except csv.Error:
-        return False
-    rows = [row for row in rows[: -1 if len(lines) == SAMPLE_ROWS else None] if row]
-    if {len(row) for row in rows} != {len(names) + 1} or not any(row[-1].strip() for row in rows):
-        return False
+def _without_escapes(line: str) -> str:
+    """R's `write.table` puts a backslash before a quote in a cell, where others double it."""
+    return line.replace('\\"', '""')
+
+
+def _first_line(lines: list[str]) -> str:
+    return next((line.strip() for line in lines if line.strip() and line[0] != "#"), "")
+
+
+def _short_header(path: Path, lines: list[str], separator: str, request: Request) -> int:
+    """The line of a header that lacks a heading for the rows' names, as in R's tables, or 0."""
+    found: list[Row] = []
+    with suppress(InputError):  # reported when the rows are read
+        found.extend(_rows(path, map(_without_escapes, lines), separator))
+    found = found[: -1 if len(lines) == SAMPLE_ROWS else None]  # the last may be cut short
+    skipped = request.options.skip_rows
+    found = [row for number, row in enumerate(found, 1) if row[1] and number not in skipped]
+    others = [at for at, (_, row) in enumerate(found) if len(row) != len(found[-1][1])]
+    if not others:
+        return 0
+    (line, names), rows = found[others[-1]], [row for _, row in found[others[-1] + 1 :]]
+    if len(rows[0]) != len(names) + 1 or not any(row[-1].strip() for row in rows):
+        return 0
     if len({row[0] for row in rows}) < len(rows) or count_expected(rows[0], request.expected):
-        return False
-    is_quoted = all(line.startswith('"') for line in lines[:2])
-    if not (
-        count_expected(names, request.expected) or (rows[0][0].isdigit() and not request.expected)
-    ):
-        return is_quoted and len(names) > 1 and not request.expected
-    if not is_quoted:
+        return 0
+    is_quoted = all(text.startswith('"') for text in lines[line - 1 : line + 1])
+    if request.expected:
+        is_header = bool(count_expected(names, request.expected))
+    else:
+        is_header = line == 1 and (rows[0][0].isdigit() or (is_quoted and len(names) > 1))
+    if is_header and not is_quoted:
         warnings.warn(
             f"{path}: each row has one cell more than the header, so its first is taken as the "
             "row's name, as R writes it, and is left out. If it is not, name every column, and "
@@ -55,7 +74,7 @@ def _has_row_names(path: Path, lines: list[str], separator: str, request: Reques
             McgesWarning,
             stacklevel=2,
         )
-    return True
+    return line if is_header else 0
 
 
 def _find_separator(lines: list[str], request: Request) -> str:
@@ -68,11 +87,11 @@ def _find_separator(lines: list[str], request: Request) -> str:
         split = max((count for width, count in widths.items() if width > 1), default=0)
         return split if 4 * split >= widths[1] else 0
 
-    first = "".join(lines[:1]).strip()
-    if request.every_row and {folded(first.strip('"'))} == set(request.expected):
+    first = _first_line(lines)
+    if request.every_row and {folded("".join(lines[:1]).strip().strip('"'))} == set(request.expected):
         has_row_names = all(re.match(r'"[^"]*" \S', line) for line in lines[1:2] or [""])
         return " " if has_row_names else "\t"  # one column: split nothing
-    if re.fullmatch(r'"[^"]*"( "[^"]*")+', first):  # as R writes a table
+    if _R_HEADER.fullmatch(first):
         return " "
     best = max(SEPARATORS, key=agreement)
     if agreement(best):

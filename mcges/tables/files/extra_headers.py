@@ -24,10 +24,12 @@ def count_extra_headers(names: list[str], below: Rows, na: Collection[str]) -> t
         foreign = found["heading"] + found["word over figures"] + found["new"]
         fills_gaps = index == 0 and bool(gaps_in(names, row))
         needed = 0 if fills_gaps else 1 if count or found["heading"] else 2
-        if foreign < max(needed, 3 * found["value"] + bool(found["value"])):
+        is_clear = foreign >= max(needed, 3 * found["value"] + bool(found["value"]))
+        is_alone = sum(map(bool, row)) == 1 or found["word over figures"]  # as a unit may be
+        if not (is_clear or (foreign and is_alone and len(row) > 1 and not found["value"])):
             break
         count += 1
-        is_sure |= bool(found["heading"] or found["word over figures"])
+        is_sure |= is_clear and bool(found["heading"] or found["word over figures"])
     return count, is_sure
 
 
@@ -53,9 +55,9 @@ def _nature(cell: str, column: Sequence[str], na: Collection[str]) -> str:
 
     if not is_filled(cell):
         return ""
-    if _FIGURES.fullmatch(cell):
-        return "value"
     counts = Counter(filter(is_filled, column))
+    if _FIGURES.fullmatch(cell) and (not counts or any(map(_FIGURES.fullmatch, counts))):
+        return "value"
     if cell in counts:  # a box to tick holds its own heading, or nothing
         return "value" if len(counts) > 1 or counts.total() == len(column) else ""
     if _HEADING.fullmatch(cell) and counts:

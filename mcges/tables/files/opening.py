@@ -16,16 +16,9 @@ from mcges.tables.files.typed_files import NamedFrame, open_frame
 Source = str | Path | NamedFrame
 
 WORKBOOKS = (".xlsx", ".xlsm")
-PARQUET = (".parquet", ".pq", ".parq")
-CODECS = (
-    ".gz",
-    ".gzip",
-    ".snappy",
-    ".zstd",
-    ".zst",
-    ".brotli",
-    ".lz4",
-)  # Parquet packs its own insides
+PARQUET = (".parquet", ".pq", ".parq", ".pqt")
+# After a Parquet file's name, these say only how it packs its own insides.
+CODECS = (".gz", ".gzip", ".snappy", ".zstd", ".zst", ".brotli", ".br", ".lz4")
 UNREAD = {".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst"}
 UNREAD |= {".feather", ".sav", ".dta", ".sas7bdat", ".rds", ".rda", ".pkl", ".pdf", ".docx"}
 

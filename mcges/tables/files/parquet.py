@@ -1,11 +1,13 @@
 """Parquet: one file, or a folder of parts as Spark, Dask and Hive write it."""
 
+import base64
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -19,13 +21,34 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 def open_parquet(path: Path, options: FileOptions) -> Sheet:
     parts = _parts(path)
-    with _reading(parts[0]):
-        schema = pq.read_schema(parts[0])
+    with _reading(parts[0]), pq.ParquetFile(parts[0]) as file:
+        schema = _as_written(file)
     for name in _partition(path, parts[0], schema):
         schema = schema.append(pa.field(name, pa.string()))
     limits.check_columns(str(path), len(schema))
     batches = (batch for part in parts for batch in _batches(path, part, schema.names))
     return arrow_sheet(str(path), schema, batches, options.undecoded)
+
+
+def _as_written(file: pq.ParquetFile) -> pa.Schema:
+    """With two types that pyarrow does not give back: categories of numbers, and intervals."""
+    noted = (file.metadata.metadata or {}).get(b"ARROW:schema")
+    written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(noted))) if noted else []
+    types = {field.name: field.type for field in written if pa.types.is_dictionary(field.type)}
+    types |= dict.fromkeys(_intervals(file), pa.duration("ms"))
+    fields = [field.with_type(types.get(field.name, field.type)) for field in file.schema_arrow]
+    return pa.schema(fields, file.schema_arrow.metadata)
+
+
+def _intervals(file: pq.ParquetFile) -> set[str]:
+    return {column.path for column in file.schema if column.converted_type == "INTERVAL"}
+
+
+def _as_duration(intervals: pa.Array) -> pa.Array:
+    """Parquet's own durations, as DuckDB writes them: months of 30 days, days and milliseconds."""
+    parts = np.frombuffer(b"".join(intervals.fill_null(bytes(12)).to_pylist()), "<u4")
+    ticks = parts.reshape(-1, 3) @ np.array([30 * 86_400_000, 86_400_000, 1])
+    return pa.array(ticks, pa.duration("ms"), mask=np.asarray(intervals.is_null()))
 
 
 def count_parquet_rows(path: Path) -> int:
@@ -81,16 +104,19 @@ def _partition(folder: Path, part: Path, schema: pa.Schema) -> dict[str, str | N
 def _batches(folder: Path, part: Path, names: list[str]) -> Iterator[pa.RecordBatch]:
     with _reading(part), pq.ParquetFile(part, buffer_size=2**16, pre_buffer=False) as file:
         partition = _partition(folder, part, file.schema_arrow)
-        if [*file.schema_arrow.names, *partition] != names:
+        intervals = _intervals(file)
+        if sorted([*file.schema_arrow.names, *partition]) != sorted(names):
             raise InputError(
                 f"{part} has other columns than the first file in {folder}. "
                 "Name one file, or move the odd ones out."
             )
         for batch in file.iter_batches(batch_rows(len(names)), use_threads=False):
-            added = [
-                pa.repeat(pa.scalar(value, pa.string()), len(batch)) for value in partition.values()
-            ]
-            yield pa.RecordBatch.from_arrays([*batch.columns, *added], names)
+            columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+            for name in intervals.intersection(columns):
+                columns[name] = _as_duration(columns[name])
+            for name, value in partition.items():
+                columns[name] = pa.repeat(pa.scalar(value, pa.string()), len(batch))
+            yield pa.RecordBatch.from_arrays([columns[name] for name in names], names)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from mcges.errors import InputError, Option
 
-Kind = Literal["numeric", "nominal", "date", "duration"]  # a duration is given in seconds
+Kind = Literal["numeric", "integer", "nominal", "date", "duration"]  # a duration is in seconds
 MISSING = ("", "?")
 NO_NUMBER = r"na|n/a|#n/a|n\.a\.|[+-]?nan|null|none|<na>|\\N"  # missing, in a column of numbers
 UNCALCULATED = "\ufffc"  # with its cell's address, stands for a formula that has no value
@@ -136,7 +136,7 @@ class Cells:
     @property
     def holds_numbers(self) -> bool:
         """Whether the texts were made from stored numbers, so that no mark is in doubt."""
-        return self.declared in ("numeric", "duration")
+        return self.declared in ("numeric", "integer", "duration")
 
     def among(self, chosen: np.ndarray, pattern: str) -> Iterator[tuple[int, str]]:
         """The chosen texts that match a pattern, each after its index."""

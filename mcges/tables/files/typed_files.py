@@ -54,9 +54,9 @@ def _kind(arrow_type: pa.DataType) -> Kind | None:
         return "nominal"
     if pa.types.is_duration(arrow_type):
         return "duration"
-    return (
-        "numeric" if pa.types.is_floating(arrow_type) or pa.types.is_decimal(arrow_type) else None
-    )
+    if pa.types.is_floating(arrow_type) or pa.types.is_decimal(arrow_type):
+        return "numeric"
+    return "integer" if pa.types.is_integer(arrow_type) else None
 
 
 def _as_text(column: Any, undecoded: bool) -> pa.Array:

@@ -15,6 +15,7 @@ from typing import Any
 import openpyxl
 import pandas as pd
 from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.utils.datetime import to_excel
 
 from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.tables import limits
@@ -108,7 +109,7 @@ def _checked_rows(path: Path, worksheet: Any, undecoded: bool) -> Iterator[Row]:
         return _text(cell, undecoded)
 
     with _reading(path):
-        is_stale = _holds(path, "workbook.xml", rb'fullCalcOnLoad="(1|true)"')
+        is_stale = _holds(path, "workbook.xml", rb'fullCalcOnLoad="(1|true)"|calcOnSave="0"')
         uncalculated = cache(lambda: _uncalculated_cells(path, worksheet))
         yield from _rows(worksheet, text_of)
 
@@ -142,6 +143,8 @@ def _uncalculated_cells(path: Path, worksheet: Any) -> set[str]:
 def _text(cell: Any, undecoded: bool = False) -> str:
     """A cell as it would stand in a CSV file."""
     value = cell.value
+    if not undecoded and _is_duration(value, cell):
+        value = datetime.timedelta(days=to_excel(value))
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, bool) or not isinstance(value, int | float):
@@ -152,6 +155,14 @@ def _text(cell: Any, undecoded: bool = False) -> str:
     if text.isdigit() and re.fullmatch("00+", cell.number_format):
         return text.zfill(len(cell.number_format))  # a code that is shown as 007
     return text
+
+
+def _is_duration(value: object, cell: Any) -> bool:
+    """openpyxl takes a time that is shown without hours, or that passes 24 of them, for a clock's."""
+    if isinstance(value, datetime.time):
+        return "h" not in cell.number_format.lower()
+    is_early = isinstance(value, datetime.datetime) and value.year == 1900
+    return is_early and "y" not in cell.number_format.lower() and ":" in cell.number_format
 
 
 def _decoded(value: object) -> str:

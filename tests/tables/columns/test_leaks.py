@@ -1,0 +1,86 @@
+"""Results that are too good get a warning, and ordinary tables get none."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mcges.datasets.loading import load_dataset
+from mcges.tables.files.typed_files import NamedFrame
+from mcges.tables.loading import load_table
+from tests.tables.loans import saved
+from tests.tables.remedies import followed
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+RANDOM = np.random.default_rng(0)
+CUSTOMER = RANDOM.permutation(np.repeat(RANDOM.choice(9000, 100, replace=False), 4))
+Y = CUSTOMER % 2
+NOISE = RANDOM.random(400)
+
+
+def table_with(folder, **columns):
+    return saved(folder, pd.DataFrame({**columns, "noise": NOISE, "y": Y}).to_csv(index=False))
+
+
+@pytest.mark.parametrize(
+    "name", ["rownames", "row_names", "RowNumber", "Order No.", "policy_number"]
+)
+def test_a_shuffled_row_number_with_gaps_is_an_identifier(tmp_path, name):
+    table = load_table(table_with(tmp_path, **{name: 3 * np.argsort(np.argsort(Y))}), "y")
+    assert (list(table.features), table.readings[0].note) == (["noise"], "an identifier")
+
+
+LEAKS = {
+    "the target in other words": np.where(Y, "closed", "open"),
+    "with a few slips": np.where(np.arange(400) < 6, 1 - Y, Y),
+    "a score that was cut": Y + NOISE,
+    "an amount known afterwards": Y * NOISE,
+    "present for one class only": np.where(Y, NOISE, np.nan),
+    "a number given after sorting": 3 * np.argsort(np.argsort(Y)),
+}
+
+
+@pytest.mark.parametrize("leak", LEAKS)
+def test_a_column_that_decides_the_class_is_named(tmp_path, leak):
+    path, named = table_with(tmp_path, x=LEAKS[leak]), "'x' alone all but decides 'y'.*a leak"
+    assert list(followed(path, named).features) == ["noise"]
+    assert list(followed(path, named, remedy=1).features) == ["x", "noise"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("customer", CUSTOMER), ("CustNo", CUSTOMER), ("x", CUSTOMER), ("x", [f"C{n}" for n in CUSTOMER]),
+     ("patient_id", np.arange(400) // 2), ("patient_id", [f"P{n * 2 // 3}" for n in range(400)])],
+)  # fmt: skip
+def test_an_identifier_that_repeats_is_named_with_groups(tmp_path, name, cells):
+    table = followed(table_with(tmp_path, **{name: cells}), f"'{name}'.*identifier", remedy=-2)
+    assert list(table.features) == ["noise"]
+    assert table.groups.tolist() == pd.factorize(np.array(cells))[0].tolist()
+
+
+@pytest.mark.parametrize("cells", [CUSTOMER, [f"C{n}" for n in CUSTOMER]], ids=["numbers", "codes"])
+def test_an_identifier_is_known_by_its_rows_though_some_change_class(tmp_path, cells):
+    frame = pd.DataFrame({"x": cells, "noise": NOISE, "y": np.where(NOISE < 0.07, 1 - Y, Y)})
+    table = followed(saved(tmp_path, frame.to_csv(index=False)), "'x' may be an identifier")
+    assert table.groups.max() == 99
+
+
+@pytest.mark.parametrize("name", ["glycemic index", "centroid-row", "day_number", "id_type"])
+def test_a_measurement_that_repeats_is_no_identifier(tmp_path, name):
+    load_table(table_with(tmp_path, **{name: (80 * NOISE + 40 * Y).round()}), "y")
+
+
+def test_a_rare_class_may_leak_too(tmp_path):
+    frame = pd.DataFrame({"x": np.arange(400) < 6, "noise": NOISE, "y": np.arange(400) < 6})
+    assert list(followed(saved(tmp_path, frame.to_csv(index=False)), "a leak").features) == ["noise"]
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "voting", "soybean", "glass", "crx", "breast"])
+def test_a_strong_feature_is_no_leak(name):
+    table = load_dataset(name)
+    load_table(NamedFrame(name, table.features.join(table.labels)), "class")
+
+
+def test_a_rare_class_makes_no_column_a_leak(tmp_path):
+    frame = pd.DataFrame({"constant": 1, "noise": NOISE, "y": np.arange(400) < 12})
+    load_table(saved(tmp_path, frame.to_csv(index=False)), "y")
