@@ -47,9 +47,10 @@ def test_each_format_gives_the_same_model_file(tmp_path):
     models = set()
     for name in ("a.tsv.gz", "a.xlsx", "a.parquet"):
         assert fit("--method TAN --folds 0", name).exit_code == 0
-        text, comma = (tmp_path / "model.json").read_text(), ',"notation":{"decimal":","}'
-        assert text.count(comma) == ("tsv" in name)
-        models.add(text.replace(comma, ""))
+        text = (tmp_path / "model.json").read_text()
+        text, n_commas = re.subn(r',"notation":{"decimal":",","span":\[.*?\]}', "", text)
+        assert n_commas == ("tsv" in name)
+        models.add(text)
     assert len(models) == 1
 
 

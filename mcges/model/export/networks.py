@@ -17,7 +17,8 @@ from mcges.model.network import MAX_TABLE_CELLS, Network
 from mcges.wording import counted
 
 NEVER = "never"  # pads a variable of one state, which pyAgrum refuses
-# The format's own grammar, without which Weka's reader refuses a file.
+# The format's own grammar, without which Weka's reader refuses a file. pyAgrum's stops at the
+# closing `]>`, so that stands in what it alone takes for a comment.
 XMLBIF_DOCTYPE = """<!DOCTYPE BIF [
   <!ELEMENT BIF (NETWORK)*>
   <!ATTLIST BIF VERSION CDATA #REQUIRED>
@@ -31,7 +32,9 @@ XMLBIF_DOCTYPE = """<!DOCTYPE BIF [
   <!ELEMENT GIVEN (#PCDATA)>
   <!ELEMENT TABLE (#PCDATA)>
   <!ELEMENT PROPERTY (#PCDATA)>
+  <?pyagrum ><!-- ?>
 ]>
+<!-- The network -->
 """
 
 

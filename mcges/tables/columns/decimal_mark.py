@@ -80,7 +80,8 @@ class DecimalMarks:
         (mark,) = others
         if mark == written:
             return mark if usual != "." else self._taken(numbers, mark)
-        if usual == "." or has_hundreds:
+        # A whole number beside them, such as 7, would be 7.000 if these were fractions.
+        if usual == "." or ((numbers.values > 0) & (numbers.doubtful == "")).any():
             return mark
         if usual == written:
             raise _question(numbers)

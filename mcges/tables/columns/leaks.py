@@ -52,7 +52,9 @@ def warn_of_leaks(source: str, features: pd.DataFrame, labels: pd.Series, doubts
                 doubts.tell("leak", name, *found, *remedy)
         elif n_values > max(MANY, len(y) / 50) and _marks_groups(values, y):
             alike = f"rows that share one of its many values mostly share their {labels.name!r}"
-            doubts.tell("identifier", name, f"{column} may be an identifier: {alike}.", *_groups(name))
+            doubts.tell(
+                "identifier", name, f"{column} may be an identifier: {alike}.", *_groups(name)
+            )
 
 
 def _marks_groups(values: np.ndarray, y: np.ndarray) -> bool:

@@ -55,7 +55,7 @@ def holds_lists(cells: Cells, decimal: str | None = None) -> bool:
         return False
     options = {item for items in lists for item in items}
     stand_alone = 2 * sum(str(option) in texts for option in options) > len(options)
-    are_numbered = max(options) <= 2 * len(options)  # as the boxes of one question are
+    are_numbered = max(options) <= max(15, 2 * len(options))  # as the boxes of one question are
     in_order = all(items == sorted(items) for items in lists)
     return stand_alone or (expects_points and are_numbered and in_order)
 

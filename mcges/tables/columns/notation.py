@@ -4,10 +4,11 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mcges.tables.files.sheet import AMBIGUOUS
@@ -25,7 +26,7 @@ class Notation:
     decimal: str = ""
     """The decimal mark, unless it is a point that needed no settling."""
     thousands: str = ""
-    """The mark in numbers such as 1.234, if they were read as thousands."""
+    """The mark between thousands, if any number had one."""
     unit: str = ""
     """`PERCENT` (held as fractions), `DATE` or `DURATION` (as seconds), a currency, or a word."""
     date_order: str = ""
@@ -47,6 +48,19 @@ class Notation:
             with suppress(ValueError):
                 numbers.append(float(mark.replace(",", ".")))
         return tuple(number for number in numbers if number == number)
+
+    def covering(self, numbers: np.ndarray, unit: str = "") -> "Notation":
+        """For the column as `fit` gets it, which may have been rescaled or filled since."""
+        if self == PLAIN and not unit:
+            return self
+        are_marks = [np.isin(replace(self, na=(m,)).missing_numbers, numbers) for m in self.na]
+        na = tuple(mark for mark, found in zip(self.na, are_marks, strict=True) if not found.any())
+        notation = replace(self, na=na, unit=unit or self.unit)
+        return notation.spanning(np.append(numbers, self.span)) if self.span else notation
+
+    def spanning(self, numbers: np.ndarray) -> "Notation":
+        span = float(np.nanmin(numbers)), float(np.nanmax(numbers))
+        return replace(self, span=span, is_whole=not np.any(numbers % 1 > 0))
 
     def to_record(self) -> dict[str, Any]:
         given = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -39,7 +39,10 @@ class NumberReader:
             notation = replace(notation, na=(*numbers.cells.sheet.na, *fitted.na), date_order=order)
             is_mark = np.isin(numbers.values, notation.missing_numbers) & (numbers.units != PERCENT)
             numbers.values[is_mark] = np.nan  # also where it is written as $-999.00
-            yield _with_span(replace(notation, unit=self._unit(numbers)), numbers.values)
+            notation = replace(notation, unit=self._unit(numbers))
+            may_slip = notation.unit == PERCENT or notation.decimal  # by a factor of 100 or 1,000
+            has_span = may_slip and not np.isnan(numbers.values).all()
+            yield notation.spanning(numbers.values) if has_span else notation
 
     def _read_words(self, numbers: Numbers, is_asked: bool) -> str:
         """Read dates, durations and a known unit, and refuse what is then left."""
@@ -61,9 +64,9 @@ class NumberReader:
         mark = self._marks.of(numbers)
         thousands = numbers.doubtful == OTHER_MARK.get(mark, "none")
         numbers.values[thousands] = np.round(numbers.values[thousands] * 1000, 6)
-        if thousands.any():
+        if thousands.any() or numbers.proofs.get(mark) == np.inf:
             return Notation(decimal=mark, thousands=OTHER_MARK[mark])
-        is_bare = 0 < numbers.proofs.get(".", 0) < np.inf and (numbers.units == "").all()
+        is_bare = "." in numbers.proofs and (numbers.units == "").all()
         return PLAIN if mark == "." and is_bare and not self._stated else Notation(decimal=mark)
 
     def _unit(self, numbers: Numbers) -> str:
@@ -117,10 +120,3 @@ def not_a_number(name: object, row: int, cell: object) -> InputError:
         f"Column {name!r} is numeric, but the row at position {row} holds {cell!r}. "
         "Put a finite number there, or leave the cell missing."
     )
-
-
-def _with_span(notation: Notation, values: np.ndarray) -> Notation:
-    if not (notation.unit == PERCENT or notation.decimal) or np.isnan(values).all():
-        return notation
-    span = float(np.nanmin(values)), float(np.nanmax(values))
-    return replace(notation, span=span, is_whole=not np.any(values % 1 > 0))

@@ -26,9 +26,7 @@ DATES = (
 )
 TIMES = r"-?\d{1,5}:\d\d(:[\d.]+)?( ?[ap]m)?"
 DURATIONS = r"-?\d+ days?(,? \+?\d\d?:\d\d:[\d.]+)?"  # as pandas and Python write them
-_YEAR_LAST = (
-    r"^(?:\pL+,? )?(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)[-/.](?P<year>\d{1,4})"
-)
+_YEAR_LAST = r"^(?:\pL+,? )?(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)[-/.](?P<year>\d{1,4})"
 _RESPELT = {  # what dateutil would refuse or misread
     r"[年月]": "-",
     r"日": "",

@@ -10,7 +10,15 @@ import pyarrow as pa
 
 from mcges.errors import McgesWarning
 from mcges.tables.columns.notation import PLAIN, notations_of
-from mcges.tables.encoding.column import Column, Value, as_numbers, factorize, holds_numbers, plain, time_unit
+from mcges.tables.encoding.column import (
+    Column,
+    Value,
+    as_numbers,
+    factorize,
+    holds_numbers,
+    plain,
+    time_unit,
+)
 from mcges.tables.encoding.new_rows import RowReader
 from mcges.tables.encoding.scale import scale_doubt
 from mcges.tables.files.sheet import Batch, Cells, Sheet, number_text, tidy_all

@@ -123,7 +123,7 @@ def fit_columns(
             numbers = as_numbers(cells)
             cuts = tuple(mdl_cuts(numbers, y, weights).tolist()) if cut else ()
             has_missing = bool(np.isnan(numbers).any())
-            notation = _of_numbers(notation, numbers, time_unit(cells))
+            notation = notation.covering(numbers, time_unit(cells))
             column = Column(names[position], cuts=cuts, has_missing=has_missing, notation=notation)
         else:
             column = _nominal_column(names[position], cells, declared)
@@ -132,18 +132,6 @@ def fit_columns(
             )
         columns.append(column)
     return tuple(columns)
-
-
-def _of_numbers(notation: Notation, numbers: np.ndarray, unit: str) -> Notation:
-    """A mark of a missing cell that stands among the numbers was put back, as by `fillna`."""
-    if notation.na and np.isin(notation.missing_numbers, numbers).any():
-        marks = (
-            m
-            for m in notation.na
-            if not np.isin(replace(notation, na=(m,)).missing_numbers, numbers).any()
-        )
-        notation = replace(notation, na=tuple(marks))
-    return replace(notation, unit=unit) if unit else notation
 
 
 def find_node(name: str | int, names: Sequence[str], setting: str) -> int:

@@ -88,7 +88,9 @@ def _find_separator(lines: list[str], request: Request) -> str:
         return split if 4 * split >= widths[1] else 0
 
     first = _first_line(lines)
-    if request.every_row and {folded("".join(lines[:1]).strip().strip('"'))} == set(request.expected):
+    if request.every_row and {folded("".join(lines[:1]).strip().strip('"'))} == set(
+        request.expected
+    ):
         has_row_names = all(re.match(r'"[^"]*" \S', line) for line in lines[1:2] or [""])
         return " " if has_row_names else "\t"  # one column: split nothing
     if _R_HEADER.fullmatch(first):

@@ -158,7 +158,7 @@ def _text(cell: Any, undecoded: bool = False) -> str:
 
 
 def _is_duration(value: object, cell: Any) -> bool:
-    """openpyxl takes a time that is shown without hours, or that passes 24 of them, for a clock's."""
+    """A time that is shown without hours, or that passes 24 of them, is no time of day."""
     if isinstance(value, datetime.time):
         return "h" not in cell.number_format.lower()
     is_early = isinstance(value, datetime.datetime) and value.year == 1900

@@ -49,9 +49,15 @@ def test_a_column_that_decides_the_class_is_named(tmp_path, leak):
 
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("customer", CUSTOMER), ("CustNo", CUSTOMER), ("x", CUSTOMER), ("x", [f"C{n}" for n in CUSTOMER]),
-     ("patient_id", np.arange(400) // 2), ("patient_id", [f"P{n * 2 // 3}" for n in range(400)])],
-)  # fmt: skip
+    [
+        ("customer", CUSTOMER),
+        ("CustNo", CUSTOMER),
+        ("x", CUSTOMER),
+        ("x", [f"C{n}" for n in CUSTOMER]),
+        ("patient_id", np.arange(400) // 2),
+        ("patient_id", [f"P{n * 2 // 3}" for n in range(400)]),
+    ],
+)
 def test_an_identifier_that_repeats_is_named_with_groups(tmp_path, name, cells):
     table = followed(table_with(tmp_path, **{name: cells}), f"'{name}'.*identifier", remedy=-2)
     assert list(table.features) == ["noise"]
@@ -72,7 +78,9 @@ def test_a_measurement_that_repeats_is_no_identifier(tmp_path, name):
 
 def test_a_rare_class_may_leak_too(tmp_path):
     frame = pd.DataFrame({"x": np.arange(400) < 6, "noise": NOISE, "y": np.arange(400) < 6})
-    assert list(followed(saved(tmp_path, frame.to_csv(index=False)), "a leak").features) == ["noise"]
+    assert list(followed(saved(tmp_path, frame.to_csv(index=False)), "a leak").features) == [
+        "noise"
+    ]
 
 
 @pytest.mark.parametrize("name", ["iris", "wine", "voting", "soybean", "glass", "crx", "breast"])

@@ -124,15 +124,6 @@ def test_another_columns_mark_alone_never_settles_a_column_in_silence(tmp_path, 
     assert corrected.features["z"].tolist() == [0.5, 2.25] * 30
 
 
-@pytest.mark.parametrize(("whole", "is_named"), [("2", True), ("950", False)])
-def test_only_a_whole_number_in_the_hundreds_bears_thousands_out(tmp_path, whole, is_named):
-    path = with_labels(tmp_path, ";", x=[*SCORES, whole], z=["0,5"] * 61)
-    if is_named:
-        assert numbers(followed(path, "could mean")) == [*AS_FRACTIONS, 2]
-    else:
-        assert numbers(load_table(path, "y")) == [*AS_THOUSANDS, 950]
-
-
 @pytest.mark.parametrize("cells", [["1.200", "950"], ["€1.200", "€950"]])
 def test_likely_thousands_are_named_in_a_file_with_commas(tmp_path, cells):
     assert numbers(followed(with_labels(tmp_path, x=cells), "point is taken")) == [1200, 950]
@@ -152,11 +143,27 @@ def test_a_mark_stated_for_one_column_does_not_overrule_what_another_proves(tmp_
 
 @pytest.mark.parametrize(
     "pattern",
-    ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S.000Z", "%Y/%m/%d %H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p",
-     "%d.%m.%y %H:%M", "%m/%d/%y %H:%M", "%d %b %Y %H:%M", "%B %d, %Y %H:%M", "%Y-%m-%d %I:%M %p",
-     "%a, %d %b %Y %H:%M:%S GMT", "%a %b %d %H:%M:%S %Y", "%A, %B %d, %Y at %I:%M %p", "%d%b%Y:%H:%M:%S",
-     "%d/%b/%Y:%H:%M:%S +0000", "%Y%m%dT%H%M%S", "%d/%m/%Y %H.%M", "%a %d/%m/%Y %H:%M"],
-)  # fmt: skip
+    [
+        "%Y-%m-%d %H:%M:%S",
+        "%Y-%m-%dT%H:%M:%S.000Z",
+        "%Y/%m/%d %H:%M",
+        "%d/%m/%Y %H:%M",
+        "%m/%d/%Y %I:%M %p",
+        "%d.%m.%y %H:%M",
+        "%m/%d/%y %H:%M",
+        "%d %b %Y %H:%M",
+        "%B %d, %Y %H:%M",
+        "%Y-%m-%d %I:%M %p",
+        "%a, %d %b %Y %H:%M:%S GMT",
+        "%a %b %d %H:%M:%S %Y",
+        "%A, %B %d, %Y at %I:%M %p",
+        "%d%b%Y:%H:%M:%S",
+        "%d/%b/%Y:%H:%M:%S +0000",
+        "%Y%m%dT%H%M%S",
+        "%d/%m/%Y %H.%M",
+        "%a %d/%m/%Y %H:%M",
+    ],
+)
 def test_dates_that_are_kept_become_seconds(tmp_path, pattern):
     dates = pd.date_range("2024-01-02", periods=30, freq="37h")
     table = column_of(tmp_path, dates.strftime(pattern), keep=["x"])

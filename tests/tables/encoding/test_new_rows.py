@@ -92,7 +92,6 @@ def test_a_new_cell_means_what_it_meant_at_fit(tmp_path, cells, options, typed, 
         (np.arange(40), "6%", "'6%' does not suit a model that was fitted on plain numbers"),
         ([f"{n}.200,50" for n in range(1, 40)], "6.5", "'6.5' is unlike the 1200.5 to 39200.5"),
         ([f"{n / 10}%" for n in range(1, 40)], "0.6", "'0.6' has no percent sign"),
-        (SCORES, "1,200", "'1,200' is unlike the 1.001 to 1.391 of training"),
         (DATES, "45325", "is a number where the model was fitted on dates"),
         (DATES, "20240203", "is a number where the model was fitted on dates"),
         (["a", "b"], "c", "column 'x': 'c' was not seen in training"),
@@ -136,6 +135,16 @@ def test_thousands_stay_thousands_in_a_file_with_another_separator(tmp_path):
         classifier.predict(pd.read_csv(io.StringIO("x\n6.500")))
 
 
+def test_thousands_are_known_from_amounts_with_both_marks(tmp_path):
+    classifier = fitted(tmp_path, [f"{n}.200,50" for n in range(1, 40)])
+    assert read(tmp_path, classifier, "x,z\n6.500,a\n") == 6500
+
+
+def test_a_number_that_is_1000_times_too_large_is_named(tmp_path):
+    with pytest.warns(McgesWarning, match="'1,200' is unlike the 1.001 to 1.391 of training"):
+        read(tmp_path, fitted(tmp_path, SCORES), 'x,z\n"1,200",a\n')
+
+
 def test_a_file_that_is_written_another_way_is_read_by_its_own_marks(tmp_path):
     frame = pd.DataFrame({"x": [1.234, 2.5], "z": [0.5, 1.5]})
     classifier = NaiveBayes().fit(frame, [0, 1])
@@ -165,7 +174,9 @@ def test_codes_are_found_without_the_zeros_that_pandas_drops(tmp_path):
     for cells in ([1234, 5678], [1234.0, 5678.0], pd.Categorical([1234, 5678])):
         assert classifier.predict(pd.DataFrame({"x": cells})).tolist() == ["low", "high"]
     pd.DataFrame({"x": [1234]}).to_parquet(tmp_path / "new.parquet")
-    assert next(read_features(tmp_path / "new.parquet", classifier.model_.columns))["x"][0] == "01234"
+    assert (
+        next(read_features(tmp_path / "new.parquet", classifier.model_.columns))["x"][0] == "01234"
+    )
     with pytest.warns(McgesWarning, match="'7' was not seen"):
         fitted(tmp_path, ["07", "007"]).predict(pd.DataFrame({"x": [7]}))
 

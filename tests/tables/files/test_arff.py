@@ -33,7 +33,7 @@ def load(folder, *attributes, rows, **options):
             (X, A, row)
             for row in (
                 "2,q,b,",
- "2,q,b\n\x1a",
+                "2,q,b\n\x1a",
                 "2\tq\tb",
                 "2 q  b",
                 " 2 , 'q', b",
@@ -73,9 +73,15 @@ def test_escapes_are_decoded_in_names_declarations_and_cells(tmp_path):
 
 @pytest.mark.parametrize(
     ("pattern", "cell"),
-    [("yyyyMMdd", "20240201"), ("", "2024-02-01T00:00:00"), ("'dd/MM/yyyy HH:mm'", "'01/02/2024 00:00'"),
-     ('"yyyy-MM-dd\'T\'HH"', "2024-02-01T00"), ("yyyy-MM", "2024-02"), ("'d MMM yy'", "'1 Feb 24'")],
-)  # fmt: skip
+    [
+        ("yyyyMMdd", "20240201"),
+        ("", "2024-02-01T00:00:00"),
+        ("'dd/MM/yyyy HH:mm'", "'01/02/2024 00:00'"),
+        ("\"yyyy-MM-dd'T'HH\"", "2024-02-01T00"),
+        ("yyyy-MM", "2024-02"),
+        ("'d MMM yy'", "'1 Feb 24'"),
+    ],
+)
 def test_a_date_is_read_by_its_pattern(tmp_path, pattern, cell):
     attributes, rows = (f"@attribute d date {pattern}", X), [f"{cell},1,a", "?,,b"]
     assert load(tmp_path, *attributes, rows=rows).readings[0].note == "dates"
