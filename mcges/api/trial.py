@@ -38,11 +38,8 @@ class Trial:
         kept = truth != UNSEEN if weights is None else (truth != UNSEEN) & (weights > 0)
         self._kept.append(kept)
         if not kept.all():
-            frame, truth, weights = (
-                frame[kept],
-                truth[kept],
-                None if weights is None else weights[kept],
-            )
+            frame, truth = frame[kept], truth[kept]
+            weights = None if weights is None else weights[kept]
         if len(truth):
             codes = encode(self._model.columns, frame)
             log_posterior = self._model.log_posterior(frame, codes)
@@ -57,8 +54,8 @@ class Trial:
         overall = self._overall(source or "y")
         subgroups, by = {}, None if groups is None else str(groups.name)
         if groups is not None:
-            is_measured = any(c.name == by and c.is_numeric for c in self._model.columns)
-            subgroups = subgroups_of(overall, groups[np.concatenate(self._kept)], is_measured)
+            feature = next((c for c in self._model.columns if c.name == by and c.is_numeric), None)
+            subgroups = subgroups_of(overall, groups[np.concatenate(self._kept)], feature)
         movement = self._movement.result(overall.probabilities, overall.positive)
         if movement.overlap:
             advice = "The figures flatter it: evaluate it on rows that it has not seen."

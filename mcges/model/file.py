@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import math
 from collections.abc import Iterator, Mapping
@@ -44,6 +45,8 @@ class SavedModel:
     estimator_name: str
     learner: str
     params: dict[str, Any]
+    file_name: str
+    sha256: str
 
 
 def model_record(model: Model, learner: str) -> dict[str, Any]:
@@ -123,14 +126,15 @@ def read_model(path: str | Path) -> SavedModel:
 @contextmanager
 def _opened(path: str | Path) -> Iterator[tuple[SavedModel, dict[str, Any]]]:
     """Whatever goes wrong in the block is reported as damage to the file."""
-    record = _read_json(path)
+    record, sha256 = _read_json(path)
     try:
         record["schema"]["classes"] = _classes_from_json(record["schema"])
         _move_reading_to_columns(record)
         model = model_from_record(record)
         learner = record["learner"]
         params = {name: _from_json(value) for name, value in record["params"].items()}
-        yield SavedModel(model, find_learner(learner).estimator, learner, params), record
+        estimator = find_learner(learner).estimator
+        yield SavedModel(model, estimator, learner, params, Path(path).name, sha256), record
     except KeyError as error:
         raise InputError(f"{path} is damaged: the entry {error} is missing. {REMEDY}") from None
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
@@ -144,9 +148,10 @@ def _move_reading_to_columns(record: dict[str, Any]) -> None:
             column.setdefault("notation", {"na": record["reading"]["na"] or [], "undecoded": True})
 
 
-def _read_json(path: str | Path) -> dict[str, Any]:
+def _read_json(path: str | Path) -> tuple[dict[str, Any], str]:
+    """The record, and the file's checksum."""
     try:
-        record = json.loads(Path(path).read_bytes())
+        record = json.loads(content := Path(path).read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError) as error:
@@ -158,7 +163,7 @@ def _read_json(path: str | Path) -> dict[str, Any]:
             f"{path} has model format {record['version']}, which is newer than the format "
             f"{VERSION} that this mcges reads. Upgrade mcges."
         )
-    return record
+    return record, hashlib.sha256(content).hexdigest()
 
 
 def _classes_as_json(classes: np.ndarray) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A number's intervals as a reader would say them."""
+"""A number's intervals as a reader would say them, in the column's own unit."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,23 +6,65 @@ from itertools import pairwise
 import numpy as np
 
 from mcges.formats import MINUS
+from mcges.tables.columns.notation import DATE, DURATION, PERCENT
 from mcges.tables.encoding.column import Column
 
+SECONDS_IN = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 
-def number_labels(numbers: Sequence[float] | np.ndarray, column: Column | None = None) -> list[str]:
-    """With as few digits as tell them apart, and all those of a short one such as 1,207.5."""
-    for digits in range(3, 18):
-        texts = [_number(float(number), digits) for number in numbers]
-        if len(set(texts)) == len(set(numbers)):
-            break
-    return texts
+Numbers = Sequence[float] | np.ndarray
 
 
-def interval_labels(cuts: Sequence[float] | np.ndarray, column: Column | None = None) -> list[str]:
+def number_labels(numbers: Numbers, column: Column | None = None) -> list[str]:
+    """Dates, durations and percentages are held as seconds and fractions, and shown as written."""
+    values, unit = np.asarray(numbers, float), "" if column is None else column.notation.unit
+    if unit == DATE:
+        return _dates(values)
+    if unit == PERCENT:
+        return [f"{text}%" for text in _told_apart(100 * values)]
+    if unit == DURATION:
+        longest = np.abs(values).max(initial=0)
+        name = next((name for name, size in SECONDS_IN.items() if longest >= 3 * size), "seconds")
+        return [f"{text} {name}" for text in _told_apart(values / SECONDS_IN[name])]
+    return _told_apart(values)
+
+
+def unit_of(column: Column) -> str:
+    """A currency or a unit of measure, which the labels leave to a heading."""
+    unit = column.notation.unit
+    return unit if column.is_numeric and unit not in (DATE, DURATION, PERCENT) else ""
+
+
+def interval_labels(cuts: Numbers, column: Column | None = None) -> list[str]:
     if not (texts := number_labels(cuts, column)):
         return ["any value"]
     inner = [f"{low} to {high}" for low, high in pairwise(texts)]
     return [f"up to {texts[0]}", *inner, f"over {texts[-1]}"]
+
+
+def state_labels(column: Column) -> list[str]:
+    if column.cuts is None:
+        return list(column.state_names)
+    intervals = interval_labels(column.cuts, column)
+    return [*intervals, *column.state_names[len(intervals) :]]
+
+
+def _dates(seconds: np.ndarray) -> list[str]:
+    """With the time of day only if the days do not tell them apart."""
+    moments = (1000 * seconds).astype("datetime64[ms]")
+    for precision in ("D", "m", "s", "ms"):
+        texts = np.datetime_as_string(moments, precision).tolist()
+        if len(set(texts)) == len(set(seconds)):
+            break
+    return [text.replace("T", " ") for text in texts]
+
+
+def _told_apart(numbers: np.ndarray) -> list[str]:
+    """With as few digits as tell them apart, and all those of a short one such as 1,207.5."""
+    for digits in range(3, 18):
+        texts = [_number(number, digits) for number in numbers.tolist()]
+        if len(set(texts)) == len(set(numbers)):
+            break
+    return texts
 
 
 def _number(number: float, digits: int) -> str:
@@ -31,10 +73,3 @@ def _number(number: float, digits: int) -> str:
     if 10**digits <= abs(number) < 1e15:
         return f"{number:,.0f}".replace("-", MINUS)
     return f"{number:z,.{digits}g}".replace("-", MINUS)
-
-
-def state_labels(column: Column) -> list[str]:
-    if column.cuts is None:
-        return list(column.state_names)
-    intervals = interval_labels(column.cuts, column)
-    return [*intervals, *column.state_names[len(intervals) :]]

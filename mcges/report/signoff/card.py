@@ -22,6 +22,19 @@ if TYPE_CHECKING:
 MOST_EFFECTS = 300
 MOST_CLASSES = 6
 MOST_NODES = 20
+ABOUT = {
+    "mcges": "One Bayesian network, found by a greedy search that adds and removes arcs.",
+    "hill_climb": "One Bayesian network: naive Bayes, with arcs added one at a time.",
+    "chow_liu": "One Bayesian network, in which each feature may depend on one other.",
+    "naive_bayes": "Naive Bayes: each feature is a separate piece of evidence.",
+    "aode": "An average of Bayesian networks. In each, one feature is a parent of all the others.",
+    "class_focused": "One Bayesian network, found by a search that is centred on the class.",
+    "plus": "One Bayesian network with finely cut numbers, and smoothed tables of counts.",
+    "ensemble": "A weighted pool of many Bayesian networks.",
+    "discriminative": "One Bayesian network, whose log-odds are a sum of small tables.",
+    "posterior_network": "An average of Bayesian networks, each weighted by how well it fits.",
+    "bayesian_tree": "An average of decision trees, each weighted by how well it fits.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +46,9 @@ class Card:
     method: str
     about: str
     params: Mapping[str, Any]
+    file_name: str = ""
+    sha256: str = ""
+    """Ties what was signed off to one model file."""
 
     @cached_property
     def classes(self) -> list[int]:
@@ -124,19 +140,17 @@ class Card:
 
 def card_of(subject: "BaseClassifier | SavedModel", model: Model, positive: Any = None) -> Card:
     """The card of the subject's `model`. `positive` is a label, in place of its own."""
+    chosen = model.positive_class(positive)
     if isinstance(subject, SavedModel):
-        learner, params = subject.learner, subject.params
-    else:
-        learner, params = learner_of(type(subject)) or "", subject.get_params(deep=False)
-    if learner not in LEARNERS:
-        return Card(model, model.positive_class(positive), type(subject).__name__, "", params)
+        method, about = _method(subject.learner, subject.params)
+        return Card(model, chosen, method, about, subject.params, subject.file_name, subject.sha256)
+    learner, params = learner_of(type(subject)), subject.get_params(deep=False)
+    method, about = _method(learner, params) if learner else (type(subject).__name__, "")
+    return Card(model, chosen, method, about, params)
+
+
+def _method(learner: str, params: Mapping[str, Any]) -> tuple[str, str]:
+    """The name of the preset that has these parameters, or else the estimator's. And its line."""
     presets = LEARNERS[learner].presets
     named = [name for name, own in presets.items() if all(params.get(k) == own[k] for k in own)]
-    method = named[-1] if named else LEARNERS[learner].estimator
-    return Card(
-        model,
-        model.positive_class(positive),
-        method,
-        getattr(LEARNERS[learner], "summary", ""),
-        params,
-    )
+    return named[-1] if named else LEARNERS[learner].estimator, ABOUT.get(learner, "")

@@ -27,7 +27,7 @@ def card_findings(card: Card) -> Iterator[Finding]:
         yield _held_out(card)
     if card.importances:
         yield _reliance(card)
-    yield from _thin_evidence(card)
+    yield from thin_evidence(card)
     if pairs := card.interactions:
         names = " and ".join(map(shown, pairs[0].names))
         detail = f"It is the strongest of {len(pairs)} such pairs." if len(pairs) > 1 else ""
@@ -62,7 +62,7 @@ def _reliance(card: Card) -> Finding:
     return Finding("importance", f"It relies most on {listed(names)}.", detail)
 
 
-def _thin_evidence(card: Card) -> Iterator[Finding]:
+def thin_evidence(card: Card) -> Iterator[Finding]:
     """The largest effect that rests on a handful of rows, if it is large."""
     thin = [
         (abs(effect.log_odds[at, 0]), int(effect.rows[at]), effect.labels[at], effect.column.name)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mcges.report.signoff.evaluation import ModelEvaluation
 
 ENOUGH_TO_TELL = 30  # rows of the rarer outcome
+CLEARLY_COMMONER = 1.25
 LINE_WIDTH = 100
 GROUPS_PRINTED = 20
 TERMS = {name: (measure.title, measure.meaning) for name, measure in MEASURES.items()} | {
@@ -98,7 +99,9 @@ def _group_table(found: "ModelEvaluation") -> str:
     if any(quality.is_small for quality in groups.values()):
         lines.append("* A small group, whose figures are uncertain.")
     if left := len(found.subgroups) - len(groups):
-        lines.append(f"The table of measures also has {counted(left, 'smaller group')}.")
+        lines.append(
+            f"Not shown: {counted(left, 'smaller group')}. The report's measures.csv has all."
+        )
     return "\n".join(lines)
 
 
@@ -179,6 +182,21 @@ def _cost(found: "ModelEvaluation") -> Iterator[Finding]:
         detail = f"Always giving the same answer costs {short(trivial)}."
         headline = f"Its decisions cost {short(cost.value)} per row."
         yield Finding("measures", headline, detail, cost.value >= trivial)
+        yield from _cheaper_threshold(found, cost)
+
+
+def _cheaper_threshold(found: "ModelEvaluation", cost: Interval) -> Iterator[Finding]:
+    """The best line of the table is partly luck, so it is named only if it is clearly better."""
+    if found.alarm_costs is not None and (table := found.thresholds_of(found.overall)) is not None:
+        best = table.loc[table["cost"].idxmin()]
+        if best["cost"] < cost.low:
+            yield Finding(
+                "thresholds",
+                f"A threshold of {best['threshold']:.4g} would cost less: {short(best['cost'])}.",
+                f"It would find {percent(best['recall'])} of the {quoted(found.positive)} rows, "
+                f"and flag {percent(best['share_flagged'])} of all rows.",
+                True,
+            )
 
 
 def _ranking(found: "ModelEvaluation") -> Finding:
@@ -235,12 +253,10 @@ def _subgroups(found: "ModelEvaluation") -> Iterator[Finding]:
     if not found.subgroups:
         return
     by, judged = shown(found.by), {n: q for n, q in found.subgroups.items() if not q.is_small}
-    n_small = len(found.subgroups) - len(judged)
-    small = f" Too small to judge: {n_small:,} of {counted(len(found.subgroups), 'group')}." * bool(
-        n_small
-    )
+    n_small, groups = len(found.subgroups) - len(judged), counted(len(found.subgroups), "group")
+    small = f"Too small to judge: {n_small:,} of {groups}." if n_small else ""
     if len(judged) < 2:
-        yield Finding("groups", f"The groups of {by} cannot be compared.", small.strip())
+        yield Finding("groups", f"The groups of {by} cannot be compared.", small)
         return
     measure = "accuracy" if found.positive is None else "recall"
     gaps = [_gap(judged, name) for name in (measure, "auc")]
@@ -248,7 +264,23 @@ def _subgroups(found: "ModelEvaluation") -> Iterator[Finding]:
     headline = (
         f"It works unevenly across {by}." if differs else f"No group of {by} clearly fares worse."
     )
-    yield Finding("groups", headline, " ".join(text for text, _ in gaps).strip() + small, differs)
+    rates = _base_rates(found, judged) if gaps[0][1] else ""
+    sentences = [gaps[0][0], rates, gaps[1][0], small]
+    yield Finding("groups", headline, " ".join(filter(None, sentences)), differs)
+
+
+def _base_rates(found: "ModelEvaluation", groups: dict[str, Quality]) -> str:
+    """At one threshold, even a true model finds more of a class where it is commoner."""
+    if (c := found.overall.positive) is None:
+        return ""
+    ordered = sorted(groups.values(), key=lambda q: q.measures["recall"].value)
+    low, high = (q.confusion[c].sum() / q.confusion.sum() for q in (ordered[0], ordered[-1]))
+    if high < CLEARLY_COMMONER * low:
+        return ""
+    return (
+        f"Some gap is to be expected, as {quoted(found.positive)} is {percent(low)} of the one "
+        f"group and {percent(high)} of the other."
+    )
 
 
 def _gap(groups: dict[str, Quality], measure: str) -> tuple[str, bool]:

@@ -1,5 +1,6 @@
 """The evaluation's page and the model card, each one self-contained HTML file."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -8,8 +9,9 @@ from mcges import formats
 from mcges.assessment.quality import FEW_OF_A_CLASS, FEW_ROWS, Quality
 from mcges.report.pages.templating import templates
 from mcges.report.signoff import findings, plots
+from mcges.report.signoff.bins import unit_of
 from mcges.report.signoff.card import MOST_CLASSES, Card
-from mcges.report.signoff.card_findings import card_findings
+from mcges.report.signoff.card_findings import card_findings, thin_evidence
 from mcges.report.signoff.evaluation import ModelEvaluation
 from mcges.report.signoff.findings import Finding, quoted
 from mcges.wording import listed
@@ -59,9 +61,12 @@ def evaluation_page(found: ModelEvaluation) -> str:
         ("drift", "Drift from the training rows"),
         *CARD_SECTIONS,
     ]
-    source = f"{found.source}: " if found.source else ""
-    lede = f"{found.card.method}, tried on {source}{findings.scope_of(found)}"
-    return _page(found.card, found, "Model evaluation", lede, findings.findings_of(found), sections)
+    source = f"{Path(found.source).name}: " if found.source else ""
+    lede = (
+        f"{found.card.file_name or found.card.method}, tried on {source}{findings.scope_of(found)}"
+    )
+    headlines = [*findings.findings_of(found), *thin_evidence(found.card)]
+    return _page(found.card, found, "Model evaluation", lede, headlines, sections)
 
 
 def _page(
@@ -78,6 +83,7 @@ def _page(
         plots.calibration_plot,
         plots.effect_plot,
         plots.odds_axis,
+        unit_of,
     ]
     return (
         templates()

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mcges.assessment.quality import FEW_OF_A_CLASS
 from mcges.report.signoff.bins import number_labels
 from mcges.report.signoff.effects import Effect
 
 TICKS = 5
-FACTORS = (2, 4, 10, 25, 100, 900, 10_000)  # the ends of an axis of odds; each has a short root
+FACTORS = (2, 4, 9, 25, 100, 900, 10_000)  # the ends of an axis of odds; each has a short root
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,14 @@ def share_axis(title: str, most: float = 1.0) -> Axis:
     return Axis(title, 0, high, [(t, f"{100 * t:.3g}%") for t in np.linspace(0, high, TICKS)])
 
 
-def odds_axis(effect: Effect, least_rows: int = 0) -> Axis:
-    """Wide enough for each bin that has so many rows. The rest, and intervals, may run off it."""
+def odds_axis(effect: Effect) -> Axis:
+    """Wide enough for each bin with more than a few rows. Others, and intervals, may run off it."""
     sizes = (
         np.zeros(len(effect.labels))
         if effect.log_odds is None
         else np.abs(effect.log_odds).max(axis=1)
     )
-    largest = sizes.max(initial=0, where=effect.rows is None or effect.rows >= least_rows)
+    largest = sizes.max(initial=0, where=effect.rows is None or effect.rows >= FEW_OF_A_CLASS)
     factor = next((f for f in FACTORS if math.log(f) >= 1.05 * largest), FACTORS[-1])
     steps = [math.sqrt(factor), factor]
     ticks = [(math.log(f), f"\N{MULTIPLICATION SIGN}{f:,.{int(f % 1 > 0)}f}") for f in steps]
@@ -110,7 +111,7 @@ def effect_plot(effect: Effect) -> Plot:
     """A number's bins, each as wide as the next, so that a long tail crowds out nothing."""
     cuts = effect.column.cuts or ()
     n_bins, labels = len(cuts) + 1, number_labels(cuts, effect.column)
-    n_ticks = min(6, max(2, 34 // (max(map(len, labels)) + 2)))
+    n_ticks = min(6, max(2, 40 // (max(map(len, labels)) + 2)))
     step = math.ceil(len(cuts) / n_ticks)
     ticks = [(at + 1, labels[at]) for at in range((len(cuts) - 1) % step // 2, len(cuts), step)]
     plot = Plot(effect.column.name, Axis("", 0, n_bins, ticks), odds_axis(effect))

@@ -7,7 +7,7 @@ from mcges.assessment.quality import Quality
 from mcges.errors import InputError, Option
 from mcges.report.signoff.bins import interval_labels
 from mcges.report.signoff.evaluation import ALL
-from mcges.tables.encoding.column import MISSING_NAME, factorize
+from mcges.tables.encoding.column import MISSING_NAME, Column, factorize
 
 MOST_GROUPS = 1_000
 MOST_CODES = 50  # a column with more distinct numbers than this measures something
@@ -15,9 +15,12 @@ MOST_STEPS = 10  # and so does a numeric feature with more than this
 BANDS = 5
 
 
-def subgroups_of(overall: Quality, cells: pd.Series, is_measured: bool) -> dict[str, Quality]:
-    """A group for each value, or for each fifth of a measurement. Missing cells form one too."""
-    positions, names = _groups(cells, MOST_STEPS if is_measured else MOST_CODES)
+def subgroups_of(overall: Quality, cells: pd.Series, feature: Column | None) -> dict[str, Quality]:
+    """A group for each value, or for each fifth of a measurement. Missing cells form one too.
+
+    `feature` is the model's column, if the cells are those of a numeric one.
+    """
+    positions, names = _groups(cells, feature)
     positions = np.where(positions < 0, len(names), positions).astype(np.int16)
     order = np.argsort(positions, kind="stable")
     ends = np.cumsum(np.bincount(positions, minlength=len(names) + 1))
@@ -30,13 +33,13 @@ def subgroups_of(overall: Quality, cells: pd.Series, is_measured: bool) -> dict[
     return groups
 
 
-def _groups(cells: pd.Series, most_numbers: int) -> tuple[np.ndarray, list[str]]:
+def _groups(cells: pd.Series, feature: Column | None) -> tuple[np.ndarray, list[str]]:
+    most_numbers = MOST_CODES if feature is None else MOST_STEPS
     if cells.dtype.kind in "iuf" and cells.nunique() > most_numbers:
         numbers = cells.to_numpy(float, na_value=np.nan)
         cuts = np.unique(np.nanquantile(numbers, np.arange(1, BANDS) / BANDS, method="lower"))
-        return np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers)), interval_labels(
-            cuts
-        )
+        positions = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers))
+        return positions, interval_labels(cuts, feature)
     positions, values = factorize(cells)
     if len(values) > MOST_GROUPS:
         raise InputError(
