@@ -27,7 +27,7 @@ from .table_options import data_source, file_options
     type=(str, str, float),
     multiple=True,
     metavar="TRUE PREDICTED COST",
-    help="The cost of one kind of error; others cost 1.  [default: the model's]",
+    help="The price of one kind of error; others cost 1. It changes no decision.  [default: the model's]",
 )
 @click.option("--target", metavar="COL", help="The true labels, if not named as at fit.")
 @file_options

@@ -71,5 +71,7 @@ def amount(weight: float) -> str:
 def odds(log_odds: float) -> str:
     """What the odds are multiplied or divided by."""
     factor = math.exp(min(abs(log_odds), 20))
+    factor = float(f"{min(factor, 10_000):.2g}") if factor > 100 else factor
     text = f"{factor:,.{2 if factor < 1.995 else 1 if factor < 9.95 else 0}f}"
+    text += "+" * (factor == 10_000)
     return "1" if text == "1.00" else ("\N{MULTIPLICATION SIGN}" if log_odds > 0 else "÷") + text

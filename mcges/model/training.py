@@ -22,7 +22,8 @@ SAMPLE_ROWS = 50_000
 SMALL_SAMPLE_ROWS = 5_000  # for an average of many models, which is slow to predict
 SAMPLE_CELLS = 5_000_000  # rows x features x classes
 FEWEST_SAMPLE_ROWS = 500
-MOST_PAIRS = 50
+MOST_PAIRS = 200
+MOST_PAIRS_OF_A_POOL = 6  # which joins nearly every pair, and is slow to sum the rest out
 MOST_PAIR_CELLS = 20_000
 SCORE_DIGITS = 9  # so that rounding noise cannot carry equal scores across a cut
 
@@ -156,7 +157,7 @@ def summarise_training(model: Model, data: TrainingData) -> TrainingSummary:
         rows=n_rows,
         counts=tuple(_crossed(feature, (data.y, n_classes), weights) for feature in features),
         unweighted=None if weights is None else tuple(np.bincount(c, None, n) for c, n in features),
-        pairs={(a, b): _crossed(features[a], features[b], weights) for a, b in joined_pairs(model)},
+        pairs={(a, b): _crossed(features[a], features[b], weights) for a, b in pairs_counted(model)},
         spreads={
             at: Spread.of(values, sample[:: len(sample) // SMALL_SAMPLE_ROWS + 1])
             for at, values in numbers.items()
@@ -166,15 +167,21 @@ def summarise_training(model: Model, data: TrainingData) -> TrainingSummary:
     )
 
 
+def pairs_counted(model: Model) -> list[tuple[int, int]]:
+    """Those of `joined_pairs` that the summary counts, and the card examines."""
+    sizes, most = model.schema.sizes, MOST_PAIRS if model.networks() else MOST_PAIRS_OF_A_POOL
+    return [(a, b) for a, b in joined_pairs(model) if sizes[a] * sizes[b] <= MOST_PAIR_CELLS][:most]
+
+
 def joined_pairs(model: Model) -> list[tuple[int, int]]:
     """The pairs of features whose arc sways predictions: in an average, the heaviest first."""
-    nodes, sizes, skipped = model.schema.nodes, model.schema.sizes, set(model.descriptive_arcs)
+    nodes, skipped = model.schema.nodes, set(model.descriptive_arcs)
     shares: dict[tuple[int, int], float] = {}
     for arc, share in model.arc_shares().items() if model.has_graph else ():
         a, b = sorted(nodes[name] for name in arc)
-        if b < len(model.columns) and arc not in skipped and sizes[a] * sizes[b] <= MOST_PAIR_CELLS:
+        if b < len(model.columns) and arc not in skipped:
             shares[a, b] = shares.get((a, b), 0) + share
-    return sorted(shares, key=lambda pair: -shares[pair])[:MOST_PAIRS]
+    return sorted(shares, key=lambda pair: -shares[pair])
 
 
 def numbers_of(columns: Sequence[Column], frame: pd.DataFrame) -> dict[int, np.ndarray]:

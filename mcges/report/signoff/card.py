@@ -11,6 +11,7 @@ import pandas as pd
 from mcges.errors import InputError
 from mcges.model.base import Model
 from mcges.model.file import SavedModel
+from mcges.model.training import joined_pairs, pairs_counted
 from mcges.presets import LEARNERS, learner_of
 from mcges.report.signoff.constraints import constraints_of
 from mcges.report.signoff.effects import Effect, EffectReader
@@ -97,8 +98,12 @@ class Card:
             return None
 
     @property
+    def pairs_not_examined(self) -> int:
+        return len(joined_pairs(self.model)) - len(pairs_counted(self.model))
+
+    @property
     def constraints(self) -> list[str]:
-        return constraints_of(self.model, self.params, self.positive)
+        return constraints_of(self.model, self.params)
 
     def network(self) -> str:
         """As SVG. Of a large one, only the part that matters most."""

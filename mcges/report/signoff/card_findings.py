@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcges import formats
-from mcges.assessment.quality import FEW_OF_A_CLASS
 from mcges.report.signoff.card import Card
 from mcges.report.signoff.findings import Finding, quoted
 from mcges.wording import counted, listed, shown
@@ -68,7 +67,7 @@ def thin_evidence(card: Card) -> Iterator[Finding]:
         (abs(effect.log_odds[at, 0]), int(effect.rows[at]), effect.labels[at], effect.column.name)
         for effect in card.effects
         if card.positive is not None and effect.log_odds is not None and effect.rows is not None
-        for at in np.flatnonzero((effect.rows > 0) & (effect.rows < FEW_OF_A_CLASS))
+        for at in np.flatnonzero((effect.rows > 0) & effect.is_thin)
     ]
     if thin and (largest := max(thin))[0] > math.log(LARGE_FACTOR):
         size, rows, value, name = largest

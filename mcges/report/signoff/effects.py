@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
 
 from mcges.assessment.intervals import Z
+from mcges.assessment.quality import FEW_OF_A_CLASS
 from mcges.model.base import Model
 from mcges.model.lookup import Lookup
 from mcges.report.signoff.bins import state_labels
@@ -21,11 +21,13 @@ class Effect:
 
     column: Column
     log_odds: np.ndarray | None
-    """Of the class against the rest, less their mean over the training rows."""
+    """Of the class against another, less their mean over the training rows."""
     reach: np.ndarray | None
     """Half the width of the 95% interval."""
     rows: np.ndarray | None
     rates: np.ndarray | None
+    is_smoothed: bool = False
+    """Whether a bin with few rows leans on its neighbours, and its interval allows for that."""
 
     @cached_property
     def labels(self) -> list[str]:
@@ -35,6 +37,13 @@ class Effect:
     def is_flat(self) -> bool:
         """As of a feature that acts only through others."""
         return self.log_odds is not None and bool(np.abs(self.log_odds).max() < 1e-3)
+
+    @property
+    def is_thin(self) -> np.ndarray:
+        """For each state, whether its effect rests on a handful of rows alone."""
+        if self.rows is None or self.is_smoothed:
+            return np.zeros(len(self.labels), bool)
+        return self.rows < FEW_OF_A_CLASS
 
     def commonest(self, most: int) -> list[int]:
         """So many states, in their own order."""
@@ -77,10 +86,10 @@ class EffectReader:
 
     def of(self, features: Sequence[int]) -> list[Effect]:
         if self._terms:
-            return [self._from_terms(feature) for feature in features]
+            return [self._smoothed(feature) for feature in features]
         if not (self.model.has_graph and features):
             return [self.counted(feature) for feature in features]
-        found = self.log_odds_given([(feature,) for feature in features])
+        found = self._knowing_only([(feature,) for feature in features])
         return [
             self._effect(feature, self._centred(feature, log_odds), self._counting_error(feature))
             for feature, log_odds in zip(features, found, strict=True)
@@ -90,22 +99,28 @@ class EffectReader:
         """Only the rows and rates of the training summary."""
         return self._effect(feature, None, None)
 
-    def log_odds_given(self, known: Sequence[tuple[int, ...]]) -> list[np.ndarray]:
-        """For each set of features, [their states..., class shown].
+    def together(self, pairs: Sequence[tuple[int, int]]) -> list[np.ndarray]:
+        """For each pair, its log-odds but for a constant: [state, state, class shown]."""
+        if self._terms:
+            return [self._from_terms(pair, with_draws=False)[0] for pair in pairs]
+        return self._knowing_only(pairs)
 
-        The others are summed out or, if the terms were fitted together, at their commonest.
-        """
+    @property
+    def triples(self) -> list[list[str]]:
+        """The names in each term of more than two features."""
+        nodes = (term.features for term in self._terms if len(term.features) > 2)
+        return [[self.model.schema.names[node] for node in each] for each in nodes]
+
+    def _knowing_only(self, known: Sequence[tuple[int, ...]]) -> list[np.ndarray]:
+        """For each set of features, [their states..., class shown]. The others are summed out."""
         columns = self.model.columns
         shapes = [[columns[feature].n_states for feature in features] for features in known]
         ends = np.cumsum([np.prod(shape) for shape in shapes])
         codes = np.full((len(columns), ends[-1]), UNSEEN, np.int32)
-        if self._terms:
-            codes[:] = np.c_[[self.shares(feature).argmax() for feature in range(len(columns))]]
         for features, shape, end in zip(known, shapes, ends, strict=True):
-            codes[list(features), end - np.prod(shape) : end] = np.indices(shape).reshape(
-                len(shape), -1
-            )
-        log_odds = self._against_rest(self.model.log_joint(pd.DataFrame(), codes))
+            states = np.indices(shape).reshape(len(shape), -1)
+            codes[list(features), end - states.shape[1] : end] = states
+        log_odds = self.model.log_posterior_once(pd.DataFrame(), codes) @ self._contrasts
         parts = zip(np.split(log_odds, ends[:-1]), shapes, strict=True)
         return [part.reshape(*shape, -1) for part, shape in parts]
 
@@ -122,44 +137,44 @@ class EffectReader:
         counts = training.counts[feature]
         with np.errstate(invalid="ignore"):
             rates = counts[:, self.classes] / counts.sum(axis=1, keepdims=True)
-        return Effect(column, log_odds, reach, training.rows_in(feature), rates)
+        return Effect(column, log_odds, reach, training.rows_in(feature), rates, bool(self._terms))
 
-    def _from_terms(self, feature: int) -> Effect:
-        """The other features are averaged over, each apart, so a monotone term stays so."""
-        scores = self._total
-        for lookup, mean in zip(self._terms, self._means, strict=True):
-            if feature in lookup.features:
-                scores = scores + self._averaged(lookup, keep=feature) - mean
-        scores = np.broadcast_to(scores, (len(scores), len(self.shares(feature)), scores.shape[2]))
-        log_odds = self._centred(feature, self._against_rest(scores))
-        return self._effect(feature, log_odds[0], log_odds[1:].std(axis=0, ddof=1))
+    def _smoothed(self, feature: int) -> Effect:
+        fitted, *draws = self._centred(feature, self._from_terms((feature,), with_draws=True))
+        return self._effect(feature, fitted, np.std(draws, axis=0, ddof=1))
+
+    def _from_terms(self, kept: tuple[int, ...], with_draws: bool) -> np.ndarray:
+        """[the fit and then each draw, states of `kept`..., class shown].
+
+        The other features are averaged over, each apart, so a monotone term stays so.
+        """
+        terms = (term for term in self._terms if {*kept} <= {*term.features})
+        return np.sum([self._averaged(term, kept, with_draws) for term in terms], axis=0)
+
+    def _averaged(self, term: Lookup, kept: tuple[int, ...], with_draws: bool) -> np.ndarray:
+        draws = [term.draws] if with_draws and term.draws is not None else []
+        tables = np.concatenate([term.values[None], *draws]) @ self._contrasts
+        shares = term.position_shares(self._frequencies)
+        for axis, feature in reversed(list(enumerate(term.features))):
+            if feature not in kept:
+                tables = np.tensordot(tables, shares[axis], (axis + 1, 0))
+            elif term.groups is not None:
+                tables = tables.take(term.groups[axis], axis + 1)
+        left = [feature for feature in term.features if feature in kept]
+        return tables.transpose(0, *(left.index(feature) + 1 for feature in kept), -1)
 
     @cached_property
-    def _means(self) -> list[np.ndarray]:
-        return [self._averaged(lookup) for lookup in self._terms]
+    def _contrasts(self) -> np.ndarray:
+        """[class, class shown]: a class's log-odds against each other one, averaged by their rows.
 
-    @cached_property
-    def _total(self) -> np.ndarray:
-        return sum(self._means[1:], self._means[0])
-
-    def _averaged(self, lookup: Lookup, keep: int | None = None) -> np.ndarray:
-        """[the fitted table and then each draw, state of `keep`, class]."""
-        tables = lookup.values[None]
-        tables = tables if lookup.draws is None else np.concatenate([tables, lookup.draws])
-        kept = np.zeros(1, int)
-        for axis, feature in reversed(list(enumerate(lookup.features, start=1))):
-            shares = self.shares(feature)
-            places = np.arange(len(shares)) if lookup.groups is None else lookup.groups[axis - 1]
-            if feature == keep:
-                kept = places
-            else:
-                by_place = np.bincount(places, shares, tables.shape[axis])
-                tables = np.tensordot(tables, by_place, (axis, 0))
-        return tables.reshape(len(tables), -1, tables.shape[-1])[:, kept]
-
-    def _against_rest(self, scores: np.ndarray) -> np.ndarray:
-        odds = [scores[..., c] - logsumexp(np.delete(scores, c, -1), -1) for c in self.classes]
-        return np.stack(odds, axis=-1)
+        Unlike the odds against all the rest at once, these add up over features as the model's own
+        scores do, so they show no interaction where it has none.
+        """
+        training, n_classes = self.model.training, len(self.model.classes)
+        counts = np.ones(n_classes) if training is None else training.class_counts + 0.5
+        own = np.eye(n_classes)[:, self.classes]
+        rivals = np.c_[counts] * (1 - own)
+        return own - rivals / rivals.sum(axis=0)
 
     def _centred(self, feature: int, log_odds: np.ndarray) -> np.ndarray:
         return log_odds - (self.shares(feature) @ log_odds)[..., None, :]

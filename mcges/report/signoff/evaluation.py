@@ -203,17 +203,20 @@ class ModelEvaluation:
     @property
     def alarm_costs(self) -> np.ndarray | None:
         """[is positive, is flagged], if the costs say that much."""
-        costs, positive = self.overall.given.costs, self.overall.positive
+        return self._by_alarm(self.overall.given.costs)
+
+    def _by_alarm(self, costs: np.ndarray | None) -> np.ndarray | None:
         if costs is None or len(costs) > 2:
             return None
-        return costs if positive == 1 else costs[::-1, ::-1]
+        return costs if self.overall.positive == 1 else costs[::-1, ::-1]
 
     @property
     def threshold_in_use(self) -> float | None:
         """The probability from which the positive class is predicted, if it alone decides."""
         if self.threshold is not None or len(self.model.classes) > 2:
             return self.threshold
-        costs = _UNIT_COSTS if self.alarm_costs is None else self.alarm_costs
+        own = self._by_alarm(self.model.costs)  # costs given later only price its decisions
+        costs = _UNIT_COSTS if own is None else own
         false_alarm, miss = costs[0, 1] - costs[0, 0], costs[1, 0] - costs[1, 1]
         return float(false_alarm / (false_alarm + miss)) if min(false_alarm, miss) > 0 else None
 

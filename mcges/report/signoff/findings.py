@@ -192,7 +192,7 @@ def _cheaper_threshold(found: "ModelEvaluation", cost: Interval) -> Iterator[Fin
         if best["cost"] < cost.low:
             yield Finding(
                 "thresholds",
-                f"A threshold of {best['threshold']:.4g} would cost less: {short(best['cost'])}.",
+                f"A threshold of {best['threshold']:.4g} would cost {short(best['cost'])} per row.",
                 f"It would find {percent(best['recall'])} of the {quoted(found.positive)} rows, "
                 f"and flag {percent(best['share_flagged'])} of all rows.",
                 True,
@@ -203,7 +203,7 @@ def _ranking(found: "ModelEvaluation") -> Finding:
     auc = found.overall.measures["auc"]
     row = "A row of a class" if found.positive is None else f"A {quoted(found.positive)} row"
     detail = (
-        f"{row} outscores another row {percent(auc.value)} of the time (AUC), where guessing "
+        f"{row} outscores a row of another class {percent(auc.value)} of the time (AUC), where guessing "
         "gives 50%."
     )
     if auc.low <= 0.5:
@@ -317,7 +317,11 @@ def _drift(found: "ModelEvaluation") -> Iterator[Finding]:
             True,
         )
     elif movement.score.has_moved:
-        yield Finding("drift", score, "No single feature that the model uses has.", True)
+        detail = (
+            "No feature that the model uses has. A flexible model is surer of its training rows "
+            "than of new ones, which can be the whole cause."
+        )
+        yield Finding("drift", score, detail, not found.model.holds_training_rows)
     elif movement.overlap < 0.95:
         detail = "Neither the score nor any feature that the model uses has clearly shifted."
         yield Finding("drift", "These rows resemble the training rows.", detail)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mcges.model.training import joined_pairs
+from mcges.model.training import pairs_counted
 from mcges.report.signoff.bins import interval_labels, state_labels
 from mcges.report.signoff.effects import EffectReader
 from mcges.tables.encoding.column import Column
@@ -47,9 +47,9 @@ class Interaction:
 
 def interactions_of(effects: EffectReader) -> list[Interaction]:
     """The strongest first."""
-    if not (pairs := joined_pairs(effects.model)):
+    if not (pairs := pairs_counted(effects.model)):
         return []
-    tables = zip(pairs, effects.log_odds_given(pairs), strict=True)
+    tables = zip(pairs, effects.together(pairs), strict=True)
     found = [_interaction(effects, pair, log_odds) for pair, log_odds in tables]
     return sorted((i for i in found if i.strength >= NEGLIGIBLE), key=lambda i: -i.strength)
 

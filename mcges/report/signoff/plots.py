@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcges.assessment.quality import FEW_OF_A_CLASS
 from mcges.report.signoff.bins import number_labels
 from mcges.report.signoff.effects import Effect
 
 TICKS = 5
-FACTORS = (2, 4, 9, 25, 100, 900, 10_000)  # the ends of an axis of odds; each has a short root
+FACTORS = (2, 4, 9, 25, 100, 400, 2_500, 10_000)  # the ends of an axis of odds; each has a short root
 
 
 @dataclass(frozen=True)
@@ -55,13 +54,13 @@ def share_axis(title: str, most: float = 1.0) -> Axis:
 
 
 def odds_axis(effect: Effect) -> Axis:
-    """Wide enough for each bin with more than a few rows. Others, and intervals, may run off it."""
+    """Wide enough for each bin that is not thin. Thin ones, and intervals, may run off it."""
     sizes = (
         np.zeros(len(effect.labels))
         if effect.log_odds is None
         else np.abs(effect.log_odds).max(axis=1)
     )
-    largest = sizes.max(initial=0, where=effect.rows is None or effect.rows >= FEW_OF_A_CLASS)
+    largest = sizes.max(initial=0, where=~effect.is_thin)
     factor = next((f for f in FACTORS if math.log(f) >= 1.05 * largest), FACTORS[-1])
     steps = [math.sqrt(factor), factor]
     ticks = [(math.log(f), f"\N{MULTIPLICATION SIGN}{f:,.{int(f % 1 > 0)}f}") for f in steps]
