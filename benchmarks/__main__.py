@@ -12,7 +12,8 @@ from mcges.files import write_file
 
 NAMES = (
     *("peers", "bnclassify", "table1", "fidelity", "per_candidate", "inner_loop", "large"),
-    *("start_up", "predict", "reasons", "report", "beyond", "ablation", "trees", "networks"),
+    *("start_up", "predict", "evaluate", "reasons", "report"),
+    *("beyond", "ablation", "trees", "networks"),
 )
 
 

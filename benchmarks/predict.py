@@ -5,13 +5,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from tabulate import tabulate
 
 from benchmarks.measuring import MCGES, measure_process
 from mcges.datasets.loading import load_dataset
 from mcges.presets import build_preset
 from mcges.tables.files.writing import csv_text
-from mcges.tables.labelled import LabelledTable
 
 SIZES = (10, 100_000, 1_000_000)
 BLOCK = 100_000
@@ -26,7 +26,7 @@ def run() -> str:
         build_preset("TAN").fit(crx.features, crx.labels).save(model)
         measure_process(*MCGES, "predict", model, "crx")  # compiles, if nothing has yet
         for size in SIZES:
-            _write_rows(data, crx, size)
+            write_rows(data, crx.features, size)
             usage = measure_process(*MCGES, "predict", model, data, "--proba", "-o", output)
             if output.read_bytes().count(b"\n") != size + 1:
                 raise RuntimeError("The output does not have one line for each row.")
@@ -47,11 +47,12 @@ def run() -> str:
     )
 
 
-def _write_rows(path: Path, table: LabelledTable, size: int) -> None:
+def write_rows(path: Path, table: pd.DataFrame, size: int) -> None:
+    """So many of the table's rows, drawn at random, with noise added to their numbers."""
     random = np.random.default_rng(0)
     with path.open("w", encoding="utf-8") as file:
         for start in range(0, size, BLOCK):
-            block = table.features.sample(min(BLOCK, size), replace=True, random_state=random)
+            block = table.sample(min(BLOCK, size), replace=True, random_state=random)
             for name in block.select_dtypes("number"):
                 block[name] = (block[name] + random.random(len(block))).round(2)
             file.write(csv_text(block, header=start == 0))

@@ -1,9 +1,12 @@
 """`mcges evaluate`: how good a saved model is, on rows whose classes are known."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
 import click
+
+from mcges.wording import printable
 
 from .progress import showing_progress
 from .table_options import data_source, file_options
@@ -27,7 +30,7 @@ from .table_options import data_source, file_options
     type=(str, str, float),
     multiple=True,
     metavar="TRUE PREDICTED COST",
-    help="The price of one kind of error; others cost 1. It changes no decision.  [default: the model's]",
+    help="To price errors by, which changes no decision; others cost 1.  [default: the model's]",
 )
 @click.option("--target", metavar="COL", help="The true labels, if not named as at fit.")
 @file_options
@@ -48,7 +51,15 @@ def evaluate(model: str, data: str, costs: list[tuple[str, str, float]], **optio
             model, data_source(data), costs=priced or None, progress=progress, **options
         )
     click.echo(found)
+    if options["positive"] is found.model.positive is None and found.positive is not None:
+        say_how_to_choose_positive(found.model.classes[0])
     if options["out"] is not None:
         click.echo(
             f"Wrote {Path(options['out'], 'report.html')}, with its numbers as CSV.", err=True
         )
+
+
+def say_how_to_choose_positive(other: object) -> None:
+    """Of two classes, the second is positive only because it sorts last."""
+    flag = f"--positive {shlex.quote(printable(str(other)))}"
+    click.echo(f"\nIf the other class is the one to find, add {flag}")

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from .evaluate import say_how_to_choose_positive
 from .learning_options import learning_options, take_knowledge
 from .progress import Stages
 from .show import say_how_to_see_all
@@ -33,7 +34,9 @@ def fit(data: str, target: str, output: str, **options: Any) -> None:
     options["knowledge"] = take_knowledge(options)
     check_output(output, data, options["test"] or data)
     with Stages() as stages:
-        fit_file(
+        fitted = fit_file(
             data_source(data), target, output, tell=stages.tell, progress=stages.progress, **options
         )
+    if options["positive"] is None and options["folds"] != 0 and len(fitted.classes_) == 2:
+        say_how_to_choose_positive(fitted.classes_[0])
     say_how_to_see_all("\n".join(stages.told), output)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -100,6 +101,8 @@ class Model(ABC):
     """What to call the part of an explanation that is due to no feature."""
     why_no_network: ClassVar[str] = "this model is not one"
 
+    constraints: Sequence[str] = ()
+    """What the user declared of directions, intervals and classes, as sentences."""
     positive: int | None = None
     """The position of the class that was chosen as the positive one."""
     training: TrainingSummary | None = None

@@ -157,7 +157,9 @@ def summarise_training(model: Model, data: TrainingData) -> TrainingSummary:
         rows=n_rows,
         counts=tuple(_crossed(feature, (data.y, n_classes), weights) for feature in features),
         unweighted=None if weights is None else tuple(np.bincount(c, None, n) for c, n in features),
-        pairs={(a, b): _crossed(features[a], features[b], weights) for a, b in pairs_counted(model)},
+        pairs={
+            (a, b): _crossed(features[a], features[b], weights) for a, b in pairs_counted(model)
+        },
         spreads={
             at: Spread.of(values, sample[:: len(sample) // SMALL_SAMPLE_ROWS + 1])
             for at, values in numbers.items()

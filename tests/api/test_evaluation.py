@@ -89,6 +89,29 @@ def test_predict_applies_a_threshold_of_the_table(run):
     assert row.cost == values(pd.read_csv("out/measures.csv"))["cost"] == pytest.approx(cost)
 
 
+def test_costs_given_later_price_the_decisions_and_point_to_a_cheaper_threshold(fitted):
+    X, y = loans(600, seed=1)
+    found = evaluate(fitted, X, y, positive="bad", costs={"bad": {"good": 9}})
+    assert found.threshold_in_use == 0.5
+    at_half = found.thresholds.set_index("threshold").loc[0.5, "cost"]
+    assert values(found.measures)["cost"] == pytest.approx(at_half)
+    best = found.thresholds.set_index("threshold")["cost"].idxmin()
+    assert best < 0.2
+    assert f"A threshold of {best:g} would cost" in str(found)
+
+
+def test_the_positive_class_is_named_and_can_be_chosen_at_fit_or_later(run):
+    assert "positive class, “good”" in (unsaid := run(held_out()).stdout)
+    assert "add --positive bad" in unsaid
+    fit = ["fit", "test.csv", "--target", "status", "--method", "NB", "--folds", "2", "-o"]
+    printed = CliRunner().invoke(main, [*fit, "model.json"]).stdout
+    assert all(said in printed for said in ("positive class is good", "add --positive bad"))
+    printed = CliRunner().invoke(main, [*fit, "model.json", "--positive", "bad"]).stdout
+    assert all(said in printed for said in ("positive class is bad", "AUC", "recall", "precision"))
+    assert "positive class, “bad”" in (remembered := run(held_out()).stdout)
+    assert "--positive" not in printed + remembered
+
+
 def test_drift_names_the_feature_that_moved_and_the_unseen_values(run):
     table = held_out().assign(income=lambda t: 2 * t["income"])
     table.loc[:9, "home"] = "boat"

@@ -23,19 +23,6 @@ if TYPE_CHECKING:
 MOST_EFFECTS = 300
 MOST_CLASSES = 6
 MOST_NODES = 20
-ABOUT = {
-    "mcges": "One Bayesian network, found by a greedy search that adds and removes arcs.",
-    "hill_climb": "One Bayesian network: naive Bayes, with arcs added one at a time.",
-    "chow_liu": "One Bayesian network, in which each feature may depend on one other.",
-    "naive_bayes": "Naive Bayes: each feature is a separate piece of evidence.",
-    "aode": "An average of Bayesian networks. In each, one feature is a parent of all the others.",
-    "class_focused": "One Bayesian network, found by a search that is centred on the class.",
-    "plus": "One Bayesian network with finely cut numbers, and smoothed tables of counts.",
-    "ensemble": "A weighted pool of many Bayesian networks.",
-    "discriminative": "One Bayesian network, whose log-odds are a sum of small tables.",
-    "posterior_network": "An average of Bayesian networks, each weighted by how well it fits.",
-    "bayesian_tree": "An average of decision trees, each weighted by how well it fits.",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,4 +145,4 @@ def _method(learner: str, params: Mapping[str, Any]) -> tuple[str, str]:
     """The name of the preset that has these parameters, or else the estimator's. And its line."""
     presets = LEARNERS[learner].presets
     named = [name for name, own in presets.items() if all(params.get(k) == own[k] for k in own)]
-    return named[-1] if named else LEARNERS[learner].estimator, ABOUT.get(learner, "")
+    return named[-1] if named else LEARNERS[learner].estimator, LEARNERS[learner].summary

@@ -14,6 +14,8 @@ from mcges.model.lookup import Lookup
 from mcges.report.signoff.bins import state_labels
 from mcges.tables.encoding.column import UNSEEN, Column
 
+FINE_BINS = 20  # a model with more does not count each alone
+
 
 @dataclass(frozen=True, eq=False)
 class Effect:
@@ -184,6 +186,14 @@ class EffectReader:
         if (training := self.model.training) is None:
             return None
         counts, rows = training.counts[feature], np.c_[training.rows_in(feature)]
+        if (n_bins := len(self.model.columns[feature].cuts or ()) + 1) > FINE_BINS:
+            counts, rows = _with_neighbours(counts, n_bins), _with_neighbours(rows, n_bins)
         inside = rows * counts[:, self.classes] / np.maximum(counts.sum(1, keepdims=True), 1e-300)
         variances, shares = 1 / (inside + 0.5) + 1 / (rows - inside + 0.5), self.shares(feature)
         return np.sqrt(np.maximum(np.c_[1 - 2 * shares] * variances + shares**2 @ variances, 0))
+
+
+def _with_neighbours(counts: np.ndarray, n_bins: int) -> np.ndarray:
+    """A moving sum over a number's intervals. The states after them stay as they are."""
+    near = np.abs(np.subtract.outer(np.arange(n_bins), np.arange(n_bins))) <= n_bins // FINE_BINS
+    return np.vstack([near @ counts[:n_bins], counts[n_bins:]])

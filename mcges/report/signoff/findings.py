@@ -203,8 +203,8 @@ def _ranking(found: "ModelEvaluation") -> Finding:
     auc = found.overall.measures["auc"]
     row = "A row of a class" if found.positive is None else f"A {quoted(found.positive)} row"
     detail = (
-        f"{row} outscores a row of another class {percent(auc.value)} of the time (AUC), where guessing "
-        "gives 50%."
+        f"{row} outscores a row of another class {percent(auc.value)} of the time (AUC), "
+        "where guessing gives 50%."
     )
     if auc.low <= 0.5:
         return Finding("curves", "It is not shown to rank rows better than chance.", detail, True)

@@ -12,7 +12,16 @@ from mcges.report.signoff.bins import number_labels
 from mcges.report.signoff.effects import Effect
 
 TICKS = 5
-FACTORS = (2, 4, 9, 25, 100, 400, 2_500, 10_000)  # the ends of an axis of odds; each has a short root
+FACTORS = (
+    2,
+    4,
+    9,
+    25,
+    100,
+    400,
+    2_500,
+    10_000,
+)  # the ends of an axis of odds; each has a short root
 
 
 @dataclass(frozen=True)
