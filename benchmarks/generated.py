@@ -1,9 +1,16 @@
-"""Tables of any size, drawn from a random augmented naive Bayes."""
+"""Tables and networks of any size."""
+
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mcges.datasets.known_network import KnownNetwork
+from mcges.datasets.networks import load_network
+
 N_VALUES, N_CLASSES = 3, 2
+TILES = ("alarm", "hailfinder", "insurance", "child")
 
 
 def generated_table(n_rows: int, n_features: int) -> tuple[pd.DataFrame, pd.Series]:
@@ -24,3 +31,27 @@ def generated_table(n_rows: int, n_features: int) -> tuple[pd.DataFrame, pd.Seri
     states = list("abc")
     features = {f"x{i}": pd.Categorical.from_codes(c, states) for i, c in enumerate(columns)}
     return pd.DataFrame(features), pd.Series(y)
+
+
+def tiled_network(n_nodes: int) -> KnownNetwork:
+    """Copies of four known networks, joined by giving every other root a parent in an earlier copy.
+
+    Tsamardinos, Statnikov, Brown and Aliferis (2006) make large networks in a like way.
+    """
+    rng = np.random.default_rng(0)
+    states: dict[str, Any] = {}
+    parents: dict[str, list[str]] = {}
+    tables: dict[str, np.ndarray] = {}
+    for copy, tile in enumerate(map(load_network, cycle(TILES))):
+        earlier = list(states)
+        for node in tile.ordering[: n_nodes - len(earlier)]:
+            name = f"{node}_{copy}"
+            states[name], tables[name] = tile.states[node], tile.tables[node]
+            parents[name] = [f"{parent}_{copy}" for parent in tile.parents[node]]
+            if earlier and not parents[name] and rng.random() < 0.5:
+                parents[name] = [parent := earlier[rng.integers(len(earlier))]]
+                odds = tables[name] * rng.lognormal(size=(len(states[parent]), len(states[name])))
+                tables[name] = odds / odds.sum(axis=1, keepdims=True)
+        if len(states) == n_nodes:
+            break
+    return KnownNetwork(states, parents, tables)

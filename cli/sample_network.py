@@ -47,7 +47,7 @@ threshold_option = click.option(
     help="What is known beforehand. A Python file is run as code.  "
     "[default: uniform over DAGs with at most 3 parents for a variable]",
 )
-@chain_options(steps="10,000; 4,000 for over 157 variables; 50,000 for a Python prior")
+@chain_options(steps="10,000; fewer for over 100 variables; 50,000 for a Python prior")
 @threshold_option
 @click.option(
     "--candidates",
@@ -133,7 +133,7 @@ def _show_accuracy(posterior: "NetworkPosterior", exact: "pd.DataFrame | None") 
     if len(posterior.by_chain) > 1:
         click.echo(f"The chains differ by at most {posterior.spread:.3f} on any arc.")
     if posterior.candidates is not None:
-        click.echo("An approximation: only the candidate parents in sample.json were considered.")
+        click.echo("The samples are an approximation: sample.json lists the candidate parents.")
     if exact is not None:
         both = exact.merge(posterior.arcs, on=["parent", "child"])
         error = (both.probability_x - both.probability_y).abs().max()

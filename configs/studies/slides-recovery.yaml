@@ -12,5 +12,4 @@ cases:  # each parent limit admits the true network
   - {network: insurance, rows: 10000, steps: 5000, max_parents: 3}
   - {network: parity, rows: 1000, steps: 5000, max_parents: 3}
   - {network: parity, rows: 10000, steps: 5000, max_parents: 3}
-  # Hot chains would have to weigh all 16 million parent sets at every step.
-  - {network: parity2, rows: 1000, steps: 5000, max_parents: 3, temperatures: 1}
+  - {network: parity2, rows: 1000, steps: 5000, max_parents: 3}

@@ -20,13 +20,13 @@ from mcges.posterior.networks.comparison import THRESHOLD, check_threshold, coun
 from mcges.posterior.networks.pictures import draw_comparison
 from mcges.posterior.networks.posterior import NetworkPosterior
 from mcges.posterior.networks.sampling import AnyPrior, exact_arc_probabilities, sample_networks
+from mcges.posterior.networks.training import check_target
 from mcges.posterior.studies.config import read_study
 from mcges.posterior.studies.running import write_study
 from mcges.posterior.trees import outputs as tree_files
 from mcges.posterior.trees.estimator import UNMIXED, BayesianTreeClassifier, BayesianTreeRegressor
 from mcges.posterior.trees.sampling import TreePosterior
 from mcges.progress import Progress, no_progress
-from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.writing import write_csv
 from mcges.tables.labelled import LabelledTable
 
@@ -71,7 +71,7 @@ def run_network_sampler(
     """
     check_threshold(threshold)
     if target is not None:
-        ColumnFinder(name, list(map(str, data.columns))).require(target, "to predict")
+        check_target(data, target)
     folder = make_folder(out)
     chains.setdefault("checkpoint", folder / CHECKPOINT_FILE)
     model: dict[str, Any] = {"equivalent_sample_size": equivalent_sample_size, "bins": bins}

@@ -14,7 +14,7 @@ from mcges.errors import InputError, Option
 from mcges.parameters import JOBS, NONE, number
 
 MAX_CHAINS = 1000
-ENOUGH_SAMPLES = 400
+ENOUGH_SAMPLES = 400  # with fewer, even independent draws may never seem worth 100
 MAX_KEPT = 5_000_000  # states held at once, over all chains and with the burn-in
 
 
@@ -52,6 +52,8 @@ class Visited:
 
 class Chain(ABC):
     """A Markov chain that takes all its randomness from the generator it was started with."""
+
+    piece = 256  # most steps in one call of `advance`, so that Ctrl-C and progress are prompt
 
     @abstractmethod
     def advance(self, steps: int) -> None: ...

@@ -16,6 +16,10 @@ from mcges.files import is_there, replacing
 CHECKPOINT_FILE = "checkpoint.npz"
 VERSION = 1
 AFRESH = " To start afresh, leave out ", Option("resume", True), "."
+FINGERPRINTED = {
+    "data": "on other data, or with other settings for reading or scoring it",
+    "prior": "with another prior",
+}
 
 
 def write_checkpoint(path: Path, settings: Mapping[str, Any], content: Mapping[str, Any]) -> None:
@@ -26,7 +30,8 @@ def write_checkpoint(path: Path, settings: Mapping[str, Any], content: Mapping[s
         arrays[name := str(len(arrays))] = array
         return {"array": name}
 
-    text = json.dumps({"version": VERSION, "settings": settings, **content}, default=set_aside)
+    record = {"format": "mcges-checkpoint", "version": VERSION, "settings": settings, **content}
+    text = json.dumps(record, default=set_aside)
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, record=np.frombuffer(text.encode(), np.uint8), **arrays)
 
@@ -59,10 +64,16 @@ def fingerprint(*parts: Any) -> str:
 
 def _check_same(path: Path, earlier: dict[str, Any], settings: Mapping[str, Any]) -> None:
     for name, value in settings.items():
-        if earlier.get(name) == value:
-            continue
-        if name in ("data", "prior"):
-            problem = f"{path} is from a run whose {name} or its settings differed from this one's."
-            raise InputError(problem, *AFRESH)
-        was = Option(name, earlier.get(name))
-        raise InputError(f"{path} is from a run with ", was, ". Give the same again.", *AFRESH)
+        if (was := earlier.get(name)) != value:
+            differing = _difference(name, was)
+            raise InputError(
+                f"{path} is from a run ", *differing, ". Give the same again.", *AFRESH
+            )
+
+
+def _difference(name: str, was: Any) -> tuple[str | Option, ...]:
+    if name in FINGERPRINTED:
+        return (FINGERPRINTED[name],)
+    if was is None or was is False:
+        return "without ", Option(name)
+    return ("with other ", Option(name)) if isinstance(was, list) else ("with ", Option(name, was))

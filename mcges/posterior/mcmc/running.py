@@ -15,7 +15,8 @@ from mcges.posterior.mcmc.walk import Walk
 from mcges.posterior.mcmc.workers import Pool, catching_ctrl_c
 from mcges.progress import Progress, no_progress
 
-SECONDS_BETWEEN_CHECKPOINTS = 300
+SECONDS_BETWEEN_CHECKPOINTS = 30
+WORK_PER_SAVING = 20  # so that a large checkpoint is written less often
 
 Judge = Callable[[Run], str | None]
 """Says why a run's samples should not be trusted, or None."""
@@ -100,7 +101,9 @@ class _Runner:
         return Run(schedule, steps, history, list(summaries), partial=done < total)
 
     def save(self, schedule: Schedule) -> None:
+        began = time.monotonic()
         if schedule.checkpoint:
             content = {"steps": int(schedule.steps), "walks": self.pool.call("save")}
             write_checkpoint(Path(schedule.checkpoint), self.identity, content)
-        self.next_save = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
+        now = time.monotonic()
+        self.next_save = now + max(SECONDS_BETWEEN_CHECKPOINTS, WORK_PER_SAVING * (now - began))

@@ -9,8 +9,6 @@ import numpy as np
 
 from mcges.posterior.mcmc.chains import Chain, Draw, Schedule
 
-PIECE = 256  # most steps in one call of `advance`, so that Ctrl-C and progress are prompt
-
 
 class Walk:
     """The chain is made on first use, in the thread or process that will run it."""
@@ -47,26 +45,26 @@ class Walk:
         return {"done": self.done, "burned": self.burned, "kept": kept, "chain": chain}
 
     def _pieces(self, chain: Chain, schedule: Schedule) -> Iterator[bool]:
-        for stop in self._stops(schedule):
+        for stop in self._stops(schedule, chain.piece):
             while self.done < stop:
                 if self.burned < schedule.burn_in_steps <= self.done:
                     self.burned = self.done
                     chain.end_burn_in()
-                steps = min(PIECE, stop - self.done)
+                steps = min(chain.piece, stop - self.done)
                 chain.advance(steps)
                 self.done += steps
                 if self.done == stop:
                     self.kept[stop] = chain.draw()
                 yield True
 
-    def _stops(self, schedule: Schedule) -> Iterator[int]:
+    def _stops(self, schedule: Schedule, piece: int) -> Iterator[int]:
         """The steps at which a state is kept.
 
         They start close together and spread out, every other state being dropped whenever the
         store is full. So a run of any length has evenly spaced states whenever it is interrupted.
         """
         steps, n_points = schedule.steps, schedule.n_points
-        halvings = max(0, math.ceil(math.log2(steps / (n_points * PIECE))))
+        halvings = max(0, math.ceil(math.log2(steps / (n_points * piece))))
         for level in range(halvings, -1, -1):
             stops = [point * steps // (n_points << level) for point in range(1, n_points + 1)]
             if stops[-1] > self.done:

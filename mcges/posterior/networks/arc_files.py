@@ -93,6 +93,9 @@ def _check_record(path: Path) -> None:
         raise InputError(f"{path} is damaged. Give {path.with_name(ARCS_FILE)} itself.") from None
     if is_newer:
         raise InputError(f"{path} was written by a newer mcges. Upgrade mcges.")
+    if record.get("approximate"):
+        message = f"{path.parent} holds an approximation, in which only candidates can be parents."
+        warnings.warn(message, McgesWarning, stacklevel=2)
     if is_partial:
         message = f"{path.parent} holds a partial run, so its probabilities are rough."
         warnings.warn(message, McgesWarning, stacklevel=2)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mcges.errors import InputError, Option
 from mcges.posterior.networks.likelihood import FamilyScorer
 from mcges.posterior.networks.prior import NetworkPrior
 from mcges.progress import Progress
@@ -34,6 +35,10 @@ def narrowed(
         progress("Choosing candidate parents", child, len(allowed))
         allowed[_ranked_parents(prior, scorer, child)[:count], child] = True
     sizes = tuple(weights[: count + 1] for weights in prior.size_log_weights)
+    for name, weights in zip(prior.nodes, sizes, strict=True):
+        if not np.isfinite(weights).any():
+            problem = f"The prior gives {name!r} more parents than it has candidates. Raise "
+            raise InputError(problem, Option("candidates"), ".")
     return replace(prior, allowed=allowed, size_log_weights=sizes)
 
 

@@ -16,9 +16,11 @@ from mcges.progress import Progress, no_progress
 MAX_SCORED = 100_000_000
 MAX_SCORED_PER_NODE = 5_000_000
 MAX_KEPT = 20_000_000
-REMEDY = (
-    "Lower max_parents, give an ordering, forbid some arcs, or use fewer columns or candidates."
-)
+REMEDY = "Lower max_parents, give an ordering, forbid some arcs, or use fewer columns."
+
+
+class TooManyFamiliesError(InputError):
+    """Fewer candidate parents would mend it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +43,9 @@ def score_families(
 
     Without a scorer the likelihood is flat.
     """
-    if not can_score(prior):
-        raise InputError(
+    counts = [prior.n_families(child) for child in range(len(prior.nodes))]
+    if sum(counts) > MAX_SCORED or max(counts) > MAX_SCORED_PER_NODE:
+        raise TooManyFamiliesError(
             f"The prior allows these {len(prior.nodes)} variables too many parent sets: the limits "
             f"are {MAX_SCORED:,} in all and {MAX_SCORED_PER_NODE:,} for one variable. {REMEDY}"
         )
@@ -52,15 +55,12 @@ def score_families(
             progress("Scoring parent sets", child, n_nodes)
             found.append(_score_node(prior, scorer, child, tolerance / n_nodes))
             if sum(len(families.log_weights) for families in found) > MAX_KEPT:
-                raise InputError(f"Over {MAX_KEPT:,} parent sets stay plausible. {REMEDY}")
+                raise TooManyFamiliesError(
+                    f"Over {MAX_KEPT:,} parent sets stay plausible. {REMEDY}"
+                )
     finally:
         _subsets_and_their_subsets.cache_clear()
     return found
-
-
-def can_score(prior: NetworkPrior) -> bool:
-    counts = [prior.n_families(child) for child in range(len(prior.nodes))]
-    return sum(counts) <= MAX_SCORED and max(counts) <= MAX_SCORED_PER_NODE
 
 
 def _score_node(

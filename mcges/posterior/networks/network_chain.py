@@ -1,4 +1,4 @@
-"""The compiled chain over networks, with parallel tempering or, for many nodes, annealing."""
+"""The compiled chain over networks, with parallel tempering."""
 
 import math
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from mcges.errors import InputError
 from mcges.graph.bitsets import ONE, lean_kernel, lowest, pack, unpack
 from mcges.graph.separation import first_broken
 from mcges.posterior.mcmc.chains import Chain, Draw
+from mcges.posterior.networks.block_moves import Blocks, redraw_blocks
 from mcges.posterior.networks.dags import dag_of
 from mcges.posterior.networks.parent_moves import (
     Graph,
@@ -22,7 +23,7 @@ from mcges.posterior.networks.parent_moves import (
     swap_log_ratio,
 )
 from mcges.posterior.networks.prior import IMPOSSIBLE
-from mcges.posterior.networks.score_table import ScoreTable, find_places, from_level
+from mcges.posterior.networks.score_table import ScoreTable, find_places
 
 MAX_STARTS = 200
 
@@ -43,29 +44,35 @@ class NetworkChain(Chain):
     Neighbouring temperatures then offer to trade graphs, even and odd pairs in turn, which moves
     a graph along the ladder faster than random pairs do (Syed et al., 2022).
 
-    With `cooling_steps` there is one graph, which goes down the ladder in that many steps.
+    With `blocks`, a step first redraws some blocks of nodes in the coldest graph.
     """
 
     def __init__(
         self,
         table: ScoreTable,
         statements: np.ndarray,
-        cooling_steps: int | None,
+        blocks: Blocks | None,
         rng: np.random.Generator,
     ) -> None:
         self.table, self.statements, self.rng = table, statements, rng
-        self.cooling_steps = cooling_steps
+        self.blocks = blocks
+        if blocks is not None:
+            self.piece = 8
         self.work = new_work(table)
-        starts = [self._start() for _ in table.betas[: None if cooling_steps is None else 1]]
+        starts = [self._start() for _ in table.betas]
         self._hold(starts)
         self.best = np.array([starts[0]] * 2)  # by likelihood, and by posterior
         self.arc_counts = np.zeros((len(starts[0]),) * 2, np.int64)
         self.n_steps = self.n_burned = 0
 
     def advance(self, steps: int) -> None:
-        state = (self.graphs, self.graph_at_level, self.work, self.best, self.arc_counts)
-        _advance(self._ladder(), self.statements, *state, self.rng, self.n_steps, steps)
-        self.n_steps += steps
+        if self.blocks is None:
+            self._sweep(steps)
+            return
+        for _ in range(steps):
+            coldest = Graph(*(part[self.graph_at_level[0]] for part in self.graphs))
+            redraw_blocks(self.table, self.blocks, self.statements, coldest, self.work, self.rng)
+            self._sweep(1)
 
     def end_burn_in(self) -> None:
         self.arc_counts[:], self.n_burned = 0, self.n_steps
@@ -84,7 +91,7 @@ class NetworkChain(Chain):
         return {
             "graphs": self.table.parents.T[places],
             "arc_counts": self.arc_counts,
-            "steps": (self.n_steps, self.n_burned, self.cooling_steps),
+            "steps": (self.n_steps, self.n_burned),
             "generator": self.rng.bit_generator.state,
         }
 
@@ -93,19 +100,18 @@ class NetworkChain(Chain):
         places = np.column_stack([find_places(self.table, *node) for node in nodes])
         self._hold(list(places[:-2]))
         self.best, self.arc_counts = places[-2:].copy(), saved["arc_counts"]
-        self.n_steps, self.n_burned, self.cooling_steps = saved["steps"]
+        self.n_steps, self.n_burned = saved["steps"]
         self.rng.bit_generator.state = saved["generator"]
+
+    def _sweep(self, steps: int) -> None:
+        state = (self.graphs, self.graph_at_level, self.work, self.best, self.arc_counts)
+        _advance(self.table, self.statements, *state, self.rng, self.n_steps, steps)
+        self.n_steps += steps
 
     def _hold(self, places: list[np.ndarray]) -> None:
         graphs = [graph_at(self.table, each) for each in places]
         self.graphs = Graph(*map(np.array, zip(*graphs, strict=True)))  # one for each level
         self.graph_at_level = np.arange(len(graphs))
-
-    def _ladder(self) -> ScoreTable:
-        if self.cooling_steps is None:
-            return self.table
-        left = max(self.cooling_steps - self.n_steps, 0)
-        return from_level(self.table, left * len(self.table.betas) // (self.cooling_steps + 1))
 
     def _climb(self, places: np.ndarray) -> np.ndarray:
         """Give each node its best parents until none changes, as samples hold a few stray arcs.

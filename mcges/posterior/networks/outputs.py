@@ -1,5 +1,6 @@
 """The files that `mcges sample network` writes."""
 
+import json
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from mcges.errors import InputError, McgesWarning
+from mcges.errors import InputError, McgesWarning, Option
 from mcges.files import write_file
 from mcges.model.drawing.figures import save_figure
 from mcges.model.drawing.network import Arc
@@ -21,6 +22,7 @@ from mcges.posterior.networks.estimator import PosteriorNetworkClassifier
 from mcges.posterior.networks.pictures import consensus, draw_consensus
 from mcges.posterior.networks.posterior import NetworkPosterior, arc_table
 from mcges.posterior.networks.training import map_model
+from mcges.presets import learner_of
 from mcges.tables.files.writing import write_csv
 
 RELATIONS = ("ancestors", "markov_blankets")
@@ -78,12 +80,23 @@ def write_models(
     out: Path, posterior: NetworkPosterior, target: str | None, sample_size: float
 ) -> None:
     """model.json and map.bif."""
-    with _unless_refused(out / "model.json") as path:
-        settings = {"equivalent_sample_size": sample_size}
-        PosteriorNetworkClassifier.from_posterior(posterior, target, **settings).save(path)
+    if _holds_another_model(path := out / "model.json"):
+        message = f"{path} holds another kind of model, so it was kept. Choose another "
+        warnings.warn(McgesWarning(message, Option("out"), " to get this one."), stacklevel=1)
+    else:
+        with _unless_refused(path):
+            settings = {"equivalent_sample_size": sample_size}
+            PosteriorNetworkClassifier.from_posterior(posterior, target, **settings).save(path)
     with _unless_refused(out / "map.bif") as path, warnings.catch_warnings():
         warnings.simplefilter("ignore", McgesWarning)  # the file's comments list respelt names
         write_file(path, to_bif(map_model(posterior, sample_size)))
+
+
+def _holds_another_model(path: Path) -> bool:
+    try:
+        return json.loads(path.read_bytes())["learner"] != learner_of(PosteriorNetworkClassifier)
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
 
 
 @contextmanager

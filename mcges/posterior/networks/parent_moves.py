@@ -104,11 +104,11 @@ def settle(
     """Make the proposed change if it passes the Metropolis-Hastings test and the statements."""
     if log_ratio < 0 and uniform >= math.exp(log_ratio):
         return False
-    if not _exchange(table, graph, work.change):
+    if not exchange(table, graph, work.change):
         return False
     if first_broken(statements, graph.parents, work.sets) < 0:
         return True
-    _exchange(table, graph, work.change)
+    exchange(table, graph, work.change)
     return False
 
 
@@ -122,7 +122,7 @@ def swap_log_ratio(table: ScoreTable, level: int, colder: np.ndarray, hotter: np
 
 
 @lean_kernel
-def _exchange(table: ScoreTable, graph: Graph, change: np.ndarray) -> bool:
+def exchange(table: ScoreTable, graph: Graph, change: np.ndarray) -> bool:
     """Trade the graph's families for those in `change`, and say whether any differs."""
     differs = False
     for row in range(len(change)):

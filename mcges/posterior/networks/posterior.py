@@ -15,6 +15,7 @@ from mcges.posterior.networks.dags import Dag, arc_counts
 from mcges.posterior.networks.network_chain import Tally
 from mcges.posterior.programs.sampling import most_visited
 from mcges.tables.encoding.column import Column
+from mcges.wording import counted
 
 MAX_SPREAD = 0.1  # between two chains' probabilities for one arc
 MAX_DIAGNOSED = 200  # arcs, the least certain first
@@ -103,6 +104,11 @@ class NetworkPosterior:
         """The largest difference between two chains on one arc."""
         return float(np.ptp(self.by_chain, axis=0).max())
 
+    @property
+    def n_disputed(self) -> int:
+        """The number of arcs on which two chains differ by over 0.1."""
+        return int((np.ptp(self.by_chain, axis=0) > MAX_SPREAD).sum())
+
     @cached_property
     def diagnostics(self) -> list[Diagnosis]:
         """R-hat and effective sample size of the traced quantities, and of the uncertain arcs."""
@@ -123,10 +129,11 @@ class NetworkPosterior:
         if self.spread <= MAX_SPREAD:
             return mixing_warning(self.diagnostics)
         parent, child = divmod(int(np.ptp(self.by_chain, axis=0).argmax()), len(self.nodes))
-        found = self.by_chain[:, parent, child]
+        found, others = self.by_chain[:, parent, child], self.n_disputed - 1
+        more = f", and by over {MAX_SPREAD} for {counted(others, 'other arc')}" if others else ""
         return (
             f"The chains disagree (from {found.min():.2f} to {found.max():.2f} for the "
-            f"{self._arc_name(parent, child)}), so the probabilities are not reliable. "
+            f"{self._arc_name(parent, child)}{more}), so the probabilities are not reliable. "
             "Run more steps."
         )
 

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -16,9 +17,10 @@ from mcges.graph.cycles import is_acyclic
 from mcges.posterior.mcmc.chains import Run, Schedule, check_count
 from mcges.posterior.mcmc.running import run_chains
 from mcges.posterior.mcmc.tempering import MAX_TEMPERATURES
+from mcges.posterior.networks.block_moves import plan_blocks
 from mcges.posterior.networks.candidates import affordable_candidates, narrowed
 from mcges.posterior.networks.exact import exact_probabilities
-from mcges.posterior.networks.families import can_score, score_families
+from mcges.posterior.networks.families import Families, TooManyFamiliesError, score_families
 from mcges.posterior.networks.knowledge import network_prior
 from mcges.posterior.networks.likelihood import FamilyScorer
 from mcges.posterior.networks.network_chain import NetworkChain
@@ -36,13 +38,11 @@ from mcges.wording import counted
 
 COMPILED_STEPS = 10_000
 PYTHON_STEPS = 50_000
-MANY_NODES = 157  # with more, a ladder of temperatures is too long to climb, and chains anneal
-ANNEALED_STEPS = 4000
-ANNEALED_LEVELS = 12
+MOST_NODE_STEPS = 1_000_000  # steps times variables, by default, so that a wide table takes minutes
+MANY_NODES = 64  # with more, a ladder of temperatures is too long to climb, and blocks serve
 LEFT_OUT = 1e-4  # the most of the posterior that unlikely parent sets may take with them
 HOTTEST = 0.1  # the power of the posterior in the last tempered copy
 MAX_TEMPERED_WEIGHTS = 100_000_000  # parent sets times temperatures, at 8 bytes each
-MORE_CANDIDATES = "To lose less, raise ", Option("candidates"), "."
 
 AnyPrior = PriorSource | Callable[..., Any]
 
@@ -86,10 +86,11 @@ def sample_networks(
     prior_only : bool
         Ignore the rows, to see what the prior says.
     steps : int, optional
-        In each chain: 10,000 by default, 4,000 for over 157 variables, or 50,000 for a prior
-        written in Python.
+        In each chain: 10,000 by default, fewer for over 100 variables (2,000 for 500), and 50,000
+        for a prior written in Python.
     temperatures : int, optional
-        Copies of each chain that see a flatter posterior; by default more for more variables.
+        Copies of each chain that see a flatter posterior; by default up to 21, and only one
+        for over 64 variables, where other moves serve.
     moves : str or list of str, optional
         Only for a prior written in Python.
     candidates : int, optional
@@ -110,7 +111,7 @@ def sample_networks(
     """
     variables = discrete_variables(data, bins)
     if steps is None:
-        steps = ANNEALED_STEPS if len(variables.names) > MANY_NODES else COMPILED_STEPS
+        steps = min(COMPILED_STEPS, MOST_NODE_STEPS // len(variables.names))
         steps = PYTHON_STEPS if is_python_prior(prior) else steps
     stopping = until_converged, time_limit, checkpoint, resume
     schedule = Schedule(steps, chains, burn_in, samples, seed, jobs, *stopping)
@@ -185,54 +186,64 @@ def posterior_of(
         "prior": stated.fingerprint,
         "temperatures": temperatures,
     }
-    stated, chosen = _with_candidates(stated, scorer, candidates, progress)
-    families = score_families(stated, scorer, LEFT_OUT if scorer else 0.0, progress)
+    families, chosen = _families(stated, scorer, candidates, progress)
+    can_stick = scorer is not None and not _is_ordered(stated)
+    is_wide = can_stick and len(nodes) > MANY_NODES
     n_sets = sum(len(node.log_weights) for node in families)
-    n_levels = _count_levels(stated, n_sets, temperatures if scorer else temperatures or 1)
+    needs_ladder = can_stick and not is_wide
+    n_levels = _count_levels(len(nodes), n_sets, temperatures or (None if needs_ladder else 1))
     table = build_table(families, np.geomspace(1, HOTTEST, n_levels))
-    anneals = temperatures is None and len(nodes) > MANY_NODES
-    cooling_steps = schedule.burn_in_steps * 3 // 4 if anneals else None
-    start = partial(NetworkChain, table, stated.packed_statements, cooling_steps)
+    blocks = plan_blocks(table) if is_wide else None
+    start = partial(NetworkChain, table, stated.packed_statements, blocks)
     run = run_chains(start, schedule, progress, compiled=True, judge=judge, settings=settings)
     lost = sum(node.lost for node in families)
-    return NetworkPosterior(stated.nodes, run, 1 if anneals else n_levels, lost, candidates=chosen)
+    return NetworkPosterior(stated.nodes, run, n_levels, lost, candidates=chosen)
 
 
-def _with_candidates(
-    prior: NetworkPrior, scorer: FamilyScorer | None, count: int | None, progress: Progress
-) -> tuple[NetworkPrior, dict[str, list[str]] | None]:
-    """The prior to sample under and, if that is a narrower one, each variable's candidates."""
-    if scorer is None and count is not None:
-        raise InputError(Option("candidates"), " are chosen from the rows, which this run ignores.")
-    if scorer is None or (count is None and can_score(prior)):
-        return prior, None
-    count = count or affordable_candidates(prior)
-    if count >= (prior.allowed & ~prior.required).sum(axis=0).max():
-        return prior, None
+def _families(
+    prior: NetworkPrior, scorer: FamilyScorer | None, candidates: int | None, progress: Progress
+) -> tuple[list[Families], dict[str, list[str]] | None]:
+    """The parent sets to sample from and, if they are not all, each variable's candidates."""
+    if scorer is None:
+        if candidates is not None:
+            raise InputError(
+                Option("candidates"),
+                " needs the rows, which ",
+                Option("prior_only", True),
+                " ignores.",
+            )
+        return score_families(prior, None, 0.0, progress), None
+    if candidates is None:
+        with suppress(TooManyFamiliesError):
+            return score_families(prior, scorer, LEFT_OUT, progress), None
+    count = candidates or affordable_candidates(prior)
+    narrow = narrowed(prior, scorer, count, progress)
+    try:
+        families = score_families(narrow, scorer, LEFT_OUT, progress)
+    except TooManyFamiliesError as error:
+        raise InputError(error, " Or lower ", Option("candidates"), ".") from None
+    if np.array_equal(narrow.allowed, prior.allowed):
+        return families, None
     message = (
-        f"These probabilities are an approximation: each variable takes its parents from only "
-        f"{counted(count, 'candidate')}, and every other arc gets probability 0. "
+        "These probabilities are an approximation: each variable takes its parents from only "
+        f"{counted(count, 'candidate')}, and every other arc gets probability 0. To lose less, "
     )
-    warnings.warn(McgesWarning(message, *MORE_CANDIDATES), stacklevel=4)
-    prior, names = narrowed(prior, scorer, count, progress), np.array(prior.nodes, object)
-    return prior, {name: names[prior.allowed[:, at]].tolist() for at, name in enumerate(names)}
+    warnings.warn(McgesWarning(message, "raise ", Option("candidates"), "."), stacklevel=4)
+    names = np.array(prior.nodes, object)
+    return families, {name: names[narrow.allowed[:, at]].tolist() for at, name in enumerate(names)}
 
 
-def _count_levels(prior: NetworkPrior, n_sets: int, temperatures: int | None) -> int:
+def _is_ordered(prior: NetworkPrior) -> bool:
+    """Whether no family constrains another, so that each step is an independent draw."""
+    return not len(prior.statements) and is_acyclic(prior.allowed)
+
+
+def _count_levels(n_nodes: int, n_sets: int, temperatures: int | None) -> int:
+    """Scores vary as the root of the number of nodes, and so must the rungs, for swaps to pass."""
     affordable = min(MAX_TEMPERED_WEIGHTS // n_sets, MAX_TEMPERATURES)
     if temperatures is not None and temperatures > affordable:
         raise InputError(f"With this prior and data, use at most {affordable} temperatures.")
-    return temperatures or min(_default_temperatures(prior), affordable)
-
-
-def _default_temperatures(prior: NetworkPrior) -> int:
-    """Scores vary as the root of the number of nodes, and so must the rungs, for swaps to pass."""
-    if not len(prior.statements) and is_acyclic(prior.allowed):
-        return 1  # each step is an independent draw from the posterior
-    n_nodes = len(prior.nodes)
-    if n_nodes > MANY_NODES:
-        return ANNEALED_LEVELS
-    return min((n_nodes + 1) // 2, round(2.6 * math.sqrt(n_nodes)))
+    return temperatures or min((n_nodes + 1) // 2, round(2.6 * math.sqrt(n_nodes)), affordable)
 
 
 def _scorer(variables: Variables, sample_size: float, prior_only: bool) -> FamilyScorer | None:

@@ -52,12 +52,6 @@ def build_table(families: list[Families], betas: np.ndarray, width: int = CHUNK)
     return ScoreTable(first_chunk, parents, log_weights, log_likelihoods, betas, *tempered)
 
 
-def from_level(table: ScoreTable, level: int) -> ScoreTable:
-    """The table without the levels that are colder than this one."""
-    tempered = ("betas", "weights", "falls", "tails")
-    return table._replace(**{name: getattr(table, name)[level:] for name in tempered})
-
-
 def find_places(table: ScoreTable, node: int, parent_sets: np.ndarray) -> list[int]:
     """The place of each of a node's parent sets, given as uint64[set, word]."""
     first, end = table.first_chunk[node : node + 2] * table.weights.shape[2]

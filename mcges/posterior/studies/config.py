@@ -23,7 +23,6 @@ class Case(Section):
     rows: Count
     steps: Count
     max_parents: Count = 3  # for recovery; the slides' priors bring their own rule
-    temperatures: Count | None = None  # for recovery
 
 
 class StudyConfig(Section):

@@ -1,6 +1,7 @@
 """The study of priors: how much each kind of knowledge brings a chain nearer the true network."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +13,9 @@ from mcges.datasets.known_network import KnownNetwork
 from mcges.posterior.mcmc.chains import Run, Schedule
 from mcges.posterior.networks.dags import Dag, adjacency_of
 from mcges.posterior.networks.exact import exact_probabilities
-from mcges.posterior.networks.families import can_score
+from mcges.posterior.networks.families import TooManyFamiliesError
 from mcges.posterior.networks.knowledge import network_prior
+from mcges.posterior.networks.likelihood import FamilyScorer
 from mcges.posterior.networks.sampling import posterior_of
 from mcges.posterior.programs.sampling import most_visited
 from mcges.posterior.studies.config import Case, StudyConfig
@@ -40,20 +42,22 @@ def measure(
     schedule = Schedule(case.steps, config.runs, seed=config.seed, jobs=jobs)
     for number in config.priors:
         prior = SlidesPrior(number, {node: len(network.parents[node]) for node in nodes})
-        compiled, stated = _listable(prior, nodes)
-        exact = exact_probabilities(network_prior(stated, nodes), scorer)
-        exact_ne = float(np.abs(exact - adjacency_of(truth)).mean())
-        for move in (*MOVES_OF[number], compiled):
-            report = labelled(progress, f"prior {number}, {move}")
-            if move == compiled:
-                run = posterior_of(nodes, scorer, stated, schedule, progress=report).run
-            else:
-                run = posterior_of(nodes, scorer, prior, schedule, 1, move, report).run
+        limit, exact = _exact_ne(prior, nodes, scorer, truth)
+        # By label: the prior as that sampler takes it, the move, and the exact loss.
+        samplers: dict[str, tuple[Any, str | None, float]] = {
+            move: (prior, move, exact if limit is None else np.nan) for move in MOVES_OF[number]
+        }
+        if not np.isnan(exact):
+            label = "compiled" if limit is None else f"compiled, up to {limit} parents"
+            samplers[label] = prior.stated(nodes, limit), None, exact
+        for label, (given, move, exact_ne) in samplers.items():
+            report = labelled(progress, f"prior {number}, {label}")
+            run = posterior_of(nodes, scorer, given, schedule, 1, move, report).run
             if run.partial:
                 raise KeyboardInterrupt
             for at in range(config.runs):
-                record = {"prior": number, "move": move, "run": at + 1} | _losses(run, at, truth)
-                yield record | {"exact NE": exact_ne if move == compiled else np.nan}
+                about = {"prior": number, "move": label, "run": at + 1}
+                yield about | _losses(run, at, truth) | {"exact NE": exact_ne}
 
 
 def labelled(progress: Progress, label: str) -> Progress:
@@ -84,12 +88,15 @@ def _losses(run: Run, chain: int, truth: Dag) -> dict[str, float]:
     return losses
 
 
-def _listable(prior: SlidesPrior, nodes: Sequence[str]) -> tuple[str, dict[str, Any]]:
-    """The label of the compiled sampler's rows, and the prior as settings that it can score."""
-    if can_score(network_prior(prior.stated(nodes), nodes)):
-        return "compiled", prior.stated(nodes)
-    limit = max(prior.true_counts.values())
-    return f"compiled, up to {limit} parents", prior.stated(nodes, limit)
+def _exact_ne(
+    prior: SlidesPrior, nodes: Sequence[str], scorer: FamilyScorer, truth: Dag
+) -> tuple[int | None, float]:
+    """Any limit on parents that it takes to list the prior's sets, and the loss under it."""
+    for limit in (None, max(prior.true_counts.values())):
+        with suppress(TooManyFamiliesError):
+            exact = exact_probabilities(network_prior(prior.stated(nodes, limit), nodes), scorer)
+            return limit, float(np.abs(exact - adjacency_of(truth)).mean())
+    return None, np.nan
 
 
 def _table(found: pd.DataFrame, published: Mapping[Any, Any], losses: Sequence[str]) -> str:

@@ -34,7 +34,7 @@ def measure(
     truth = true_dag(network, nodes)
     scorer = scorer_of_rows(network, nodes, case.rows, config.seed, config.equivalent_sample_size)
     schedule = Schedule(case.steps, config.runs, seed=config.seed, jobs=jobs)
-    posterior = posterior_of(nodes, scorer, prior, schedule, case.temperatures, progress=progress)
+    posterior = posterior_of(nodes, scorer, prior, schedule, progress=progress)
     if posterior.partial:
         raise KeyboardInterrupt
     record: dict[str, Any] = {**prior, "true arcs": len(network.arcs)}
