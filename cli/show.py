@@ -1,6 +1,7 @@
 """`mcges show`: a saved model as text, as a picture, or in another program's format."""
 
 import shlex
+from typing import Any
 
 import click
 
@@ -15,25 +16,53 @@ from .table_options import check_output
     "-o",
     "--output",
     metavar="FILE",
-    help="A model card (.html), a picture (.svg, .png) or an export (.dot, .bif, .xml).",
+    help="A model card (.html), a scorecard (.csv), a picture (.svg, .png) or an export (.sql, "
+    ".onnx, .dot, .bif, .xml).",
+)
+@click.option(
+    "--dialect",
+    metavar="NAME",
+    help="Of the SQL: sqlite, duckdb, postgres, or another of SQLGlot's.  [default: sqlite]",
+)
+@click.option("--table", metavar="NAME", help="The table that the SQL reads.  [default: data]")
+@click.option("--id", multiple=True, metavar="COL", help="Let the SQL copy this column.")
+@click.option(
+    "--points",
+    metavar="SCORE,ODDS,PDO",
+    help="Add whole points to the scorecard. 600,50,20 puts 600 at odds of 50 to 1 against the "
+    "positive class, and 20 more double the odds.",
+)
+@click.option(
+    "--threshold",
+    type=float,
+    metavar="P",
+    help="Let SQL or ONNX predict the positive class where its probability is at least P.",
+)
+@click.option(
+    "--positive",
+    metavar="LABEL",
+    help="The positive class.  [default: as fitted, or the second of two]",
 )
 @click.option("--all", "whole", is_flag=True, help="Cut no list short.")
-def show(model: str, output: str | None, whole: bool) -> None:
+def show(model: str, output: str | None, whole: bool, **options: Any) -> None:
     """Describe, draw or export a model.
 
-    MODEL is a file from `mcges fit`. Without -o, its features, arcs and states are printed. A .bif
-    or .xml (XMLBIF) file holds the network with its tables, for pgmpy, pyAgrum and others.
+    MODEL is a file from `mcges fit`. Without -o, its features, arcs and states are printed. A .sql
+    or .onnx file predicts without mcges. A .bif or .xml (XMLBIF) file holds the network with its
+    tables, for pgmpy, pyAgrum and others.
     """
+    from mcges.api.deployment import check_options
     from mcges.api.inspection import export, show_model
     from mcges.model.file import read_model
 
     if output is None:
+        check_options("", options)
         click.echo(text := show_model(model, whole))
         if not whole:
             say_how_to_see_all(text, model)
     else:
         check_output(output, model)
-        export(read_model(model), output)
+        export(read_model(model), output, **options)
         click.echo(f"Wrote {output}", err=True)
 
 

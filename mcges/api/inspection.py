@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from mcges.api.answers import Answers
+from mcges.api.deployment import DEPLOYED, check_options, deploy
 from mcges.api.fitted import model_and_rows, model_of
 from mcges.api.prediction import read_observed
 from mcges.errors import InputError, Option
@@ -95,7 +96,17 @@ def show_model(model: str | Path, whole: bool = False) -> str:
     return f"{saved.estimator_name}. {saved.model.description.text(whole)}"
 
 
-def export(subject: BaseClassifier | SavedModel | Explanation, path: str | Path) -> None:
+def export(
+    subject: BaseClassifier | SavedModel | Explanation,
+    path: str | Path,
+    *,
+    dialect: str | None = None,
+    table: str | None = None,
+    id: str | Sequence[str] = (),
+    points: str | Sequence[float] | None = None,
+    threshold: float | None = None,
+    positive: object = None,
+) -> None:
     """Write a classifier or an explanation to a file, whose suffix chooses the format.
 
     Parameters
@@ -103,21 +114,42 @@ def export(subject: BaseClassifier | SavedModel | Explanation, path: str | Path)
     subject
         A fitted classifier, or what `explain` returned.
     path
-        .svg or .png for a picture of either. For a classifier also .html (its model card), .dot
-        (Graphviz), or .bif or .xml (the network with its tables, for pgmpy, pyAgrum and others).
+        .svg or .png for a picture of either. For a classifier also .sql (one SELECT), .onnx, .csv
+        (a scorecard), .html (its model card, with a calculator), .dot (Graphviz), or .bif or .xml
+        (the network with its tables, for pgmpy, pyAgrum and others).
+    dialect
+        For SQL: "sqlite" (the default), "duckdb" or "postgres". Any other that SQLGlot knows is
+        translated, and marked as not run.
+    table
+        The table that the SQL reads, by default "data".
+    id
+        Columns that the SQL copies to the front.
+    points
+        Adds whole points to a scorecard. (600, 50, 20) puts 600 points at odds of 50 to 1 against
+        the positive class, and 20 more double those odds.
+    threshold
+        SQL and ONNX predict the positive class where its probability is at least this.
+    positive
+        The class that `points`, `threshold`, a scorecard and a card are about. By default it is
+        the one named when fitting, or else `classes_[1]` of two classes.
     """
     suffix = Path(path).suffix.lower()
+    given = {"dialect": dialect, "table": table, "id": id, "points": points}
+    options = check_options(suffix, {**given, "threshold": threshold, "positive": positive})
     if isinstance(subject, Explanation) or suffix in (".svg", ".png"):
         _draw(subject, path)
     elif suffix in (".html", ".htm"):
         from mcges.report.signoff.pages import card_page  # only a page needs templates
 
-        write_file(path, card_page(card_of(subject, model_of(subject))))
+        write_file(path, card_page(card_of(subject, model_of(subject), positive)))
+    elif suffix in DEPLOYED:
+        deploy(model_of(subject), path, **options)
     elif suffix in EXPORTERS:
         write_file(path, EXPORTERS[suffix](model_of(subject)))
     else:
         raise InputError(
-            f"Cannot export to {path}. End the name in .html, .svg, .png, .dot, .bif or .xml."
+            f"Cannot export to {path}. End the name in .sql, .onnx, .csv, .html, .svg, .png, "
+            ".dot, .bif or .xml."
         )
 
 

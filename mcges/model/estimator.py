@@ -1,6 +1,7 @@
 """What all the classifiers share. A subclass learns a model; prediction is written once, here."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self, SupportsIndex
 
@@ -16,6 +17,7 @@ from mcges.graph.equivalence import complete
 from mcges.model.base import Model
 from mcges.model.costs import as_cost_matrix
 from mcges.model.file import model_from_record, model_record, save_model
+from mcges.model.one_case import CasePredictor
 from mcges.model.training import summarise_training
 from mcges.parameters import LIST, NONE, CheckedParameters, instance, number, one_of
 from mcges.presets import learner_class, learner_of, model_class, unpickled
@@ -108,6 +110,17 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
         log_posterior = self.predict_log_proba(X)
         return self.classes_[self.model_.decide(log_posterior)]
 
+    def predict_one(self, case: Mapping[Any, Any]) -> dict[Any, float]:
+        """Each class's probability for one case, far sooner than `predict_proba` gives it.
+
+        `case` has each feature's value under its name. None is a missing cell. A feature that is
+        left out was not observed, and is summed out.
+        """
+        predictor = vars(self).get("_predictor")
+        if predictor is None or predictor.model is not self.model_:
+            predictor = self._predictor = CasePredictor(self._fitted_model)
+        return predictor.predict(case)
+
     def as_fitted_frame(self, X: Any) -> pd.DataFrame:
         """X as a DataFrame, if it has the columns that were fitted."""
         return as_fitted_frame(self, X, self._fitted_model.columns)
@@ -159,6 +172,7 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
         if learner is None or type(self) is not learner_class(learner):
             return super().__reduce_ex__(protocol)
         state = dict(BaseEstimator.__getstate__(self))
+        state.pop("_predictor", None)
         if type(state.get("model_")) is model_class(learner):
             state["model_record"] = model_record(state.pop("model_"), learner)
         return unpickled, (learner,), state

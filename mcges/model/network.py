@@ -52,6 +52,10 @@ class Network(Model):
         with_class = (family for family in self.families if node in (family.child, *family.parents))
         return [lookup for family in with_class for lookup in family.lookups]
 
+    def potentials(self) -> list[Lookup]:
+        """Tables whose sum is log P(c, x), up to a constant: all that summing out needs."""
+        return [lookup for family in self.families for lookup in family.lookups]
+
     def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
         return [_share(term, favoured, rival) for term in self.terms(codes) if len(term.log_probs)]
 

@@ -49,7 +49,7 @@ def _add_shared(
     parts: np.ndarray,
 ) -> None:
     """`hidden` says which of the table's features are unseen in each row, if any are."""
-    by_state = zip(lookup.features, _own_effects(lookup, frequencies), strict=True)
+    by_state = zip(lookup.features, own_effects(lookup, frequencies), strict=True)
     own = [effects.take(codes[feature], axis=0) for feature, effects in by_state]
     interaction = (lookup.at(codes) - sum(own)) / len(own)
     if hidden is not None:
@@ -60,7 +60,7 @@ def _add_shared(
         parts[feature] += effects + interaction
 
 
-def _own_effects(lookup: Lookup, frequencies: Sequence[np.ndarray]) -> list[np.ndarray]:
+def own_effects(lookup: Lookup, frequencies: Sequence[np.ndarray]) -> list[np.ndarray]:
     """For each of the table's features, [state, class]: the mean with that state, less the mean."""
     shares = lookup.position_shares(frequencies)
     if lookup.cells is None:

@@ -45,6 +45,17 @@ class Background:
         shape = [table.shape[nodes.index(node)] if node in nodes else 1 for node in family]
         return table.transpose(*order, -1).reshape(*shape, -1).take(self.bands[child], axis=-2)
 
+    def centred(self, lookup: Lookup) -> np.ndarray:
+        return lookup.values - lookup.values @ self.class_shares[:, None]
+
+    def potentials(self, lookups: Sequence[Lookup]) -> list[Lookup]:
+        """The scores and log g, as tables."""
+        tables = [Lookup(each.features, self.centred(each), each.groups) for each in lookups]
+        tables += [Lookup((node,), single[:, None]) for node, single in enumerate(self.singles)]
+        for arc, link in self.links.items():
+            tables.append(Lookup(arc, link[..., None], tuple(self.bands[node] for node in arc)))
+        return tables
+
     def log_tables(self, lookups: Sequence[Lookup]) -> tuple[list[np.ndarray], np.ndarray]:
         """log P(child | parents, class) for each feature, and log P(class).
 
@@ -56,7 +67,7 @@ class Background:
         for arc, link in self.links.items():
             tables[arc[1]] = tables[arc[1]] + self.spread(link[..., None], arc)
         for lookup in lookups:
-            scores = lookup.values - lookup.values @ self.class_shares[:, None]
+            scores = self.centred(lookup)
             if not lookup.features:
                 of_class += scores
                 continue

@@ -39,6 +39,10 @@ class DiscriminativeNetwork(Network):
         """The intercept, each used feature's own effect, and the interactions."""
         return self._lookups
 
+    def potentials(self) -> list[Lookup]:
+        """Far smaller than the families, into which they are multiplied."""
+        return self.background.potentials(self._lookups)
+
     def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
         """By feature: a family would mix in the arcs that only describe the features."""
         terms = [lookup.features for lookup in self._lookups]

@@ -10,6 +10,7 @@ from mcges.assessment.quality import FEW_OF_A_CLASS, FEW_ROWS, Quality
 from mcges.report.pages.templating import templates
 from mcges.report.signoff import findings, plots
 from mcges.report.signoff.bins import unit_of
+from mcges.report.signoff.calculator import calculator_of
 from mcges.report.signoff.card import MOST_CLASSES, Card
 from mcges.report.signoff.card_findings import card_findings, thin_evidence
 from mcges.report.signoff.evaluation import ModelEvaluation
@@ -21,6 +22,7 @@ CARD_SECTIONS = [
     ("importance", "What it relies on"),
     ("effects", "Each feature's effect"),
     ("interactions", "Features in combination"),
+    ("calculator", "Try a case"),
     ("network", "The network"),
     ("constraints", "Constraints"),
 ]
@@ -96,6 +98,7 @@ def _page(
             kind=kind,
             lede=lede,
             findings=headlines,
+            calculator=calculator_of(card),
             sections=sections,
             terms=findings.TERMS,
             few_rows=FEW_ROWS,

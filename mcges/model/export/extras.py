@@ -1,0 +1,15 @@
+"""The libraries that only some exports need."""
+
+from importlib import import_module
+from typing import Any
+
+from mcges.errors import InputError
+
+
+def imported(library: str, extra: str, purpose: str) -> Any:
+    try:
+        return import_module(library)
+    except ImportError as error:
+        raise InputError(
+            f"{purpose} needs mcges's extra {extra!r}. To get it: pip install {library}"
+        ) from error

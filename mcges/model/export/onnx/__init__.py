@@ -1,0 +1,1 @@
+"""A model as an ONNX graph. `graph.py` builds one, `inputs.py` reads cells, `model.py` scores."""

@@ -1,0 +1,134 @@
+"""What the card's calculator is given: the model's tables, and the fields of its form.
+
+templates/signoff/inference.js does with them what model/terms.py and model/parts.py do here.
+"""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from mcges.counts.smoothing import TIE_TOLERANCE
+from mcges.model.base import Model
+from mcges.model.explain.contributions import LEAST_REASON
+from mcges.model.export.decision import Decision
+from mcges.model.export.sums import common_bands, groups_of
+from mcges.model.lookup import Lookup
+from mcges.model.network import Network
+from mcges.model.parts import own_effects
+from mcges.model.terms import MAX_JOINT_STATES
+from mcges.report.signoff.bins import state_labels
+from mcges.report.signoff.card import Card
+
+MOST_NUMBERS = 200_000  # about 4 MB of the page
+MOST_TABLES = 5_000
+
+
+@dataclass(frozen=True)
+class Calculator:
+    """Without `data`, `refusal` says why the page has none."""
+
+    data: dict[str, Any] | None = None
+    refusal: str = ""
+
+    @property
+    def script(self) -> str:
+        return _script()
+
+    @property
+    def digest(self) -> str:
+        """By which the page's policy allows this script, and no other."""
+        return base64.b64encode(hashlib.sha256(_script().encode()).digest()).decode()
+
+
+def calculator_of(card: Card) -> Calculator:
+    model = card.model
+    if not (networks := model.networks()):
+        return Calculator(refusal=f"it needs a sum of tables, and {model.why_no_network}")
+    potentials = [network.potentials() for _, network in networks]
+    terms = networks[0][1].lookups() if len(networks) == 1 else []
+    tables = list(dict.fromkeys(table for some in (terms, *potentials) for table in some))
+    n_numbers = sum(t.values.size + (0 if t.cells is None else t.cells.size) for t in tables)
+    if n_numbers > MOST_NUMBERS or sum(map(len, potentials)) > MOST_TABLES:
+        return Calculator(refusal="the model's tables are too large for a page")
+    numbers = {table: at for at, table in enumerate(tables)}
+    children = {t: f.child for _, network in networks for f in network.families for t in f.lookups}
+    frequencies, decision = model.frequencies(), Decision(card.positive)
+    return Calculator(
+        {
+            "classes": model.schema.labels,
+            "positive": card.positive,
+            "merits": decision.merits(model).tolist(),
+            "rule": decision.in_words(model),
+            "features": _features(model, tables),
+            "fields": [model.schema.nodes[name] for name in card.features],
+            "tables": [_table(table, children.get(table), model) for table in tables],
+            "networks": [
+                {"weight": weight, "tables": [numbers[table] for table in own]}
+                for (weight, _), own in zip(networks, potentials, strict=True)
+            ],
+            "terms": [
+                {
+                    "table": numbers[term],
+                    "effects": [e.tolist() for e in own_effects(term, frequencies)]
+                    if len(term.features) > 1
+                    else [],
+                }
+                for term in terms
+            ],
+            "families": _families(networks[0][1]) if terms else [],
+            "limits": {"tie": TIE_TOLERANCE, "reason": LEAST_REASON, "states": MAX_JOINT_STATES},
+        }
+    )
+
+
+def _features(model: Model, tables: Sequence[Lookup]) -> list[dict[str, Any]]:
+    effects = model.training and model.training.effects
+    centres = effects.centres if effects else np.zeros((len(model.columns), len(model.classes)))
+    joint = [table for table in tables if len(table.features) > 1]
+    return [
+        {
+            "name": column.name,
+            "states": state_labels(column),
+            "cuts": column.cuts,
+            "special": column.special,
+            "marks": [mark for mark in column.notation.missing_numbers if np.isfinite(mark)],
+            "hasMissing": column.has_missing,
+            "unit": column.notation.unit,
+            "bands": common_bands(node, joint, column.n_states).tolist(),
+            "centre": centres[node].tolist(),
+        }
+        for node, column in enumerate(model.columns)
+    ]
+
+
+def _table(table: Lookup, child: int | None, model: Model) -> dict[str, Any]:
+    """`child` is known if the table is part of a family, and so sums to one over that feature."""
+    sizes = model.schema.sizes
+    return {
+        "features": [int(node) for node in table.features],
+        "child": None if child is None else int(child),
+        "groups": table.groups and [groups_of(table, x, sizes[x]).tolist() for x in table.features],
+        "shape": table.values.shape[:-1],
+        "cells": None if table.cells is None else table.cells.T.tolist(),
+        "values": table.values.reshape(-1, table.values.shape[-1]).tolist(),
+    }
+
+
+def _families(network: Network) -> list[list[int]]:
+    """The features of each."""
+    class_node = network.schema.class_node
+    return [[int(x) for x in (*f.parents, f.child) if x != class_node] for f in network.families]
+
+
+@cache
+def _script() -> str:
+    folder = files("mcges.report") / "templates" / "signoff"
+    return "\n".join(
+        (folder / name).read_text("utf-8") for name in ("inference.js", "calculator.js")
+    )

@@ -1,0 +1,96 @@
+"""The scorecard is read back as a person would read it: find each row's lines, and add them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, softmax
+
+from mcges import InputError, NaiveBayes, export
+from tests.model.random_models import METHODS, SEEDS, random_model
+
+
+def written(classifier, folder, **options):
+    export(classifier, folder / "card.csv", **options)
+    card = pd.read_csv(folder / "card.csv", dtype=str, keep_default_na=False)
+    return card.astype({name: float for name in ("log_odds", "points") if name in card})
+
+
+def holds(value, cells, special):
+    """Which cells a line's value stands for."""
+    found = np.zeros(len(cells), bool)
+    for part in re.sub("^'=", "=", value).split(" | "):
+        if part == "(missing)":
+            found |= cells.isna()
+        elif cells.dtype.kind != "f":
+            found |= cells == part
+        elif ends := re.fullmatch(r"\((.*), (.*)]|<= (.*)|> (.*)|any number", part):
+            low, high = float(ends[1] or ends[4] or "-inf"), float(ends[2] or ends[3] or "inf")
+            found |= (low < cells) & (cells <= high) & ~cells.isin(special)
+        else:
+            found |= cells == float(part)
+    return np.asarray(found)
+
+
+def totals(card, classifier, rows, column):
+    special = {each.name: each.special for each in classifier.model_.columns}
+    endings = [name.removeprefix("feature") for name in card if name.startswith("feature")]
+    pairs = {
+        (line[f"feature{e}"], line[f"value{e}"])
+        for _, line in card[card["feature"] != "(base)"].iterrows()
+        for e in endings
+    }
+    matches = {
+        (name, value): holds(value, rows[name], special[name]) for name, value in pairs if name
+    }
+    sums = {label: np.zeros(len(rows)) for label in classifier.classes_}
+    for line in card.to_dict("records"):
+        tests = [matches.get((line[f"feature{e}"], line[f"value{e}"]), True) for e in endings]
+        sums[line["class"]] += line[column] * np.prod(np.broadcast_arrays(*tests), axis=0)
+    return np.column_stack(list(sums.values()))
+
+
+@pytest.mark.parametrize("seed", [seed for seed in SEEDS if METHODS[seed] != "AODE"])
+def test_a_rows_lines_add_up_to_its_log_odds(seed, tmp_path):
+    classifier, rows = random_model(seed)
+    found = softmax(totals(written(classifier, tmp_path), classifier, rows, "log_odds"), axis=1)
+    np.testing.assert_allclose(found, classifier.predict_proba(rows), 0, 1e-9)
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_points_are_on_the_scale_and_within_the_stated_error(positive, tmp_path):
+    classifier, rows = random_model(0)
+    card = written(
+        classifier, tmp_path, points=(600, 50, 20), positive=classifier.classes_[positive]
+    )
+    assert not (card["points"] % 1).any()
+    score = totals(card, classifier, rows, "points")[:, positive]
+    chance = expit(-np.log(50 * 2 ** ((score - 600) / 20)))
+    error = np.abs(chance - classifier.predict_proba(rows)[:, positive]).max()
+    stated = float(re.search(r"at most ([\d.]+),", card["note"][0])[1])
+    assert stated / 20 < error <= stated
+
+
+def test_each_value_has_its_rows_and_event_rate_and_no_formula(tmp_path):
+    X = pd.DataFrame({"=job": ["@a"] * 4 + ["b"] * 5 + [None]})
+    card = written(NaiveBayes().fit(X, list("ynnnyyyyny")), tmp_path)
+    assert card[["feature", "value", "class", "rows", "event_rate"]].to_numpy().tolist() == [
+        ["(base)", "", "y", "10", "0.6"],
+        ["'=job", "'@a", "y", "4", "0.25"],
+        ["'=job", "b", "y", "5", "0.8"],
+        ["'=job", "(missing)", "y", "1", "1"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("seed", "points", "message"),
+    [
+        (6, None, "average of several.*method='MGD'"),
+        (1, (600, 50, 20), "need two classes"),
+        *((0, bad, "as in 600,50,20") for bad in ["600,50", "600,0,20", "a,b,c", "nan,1,1", 600]),
+    ],
+)
+def test_refusals(seed, points, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        written(random_model(seed)[0], tmp_path, points=points)
