@@ -13,6 +13,7 @@ validation:
   anchors: warn
 not_in_nav: |
   /benchmarks/
+  /docs/tutorials/loans.md
   /data/
   /results/
 nav:
@@ -23,6 +24,7 @@ nav:
   - Guides:
       - docs/guides/installing.md
       - Your own table: docs/guides/your-table.md
+      - Evaluating a model: docs/guides/evaluating.md
       - Explaining a model: docs/guides/explaining.md
       - docs/guides/reasons.md
       - Asking about a case: docs/guides/querying.md

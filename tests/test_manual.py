@@ -50,7 +50,8 @@ def run_console(block):
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_examples_are_true(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copy(ROOT / "data/crx.csv", tmp_path)
+    for table in (ROOT / "data/crx.csv", *ROOT.glob("docs/tutorials/*.csv")):
+        shutil.copy(table, tmp_path)
     names = {"__name__": "example"}
     for language, block in BLOCK.findall(PAGES[page]):
         if language == "python":

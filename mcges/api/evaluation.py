@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from sklearn.base import BaseEstimator
 
+ROWS_AT_ONCE = 50_000  # few enough to stay in the processor's cache
+
 
 def evaluate(
     classifier: BaseEstimator,
@@ -85,7 +87,10 @@ def evaluate(
     for name, cells in (("by", groups), ("weights", given_weights)):
         if cells is not None:
             _check_length(cells, len(frame), Option(name))
-    trial.add(frame, _truth(labels, model.classes), _weights(given_weights))
+    truth, row_weights = _truth(labels, model.classes), _weights(given_weights)
+    for start in range(0, len(frame), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        trial.add(frame.iloc[rows], truth[rows], None if row_weights is None else row_weights[rows])
     return _written(trial.result(None, groups), out)
 
 

@@ -16,6 +16,8 @@ from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.sheet import Batch, Cells, Sheet
 from mcges.wording import counted
 
+ISO_DATE = r"\d{4}-\d\d-\d\d([T ][\d:.]+)?"
+
 
 @dataclass
 class OutcomeReader:
@@ -50,12 +52,16 @@ class OutcomeReader:
             self._groups.append(pd.Categorical.from_codes(cells.codes, values))
 
     def groups(self) -> pd.Series:
-        """Numbers if each value is one, as it would be written; else text."""
+        """Numbers or dates if each value is plainly one; else text."""
         cells = pd.Series(union_categoricals(self._groups), name=self.by)
+        if cells.cat.categories.astype(str).str.fullmatch(ISO_DATE).all():
+            dates = pd.to_datetime(cells.cat.categories, format="ISO8601", errors="coerce")
+            if len(dates) and dates.notna().all():
+                return pd.Series(dates.take(cells.cat.codes, fill_value=pd.NaT), name=self.by)
         numbers = [_plain_number(text) for text in cells.cat.categories]
         if None in numbers:
             return cells
-        return pd.Series(np.append(numbers, np.nan)[cells.cat.codes], name=self.by)
+        return pd.Series(np.array([*numbers, np.nan], float)[cells.cat.codes], name=self.by)
 
     def warn_of_unlabelled(self) -> None:
         if count := sum(int((truth == UNSEEN).sum()) for truth in self.truth):

@@ -11,6 +11,7 @@ from mcges.wording import counted, listed, shown, text_table
 
 LISTED = 6
 COLUMNS_SHOWN = 60
+VALUES_WIDTH = 52
 _UNITS = {DATE: "dates, in seconds since 1970", DURATION: "in seconds", PERCENT: "100% is 1"}
 
 
@@ -52,7 +53,7 @@ def _row(reading: ColumnReading, frame: pd.DataFrame) -> tuple[str, ...]:
     if reading.kind == "numeric":
         values = f"{cells.min():.10g} to {cells.max():.10g}"
     else:
-        values = _names(cells.cat.categories)
+        values = _fitting(cells.cat.categories)
     missing = cells.isna().sum()
     return shown(reading.name), _kind(reading), f"{missing:,}" if missing else "", values
 
@@ -61,6 +62,12 @@ def _kind(reading: ColumnReading) -> str:
     unit = reading.notation.unit
     note = _UNITS.get(unit, shown(unit)) or reading.note
     return f"{reading.kind} ({note})" if note else reading.kind
+
+
+def _fitting(values: Sequence[object]) -> str:
+    """Fewer long values than short ones, so that a line does not wrap."""
+    texts = (_names(values, most) for most in range(LISTED, 0, -1))
+    return next((text for text in texts if len(text) <= VALUES_WIDTH), _names(values, 1))
 
 
 def _names(names: Iterable[object], most: int = LISTED) -> str:

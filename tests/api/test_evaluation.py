@@ -1,5 +1,6 @@
 """`evaluate`, from Python and as a command."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mcges import InputError, McgesWarning, NaiveBayes, evaluate, load_dataset, load_model
+from mcges.api import evaluation
 from mcges.cli.main import main
 from mcges.tables.files import sheet
 from tests.assessment.made_up import loans
@@ -65,6 +67,7 @@ def test_measures_are_scikit_learns_for_all_rows_and_for_each_group(fitted):
 
 def test_the_command_writes_what_python_finds_however_the_file_is_saved(fitted, run, monkeypatch):
     monkeypatch.setattr(sheet, "batch_rows", lambda width: 100)
+    monkeypatch.setattr(evaluation, "ROWS_AT_ONCE", 250)
     table = held_out().assign(w=np.arange(600) / 8, branch=np.arange(600) % 3)
     X, y = table.drop(columns="status"), table["status"]
     expected = evaluate(fitted, X, y, positive="bad", by="branch", weights="w")
@@ -144,6 +147,14 @@ def test_a_measurement_is_divided_into_fifths_and_a_group_called_all_is_renamed(
     assert groups["rows"].iloc[1:].sum() == 600
     by = pd.Series(["all", "some"] * 300, name="kind")
     assert evaluate(fitted, X, y, by=by).groups["group"].tolist() == ["all", "kind=all", "some"]
+
+
+def test_dates_are_divided_into_five_periods_unless_they_are_few(run):
+    days = pd.Series(pd.date_range("2024-01-01", periods=600)).mask(lambda day: day.index == 0)
+    printed = run(held_out().assign(issued=days), "--by", "issued").stdout
+    assert all(group in printed for group in ("up to 2024-04-30", "over 2025-04-24", "(missing)"))
+    printed = run(held_out().assign(issued=["2024-01-01", "2024-02-01"] * 300), "--by", "issued")
+    assert re.search(r"^2024-02-01 +300 ", printed.stdout, re.MULTILINE)
 
 
 def test_several_classes_and_a_pipeline():

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import KFold
 
-from mcges import InputError, MCGESClassifier, load_dataset, load_model
+from mcges import InputError, MCGESClassifier, McgesWarning, evaluate, load_dataset, load_model
 from mcges.presets import build_preset
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -34,6 +34,18 @@ def test_a_file_of_format_1_still_opens(kind):
     model = load_model(SAMPLES / f"model-v1-{kind}.json")
     probabilities = model.predict_proba(CRX.features[model.feature_names_in_][: len(expected)])
     np.testing.assert_allclose(probabilities[:, 0], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["network", "discriminative", "pool"])
+def test_a_file_of_format_2_still_opens_with_its_training_summary(kind):
+    expected = pd.read_csv(SAMPLES / "model-v2-probabilities.csv")[kind]
+    model = load_model(SAMPLES / f"model-v2-{kind}.json")
+    X, y = CRX.features[model.feature_names_in_], CRX.labels
+    np.testing.assert_allclose(model.predict_proba(X[: len(expected)])[:, 0], expected, atol=1e-12)
+    assert model.model_.training.validation.positive == "+"
+    with pytest.warns(McgesWarning, match="was trained on these rows"):
+        found = evaluate(model, X, y)
+    assert (found.positive, found.drift["psi"].max()) == ("+", pytest.approx(0, abs=1e-3))
 
 
 def test_a_parameter_that_was_code_must_be_given_again_to_refit(tmp_path):

@@ -10,7 +10,7 @@ import numpy as np
 from mcges.assessment.calibration import QuantileCalibration
 from mcges.assessment.intervals import Interval
 from mcges.assessment.measures import MEASURES
-from mcges.assessment.quality import Quality
+from mcges.assessment.quality import FEW_ROWS, Quality
 from mcges.formats import amount, percent, short
 from mcges.wording import counted, listed, shown, text_table
 
@@ -49,7 +49,7 @@ def findings_of(found: "ModelEvaluation") -> list[Finding]:
 
 def overlap_message(share: float) -> str:
     if share >= 0.95:
-        return "These are the rows that the model was trained on."
+        return "The model was trained on these rows."
     return f"About {percent(share)} of these rows are among those that the model was trained on."
 
 
@@ -97,7 +97,7 @@ def _group_table(found: "ModelEvaluation") -> str:
     ]
     lines = [text_table([shown(found.by), "rows", *(TERMS[n][0] for n in names)], rows, "lr")]
     if any(quality.is_small for quality in groups.values()):
-        lines.append("* A small group, whose figures are uncertain.")
+        lines.append("* A small group, or one with few rows of a class. Its figures are uncertain.")
     if left := len(found.subgroups) - len(groups):
         lines.append(
             f"Not shown: {counted(left, 'smaller group')}. The report's measures.csv has all."
@@ -114,7 +114,8 @@ def _limits(figure: Interval) -> str:
 
 
 def _range(figure: Interval) -> str:
-    return f"{percent(figure.low)} to {percent(figure.high)}"
+    low, high = percent(figure.low), percent(figure.high)
+    return "the same" if low == high else f"{low} to {high}"
 
 
 def _cautions(found: "ModelEvaluation") -> Iterator[Finding]:
@@ -143,7 +144,7 @@ def _alarms(found: "ModelEvaluation") -> Iterator[Finding]:
         f"{_range(recall)}.{rule_text}",
     )
     if not alarms:
-        detail = "A lower threshold would raise some."
+        detail = "A lower threshold would raise some alarms."
         yield Finding("thresholds", f"It never predicts {label}.", detail, True)
         return
     yield Finding(
@@ -201,7 +202,7 @@ def _cheaper_threshold(found: "ModelEvaluation", cost: Interval) -> Iterator[Fin
 
 def _ranking(found: "ModelEvaluation") -> Finding:
     auc = found.overall.measures["auc"]
-    row = "A row of a class" if found.positive is None else f"A {quoted(found.positive)} row"
+    row = "A row of a class" if found.positive is None else f"A row of {quoted(found.positive)}"
     detail = (
         f"{row} outscores a row of another class {percent(auc.value)} of the time (AUC), "
         "where guessing gives 50%."
@@ -324,7 +325,10 @@ def _drift(found: "ModelEvaluation") -> Iterator[Finding]:
         yield Finding("drift", score, detail, not found.model.holds_training_rows)
     elif movement.overlap < 0.95:
         detail = "Neither the score nor any feature that the model uses has clearly shifted."
-        yield Finding("drift", "These rows resemble the training rows.", detail)
+        headline = "These rows resemble the training rows."
+        if found.overall.rows < FEW_ROWS:
+            headline = "No drift is evident, but so few rows could show only a large one."
+        yield Finding("drift", headline, detail)
 
 
 def _unseen(found: "ModelEvaluation") -> Iterator[Finding]:

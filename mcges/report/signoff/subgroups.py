@@ -7,12 +7,14 @@ from mcges.assessment.quality import Quality
 from mcges.errors import InputError, Option
 from mcges.report.signoff.bins import interval_labels
 from mcges.report.signoff.evaluation import ALL
-from mcges.tables.encoding.column import MISSING_NAME, Column, factorize
+from mcges.tables.columns.notation import Notation
+from mcges.tables.encoding.column import MISSING_NAME, Column, as_numbers, factorize, time_unit
 
 MOST_GROUPS = 1_000
 MOST_CODES = 50  # a column with more distinct numbers than this measures something
 MOST_STEPS = 10  # and so does a numeric feature with more than this
 BANDS = 5
+MIDNIGHT = " 00:00:00"
 
 
 def subgroups_of(overall: Quality, cells: pd.Series, feature: Column | None) -> dict[str, Quality]:
@@ -35,8 +37,9 @@ def subgroups_of(overall: Quality, cells: pd.Series, feature: Column | None) -> 
 
 def _groups(cells: pd.Series, feature: Column | None) -> tuple[np.ndarray, list[str]]:
     most_numbers = MOST_CODES if feature is None else MOST_STEPS
-    if cells.dtype.kind in "iuf" and cells.nunique() > most_numbers:
-        numbers = cells.to_numpy(float, na_value=np.nan)
+    if cells.dtype.kind in "iufM" and cells.nunique() > most_numbers:
+        numbers = as_numbers(cells)
+        feature = feature or Column("", notation=Notation(unit=time_unit(cells)))
         cuts = np.unique(np.nanquantile(numbers, np.arange(1, BANDS) / BANDS, method="lower"))
         positions = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers))
         return positions, interval_labels(cuts, feature)
@@ -50,4 +53,6 @@ def _groups(cells: pd.Series, feature: Column | None) -> tuple[np.ndarray, list[
     order = sorted(range(len(values)), key=lambda at: (isinstance(values[at], str), values[at]))
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
         order.sort()
-    return np.append(np.argsort(order), -1)[positions], [str(values[at]) for at in order]
+    return np.append(np.argsort(order), -1)[positions], [
+        str(values[at]).removesuffix(MIDNIGHT) for at in order
+    ]
