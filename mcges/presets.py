@@ -44,14 +44,13 @@ LEARNERS = {
     "mcges": Learner(
         "MCGESClassifier",
         _MC_GES,
-        summary="The paper's search (MC-GES) among equivalent networks, which keeps the changes"
-        " that most improve held-out accuracy",
+        summary="Greedy equivalence search (MC-GES) for the most accurate network",
     ),
     "hill_climb": Learner(
         "HillClimbKDB",
         {f"DB_HC^{k}": {"max_parents": k} for k in (1, 2)},
-        summary="Hill climbing from naive Bayes, which adds the arc that most improves held-out"
-        " accuracy",
+        summary="Hill climbing from naive Bayes, which keeps adding the arc that most improves "
+        "accuracy",
     ),
     "chow_liu": Learner(
         "ChowLiuTAN",
@@ -79,8 +78,8 @@ LEARNERS = {
     "plus": Learner(
         "MCPlusClassifier",
         {"MG+": {}},
-        summary="One network from the paper's search, with smoothed tables and a fitted weight "
-        "for each",
+        summary="One network from a greedy equivalence search, with smoothed tables and a fitted "
+        "weight for each",
     ),
     "ensemble": Learner(
         "MCEnsembleClassifier",
@@ -93,7 +92,8 @@ LEARNERS = {
         {"MGD": {}},
         "beyond.discriminative.model.DiscriminativeNetwork",
         summary="One network whose tables are fitted together to predict the class, with a smooth "
-        "effect for each feature and a few interactions",
+        "effect for each feature and a few interactions. Its other arcs only describe how the "
+        "features go together",
     ),
     "posterior_network": Learner(
         "PosteriorNetworkClassifier",

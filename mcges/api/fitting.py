@@ -8,6 +8,9 @@ from typing import Any
 from mcges.api.experiments import cross_validate
 from mcges.api.knowledge import Knowledge, default_method, preset_name, share_out, takes
 from mcges.errors import InputError, Option
+from mcges.experiment.config.schema import Evaluation
+from mcges.experiment.execution.checks import check_dataset
+from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.folds import most_folds
 from mcges.experiment.results.run_results import RunResults
 from mcges.model.base import Model
@@ -15,13 +18,15 @@ from mcges.model.estimator import BaseClassifier
 from mcges.model.file import save_model
 from mcges.presets import COMPARED, build_preset
 from mcges.progress import Progress, no_progress
+from mcges.report.findings.cautions import missed_rows
 from mcges.report.one_table import describe_results, validation_of
+from mcges.report.statistics.analysis import Analysis
 from mcges.tables.encoding.classes import with_positive
 from mcges.tables.files.opening import Source
 from mcges.tables.labelled import LabelledTable
 from mcges.tables.loading import load_table
 from mcges.tables.summary import describe_table
-from mcges.wording import counted, listed
+from mcges.wording import counted, listed, printable
 
 DEFAULT_FOLDS = 10
 NAMES_SHOWN = 15
@@ -78,6 +83,8 @@ def fit_file(
     params = (knowledge or Knowledge()).params_for(table)
     method = method or default_method(params)
     classifier = _build(method, params, seed, jobs)
+    if folds and table.times is not None:  # so that a first period of one class is refused now
+        check_dataset(Dataset.deal(table, Evaluation(folds=folds)), [])
     tell(describe_table(table))
     _fit(classifier, table.without_test_rows(), progress)
     if output is not None:
@@ -145,6 +152,8 @@ def compare_methods(
         progress=progress,
     )
     tell(f"\n{describe_results(results)}")
+    if missed := missed_rows(Analysis(results)):
+        tell(printable(missed.headline))
     return results
 
 

@@ -26,6 +26,10 @@ class Measure:
         """Times this, more is better."""
         return 1 if self.higher_is_better else -1
 
+    @property
+    def with_article(self) -> str:
+        return f"{'an' if self.title[0] in 'aA' else 'a'} {self.title}"
+
 
 def accuracy(given: Predictions) -> float:
     return given.mean(given.predicted == given.truth)

@@ -22,12 +22,8 @@ HEADERS = {
     "recall": "recall",
     "precision": "precision",
 }
-BY_FOLD = (
-    "accuracy",
-    "log_loss",
-    "brier",
-    "auc",
-)  # the rest are over all folds' rows, unless chosen
+# The rest are taken over all the folds' rows together, unless one is the run's measure.
+BY_FOLD = ("accuracy", "log_loss", "brier", "auc")
 
 Figures = dict[str, float | None]
 

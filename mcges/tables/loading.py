@@ -134,8 +134,11 @@ def load_table(
         header=header,
         skip_rows=skip_rows,
     )
-    if time is not None and test is not None:
-        raise InputError(Option("time"), " and ", Option("test"), " both split the rows. Keep one.")
+    for other, value in {"test": test, "groups": groups}.items():
+        if time is not None and value is not None:
+            raise InputError(
+                Option("time"), " and ", Option(other), " both split the rows. Keep one."
+            )
     table = _labelled(source, target, groups, time, regression, choices, file_options, progress)
     if test is not None:
         table = _with_test_file(table, source, test, choices, file_options, progress)

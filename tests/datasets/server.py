@@ -1,5 +1,6 @@
-"""A stand-in for UCI's site on loopback, which can misbehave on request."""
+"""A stand-in for UCI's site and OpenML's on loopback, which can misbehave on request."""
 
+import hashlib
 import io
 import json
 import threading
@@ -55,6 +56,43 @@ class Site(ThreadingHTTPServer):
         self.files[f"/api/dataset?id={uci_id}"] = reply.encode()
         self.files[f"/static/public/{uci_id}/data.csv"] = frame.to_csv(index=False).encode()
 
+    def serve_openml(self, openml_id, arff, target="class", ids=()):
+        """Answer as OpenML's API does, for an ARFF text whose names have no spaces."""
+        attributes = [line.split()[1:3] for line in arff.splitlines() if line.startswith("@attr")]
+        file = f"/data/v1/download/{openml_id}"
+        description = {
+            "id": str(openml_id),
+            "name": "a-set",
+            "version": "1",
+            "description": "",
+            "status": "active",
+            "format": "ARFF",
+            "file_id": str(openml_id),
+            "url": self.url + file,
+            "md5_checksum": hashlib.md5(arff.encode()).hexdigest(),
+            "default_target_attribute": target,
+        }
+        features = [
+            {
+                "index": str(index),
+                "name": name,
+                "data_type": "nominal" if kind.startswith("{") else kind,
+                "is_target": str(name == target).lower(),
+                "is_ignore": "false",
+                "is_row_identifier": str(name in ids).lower(),
+                "number_of_missing_values": "0",
+            }
+            for index, (name, kind) in enumerate(attributes)
+        ]
+        replies = {
+            "": {"data_set_description": description},
+            "features/": {"data_features": {"feature": features}},
+            "qualities/": {"data_qualities": {"quality": []}},
+        }
+        for part, reply in replies.items():
+            self.files[f"/api/v1/json/data/{part}{openml_id}"] = json.dumps(reply).encode()
+        self.files[file] = arff.encode()
+
     def serve_archive(self, name, frame):
         """Lay the cells out as UCI's own files do."""
         record = find(name).uci
@@ -80,7 +118,9 @@ class Handler(BaseHTTPRequestHandler):
         site = self.server
         site.requests.append(self.path)
         fault = site.faults.pop(0) if site.faults and site.faulty in self.path else None
-        body = site.files.get(self.path, NOT_FOUND if self.path.startswith("/api") else None)
+        body = site.files.get(
+            self.path, NOT_FOUND if self.path.startswith("/api/dataset") else None
+        )
         with suppress(ConnectionError):
             if fault == "hang":
                 site.closing.wait()
@@ -111,6 +151,7 @@ def fake_uci(monkeypatch, folder):
     """Yield an empty `Site`, with downloads sent to it and cached in `folder`/cache."""
     with Site() as site:
         monkeypatch.setenv("MCGES_UCI_URL", site.url)
+        monkeypatch.setenv("MCGES_OPENML_URL", site.url)
         monkeypatch.setenv("MCGES_CACHE", str(folder / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(transport, "FIRST_PAUSE", 0)

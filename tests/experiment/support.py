@@ -72,6 +72,27 @@ def loans(rows=300):
     return pd.DataFrame({"issued": issued, "job": job, "income": income.round(2), "status": status})
 
 
+def every_protocol(folder):
+    """Entries for each way to split a data set, and for each way to tune and feed a method."""
+    rows = loans()
+    rows.to_csv(folder / "by_time.csv", index=False)
+    rows[:200].to_csv(folder / "train.csv", index=False)
+    rows[200:].to_csv(folder / "test.csv", index=False)
+    datasets = [
+        "iris",
+        {"path": "by_time.csv", "target": "status", "time": "issued", "positive": "bad"},
+        {"path": "train.csv", "target": "status", "test": "test.csv"},
+    ]
+    methods = [
+        "MG_NB",
+        {"name": "TAN", "tune": {"alpha": [0.1, 10]}},
+        sklearn_method("tree.ExtraTreeClassifier") | {"tune": {"max_depth": [1, None]}},
+        sklearn_method("naive_bayes.CategoricalNB") | {"input": "discretized"},
+        sklearn_method("ensemble.HistGradientBoostingClassifier", max_iter=3) | {"input": "native"},
+    ]
+    return datasets, methods
+
+
 def mcges(*arguments):
     """A command in this process. An exception that would be a traceback fails the test."""
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

@@ -92,6 +92,6 @@ def _sample(results: RunResults, dataset: str, name: str, measure: str) -> Sampl
             raise NoEvidence(f"{name} has no {MEASURES[measure].title} on {dataset}")
         return Sample(name, values)
     figure = published.figures.get(dataset, {}).get(name)
-    if figure is None or measure != "accuracy":
+    if figure is None or measure != results.record.evaluation.measure:
         raise NoEvidence(f"no figure is quoted for {name} on {dataset}")
     return Sample(name, np.array([figure]), 0.5 * 10**-published.decimals)

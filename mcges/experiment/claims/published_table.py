@@ -1,4 +1,4 @@
-"""A table of published accuracies, as people copy it out of a paper."""
+"""A table of published scores, as people copy it out of a paper."""
 
 import re
 import warnings
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from mcges.assessment.measures import MEASURES, Measure
 from mcges.errors import InputError, McgesWarning
 from mcges.experiment.config.schema import Config, PublishedSpec, refuse_repeated
 from mcges.experiment.results.comparisons import Published
@@ -24,10 +25,10 @@ def published_from(
     """`cells` is the text of the file at `path`, under its header."""
     datasets = [dataset.name for dataset in config.datasets]
     methods = [method.name for method in config.methods]
-    table = _named(cells, path, datasets, methods)
+    table, measure = _named(cells, path, datasets, methods), MEASURES[config.evaluation.measure]
     figures = {
         name: {
-            column: _accuracy(text, f"{path}, row {name!r}, column {column!r}")
+            column: _score(text, measure, f"{path}, row {name!r}, column {column!r}")
             for column, text in zip(table.columns, row, strict=True)
             if text.lower() not in _NO_FIGURE
         }
@@ -90,13 +91,14 @@ def _respelt(labels: list[str], known: list[str]) -> list[str]:
     return respelt
 
 
-def _accuracy(text: str, place: str) -> Decimal:
+def _score(text: str, measure: Measure, place: str) -> Decimal:
     """A Decimal keeps the digits printed, which say how the figure was rounded."""
     if parts := _FIGURE.fullmatch(text):
         figure = Decimal(parts["value"].replace(",", ".")).scaleb(-2 if "%" in text else 0)
-        if figure <= 1:
+        if figure <= 1 or not measure.higher_is_better:
             return figure
+    span = " from 0 to 1" if measure.higher_is_better else ""
     raise InputError(
-        f"{place}: {text!r:.40} is not an accuracy from 0 to 1, such as 0.93, or a percentage "
+        f"{place}: {text!r:.40} is not {measure.with_article}{span}, such as 0.93, or a percentage "
         "with its sign, such as 93%. Leave the cell empty where there is no figure."
     )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from mcges.assessment.measures import MEASURES
 from mcges.errors import InputError, McgesWarning, suggest
 from mcges.experiment.claims.published_table import published_from
 from mcges.experiment.config.claims import Better, Claim
@@ -73,12 +74,13 @@ def _read_reference(folder: Path, config: Config, claims: list[Claim]) -> Refere
     if not (statistics / "repeats.csv").is_file():
         raise InputError(f"{folder} has no statistics. Write them with `mcges report {folder}`.")
     repeats: dict[str, dict[str, list[float]]] = {}
+    measure = config.evaluation.measure
     try:
-        cells = _read_statistics(statistics / "repeats.csv")[["dataset", "method", "accuracy"]]
-        for dataset, method, accuracy in cells.itertuples(index=False):
-            if dataset in datasets and method in methods:
+        cells = _read_statistics(statistics / "repeats.csv")
+        for dataset, method, score in cells[["dataset", "method", measure]].to_numpy():
+            if dataset in datasets and method in methods and score:
                 row = repeats.setdefault(datasets[dataset], {})
-                row.setdefault(methods[method], []).append(float(accuracy))
+                row.setdefault(methods[method], []).append(float(score))
         counts = {len(draws) for row in repeats.values() for draws in row.values()}
         if counts - {record.evaluation.repeats}:
             raise ValueError("some repeats are missing")
@@ -91,8 +93,10 @@ def _read_reference(folder: Path, config: Config, claims: list[Claim]) -> Refere
             evidence=judged,
         )
     except (KeyError, OSError, ValueError) as error:
+        remedy = f"mcges report {folder}" + (f" --measure {measure}" * (measure != "accuracy"))
+        fault = "are damaged" if measure == "accuracy" else f"lack the {MEASURES[measure].title}"
         raise InputError(
-            f"The files in {statistics} are damaged. Rewrite them with `mcges report {folder}`."
+            f"The files in {statistics} {fault}. Rewrite them with `{remedy}`."
         ) from error
     if not repeats:
         message = f"The reference {folder} has none of these methods on these data sets."

@@ -15,7 +15,7 @@ from sklearn.model_selection import ParameterGrid
 from mcges.errors import InputError, suggest
 from mcges.experiment.config.schema import Evaluation, MethodSpec
 from mcges.posterior.programs.loading import prior_file
-from mcges.presets import describe_learner, find_preset, learner_class
+from mcges.presets import PRESETS, describe_learner, find_preset, learner_class
 from mcges.wording import listed, shown
 
 _INPUTS = {
@@ -100,8 +100,11 @@ def describe_method(name: str, settings: dict[str, Any], tuned: Container[str] =
         outside = "" if path.startswith("mcges.") else f", given {given}{scaled}"
         return f"The classifier {path}{outside}."
     params = {key: value for key, value in settings.get("params", {}).items() if key not in tuned}
-    default = "The default method. " if name == "auto" else ""
-    return default + describe_learner(settings["learner"], params)
+    words = describe_learner(settings["learner"], params)
+    if name == "auto":
+        presets = (key for key, preset in PRESETS.items() if preset.learner == settings["learner"])
+        return f"The default method, here {next(presets, settings['learner'])}. {words}"
+    return words
 
 
 def _resolve(spec: MethodSpec, params: dict[str, Any], seed: int, folder: Path) -> Method:

@@ -5,7 +5,14 @@ from collections import Counter
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from mcges.errors import InputError
 from mcges.experiment.config.claims import Claim, MeasureName, as_list
@@ -168,7 +175,7 @@ class Evaluation(Section):
 
 
 class PublishedSpec(Section):
-    """A CSV file of accuracies, with a row for each data set and a column for each method.
+    """A CSV file of scores, with a row for each data set and a column for each method.
 
     `columns` says in words what those are that the config does not run.
     """
@@ -187,7 +194,7 @@ class Config(Section):
     title: str | None = None
     datasets: list[DatasetSpec] = Field(min_length=1)
     methods: list[MethodSpec] = Field(min_length=1)
-    evaluation: Evaluation = Evaluation()
+    evaluation: Evaluation = Field(Evaluation(), validate_default=True)
     published: PublishedSpec | None = None
     reference: str | None = None
     claims: list[Claim] | str = Field(default_factory=list)
@@ -216,6 +223,15 @@ class Config(Section):
         if name and (not name.strip(". ") or "/" in name or "\\" in name):
             raise ValueError(f"The name {name!r} cannot be a folder in results/. Change it.")
         return name
+
+    @field_validator("evaluation")
+    @classmethod
+    def _follow_costs(cls, evaluation: Evaluation, info: ValidationInfo) -> Evaluation:
+        """Methods that minimise a cost give up accuracy, so cost is the default measure."""
+        has_costs = all(dataset.costs for dataset in info.data.get("datasets", ()))
+        if has_costs and "measure" not in evaluation.model_fields_set:
+            return evaluation.model_copy(update={"measure": "cost"})
+        return evaluation
 
     @field_validator("datasets", "methods")
     @classmethod

@@ -6,19 +6,19 @@ from pydantic import BaseModel, Field
 
 from mcges.experiment.config.schema import Evaluation
 
-Accuracy = Annotated[float, Field(ge=0, le=1)]
+Score = Annotated[float, Field(allow_inf_nan=False)]  # of the measure that the config names
 VerdictName = Literal["holds", "does not hold", "cannot tell"]
 
 
 class Published(BaseModel):
-    """Accuracies by data set and column. The `quoted` columns are none of the config's methods."""
+    """Scores by data set and column. The `quoted` columns are none of the config's methods."""
 
     source: str
     note: str
     decimals: int = Field(ge=0)
     quoted: list[str]
     descriptions: dict[str, str] = {}
-    figures: dict[str, dict[str, Accuracy]]
+    figures: dict[str, dict[str, Score]]
 
 
 class Comparison(BaseModel):
@@ -31,10 +31,10 @@ class Comparison(BaseModel):
 
 
 class Reference(BaseModel):
-    """An earlier run: each repeat's accuracy by data set and method, and its claims' verdicts."""
+    """An earlier run: each repeat's score by data set and method, and its claims' verdicts."""
 
     name: str
     evaluation: Evaluation
-    repeats: dict[str, dict[str, Annotated[list[Accuracy], Field(min_length=1)]]]
+    repeats: dict[str, dict[str, Annotated[list[Score], Field(min_length=1)]]]
     verdicts: dict[str, VerdictName]
     evidence: dict[str, list[Comparison]] = {}

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -101,7 +101,7 @@ class RunResults:
         """The same folds, judged by another measure."""
         measure = validate_arguments(Evaluation, {"measure": measure}).measure
         self.record.check_measure(measure)
-        return replace(self, _measure=measure)
+        return self if measure == self.measure else replace(self, _measure=measure)
 
     @property
     def measure(self) -> str:
@@ -139,6 +139,14 @@ class RunResults:
         splits = self.record.splits(dataset) if self.cell(dataset, method) else []
         values = [self._measured[dataset, method, *split][measure] for split in splits]
         return [value for value in values if value is not None]
+
+    def by_repeat(self, dataset: str, method: str, measure: str) -> list[float]:
+        """The measure's mean over the folds of each repeat. Empty if any fold failed."""
+        repeats = defaultdict(list)
+        for repeat, fold in self.record.splits(dataset) if self.cell(dataset, method) else ():
+            if (value := self._measured[dataset, method, repeat, fold][measure]) is not None:
+                repeats[repeat].append(value)
+        return [fmean(values) for values in repeats.values()]
 
     def sample(self, dataset: str, method: str, measure: str) -> np.ndarray:
         """Figures whose spread tells how sure a score is. They pair up between methods.

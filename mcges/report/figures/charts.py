@@ -105,14 +105,14 @@ def _frame_time_and_score(
 
 
 @drawing()
-def draw_differences(columns: Sequence[Column], width: float) -> Figure:
+def draw_differences(columns: Sequence[Column], measure: Measure, width: float) -> Figure:
     """A dot for each cell. Each method's farthest on either side is named, if it is past noise."""
     labels = labels_of(column.method for column in columns)
     is_wide, left = width >= WIDTH, _inches(labels) + 0.25
     axes = _axes(width, 0.3 * len(columns) + 0.2, left, right=0.15, top=0.3 if is_wide else 0.5)
     reach = 1.3 * max(0.01, *(abs(column.farthest.difference) for column in columns))
     axes.set(xlim=(-reach, reach), ylim=(len(columns) - 0.4, -0.6))
-    axes.set_xlabel("our accuracy minus the published")
+    axes.set_xlabel(f"our {measure.title} minus the published")
     axes.set_yticks(range(len(columns)), labels)
     axes.tick_params(axis="y", length=0)
     axes.xaxis.set_major_locator(MaxNLocator(8 if is_wide else 4, steps=[1, 2, 5]))

@@ -57,18 +57,21 @@ def describe_errors(analysis: Analysis, dataset: str, method: str) -> list[str]:
     missed = {int(at): 1 - right[at] / rows[at] for at in np.flatnonzero(rows)}
     worst = max(missed, key=lambda at: (missed[at], rows[at]))
     lead = positive if facts.positive and positive in missed else worst
-    sentences = [f"{method} misses {share(missed[lead])} of the “{facts.classes[lead]}” rows."]
+    count = "" if facts.is_weighted else f"{rows[lead]:,.0f} "
+    sentences = [
+        f"{method} misses {share(missed[lead])} of the {count}“{facts.classes[lead]}” rows."
+    ]
     if positive in missed:
-        flagged = counts[:, positive].sum()
-        precision = (
-            f"{share(right[positive] / flagged)} of the rows that it predicts as" if flagged else ""
-        )
-        sentences.append(
-            f"The positive class is “{facts.classes[positive]}”"
-            f"{'' if facts.positive else ', as none was chosen'}: it finds "
-            f"{share(1 - missed[positive])} of those rows"
-            + (f", and {precision} such are right." if flagged else ".")
-        )
+        label, flagged = f"“{facts.classes[positive]}”", counts[:, positive].sum()
+        why = "" if facts.positive else ", as none was chosen"
+        if lead == positive:
+            sentences.append(f"That is the positive class{why}.")
+        else:
+            sentences.append(f"The positive class is {label}{why}.")
+            sentences.append(f"{method} finds {share(1 - missed[positive])} of those rows.")
+        if flagged:
+            precision = share(right[positive] / flagged)
+            sentences.append(f"When it says {label}, it is right {precision} of the time.")
     elif len(missed) > 2:
         sentences.append("It does no worse on any other class.")
     return sentences if missed[worst] or positive is not None else []

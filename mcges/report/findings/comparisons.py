@@ -10,7 +10,7 @@ from mcges.report.statistics.analysis import Analysis
 from mcges.report.statistics.published import Column
 from mcges.wording import counted, listed
 
-CLOSE = 0.02  # a method reproduces if its accuracies are this near the published ones, on average
+CLOSE = 0.02  # a method reproduces if its scores are this near the published ones, on average
 
 
 def published(analysis: Analysis) -> Finding | None:
@@ -20,16 +20,17 @@ def published(analysis: Analysis) -> Finding | None:
     close = [column for column in columns if column.distance <= CLOSE]
     far = [column for column in columns if column.distance > CLOSE]
     verdict = "does not reproduce" if not close else "reproduces in part" if far else "reproduces"
+    title = analysis.compared_measure.title
     verb = "is" if len(close) == 1 else "are"
     return Finding(
         f"The published table {verdict}: {len(close)} of {counted(len(columns), 'method')} {verb} "
         f"within {CLOSE} of {figures.source}, on average.",
-        " ".join(_agreement(group, group is close) for group in (close, far) if group),
+        " ".join(_agreement(group, group is close, title) for group in (close, far) if group),
         "published",
     )
 
 
-def _agreement(columns: list[Column], is_close: bool) -> str:
+def _agreement(columns: list[Column], is_close: bool, title: str) -> str:
     together = Column("", [cell for column in columns for cell in column.cells])
     verbs = ("reproduces", "reproduce") if is_close else ("does not", "do not")
     verb = verbs[len(columns) > 1] + ("" if is_close else " reproduce")
@@ -38,7 +39,7 @@ def _agreement(columns: list[Column], is_close: bool) -> str:
         known = counted(together.with_spread, "cell")
         noise = f", with {together.within_noise} of {known} within the noise between seeds"
     return (
-        f"{listed([column.method for column in columns])} {verb}: accuracy differs by "
+        f"{listed([column.method for column in columns])} {verb}: {title} differs by "
         f"{fixed(together.distance)} per cell{noise}."
     )
 
@@ -62,12 +63,12 @@ def claims(analysis: Analysis) -> Finding | None:
 def _tally(verdicts: list[Verdict]) -> str:
     counts = Counter(verdicts)
     wordings = {
-        Verdict.HOLDS: ("holds", "hold"),
-        Verdict.FAILS: ("does not hold", "do not hold"),
-        Verdict.UNCLEAR: ("cannot be decided", "cannot be decided"),
+        Verdict.HOLDS: ("{} holds", "{} hold"),
+        Verdict.FAILS: ("{} does not hold", "{} do not hold"),
+        Verdict.UNCLEAR: ("the data cannot tell for {}",) * 2,
     }
     return listed(
-        [f"{counts[v]} {verb[counts[v] > 1]}" for v, verb in wordings.items() if counts[v]]
+        words[counts[v] > 1].format(counts[v]) for v, words in wordings.items() if counts[v]
     )
 
 
@@ -83,8 +84,8 @@ def contrast(analysis: Analysis) -> Finding | None:
     why = f"Cuts are fitted {cuts[ours]} here, and {cuts[theirs]} there. " * (ours != theirs)
     change = f"{fixed(abs(mean))} {'higher' if mean > 0 else 'lower'} than"
     return Finding(
-        f"On average, accuracy is {change if round(mean, 3) else 'the same as'} in the run "
-        f"“{reference.name}”.",
+        f"On average, {analysis.compared_measure.title} is "
+        f"{change if round(mean, 3) else 'the same as'} in the run “{reference.name}”.",
         f"{why}By data set: {listed(gaps, 8)}.",
         "reference",
     )

@@ -1,6 +1,6 @@
 """Findings on which method is best, and at what price in time."""
 
-from mcges.assessment.measures import NEED_PROBABILITIES
+from mcges.assessment.measures import MEASURES, NEED_PROBABILITIES
 from mcges.assessment.significance import TIE_DIGITS, is_significant, too_few_datasets
 from mcges.formats import duration, fixed, p_clause
 from mcges.report.findings.finding import Finding
@@ -60,7 +60,7 @@ def _winner_within(analysis: Analysis, dataset: str) -> Finding:
     measure, blind = analysis.measure, analysis.trivial(dataset)
     which = f"the {'highest' if measure.higher_is_better else 'lowest'} {measure.title},"
     if len(row) == 1:
-        which = f"{'an' if measure.title[0] in 'aA' else 'a'} {measure.title} of"
+        which = f"{measure.with_article} of"
     sentences = []
     if measures.interval:
         sentences.append("The 95% interval is {} to {}.".format(*map(fixed, measures.interval)))
@@ -74,10 +74,11 @@ def _winner_within(analysis: Analysis, dataset: str) -> Finding:
         sentences.append(
             f"There is no test against {listed(fixed_gaps)}, as the gap is the same on every fold."
         )
-    losses = {n: loss for n, m in row.items() if (loss := m.means["log_loss"]) is not None}
-    if len(losses) > 1 and analysis.results.measure != "log_loss":
-        surest = min(losses, key=losses.__getitem__)
-        sentences.append(f"{surest} has the lowest log loss, {fixed(losses[surest])}.")
+    for other in ("cost", "log_loss"):
+        losses = {name: loss for name, m in row.items() if (loss := m.means[other]) is not None}
+        if len(losses) > 1 and other != analysis.results.measure:
+            least, title = min(losses, key=losses.__getitem__), MEASURES[other].title
+            sentences.append(f"{least} has the lowest {title}, {fixed(losses[least])}.")
     return Finding(
         f"On {dataset}, {listed(leaders, 4)} {verb} {which} {fixed(measures.score)}.",
         " ".join(filter(None, sentences)),
@@ -107,8 +108,8 @@ def time(analysis: Analysis) -> Finding | None:
         return Finding(headline, f"It takes {duration(seconds)} a fold.", "time")
     several = len(complete_part(analysis.results.scores)) > 1
     return Finding(
-        f"{best} has {fixed(abs(score - its_score))} {'more' if sign > 0 else 'less'} {title}"
-        f"{' on average' * several} than {quickest}, the quickest to fit.",
-        f"A fold takes {duration(seconds)} against {duration(least)}.",
+        f"{best} leads {quickest}, the quickest to fit, by {fixed(abs(score - its_score))} in "
+        f"{'mean ' * several}{title}.",
+        f"It takes {duration(seconds)} a fold, against {duration(least)}.",
         "time",
     )

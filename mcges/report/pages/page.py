@@ -59,7 +59,9 @@ def _charts(analysis: Analysis, width: float) -> dict[str, Figure]:
     if len(points := analysis.time_and_score) > 1:
         figures["time"] = charts.draw_score_against_time(points, analysis.measure, width)
     if analysis.columns:
-        figures["published"] = charts.draw_differences(analysis.columns, width)
+        figures["published"] = charts.draw_differences(
+            analysis.columns, analysis.compared_measure, width
+        )
     return figures
 
 

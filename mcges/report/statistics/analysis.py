@@ -31,6 +31,11 @@ class Analysis:
     def measure(self) -> Measure:
         return MEASURES[self.results.measure]
 
+    @property
+    def compared_measure(self) -> Measure:
+        """That of the published figures and of the reference: the config's own."""
+        return MEASURES[self.results.record.evaluation.measure]
+
     @cached_property
     def summary(self) -> dict[str, dict[str, Summary]]:
         results = self.results

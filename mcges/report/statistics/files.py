@@ -1,6 +1,7 @@
 """A run's statistics as CSV. A figure that cannot be computed is an empty cell."""
 
 from collections.abc import Iterator
+from itertools import product, zip_longest
 from typing import Any
 
 import pandas as pd
@@ -36,10 +37,13 @@ def _tuning(analysis: Analysis) -> Rows:
 
 
 def _repeats(analysis: Analysis) -> Rows:
-    for dataset, row in analysis.repeats.items():
-        for method, accuracies in row.items():
-            for repeat, accuracy in enumerate(accuracies):
-                yield {"dataset": dataset, "method": method, "repeat": repeat, "accuracy": accuracy}
+    results = analysis.results
+    names = dict.fromkeys(["accuracy", results.record.evaluation.measure, results.measure])
+    for dataset, method in product(results.datasets, results.methods):
+        columns = [results.by_repeat(dataset, method, name) for name in names]
+        for repeat, scores in enumerate(zip_longest(*columns)):
+            place = {"dataset": dataset, "method": method, "repeat": repeat}
+            yield place | dict(zip(names, scores, strict=True))
 
 
 def _arcs(analysis: Analysis) -> Rows:

@@ -1,4 +1,7 @@
-"""A run's accuracies beside published ones, and beside an earlier run's."""
+"""A run's scores beside published ones, and beside an earlier run's.
+
+Those are of the measure that the config names, whichever the rest of a report follows.
+"""
 
 import math
 from dataclasses import dataclass
@@ -10,7 +13,7 @@ from mcges.experiment.results.comparisons import Published, Reference
 from mcges.experiment.results.run_results import RunResults
 
 Repeats = dict[str, dict[str, list[float]]]
-"""The accuracy of each repeat, by data set and method."""
+"""The score of each repeat, by data set and method."""
 
 
 @dataclass(frozen=True)
@@ -68,14 +71,10 @@ class Contrast:
 
 
 def repeats_of(results: RunResults) -> Repeats:
-    repeats = results.record.evaluation.repeats
+    measure = results.record.evaluation.measure
     return {
         dataset: {
-            method: [
-                *map(fmean, np.reshape(results.by_fold(dataset, method, "accuracy"), (repeats, -1)))
-            ]
-            for method in results.methods
-            if results.cell(dataset, method)
+            m: draws for m in results.methods if (draws := results.by_repeat(dataset, m, measure))
         }
         for dataset in results.datasets
     }
@@ -94,11 +93,12 @@ def compare_with_published(
     rounding = 0.5 * 10**-published.decimals + 1e-12
     reach = 2 * math.sqrt(1 + 1 / results.record.evaluation.repeats)
     cells: dict[str, list[Cell]] = {method: [] for method in results.methods}
+    scores = results.by(results.record.evaluation.measure).scores
     for dataset in results.datasets:
-        for method in results.accuracy.loc[dataset].dropna().index:
+        for method in scores.loc[dataset].dropna().index:
             if (figure := published.figures.get(dataset, {}).get(method)) is None:
                 continue
-            ours = float(results.accuracy.loc[dataset, method])
+            ours = float(scores.loc[dataset, method])
             draws = repeats.get(dataset, {}).get(method, [])
             sd = stdev(draws) if len(draws) > 1 else None
             beyond = None if sd is None else abs(ours - figure) > rounding + reach * sd

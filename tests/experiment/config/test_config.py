@@ -72,6 +72,31 @@ BAD_CONFIGS = {
     "no such home": (with_dataset("{name: a, path: ~draft.csv, target: y}"), "~draft.csv, which"),
     "long path": (with_dataset(f"{{name: a, path: {'x' * 300}, target: y}}"), "cannot be found"),
     "two sources": (with_dataset("{path: a.csv, uci: 2, target: y}"), "both 'path' and 'uci'"),
+    "unknown measure": (with_line("evaluation: {measure: logloss}"), "Did you mean 'log_loss'"),
+    "no costs": (with_line("evaluation: {measure: cost}"), "'iris' has no costs to measure"),
+    "costs of no class": (with_dataset("{name: car, costs: {acc: {god: 2}}}"), "'good'"),
+    "no such positive": (with_dataset("{name: car, positive: god}"), "Did you mean 'good'"),
+    "no probabilities": (
+        with_method("{name: a, estimator: sklearn.svm.LinearSVC}\nevaluation: {measure: auc}"),
+        "line 4: Method 'a' gives no probabilities, so it has no AUC",
+    ),
+    "unknown in grid": (with_method("{name: TAN, tune: {alhpa: [1]}}"), "Did you mean 'alpha'"),
+    "bad value in grid": (with_method("{name: TAN, tune: {alpha: [1, -1]}}"), "The 'alpha"),
+    "empty grid": (with_method("{name: TAN, tune: {alpha: []}}"), "'alpha' is empty"),
+    "set and tuned": (with_method("{name: TAN, params: {alpha: 1}, tune: {alpha: [2]}}"), "both"),
+    "vast grid": (with_method(f"{{name: TAN, tune: {{alpha: {[*range(1, 1002)]}}}}}"), "limit"),
+    "input of ours": (with_method("{name: TAN, input: native}"), "'input' needs an 'estimator'"),
+    "scaled codes": (
+        with_method(f"{{name: a, estimator: {FOREST}, input: discretized, standardize: true}}"),
+        "'standardize' does not apply",
+    ),
+    "categories for numbers": (
+        f"datasets: [iris, car]\nmethods: [{{name: a, estimator: {FOREST}, input: native}}]",
+        "'car' has categories, as in 'buying', and 'a' takes only numbers",
+    ),
+    "time and test": (with_dataset("{path: a.csv, target: y, time: t, test: b.csv}"), "Keep one"),
+    "time and groups": (with_dataset("{path: a.csv, target: y, time: t, groups: g}"), "Keep one"),
+    "two sites": (with_dataset("{name: a, uci: 2, openml: 2}"), "both 'uci' and 'openml'"),
     "needless option": (with_dataset("{name: car, drop: [doors]}"), "'drop' does not apply"),
 }
 
@@ -218,3 +243,11 @@ def test_a_version_1_config_still_reads(tmp_path):
     assert dict(zip(counts["method"], counts["left"], strict=True)) == dict.fromkeys(
         ["MG_NB", "MG3", "TAN", "svm"], 6
     )
+
+
+def test_a_version_2_config_still_reads(tmp_path):
+    run = run_experiment(
+        ROOT / "tests/samples/config-v2.yaml", out=tmp_path, datasets="iris", jobs=1, report=False
+    )
+    assert (run.measure, run.failures, run.methods) == ("auc", [], ["TAN", "cnb"])
+    assert run.cell("iris", "TAN")[0].chosen.keys() == {"alpha"}

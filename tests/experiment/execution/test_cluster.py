@@ -56,7 +56,10 @@ def dask(tmp_path_factory):
 
 def test_a_cluster_gives_the_local_table_though_a_worker_is_killed(tmp_path, dask, monkeypatch):
     workers = dask.add_workers(2)
-    config = write_config(tmp_path, ["iris", "wine"], ["MG_NB", "TAN", moody(tmp_path, "stall")])
+    datasets, methods = support.every_protocol(tmp_path)
+    config = write_config(
+        tmp_path, datasets, [*methods, moody(tmp_path, "stall")], folds=2, measure="auc"
+    )
     sent = []
     monkeypatch.setattr(Dataset, "__getstate__", lambda data: sent.append(data.name) or vars(data))
     options = {"out": tmp_path / "out", "scheduler": dask.address, "report": False}
@@ -69,7 +72,7 @@ def test_a_cluster_gives_the_local_table_though_a_worker_is_killed(tmp_path, das
         finally:
             (tmp_path / "moods" / "stall").unlink()
         remote = running.result()
-    assert sorted(sent) == ["iris", "wine"]
+    assert sorted(sent) == ["by_time", "iris", "train"]
     local = run_experiment(config, out=tmp_path / "local", jobs=1, report=False)
     assert remote.failures == []
     assert untimed(remote) == untimed(local)

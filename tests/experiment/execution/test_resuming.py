@@ -9,6 +9,7 @@ import pytest
 
 import mcges
 from mcges.api import run_experiment
+from mcges.errors import McgesWarning
 from mcges.experiment.results.run_results import RunResults
 from tests.datasets.server import fake_uci, text_frame
 from tests.experiment import support
@@ -104,11 +105,27 @@ def test_jobs_order_and_source_do_not_change_the_table(tmp_path, monkeypatch, ru
     assert untimed(again) == expected
 
 
-def test_a_uci_entry_is_downloaded(tmp_path, monkeypatch, run):
+@pytest.mark.usefixtures("two_cores")
+def test_every_protocol_resumes_and_is_the_same_for_any_jobs(tmp_path, run, fitted):
+    entries, evaluation = support.every_protocol(tmp_path), {"folds": 2, "measure": "log_loss"}
+    whole = run(*entries, jobs=2, **evaluation)
+    assert (whole.failures, len(whole.finished)) == ([], 25)
+    for entry in entries_in(tmp_path / "out")[::2]:
+        entry.unlink()
+    assert untimed(run(*entries, **evaluation)) == untimed(whole)
+    assert len(fitted) == 13
+
+
+def test_a_uci_entry_takes_the_remedy_for_labels_with_a_full_stop(tmp_path, monkeypatch, run):
+    cells = text_frame("tictac")
+    cells.loc[::3, "class"] += "."
+    cells.iloc[0, 0], entry = "lost", {"name": "adult", "uci": 9999, "na": ["lost"]}
     with fake_uci(monkeypatch, tmp_path) as site:
-        site.serve_table(9999, text_frame("car"))
-        results = run([{"name": "theirs", "uci": 9999}], ["NB"])
-    assert results.record.datasets["theirs"].rows == 1728
+        site.serve_table(9999, cells)
+        with pytest.warns(McgesWarning, match=r"use `merge: \[class\]`"):
+            assert len(run([entry], ["NB"]).record.datasets["adult"].classes) == 4
+        facts = run([entry | {"merge": ["class"]}], ["NB"]).record.datasets["adult"]
+    assert (facts.rows, facts.classes) == (958, ["negative", "positive"])
 
 
 def test_a_failure_leaves_a_hole_and_is_tried_again(tmp_path, fitted):

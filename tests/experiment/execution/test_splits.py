@@ -15,18 +15,7 @@ from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.fitting import attempt
 from mcges.experiment.execution.fold_data import Fold
 from mcges.experiment.execution.folds import deal
-from tests.experiment.support import loans, mcges, sklearn_method, spy, write_config
-
-FOREST = sklearn_method("ensemble.RandomForestClassifier", n_estimators=3)
-CODES = sklearn_method("naive_bayes.CategoricalNB") | {"input": "discretized"}
-EVERY_KIND = [
-    "MG_NB",
-    "auto",
-    {"name": "TAN", "tune": {"alpha": [0.1, 10]}},
-    FOREST | {"standardize": True, "tune": {"max_depth": [1, None]}},
-    CODES,
-    sklearn_method("ensemble.HistGradientBoostingClassifier", max_iter=3) | {"input": "native"},
-]
+from tests.experiment.support import every_protocol, loans, mcges, spy, write_config
 
 
 def table_from(rows, folder, **options):
@@ -68,9 +57,11 @@ def test_every_fit_sees_only_rows_before_those_it_is_tested_on(tmp_path, spies):
 
 
 def test_no_change_to_later_rows_moves_an_earlier_fit(tmp_path):
+    methods = ["auto", *every_protocol(tmp_path)[1]]
+
     def first_periods(rows):
         table = table_from(rows, tmp_path, time="issued")
-        results = cross_validate(table, EVERY_KIND, folds=3, measure="log_loss", jobs=1)
+        results = cross_validate(table, methods, folds=3, measure="log_loss", jobs=1)
         assert results.failures == []
         return results
 
@@ -158,3 +149,52 @@ def test_a_row_of_weight_two_is_two_rows(tmp_path, discretize):
             table.features.take(fold.test), table.labels.take(fold.test), weights[fold.test]
         )
     )
+
+
+TIMED = {"path": "by_time.csv", "target": "status", "time": "issued"}
+FIXED = {"path": "train.csv", "target": "status", "test": "test.csv"}
+TUNED = {"name": "NB", "tune": {"alpha": [1, 2]}}
+
+
+@pytest.mark.parametrize(
+    ("dataset", "evaluation", "message"),
+    [
+        (TIMED, {"discretize": "upfront"}, "would leak. Use `discretize: per_fold`"),
+        (FIXED, {"discretize": "upfront"}, "would leak"),
+        (TIMED, {"repeats": 2}, "every repeat would be the same. Use `repeats: 1`"),
+        (FIXED, {"repeats": 2}, "every repeat would be the same"),
+        (TIMED, {"folds": 95}, "times after the first, too few for 95 folds"),
+        (TIMED, {"folds": 70}, "too few rows, groups or times to tune 'NB'"),
+        (FIXED | {"test": "absent.csv"}, {}, "absent.csv, which cannot be found"),
+    ],
+)
+def test_what_cannot_be_split_is_refused_before_any_fit(
+    tmp_path, fitted, dataset, evaluation, message
+):
+    every_protocol(tmp_path)
+    config = write_config(tmp_path, ["iris", dataset], [TUNED], **evaluation)
+    result = mcges("run", config, "--out", tmp_path / "out")
+    assert (result.exit_code, fitted) == (2, [])
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--time", "day"), "only one class in the first rows"),
+        (("--time", "day", "--groups", "x"), "--time and --groups both split the rows"),
+        (("--time", "day", "--test", "later.csv"), "--time and --test both split the rows"),
+        (("--time", "y"), "'y' is named by --target and --time"),
+        (("--test", "later.csv", "--folds", 3), "A test file is the only fold"),
+    ],
+)
+def test_fit_refuses_an_impossible_split_and_saves_nothing(tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    rows = pd.DataFrame(
+        {"day": range(40), "x": list("uv") * 20, "y": list("aaaaaaaaaaaaaaaabbbb" * 2)}
+    )
+    for name in ("first.csv", "later.csv"):
+        rows.to_csv(name, index=False)
+    result = mcges("fit", "first.csv", "--target", "y", "-o", "model.json", *options)
+    assert (result.exit_code, (tmp_path / "model.json").exists()) == (2, False)
+    assert message in result.stderr

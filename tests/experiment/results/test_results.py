@@ -10,9 +10,11 @@ from mcges import InputError
 from mcges.api import cross_validate, run_experiment
 from mcges.datasets.loading import load_dataset
 from mcges.experiment.results.run_results import RunResults
+from mcges.report.statistics.analysis import Analysis
 from tests.experiment.support import ROOT, sklearn_method, write_config
 
-SAMPLE = ROOT / "tests/samples/run-v1"
+SAMPLES = ROOT / "tests/samples"
+SAMPLE = SAMPLES / "run-v1"
 
 
 def test_a_folder_gives_back_what_the_run_returned(tmp_path):
@@ -47,6 +49,25 @@ def test_a_version_1_folder_still_reads():
     assert results.accuracy.equals(written.astype(float))
     fold = results.cell("weather", "TAN")[0]
     assert (fold.graph.arcs, fold.probabilities.shape) == ((("sky", "wind"),), (6, 2))
+
+
+def test_a_version_1_folder_keeps_its_published_figures_reference_and_claims():
+    analysis = Analysis(RunResults.load(SAMPLES / "run-v1-claims"))
+    then = pd.read_csv(SAMPLES / "run-v1-claims/claims.csv")
+    assert [(c.says, c.verdict) for c in analysis.judgements] == [
+        *zip(then["claim"], then["verdict"], strict=True)
+    ]
+    assert analysis.results.record.published.figures == {"weather": {"NB": 0.86, "Theirs": 0.7}}
+    assert len(analysis.longer_run.repeats["weather"]["NB"]) == 2
+
+
+def test_a_version_2_folder_still_reads():
+    results = RunResults.load(SAMPLES / "run-v2")
+    written = pd.read_csv(SAMPLES / "run-v2/cost.csv", index_col="dataset")
+    pd.testing.assert_frame_equal(results.scores, written)
+    fold, facts = results.cell("weather", "NB")[0], results.record.datasets["weather"]
+    assert (fold.chosen, fold.weights.tolist()) == ({"alpha": 1}, [1, 2, 1, 2, 1, 2])
+    assert (facts.split, facts.positive, facts.costs) == ("time", "no", [[0, 3], [1, 0]])
 
 
 def edit_record(folder, **changes):

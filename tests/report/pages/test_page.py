@@ -114,9 +114,10 @@ def test_a_damaged_folder_gets_one_clear_error(folder, tmp_path, damage, message
     assert message in result.stderr
 
 
-def test_the_first_format_of_a_run_still_gives_a_report(tmp_path):
-    copy = shutil.copytree(ROOT / "tests/samples/run-v1", tmp_path / "old")
-    assert mcges("report", copy).exit_code == 0
+@pytest.mark.parametrize("sample", ["run-v1", "run-v1-claims", "run-v2"])
+def test_each_format_of_a_run_gives_a_report_by_any_measure(tmp_path, sample):
+    copy = shutil.copytree(ROOT / "tests/samples" / sample, tmp_path / "old")
+    assert mcges("report", copy, "--measure", "brier").exit_code == 0
     assert "Findings" in (copy / "report.html").read_text(encoding="utf-8")
 
 

@@ -1,11 +1,12 @@
 """Our statistics against published worked examples, and against scikit-learn's."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import wilcoxon
+from scipy.stats import rankdata, wilcoxon
 from sklearn import metrics
 from sklearn.datasets import make_moons
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
@@ -76,6 +77,15 @@ def test_the_exact_signed_rank_test_is_scipys(alternative):
     for gaps in [*tied, random.normal(0.5, 1, 13), random.normal(0.5, 1, 14)]:
         expected = wilcoxon(gaps, alternative=alternative).pvalue
         assert signed_rank_p(gaps, alternative) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_tied_signed_ranks_are_exact_past_the_size_at_which_scipy_approximates(seed):
+    gaps = np.random.default_rng(seed).choice([-2, -1, 1, 1, 2, 3], 15)
+    ranks = rankdata(abs(gaps))
+    sums = np.array(list(product([0, 1], repeat=len(gaps)))) @ ranks
+    distances = abs(np.append(sums, ranks[gaps > 0].sum()) - ranks.sum() / 2)
+    assert signed_rank_p(gaps) == pytest.approx((distances[:-1] >= distances[-1]).mean())
 
 
 def test_paired_tests_say_why_there_is_none():
