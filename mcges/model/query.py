@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,13 @@ import pandas as pd
 
 from mcges.errors import InputError, McgesWarning, Option
 from mcges.model.base import Model
+from mcges.model.simulation import simulated_log_joints
+from mcges.model.terms import TooTangledError
 from mcges.tables.encoding.column import MISSING_NAME, UNSEEN
 
 SPREAD = (0.05, 0.95)
 NOISE = 1e-12
+MOST_RANKED_EXACTLY = 64  # features of sampled networks, each of which takes a sum in every network
 _BETTER = ("Fit with ", Option("method", "auto"), " to get a network that answers this well.")
 
 
@@ -65,7 +69,7 @@ class Query:
         """P(network, node | given)."""
         self._check_open(node)
         if node == self.model.schema.class_node:
-            return _as_probabilities(self._log_joints(self._codes([])))[:, 0]
+            return _as_probabilities(self._log_joints([]))[:, 0]
         self._check_describes_features()
         return self._joints([node])[0].sum(axis=2)
 
@@ -74,11 +78,19 @@ class Query:
         if not features:
             return []
         sizes = [self.model.schema.sizes[feature] for feature in features]
-        logs = np.split(self._log_joints(self._codes(features)), np.cumsum(sizes)[:-1], axis=1)
+        logs = np.split(self._log_joints(features), np.cumsum(sizes)[:-1], axis=1)
         return list(map(_as_probabilities, logs))
 
-    def _log_joints(self, codes: np.ndarray) -> np.ndarray:
-        """log P(network, findings, class), for the findings in each column of `codes`."""
+    def _log_joints(self, features: Sequence[int]) -> np.ndarray:
+        """log P(network, findings, class), for the findings as `_codes` lists them."""
+        if not self.model.is_sampled:
+            return self._exact_log_joints(self._codes(features))
+        if len(features) <= MOST_RANKED_EXACTLY:
+            with suppress(TooTangledError):
+                return self._exact_log_joints(self._codes(features))
+        return simulated_log_joints(self.model, self.given, features)
+
+    def _exact_log_joints(self, codes: np.ndarray) -> np.ndarray:
         if not (networks := self.model.networks()):
             raise _no_network()
         logs = np.array(

@@ -16,6 +16,10 @@ MAX_JOINT_STATES = 1_000_000  # of the unseen features that one step must hold t
 BATCH_CELLS = 4_000_000
 
 
+class TooTangledError(InputError):
+    """The unseen features cannot be summed out within the limit."""
+
+
 @dataclass(frozen=True, eq=False)
 class Term:
     """One family, or several that the unseen features in `hidden` tie together."""
@@ -92,7 +96,7 @@ def _elimination_order(scopes: list[set[int]], schema: Schema) -> tuple[list[int
         widest = max(widest, n_states(node))
         if widest > MAX_JOINT_STATES:
             names = ", ".join(repr(schema.names[other]) for other in sorted(joined(node)))
-            raise InputError(
+            raise TooTangledError(
                 f"A row has unseen or missing values in {names} at once. Summing them out takes "
                 f"{widest:,} combinations, and the limit is {MAX_JOINT_STATES:,}. "
                 "Fill in some of them, or fit with a lower ",
