@@ -99,6 +99,10 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`."""
+        as_fitted = pd.DataFrame if hasattr(self, "feature_names_in_") else np.ndarray
+        is_one_row = type(X) is as_fitted and X.shape[:1] == (1,)
+        if is_one_row and (codes := self._case_predictor().plain_codes(X)) is not None:
+            return self.model_.log_posterior(None, codes)
         return self._fitted_model.log_posterior(self.as_fitted_frame(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -116,10 +120,13 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
         `case` has each feature's value under its name. None is a missing cell. A feature that is
         left out was not observed, and is summed out.
         """
+        return self._case_predictor().predict(case)
+
+    def _case_predictor(self) -> CasePredictor:
         predictor = vars(self).get("_predictor")
         if predictor is None or predictor.model is not self.model_:
             predictor = self._predictor = CasePredictor(self._fitted_model)
-        return predictor.predict(case)
+        return predictor
 
     def as_fitted_frame(self, X: Any) -> pd.DataFrame:
         """X as a DataFrame, if it has the columns that were fitted."""

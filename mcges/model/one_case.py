@@ -1,13 +1,12 @@
-"""Predicting one case from a dictionary. This is the fast twin of `predict_proba` on one row.
+"""Predicting one case, without the fixed costs of reading a table.
 
 A plain number or a known value goes straight to its state. Any other cell takes the usual way,
 with its warnings and errors.
 """
 
 import math
-import sys
-from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,89 +16,87 @@ from mcges.errors import InputError, suggest
 from mcges.model.base import Model
 from mcges.model.lookup import Lookup, features_of
 from mcges.model.query import check_sums_out
-from mcges.tables.columns.notation import DATE
-from mcges.tables.encoding.column import UNSEEN, Column
+from mcges.tables.columns.notation import notations_of
+from mcges.tables.encoding.column import UNSEEN, Column, encode
 from mcges.tables.encoding.new_frames import read_frame
+from mcges.tables.encoding.one_cell import CellEncoder
 
 _ABSENT = object()
-_NUMBERS = frozenset([float, int, np.float64, np.int64, np.int32])
-_VALUES = _NUMBERS | {str, bool, np.str_, np.bool_}
 
 
 class CasePredictor:
     def __init__(self, model: Model) -> None:
         self.model, self._labels = model, model.classes.tolist()
-        self._readers = [_CellReader(column) for column in model.columns]
-        networks = model.networks()
-        lookups = networks[0][1].lookups() if len(networks) == 1 else []
-        is_dense = bool(lookups) and all(lookup.cells is None for lookup in lookups)
-        self._tables = _JoinedTables(lookups, model.schema.sizes) if is_dense else None
-        self._scored, self._used = features_of(lookups), model.features_used
+        self._names, self._used = model.schema.names[:-1], model.features_used
+        self._encoders = [CellEncoder(column).state for column in model.columns]
 
     def predict(self, case: Mapping[Any, Any]) -> dict[Any, float]:
-        if not hasattr(case, "keys"):
-            raise InputError(f"A case is a dictionary by feature, not a {type(case).__name__}.")
-        cells = [case.get(reader.name, _ABSENT) for reader in self._readers]
-        if any(cell is _ABSENT for cell in cells):
-            cells = self._with_gaps(case)
+        try:
+            cells = [case.get(name, _ABSENT) for name in self._names]
+        except AttributeError:
+            kind = type(case).__name__
+            raise InputError(f"A case is a dictionary by feature, not a {kind}.") from None
         if self.model.has_graph:
-            scores = self._scores(
-                [r.state(cell) for r, cell in zip(self._readers, cells, strict=True)]
-            )
+            states = self._plain_states(cells)
+            scores = self._scores(self._all_states(case) if None in states else states)
         else:  # trees split the numbers themselves
-            scores = self.model.log_posterior(_frame_of(self.model.columns, cells))[0].tolist()
+            frame = _frame_of(self.model.columns, self._cells(case))
+            scores = self.model.log_posterior(frame)[0].tolist()
         best = max(scores)
         odds = [math.exp(score - best) for score in scores]
         total = sum(odds)
         return {label: share / total for label, share in zip(self._labels, odds, strict=True)}
 
-    def _scores(self, states: list[int]) -> list[float]:
-        if self._tables and not (
-            UNSEEN in states and any(states[x] == UNSEEN for x in self._scored)
-        ):
-            return self._tables.sum_at(states)
-        return list(self.model.log_joint(None, np.array(states, np.int32)[:, None])[0].tolist())
+    def plain_codes(self, row: pd.DataFrame | np.ndarray) -> np.ndarray | None:
+        """The codes of a table of one row, if it has just the fitted columns and plain cells."""
+        if isinstance(row, pd.DataFrame):
+            units = {name: notation.unit for name, notation in notations_of(row).items()}
+            if row.columns.tolist() != self._names or any(
+                units.get(c.name, c.notation.unit) != c.notation.unit for c in self.model.columns
+            ):
+                return None
+            row = row.to_numpy(object)
+        if not self.model.has_graph or row.shape != (1, len(self._names)):
+            return None
+        states = self._plain_states(row[0].tolist())
+        return None if None in states else np.array(states, np.int32)[:, None]
 
-    def _with_gaps(self, case: Mapping[Any, Any]) -> list[Any]:
+    def _plain_states(self, cells: list[Any]) -> list[Any]:
+        return [state_of(cell) for state_of, cell in zip(self._encoders, cells, strict=True)]
+
+    def _all_states(self, case: Mapping[Any, Any]) -> list[int]:
+        states = self._plain_states(cells := self._cells(case))
+        for node, cell in enumerate(cells):
+            if cell is _ABSENT:
+                states[node] = UNSEEN
+            elif states[node] is None:
+                column = [self.model.columns[node]]
+                states[node] = encode(column, _frame_of(column, [cell])).item()
+        return states
+
+    def _cells(self, case: Mapping[Any, Any]) -> list[Any]:
         """A stray name is harmless in a whole case. Beside a gap it may be a slip of the pen."""
-        named, features = {str(k): v for k, v in dict(case).items()}, self.model.schema.names[:-1]
+        named = {str(name): cell for name, cell in case.items()}
         if gaps := [name for name in self._used if name not in named]:
-            if strays := [name for name in named if name not in features]:
+            if strays := [name for name in named if name not in self._names]:
                 raise InputError(
                     f"The case lacks {gaps[0]!r}, and has {strays[0]!r}, which is no feature. "
-                    f"Correct that name, or leave it out. {suggest(strays[0], features)}"
+                    f"Correct that name, or leave it out. {suggest(strays[0], self._names)}"
                 )
             check_sums_out(self.model)
-        return [named.get(name, _ABSENT) for name in features]
+        return [named.get(name, _ABSENT) for name in self._names]
 
+    def _scores(self, states: list[int]) -> list[float]:
+        if (tables := self._tables) and tables.can_look_up(states):
+            return tables.sum_at(states)
+        return list(self.model.log_joint(None, np.array(states, np.int32)[:, None])[0].tolist())
 
-class _CellReader:
-    def __init__(self, column: Column) -> None:
-        self.column, self.name = column, column.name
-        self._missing = column.n_states - 1 if column.has_missing else UNSEEN
-        self._cuts, self._states = column.cuts, column.states
-        notation = column.notation
-        self._codes = {
-            code: at for at, code in enumerate(column.special, len(column.cuts or ()) + 1)
-        }
-        self._codes |= dict.fromkeys(notation.missing_numbers, self._missing)
-        # A number outside this range may be in the wrong unit, and deserve a warning.
-        usual = (0, 0) if notation.unit == DATE else (-sys.float_info.max, sys.float_info.max)
-        self._low, self._high = min(notation.span or usual), max(notation.span or usual)
-
-    def state(self, cell: Any) -> int:
-        if self._cuts is None:
-            if type(cell) in _VALUES and cell in self._states:
-                return self._states[cell]
-        elif type(cell) in _NUMBERS and self._low <= cell <= self._high:
-            return (
-                self._codes[cell] if cell in self._codes else bisect_left(self._cuts, float(cell))
-            )
-        if cell is _ABSENT:
-            return UNSEEN
-        if cell is None or (type(cell) in _NUMBERS and cell != cell):
-            return self._missing
-        return int(self.column.encode(_frame_of([self.column], [cell]).iloc[:, 0])[0])
+    @cached_property
+    def _tables(self) -> "_JoinedTables | None":
+        networks = self.model.networks()
+        lookups = networks[0][1].lookups() if len(networks) == 1 else []
+        is_dense = bool(lookups) and all(lookup.cells is None for lookup in lookups)
+        return _JoinedTables(lookups, self.model.schema.sizes) if is_dense else None
 
 
 def _frame_of(columns: Sequence[Column], cells: Sequence[Any]) -> pd.DataFrame:
@@ -129,7 +126,10 @@ class _JoinedTables:
         self._features, self._first_axes = np.array(features), np.array(first_axes)
         self._moves, self._starts = np.concatenate(moves), np.cumsum([0, *map(len, moves[:-1])])
         self._values = np.concatenate([each.values.reshape(-1, sizes[-1]) for each in lookups])
-        self._ones = np.ones(len(lookups))
+        self._ones, self._scored = np.ones(len(lookups)), features_of(lookups)
+
+    def can_look_up(self, states: list[int]) -> bool:
+        return UNSEEN not in states or all(states[feature] != UNSEEN for feature in self._scored)
 
     def sum_at(self, states: list[int]) -> list[float]:
         """The intercept looks up a last, constant feature."""
