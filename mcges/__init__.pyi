@@ -16,7 +16,7 @@ from .api.sampling import run_network_sampler as run_network_sampler
 from .api.sampling import run_study as run_study
 from .api.sampling import run_tree_sampler as run_tree_sampler
 from .api.sampling import save_comparison as save_comparison
-from .baselines.aode import AODE as AODE
+from .baselines.aode.estimator import AODE as AODE
 from .baselines.class_focused import ClassFocusedClassifier as ClassFocusedClassifier
 from .baselines.hill_climbing import HillClimbKDB as HillClimbKDB
 from .baselines.naive_bayes import NaiveBayes as NaiveBayes

@@ -66,7 +66,7 @@ LEARNERS = {
     "aode": Learner(
         "AODE",
         {"AODE": {}},
-        "model.mixture.Mixture",
+        "baselines.aode.model.OneDependenceMixture",
         summary="The average of many networks, in each of which one feature is a parent of all "
         "the others (AODE)",
     ),

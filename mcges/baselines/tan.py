@@ -1,9 +1,11 @@
 """The tree-augmented naive Bayes of greatest likelihood (Friedman et al. 1997)."""
 
 import numpy as np
+from scipy.special import xlogy
 
 from mcges.baselines.naive_bayes import UnsearchedClassifier
 from mcges.counts.family_scores import conditional_information
+from mcges.counts.pairs import count_pairs, first_states, fits_pairs
 from mcges.graph.class_focused import naive_bayes_dag
 from mcges.model.counting import fit_network
 from mcges.model.estimator import SingleNetworkMixin
@@ -32,8 +34,19 @@ class ChowLiuTAN(SingleNetworkMixin, UnsearchedClassifier):
     """
 
     def _learn(self, data: TrainingData, progress: Progress) -> Network:
-        information = conditional_information(data.node_codes, data.sizes, data.weights)
+        count = information_from_pairs if fits_pairs(data.sizes) else conditional_information
+        information = count(data.node_codes, data.sizes, data.weights)
         return fit_network(data, chow_liu_dag(information), self._smoothing)
+
+
+def information_from_pairs(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """I(X; Y | C) = H(X, C) + H(Y, C) - H(X, Y, C) - H(C), for all pairs of features at once."""
+    shares, firsts = count_pairs(codes, sizes, weights) / weights.sum(), first_states(sizes)[:-1]
+    by_states = -xlogy(shares, shares, out=shares).sum(axis=2)
+    entropies = np.add.reduceat(np.add.reduceat(by_states, firsts), firsts, axis=1)
+    prior = np.bincount(codes[-1], weights) / weights.sum()
+    alone = entropies.diagonal()
+    return alone[:, None] + alone - entropies + xlogy(prior, prior).sum()
 
 
 def chow_liu_dag(information: np.ndarray) -> np.ndarray:

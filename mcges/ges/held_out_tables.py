@@ -18,12 +18,14 @@ from mcges.counts.smoothing import SMALLEST_PSEUDO_COUNT, Smoothing
 from mcges.tables.encoding.training import TrainingData
 
 BY_ROW = 0
+MOST_STATES = 2**16  # of a node in a table by cell, as the ranked rows hold states in 16 bits
 
 
 class Sample(NamedTuple):
     """The training rows and their inner folds, as the kernels take them."""
 
-    codes: np.ndarray  # [node, row]
+    node_codes: np.ndarray  # [node, row]
+    codes: np.ndarray  # the same, unsigned
     sizes: np.ndarray
     y: np.ndarray
     weights: np.ndarray
@@ -42,6 +44,7 @@ def make_sample(data: TrainingData, folds: np.ndarray, smoothing: Smoothing) -> 
     codes, n_classes = data.node_codes.view(np.uint32), len(data.classes)
     usual_states, unusual_rows, unusual_starts = _index_unusual(codes, data.sizes)
     return Sample(
+        node_codes=data.node_codes,
         codes=codes,
         sizes=data.sizes,
         y=codes[-1],
@@ -76,7 +79,7 @@ def _index_unusual(codes: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, ..
     return usual, rows, starts
 
 
-@kernel(inline="always")
+@kernel(_nrt=False, forceinline=True)
 def list_nodes(child: int, parents: np.ndarray, nodes: np.ndarray) -> int:
     """Write the family into `nodes` and return its length, which is 0 without the class."""
     nodes[0], n_nodes = child, 1
@@ -86,38 +89,20 @@ def list_nodes(child: int, parents: np.ndarray, nodes: np.ndarray) -> int:
     return n_nodes if parents[-1] else 0
 
 
-@kernel(inline="always")
+@kernel(_nrt=False, forceinline=True)
 def n_cells(sample: Sample, nodes: np.ndarray) -> int:
     """The cells of a table that is laid out by cell, or else `BY_ROW`."""
     cells = 1
     for node in nodes:
         cells *= sample.sizes[node]
-        if cells * len(sample.fold_ends) > len(sample.y):
+        if cells * len(sample.fold_ends) > len(sample.y) or sample.sizes[node] > MOST_STATES:
             return BY_ROW
     return cells
 
 
-@kernel(inline="always")
+@kernel(_nrt=False, forceinline=True)
 def table_size(sample: Sample, cells: int) -> int:
     return (cells * len(sample.fold_ends) if cells else len(sample.y)) * sample.n_classes
-
-
-@kernel(_nrt=False)
-def locate(sample: Sample, nodes: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> None:
-    """Where in the family's table the classes of each of `rows` start."""
-    if n_cells(sample, nodes) == BY_ROW:
-        for j in range(len(rows)):
-            starts[j] = rows[j] * uint32(sample.n_classes)
-        return
-    fold_starts = sample.fold_starts
-    for j in range(len(rows)):
-        starts[j] = fold_starts[rows[j]]
-    stride = len(sample.fold_ends) * sample.n_classes
-    for node in nodes:
-        states = sample.codes[node]
-        for j in range(len(rows)):
-            starts[j] += states[rows[j]] * uint32(stride)
-        stride *= sample.sizes[node]
 
 
 @kernel
@@ -215,48 +200,40 @@ def _hold_out(sample: Sample, nodes: np.ndarray, table: np.ndarray, totals: np.n
 
 @kernel
 def _fill_by_row(sample: Sample, nodes: np.ndarray, table: np.ndarray) -> None:
-    configurations = np.zeros(len(sample.y), np.uint32)
-    count = 1
+    """Each row's cell and its parents' configuration are counted with its fold taken out."""
+    n_rows, n_classes, n_states = len(sample.y), uint64(sample.n_classes), sample.sizes[nodes[0]]
+    configurations, cells = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
+    for row in range(n_rows):
+        configurations[row] = 0
+    n_found = 1
     for node in nodes[1:]:
-        count = refine(configurations, count, sample.codes[node].view(np.int32), sample.sizes[node])
-    by_configuration = np.zeros(count * sample.n_classes)
-    cells, n_states = configurations.copy(), sample.sizes[nodes[0]]
-    count = refine(cells, count, sample.codes[nodes[0]].view(np.int32), n_states)
-    by_cell = np.zeros(count * sample.n_classes)
-    totals = np.empty(table_size(sample, BY_ROW))
-    _gather_by_row(sample, cells, by_cell, table)
-    _gather_by_row(sample, configurations, by_configuration, totals)
-    pseudo_count = _pseudo_count(sample, nodes)
-    for i in range(len(totals)):
-        # Fractional weights can leave a count a hair below zero.
-        table[i] = (max(table[i], 0.0) + pseudo_count) / (
-            max(totals[i], 0.0) + n_states * pseudo_count
-        )
+        n_found = refine(configurations, n_found, sample.node_codes[node], sample.sizes[node])
+    totals = np.zeros(n_found * sample.n_classes)
+    for row in range(n_rows):
+        cells[row] = configurations[row]
+    n_found = refine(cells, n_found, sample.node_codes[nodes[0]], n_states)
+    counts = np.zeros(n_found * sample.n_classes)
 
+    def count(start: int, end: int, sign: float) -> None:
+        for at in range(uint64(start), uint64(end)):
+            row = sample.rows_by_fold[at]
+            counts[cells[row] * n_classes + sample.y[row]] += sign * sample.weights[row]
+            totals[configurations[row] * n_classes + sample.y[row]] += sign * sample.weights[row]
 
-@kernel(_nrt=False)
-def _gather_by_row(
-    sample: Sample, numbers: np.ndarray, counts: np.ndarray, out: np.ndarray
-) -> None:
-    """For each row and class, the weight of the rows with its number outside its fold."""
-    n_classes, y, weights = uint64(sample.n_classes), sample.y, sample.weights
-
-    def count(rows: np.ndarray, sign: float) -> None:
-        for row in rows:
-            counts[numbers[row] * n_classes + y[row]] += sign * weights[row]
-
-    count(sample.rows_by_fold, 1.0)
-    start = 0
+    pseudo_count, start, put_back = _pseudo_count(sample, nodes), 0, 0
     for end in sample.fold_ends:
-        rows, start = sample.rows_by_fold[start:end], end
-        count(rows, -1.0)
-        for row in rows:
+        count(put_back, start or n_rows, 1.0)  # at first all rows, and then the fold before
+        count(start, end, -1.0)
+        for row in sample.rows_by_fold[start:end]:
             for c in range(n_classes):
-                out[row * n_classes + c] = counts[numbers[row] * n_classes + c]
-        count(rows, 1.0)
+                # Fractional weights can leave a count a hair below zero.
+                in_cell = max(counts[cells[row] * n_classes + c], 0.0) + pseudo_count
+                in_all = max(totals[configurations[row] * n_classes + c], 0.0)
+                table[row * n_classes + c] = in_cell / (in_all + n_states * pseudo_count)
+        put_back, start = start, end
 
 
-@kernel(inline="always")
+@kernel(_nrt=False, forceinline=True)
 def _pseudo_count(sample: Sample, nodes: np.ndarray) -> float:
     share = sample.alpha
     if sample.bdeu:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -105,12 +105,19 @@ class Model(ABC):
     """What the user declared of directions, intervals and classes, as sentences."""
     positive: int | None = None
     """The position of the class that was chosen as the positive one."""
-    training: TrainingSummary | None = None
-    """None if the model was stored before there was one, or was fitted on an experiment's fold."""
+    summarise: Callable[[], TrainingSummary] | None = None
+    """Makes `training`, if that has been put off."""
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.costs: np.ndarray | None = None  # [true class, predicted class]
+
+    @cached_property
+    def training(self) -> TrainingSummary | None:
+        """None if the model was stored before there was one, or fitted on an experiment's fold."""
+        if self.summarise is not None:
+            self.training, self.summarise = self.summarise(), None
+        return vars(self).get("training")
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -220,9 +227,14 @@ class Model(ABC):
         merit = log_posterior
         if self.costs is not None:
             merit = -np.exp(log_posterior) @ (self.costs / np.abs(self.costs).max())
-        return np.argmax(merit >= merit.max(axis=1, keepdims=True) - TIE_TOLERANCE, axis=1)
+        return np.argmax(merit >= _row_maxima(merit) - TIE_TOLERANCE, axis=1)
 
 
 def normalised(log_joint: np.ndarray) -> np.ndarray:
-    shifted = log_joint - log_joint.max(axis=1, keepdims=True)
+    shifted = log_joint - _row_maxima(log_joint)
     return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+
+
+def _row_maxima(scores: np.ndarray) -> np.ndarray:
+    """NumPy is several times slower to reduce short rows than long columns."""
+    return np.asfortranarray(scores).max(axis=1, keepdims=True)

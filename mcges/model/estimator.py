@@ -18,17 +18,19 @@ from mcges.model.base import Model
 from mcges.model.costs import as_cost_matrix
 from mcges.model.file import model_from_record, model_record, save_model
 from mcges.model.one_case import CasePredictor
-from mcges.model.training import summarise_training
+from mcges.model.training import remember_training
 from mcges.parameters import LIST, NONE, CheckedParameters, instance, number, one_of
 from mcges.presets import learner_class, learner_of, model_class, unpickled
 from mcges.progress import Progress, no_progress
 from mcges.tables.encoding.inputs import (
     as_fitted_frame,
     as_frame,
+    as_frame_like,
     as_labels,
     as_weights,
     warn_of_numbers_as_text,
 )
+from mcges.tables.encoding.new_frames import read_and_encode
 from mcges.tables.encoding.training import TrainingData, find_node, prepare
 
 
@@ -80,7 +82,7 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
         )
         warn_of_numbers_as_text(frame, data.columns, self.nominal)
         self.fit_prepared(data, progress)
-        self.model_.training = summarise_training(self.model_, data)
+        remember_training(self.model_, data)
         return self
 
     def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
@@ -99,11 +101,13 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`."""
+        model = self._fitted_model
         as_fitted = pd.DataFrame if hasattr(self, "feature_names_in_") else np.ndarray
         is_one_row = type(X) is as_fitted and X.shape[:1] == (1,)
         if is_one_row and (codes := self._case_predictor().plain_codes(X)) is not None:
-            return self.model_.log_posterior(None, codes)
-        return self._fitted_model.log_posterior(self.as_fitted_frame(X))
+            return model.log_posterior(None, codes)
+        frame = as_frame_like(self, X, model.columns)
+        return model.log_posterior(*read_and_encode(frame, model.columns))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A row for each row of X, with the probability of each of `classes_`."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,6 +22,7 @@ SAMPLE_ROWS = 50_000
 SMALL_SAMPLE_ROWS = 5_000  # for an average of many models, which is slow to predict
 SAMPLE_CELLS = 5_000_000  # rows x features x classes
 FEWEST_SAMPLE_ROWS = 500
+MOST_CELLS_KEPT = 200_000
 MOST_PAIRS = 200
 MOST_PAIRS_OF_A_POOL = 6  # which joins nearly every pair, and is slow to sum the rest out
 MOST_PAIR_CELLS = 20_000
@@ -144,6 +145,14 @@ class TrainingSummary:
             table=record["table"] and str(record["table"]),
             validation=validation and Validation.from_record(validation),
         )
+
+
+def remember_training(model: Model, data: TrainingData) -> None:
+    """A small table is kept until its summary is asked for, which costs as much as a quick fit."""
+    if data.node_codes.size > MOST_CELLS_KEPT:
+        model.training = summarise_training(model, data)
+    else:
+        model.summarise = partial(summarise_training, model, replace(data, frame=data.frame.copy()))
 
 
 def summarise_training(model: Model, data: TrainingData) -> TrainingSummary:

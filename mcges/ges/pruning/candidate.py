@@ -6,11 +6,10 @@ import numpy as np
 from numba import uint32, uint64
 
 from mcges.compiled import kernel
-from mcges.ges.held_out_tables import BY_ROW, Sample, locate, n_cells, table_size
-from mcges.ges.pruning.losses import ERRORS, errors_against_rivals, exact_loss
-from mcges.ges.pruning.ranking import Ranking, bucket_of
+from mcges.ges.held_out_tables import BY_ROW, Sample, n_cells, table_size
+from mcges.ges.pruning.losses import ERRORS, errors_against_rivals, exact_loss, loss_at
+from mcges.ges.pruning.ranking import CHUNK, Ranking, bucket_of, complete_chunks
 
-CHUNK = 32  # rows between two looks at the limit
 # A candidate's *bound* is the most that it can move any row's gap.
 UNBOUNDED = 1e9
 BOUND_MARGIN = 1e-6  # far above both rounding and the tolerance for ties
@@ -33,18 +32,14 @@ class Workspace(NamedTuple):
     counted_at: np.ndarray
     old_nodes: np.ndarray
     new_nodes: np.ndarray
-    leads: np.ndarray  # by rank, as are the next four
+    leads: np.ndarray  # by rank, as are the next two
     old_places: np.ndarray
     new_places: np.ndarray
-    row_places: np.ndarray  # in any table by row
-    states: np.ndarray  # [feature, rank]
     ready_for: np.ndarray  # by chunk: the family that `leads` and `old_places` are for
-    has_states: np.ndarray  # [feature, chunk]
 
 
 def new_workspace(sample: Sample) -> Workspace:
     n_rows, n_classes, n_nodes = len(sample.y), sample.n_classes, len(sample.sizes)
-    n_chunks = n_rows // CHUNK + 1
     return Workspace(
         old_table=np.empty(n_rows * n_classes),
         new_table=np.empty(n_rows * n_classes),
@@ -57,10 +52,7 @@ def new_workspace(sample: Sample) -> Workspace:
         leads=np.empty(n_rows),
         old_places=np.empty((2, n_rows), np.uint32),
         new_places=np.empty((2, n_rows), np.uint32),
-        row_places=np.empty((2, n_rows), np.uint32),
-        states=np.empty((n_nodes, n_rows), np.uint32),
-        ready_for=np.empty(n_chunks, np.int64),
-        has_states=np.empty((n_nodes, n_chunks), bool),
+        ready_for=np.empty(n_rows // CHUNK + 1, np.int64),
     )
 
 
@@ -80,39 +72,39 @@ def candidate_loss(
 ) -> float:
     """One candidate's loss, or infinity once it passes `limit`. Hard rows come first."""
     counts_errors = objective.kind == ERRORS
-    first, last = _rows_in_play(ranking, bound if counts_errors else UNBOUNDED)
+    first, last, loss = _rows_in_play(ranking, bound if counts_errors else UNBOUNDED)
     by_row = n_cells(sample, new_nodes) == BY_ROW
     widens = len(new_nodes) > len(old_nodes) and not by_row
     # A table with one more parent repeats the old one's layout once for each state of that parent.
-    places = work.old_places if widens else work.row_places if by_row else work.new_places
+    places = work.old_places if widens else ranking.row_places if by_row else work.new_places
     stride = uint32(table_size(sample, n_cells(sample, old_nodes)) if widens else 0)
-    x = new_nodes[-1] if widens else 0
-    states, leads, weights = work.states[x], work.leads, ranking.weights
+    states = ranking.states[new_nodes[-1] if widens else 0]
+    leads, weights = work.leads, ranking.weights
 
-    loss = ranking.weight_before[first]
-    for chunk in range(first // CHUNK, (last + CHUNK - 1) // CHUNK):
+    chunks = range(first // CHUNK, (last + CHUNK - 1) // CHUNK)
+    for chunk in chunks:
         if loss > limit:
             return np.inf
-        start, end = chunk * CHUNK, min((chunk + 1) * CHUNK, len(weights))
         if work.ready_for[chunk] != f:
-            _take_out(sample, ranking, work, old_nodes, old, work.ready_for[chunk] < 0, start, end)
+            _take_out(sample, ranking, work, old_nodes, old, chunk)
             work.ready_for[chunk] = f
-        if widens and not work.has_states[x, chunk]:
-            work.has_states[x, chunk] = True
-            for j in range(uint64(start), uint64(end)):
-                states[j] = sample.codes[x, ranking.rows[j]]
-        elif not (widens or by_row):
-            _find_classes(sample, ranking, new_nodes, places, start, end)
+        start, end = max(chunk * CHUNK, first), min((chunk + 1) * CHUNK, last)
+        if not (widens or by_row):
+            _locate(sample, ranking, new_nodes, places, start, end)
         if counts_errors:
-            loss += errors_against_rivals(new, places, states, stride, leads, weights, start, end)
+            loss += errors_against_rivals(
+                new, places, states, stride, leads, weights, start, end, limit - loss
+            )
     if counts_errors and sample.n_classes == 2:
-        last = first
-    for start in range(first, last, CHUNK):
+        return loss if loss <= limit else np.inf
+    for chunk in chunks:
         if loss > limit:
             return np.inf
-        end = min(start + CHUNK, len(weights))
+        start, end = max(chunk * CHUNK, first), min((chunk + 1) * CHUNK, last)
         if counts_errors:
-            loss -= errors_against_rivals(new, places, states, stride, leads, weights, start, end)
+            loss -= errors_against_rivals(
+                new, places, states, stride, leads, weights, start, end, np.inf
+            )
         loss += exact_loss(
             objective.kind,
             objective.costs,
@@ -130,14 +122,14 @@ def candidate_loss(
     return loss if loss <= limit else np.inf
 
 
-@kernel(inline="always")
-def _rows_in_play(ranking: Ranking, bound: float) -> tuple[int, int]:
-    """Rows ranked before these stay wrong, and those after them stay right."""
+@kernel(_nrt=False, forceinline=True)
+def _rows_in_play(ranking: Ranking, bound: float) -> tuple[int, int, float]:
+    """Rows ranked before these stay wrong, and later ones right. Also the wrong ones' weight."""
     if bound == UNBOUNDED:
-        return 0, len(ranking.rows)
-    n_buckets = len(ranking.bucket_starts) - 1
-    first = ranking.bucket_starts[bucket_of(bound, n_buckets)]
-    return first - first % CHUNK, ranking.bucket_starts[bucket_of(-bound, n_buckets) + 1]
+        return 0, len(ranking.rows), 0.0
+    starts = ranking.bucket_starts
+    first, last = bucket_of(bound, len(starts) - 1), bucket_of(-bound, len(starts) - 1) + 1
+    return starts[first], starts[last], ranking.weight_before[first]
 
 
 @kernel(_nrt=False)
@@ -147,47 +139,46 @@ def _take_out(
     work: Workspace,
     nodes: np.ndarray,
     table: np.ndarray,
-    is_first_visit: bool,
-    start: int,
-    end: int,
+    chunk: int,
 ) -> None:
     """The rivals' leads without a family, which all of that family's candidates share."""
-    places = work.old_places
-    _find_classes(sample, ranking, nodes, places, start, end)
+    if not ranking.is_complete[chunk]:
+        complete_chunks(ranking, chunk, chunk + 1)
+    places, start, end = work.old_places, chunk * CHUNK, min((chunk + 1) * CHUNK, len(sample.y))
+    if n_cells(sample, nodes) == BY_ROW:
+        for j in range(uint64(start), uint64(end)):
+            places[0, j], places[1, j] = ranking.row_places[0, j], ranking.row_places[1, j]
+    else:
+        _locate(sample, ranking, nodes, places, start, end)
     for j in range(uint64(start), uint64(end)):
         work.leads[j] = ranking.leads[j] * table[places[0, j]] / table[places[1, j]]
-        if is_first_visit:
-            work.row_places[0, j] = ranking.rows[j] * sample.n_classes + ranking.truths[j]
-            work.row_places[1, j] = ranking.rows[j] * sample.n_classes + ranking.rivals[j]
 
 
 @kernel(_nrt=False)
-def _find_classes(
+def _locate(
     sample: Sample, ranking: Ranking, nodes: np.ndarray, places: np.ndarray, start: int, end: int
 ) -> None:
-    locate(sample, nodes, ranking.rows[start:end], places[0, start:end])
-    for j in range(uint64(start), uint64(end)):
+    """Where each rank's true class and rival are in a table by cell."""
+    ranks, stride = range(uint64(start), uint64(end)), table_size(sample, 1)
+    for j in ranks:
+        places[0, j] = ranking.fold_starts[j]
+    for node in nodes:
+        states = ranking.states[node]
+        for j in ranks:
+            places[0, j] += states[j] * uint32(stride)
+        stride *= sample.sizes[node]
+    for j in ranks:
         places[1, j] = places[0, j] + ranking.rivals[j]
         places[0, j] += ranking.truths[j]
 
 
 @kernel
 def current_loss(objective: Objective, ranking: Ranking) -> float:
-    last = len(ranking.rows)
-    if objective.kind == ERRORS:
-        last = _rows_in_play(ranking, BOUND_MARGIN)[1]
-    ones, places = np.ones(ranking.odds.shape[1]), ranking.truths.reshape(1, -1)
-    return exact_loss(
-        objective.kind,
-        objective.costs,
-        ranking,
-        ones,
-        places,
-        ones,
-        places,
-        ranking.truths,
-        uint32(0),
-        0,
-        last,
-        np.empty_like(ones),
-    )
+    bound = BOUND_MARGIN if objective.kind == ERRORS else UNBOUNDED
+    first, last, loss = _rows_in_play(ranking, bound)
+    odds = np.empty(ranking.odds.shape[1])
+    for j in range(first, last):
+        for c in range(len(odds)):
+            odds[c] = ranking.odds[ranking.rows[j], c]
+        loss += loss_at(objective.kind, objective.costs, ranking, j, odds, 1.0)
+    return loss

@@ -13,7 +13,7 @@ from mcges.ges.held_out_tables import Sample
 from mcges.ges.local_scoring import change_network
 from mcges.ges.operators import MCDagSpace, Move, apply_operator, list_operators
 from mcges.ges.pruning.candidate import Objective, Workspace, current_loss
-from mcges.ges.pruning.ranking import Ranking, rank_rows
+from mcges.ges.pruning.ranking import Ranking, bucket_rows, place_rows
 from mcges.ges.pruning.scan import scan
 from mcges.ges.pruning.scorer import PruningScorer
 from mcges.ges.pruning.table_cache import Slots, assign_slots
@@ -113,7 +113,8 @@ def _search_phase(
         graph = apply_operator(space, graph, x, children[f], parents[f])
         before, dag = dag, member_dag(graph, np.zeros(len(dag), np.bool_), -one)
         change_network(sample, before, dag, log_joint)
-        rank_rows(sample.y, weights, log_joint, ranking)
+        bucket_rows(sample, weights, log_joint, ranking, zero)
+        place_rows(sample, weights, log_joint, ranking, zero)
         n_moves += 1
         losses[n_moves] = current_loss(objective, ranking)
     return graph, dag, slots, n_moves, n_candidates, ties, finished

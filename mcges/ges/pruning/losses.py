@@ -16,7 +16,7 @@ from mcges.ges.pruning.ranking import Ranking
 ERRORS, LOG_LOSS, COST = range(3)
 
 
-@kernel(_nrt=False, fastmath={"reassoc"})
+@kernel(_nrt=False, forceinline=True)
 def errors_against_rivals(
     table: np.ndarray,
     places: np.ndarray,
@@ -26,17 +26,22 @@ def errors_against_rivals(
     weights: np.ndarray,
     first: int,
     last: int,
+    limit: float,
 ) -> float:
     """The inner loop: a lower bound on the errors, and their number where there are two classes.
 
     Rank j's true class and rival are at `places[:, j] + states[j] * stride` in `table`. `leads`
-    are the rivals' odds without the family that `table` replaces.
+    are the rivals' odds without the family that `table` replaces. It stops once past `limit`.
+
+    That exit also keeps the loop scalar, which is faster: vector gathers cost more than loads.
     """
     errors = 0.0
     for j in range(uint64(first), uint64(last)):
         shift = states[j] * stride
         wrong = leads[j] * table[places[1, j] + shift] > table[places[0, j] + shift]
-        errors += weights[j] if wrong else 0.0
+        errors += weights[j] * wrong
+        if errors > limit:
+            break
     return errors
 
 
@@ -62,18 +67,27 @@ def exact_loss(
         at_old, at_new = old_places[0, j] - truth, new_places[0, j] - truth + states[j] * stride
         for c in range(uint64(len(odds))):
             odds[c] = ranking.odds[row, c] * new[at_new + c] / old[at_old + c]
-        if kind == ERRORS:
-            loss = 1.0 if _is_wrong(odds, truth) else 0.0
-        elif kind == COST:
-            loss = costs[truth, _cheapest(odds, costs)]
-        else:  # the true class's odds may have underflowed, but not their logarithm
-            loss = math.log(_sum(odds) * old[at_old + truth] / new[at_new + truth])
-            loss -= ranking.true_log_odds[j]
-        total += ranking.weights[j] * loss
+        shrinkage = old[at_old + truth] / new[at_new + truth] if kind == LOG_LOSS else 1.0
+        total += loss_at(kind, costs, ranking, j, odds, shrinkage)
     return total
 
 
-@kernel(inline="always")
+@kernel(_nrt=False, forceinline=True)
+def loss_at(
+    kind: int, costs: np.ndarray, ranking: Ranking, j: int, odds: np.ndarray, shrinkage: float
+) -> float:
+    """Rank j's weighted loss under `odds`. The true class's were divided by `shrinkage`."""
+    truth = ranking.truths[j]
+    if kind == ERRORS:
+        loss = 1.0 if _is_wrong(odds, truth) else 0.0
+    elif kind == COST:
+        loss = costs[truth, _cheapest(odds, costs)]
+    else:  # the true class's odds may have underflowed, but not their logarithm
+        loss = math.log(_sum(odds) * shrinkage) - ranking.true_log_odds[j]
+    return ranking.weights[j] * loss
+
+
+@kernel(_nrt=False, forceinline=True)
 def _is_wrong(odds: np.ndarray, truth: int) -> bool:
     wrong = False
     for c in range(len(odds)):
@@ -81,7 +95,7 @@ def _is_wrong(odds: np.ndarray, truth: int) -> bool:
     return wrong
 
 
-@kernel(inline="always")
+@kernel(_nrt=False, forceinline=True)
 def _sum(odds: np.ndarray) -> float:
     total = 0.0
     for value in odds:

@@ -1,111 +1,155 @@
 """The current network's held-out posteriors, with the rows ranked from hardest to easiest.
 
 A row's *rival* is its likeliest wrong class, and its *gap* is log P(rival) - log P(true class).
+The order decides how soon a candidate is dropped, and no score. It comes from a counting sort of
+the gaps: `bucket_rows`, then `place_rows`. Each takes one *part* of the rows, so that threads can
+share them.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numba import uint32, uint64
 
 from mcges.compiled import kernel
 from mcges.counts.smoothing import TIE_TOLERANCE
+from mcges.ges.held_out_tables import Sample
 
+CHUNK = 32  # ranks that are made ready together
 ROWS_PER_BUCKET = 4
-MAX_BUCKETS = 4096
+MAX_BUCKETS = 512  # so that the place where each is written stays in the processor's cache
 
 
 class Ranking(NamedTuple):
-    """All but `odds` and `bucket_starts` are in the ranked order."""
-
+    # By row.
     odds: np.ndarray  # [row, class], against the likeliest class
+    row_rivals: np.ndarray
+    row_buckets: np.ndarray
+    row_states: np.ndarray  # [row, node], so that one read from memory brings all of a row
+    # By bucket.
+    part_sizes: np.ndarray  # [part, bucket]
+    part_weights: np.ndarray  # [part, bucket]
+    bucket_starts: np.ndarray
+    weight_before: np.ndarray
+    # By rank.
     rows: np.ndarray
     truths: np.ndarray
     rivals: np.ndarray
+    fold_starts: np.ndarray
     leads: np.ndarray  # exp(gap), nudged so that "above 1" also gives a tie to the first class
     true_log_odds: np.ndarray
     weights: np.ndarray  # what the row counts for in the score
-    weight_before: np.ndarray
-    bucket_starts: np.ndarray
+    # By rank, and only in the chunks that `complete_chunks` has reached.
+    states: np.ndarray  # [node, rank]
+    row_places: np.ndarray  # of the true class and the rival, in any table by row
+    is_complete: np.ndarray  # by chunk
 
 
-def empty_ranking(n_rows: int, n_classes: int) -> Ranking:
+def empty_ranking(sample: Sample, n_parts: int) -> Ranking:
+    n_nodes, n_rows = sample.codes.shape
     n_buckets = min(n_rows // ROWS_PER_BUCKET + 1, MAX_BUCKETS)
-    rows, truths, rivals = np.empty((3, n_rows), np.uint32)
-    leads, true_log_odds, weights = np.empty((3, n_rows))
     return Ranking(
-        *(np.empty((n_rows, n_classes)), rows, truths, rivals, leads, true_log_odds, weights),
-        weight_before=np.zeros(n_rows + 1),
-        bucket_starts=np.empty(n_buckets + 1, np.int64),
+        np.empty((n_rows, sample.n_classes)),
+        *np.empty((2, n_rows), np.uint32),
+        sample.codes.T.astype(np.uint16, order="C"),
+        np.empty((n_parts, n_buckets), np.int64),
+        np.empty((n_parts, n_buckets)),
+        np.zeros(n_buckets + 1, np.int64),
+        np.zeros(n_buckets + 1),
+        *np.empty((4, n_rows), np.uint32),
+        *np.empty((3, n_rows)),
+        np.empty((n_nodes, n_rows), np.uint16),
+        np.empty((2, n_rows), np.uint32),
+        np.empty(-(-n_rows // CHUNK), bool),
     )
 
 
-@kernel(inline="always")
+@kernel(_nrt=False)
 def bucket_of(gap: float, n_buckets: int) -> int:
     """Descends with the gap, and is finest near zero, where rows change sides."""
     return min(int((1.0 - gap / (2.0 + abs(gap))) * 0.5 * n_buckets), n_buckets - 1)
 
 
-@kernel
-def rank_rows(y: np.ndarray, weights: np.ndarray, log_joint: np.ndarray, ranking: Ranking) -> None:
-    """The order decides how soon a candidate is dropped, and no score."""
-    rivals = _find_rivals(y, log_joint)
-    _exponentiate(log_joint.ravel(), ranking.odds.ravel())
-    _sort_by_gap(y, rivals, weights, log_joint, ranking)
-
-
-@kernel(fastmath={"contract"})
-def _exponentiate(logs: np.ndarray, out: np.ndarray) -> None:
-    """exp(x) for x <= 0, within 1e-12 of itself. Unlike Numba's own, this loop is vectorised."""
-    for i in range(len(logs)):
-        small, power = max(logs[i], -800.0) / 4096, 1.0
-        for term in range(11, 0, -1):
-            power = 1.0 + power * small * (1.0 / term)
-        for _ in range(12):  # 2**12 is 4096
-            power *= power
-        out[i] = power
-
-
-@kernel
-def _find_rivals(y: np.ndarray, log_joint: np.ndarray) -> np.ndarray:
+@kernel(_nrt=False)
+def bucket_rows(
+    sample: Sample, weights: np.ndarray, log_joint: np.ndarray, ranking: Ranking, part: int
+) -> None:
     """Also shifts each row of `log_joint` so that its largest entry is zero."""
-    rivals = np.empty(len(y), np.uint32)
-    for row in range(len(y)):
+    y, (n_parts, n_buckets) = sample.y, ranking.part_sizes.shape
+    for bucket in range(n_buckets):
+        ranking.part_sizes[part, bucket] = ranking.part_weights[part, bucket] = 0
+    first, last = share_of(len(y), part, n_parts)
+    for row in range(first, last):
         own, log_joint[row, y[row]] = log_joint[row, y[row]], -np.inf
         rival, rival_log = 0, -np.inf
         for c in range(log_joint.shape[1]):
             rival += (c - rival) * (log_joint[row, c] > rival_log)  # a branch would mispredict
             rival_log = max(rival_log, log_joint[row, c])
-        rivals[row], log_joint[row, y[row]] = rival, own
+        ranking.row_rivals[row], log_joint[row, y[row]] = rival, own
         for c in range(log_joint.shape[1]):
             log_joint[row, c] -= max(rival_log, own)
-    return rivals
+        at = ranking.row_buckets[row] = uint32(bucket_of(rival_log - own, n_buckets))
+        ranking.part_sizes[part, at] += 1
+        ranking.part_weights[part, at] += weights[row]
+    n_classes = uint64(sample.n_classes)
+    _exponentiate(log_joint, ranking.odds, first * n_classes, last * n_classes)
 
 
 @kernel
-def _sort_by_gap(
-    y: np.ndarray, rivals: np.ndarray, weights: np.ndarray, log_joint: np.ndarray, ranking: Ranking
+def place_rows(
+    sample: Sample, weights: np.ndarray, log_joint: np.ndarray, ranking: Ranking, part: int
 ) -> None:
-    """A counting sort, which leaves the rows of a bucket in their own order."""
-    odds, starts = ranking.odds, ranking.bucket_starts
-    buckets, next_free = np.empty(len(y), np.uint32), np.zeros(len(starts), np.uint32)
-    for row in range(len(y)):
-        gap = log_joint[row, rivals[row]] - log_joint[row, y[row]]
-        buckets[row] = bucket_of(gap, len(starts) - 1)
-    for bucket in buckets:
-        next_free[bucket + 1] += 1
-    starts[0] = 0
-    for later in range(1, len(starts)):
-        next_free[later] += next_free[later - 1]
-        starts[later] = next_free[later]
-    for row, bucket in enumerate(buckets):
-        ranking.rows[next_free[bucket]] = row
-        next_free[bucket] += 1
-    running_total = 0.0
-    for j, row in enumerate(ranking.rows):
-        truth, rival = y[row], rivals[row]
+    """The rows of a bucket stay in their own order."""
+    n_parts, n_buckets = ranking.part_sizes.shape
+    next_free, size, weight = np.empty(n_buckets, np.uint32), 0, 0.0
+    for bucket in range(n_buckets):
+        for other in range(n_parts):
+            if other == part:
+                next_free[bucket] = size
+            size += ranking.part_sizes[other, bucket]
+            weight += ranking.part_weights[other, bucket]
+        if part == 0:
+            ranking.bucket_starts[bucket + 1], ranking.weight_before[bucket + 1] = size, weight
+    for row in range(*share_of(len(sample.y), part, n_parts)):
+        j = next_free[ranking.row_buckets[row]]
+        next_free[ranking.row_buckets[row]] += 1
+        truth, rival = sample.y[row], ranking.row_rivals[row]
         nudge = 1 + TIE_TOLERANCE * (2 * (rival < truth) - 1)
-        ranking.truths[j], ranking.rivals[j] = truth, rival
-        ranking.leads[j] = nudge * odds[row, rival] / odds[row, truth]
+        ranking.rows[j], ranking.truths[j], ranking.rivals[j] = row, truth, rival
+        ranking.fold_starts[j], ranking.weights[j] = sample.fold_starts[row], weights[row]
+        ranking.leads[j] = nudge * ranking.odds[row, rival] / ranking.odds[row, truth]
         ranking.true_log_odds[j] = log_joint[row, truth]
-        running_total += weights[row]
-        ranking.weights[j], ranking.weight_before[j + 1] = weights[row], running_total
+    for chunk in range(*share_of(len(ranking.is_complete), part, n_parts)):
+        ranking.is_complete[chunk] = False
+
+
+@kernel(_nrt=False)
+def complete_chunks(ranking: Ranking, first: int, last: int) -> None:
+    """One thread calls this on demand, as it seldom reads the easy rows. Several, beforehand."""
+    rows, n_classes = ranking.rows, ranking.odds.shape[1]
+    for chunk in range(first, last):
+        start, end = uint64(chunk * CHUNK), uint64(min((chunk + 1) * CHUNK, len(rows)))
+        for node in range(len(ranking.states)):
+            for j in range(start, end):
+                ranking.states[node, j] = ranking.row_states[rows[j], node]
+        for j in range(start, end):
+            ranking.row_places[0, j] = rows[j] * n_classes + ranking.truths[j]
+            ranking.row_places[1, j] = rows[j] * n_classes + ranking.rivals[j]
+        ranking.is_complete[chunk] = True
+
+
+@kernel(_nrt=False)
+def share_of(size: int, part: int, n_parts: int) -> tuple[int, int]:
+    return uint64(size * part // n_parts), uint64(size * (part + 1) // n_parts)
+
+
+@kernel(_nrt=False, fastmath={"contract"})
+def _exponentiate(logs: np.ndarray, out: np.ndarray, first: int, last: int) -> None:
+    """exp(x) for x <= 0, within 1e-12 of itself. Unlike Numba's own, this loop is vectorised."""
+    for i in range(first, last):
+        small, power = max(logs.flat[i], -800.0) / 4096, 1.0
+        for term in range(11, 0, -1):
+            power = 1.0 + power * small * (1.0 / term)
+        for _ in range(12):  # 2**12 is 4096
+            power *= power
+        out.flat[i] = power

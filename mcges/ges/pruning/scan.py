@@ -51,8 +51,6 @@ def scan(
     best, best_child, best_x = current_loss, -1, -1
     for chunk in range(len(work.ready_for)):
         work.ready_for[chunk] = -1
-        for x in range(n + 1):
-            work.has_states[x, chunk] = False
     for f in range(first_family, len(children), family_step):
         child, has_old, has_counted = children[f], False, False
         old_nodes = work.old_nodes[: list_nodes(child, parents[f], work.old_nodes)]

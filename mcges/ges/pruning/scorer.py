@@ -1,7 +1,9 @@
 """The built-in cross-validated scores. A twin of `LocalScorer` that drops hopeless operators."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from mcges.ges.local_scoring import SCORE_TOLERANCE, HeldOutJoint
 from mcges.ges.operators import Candidates
 from mcges.ges.pruning.candidate import Objective, current_loss, new_workspace
 from mcges.ges.pruning.losses import COST, ERRORS, LOG_LOSS
-from mcges.ges.pruning.ranking import empty_ranking, rank_rows
+from mcges.ges.pruning.ranking import bucket_rows, complete_chunks, empty_ranking, place_rows
 from mcges.ges.pruning.scan import scan
 from mcges.ges.pruning.table_cache import TableCache
 from mcges.ges.ties import Choice, choose
@@ -44,7 +46,7 @@ class PruningScorer:
             losses = np.ascontiguousarray(costs - costs.min()) / scale
         self._unit, self.tolerance = scale / total, scale * SCORE_TOLERANCE
         self.objective = Objective(KINDS[scoring], losses, total * SCORE_TOLERANCE)
-        self.ranking = empty_ranking(*joint.log_joint.shape)
+        self.ranking = empty_ranking(sample, n_threads)
         self.cache = TableCache(sample, cache_mb)
         self.workspaces = [new_workspace(sample) for _ in range(n_threads)]
 
@@ -53,7 +55,10 @@ class PruningScorer:
 
     def adopt(self, dag: np.ndarray) -> float:
         self.joint.change_to(dag)
-        rank_rows(self.joint.sample.y, self.weights, self.joint.log_joint, self.ranking)
+        for stage in (bucket_rows, place_rows):
+            self._in_parts(
+                partial(stage, self.joint.sample, self.weights, self.joint.log_joint, self.ranking)
+            )
         self.loss = current_loss(self.objective, self.ranking)
         return self.score_of(self.loss)
 
@@ -66,13 +71,19 @@ class PruningScorer:
         slots = self.cache.slots_for(candidates)
         scores = np.zeros(candidates.toggles.shape)
         shared = (self.joint.sample, self.objective, self.ranking, *candidates, slots)
-        n_threads = len(self.workspaces)
+        n_threads, n_chunks = len(self.workspaces), len(self.ranking.is_complete)
 
         def scan_share(thread: int) -> None:
             scan(*shared, self.workspaces[thread], thread, n_threads, loss_to_beat, scores)
 
-        if self._pool is None:
-            scan_share(0)
-        else:
-            list(self._pool.map(scan_share, range(n_threads)))
+        def complete_share(thread: int) -> None:
+            first, last = (n_chunks * part // n_threads for part in (thread, thread + 1))
+            complete_chunks(self.ranking, first, last)
+
+        if n_threads > 1:
+            self._in_parts(complete_share)
+        self._in_parts(scan_share)
         return self.score_of(-scores)
+
+    def _in_parts(self, work: Callable[[int], None]) -> None:
+        list((map if self._pool is None else self._pool.map)(work, range(len(self.workspaces))))

@@ -68,7 +68,7 @@ class TableCache:
         self.slots = Slots(block, none, parents, offsets, np.empty(shape), none, 0, 0)
 
 
-@kernel(inline="always")
+@kernel(_nrt=False, forceinline=True)
 def toggle_node(child: int, own: np.ndarray, x: int, class_node: int, nodes: np.ndarray) -> int:
     """Write the family `own` with x toggled into `nodes`, and return its length."""
     if x == class_node:

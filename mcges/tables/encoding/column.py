@@ -52,16 +52,22 @@ class Column:
 
     def encode(self, cells: pd.Series) -> np.ndarray:
         """The state of each cell, or `UNSEEN`. A value equal to a cut lies below it."""
-        missing_state = self.n_states - 1 if self.has_missing else UNSEEN
         if self.cuts is not None:
             numbers = as_numbers(cells)
             states = np.searchsorted(self.cuts, numbers).astype(np.int32)
             for state, code in enumerate(self.special, len(self.cuts) + 1):
                 states[numbers == code] = state
-            states[np.isnan(numbers)] = missing_state
+            states[np.isnan(numbers)] = self._missing_state
             return states
-        positions, distinct = factorize(cells)
-        return np.array([*map(self._state_of, distinct), missing_state], np.int32).take(positions)
+        return self.encode_factorized(*factorize(cells))
+
+    def encode_factorized(self, positions: np.ndarray, distinct: list[Value]) -> np.ndarray:
+        states = [*map(self._state_of, distinct), self._missing_state]
+        return np.array(states, np.int32).take(positions)
+
+    @property
+    def _missing_state(self) -> int:
+        return self.n_states - 1 if self.has_missing else UNSEEN
 
     def knows(self, value: Value) -> bool:
         return self._state_of(value) != UNSEEN

@@ -42,14 +42,22 @@ def as_fitted_frame(
     estimator: BaseEstimator, X: Any, columns: Sequence[Column], only_numeric: bool = False
 ) -> pd.DataFrame:
     """`as_frame` after fitting, with its cells read as the `columns` say."""
+    return read_frame(as_frame_like(estimator, X, columns), columns, only_numeric)
+
+
+def as_frame_like(estimator: BaseEstimator, X: Any, columns: Sequence[Column]) -> pd.DataFrame:
+    """`as_frame`, if X has the `columns` that were fitted."""
     frame = as_frame(estimator, X, reset=False)
-    given, fitted = [str(name) for name in frame.columns], [column.name for column in columns]
+    given, fitted = (
+        [str(name) for name in frame.columns.tolist()],
+        [column.name for column in columns],
+    )
     # scikit-learn checks the order of names only if they are text.
     if hasattr(X, "columns") and given != fitted and sorted(given) == sorted(fitted):
         raise InputError(
             f"The columns must be in the same order as they were in fit: {', '.join(fitted[:10])}."
         )
-    return read_frame(frame, columns, only_numeric)
+    return frame
 
 
 def _in_pandas(given: Any) -> Any:

@@ -1,7 +1,7 @@
 """Reading a DataFrame of new rows as a file's would be read, with the same warnings."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow as pa
 from mcges.errors import McgesWarning
 from mcges.tables.columns.notation import PLAIN, notations_of
 from mcges.tables.encoding.column import (
+    UNSEEN,
     Column,
     Value,
     as_numbers,
@@ -27,15 +28,36 @@ SOURCE, ROW_WORD = "X", "position"
 _LOST_BY_PANDAS = ("NA", "N/A", "n/a", "None", "null", "NULL")
 
 
+def read_and_encode(
+    frame: pd.DataFrame, columns: Sequence[Column]
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """`read_frame` and `encode`, with one look at a nominal column whose cells are all known."""
+    codes, known = np.empty((len(columns), len(frame)), np.int32), set()
+    for at, (column, (_, cells)) in enumerate(zip(columns, frame.items(), strict=True)):
+        if not (column.is_numeric or column.has_missing):
+            codes[at] = column.encode(cells)
+            known.add(at)
+    known -= set(np.flatnonzero(codes.min(axis=1) == UNSEEN).tolist())
+    if len(known) < len(columns):
+        frame = read_frame(frame, columns, known=known)
+        for at, (_, cells) in enumerate(frame.items()):
+            if at not in known:
+                codes[at] = columns[at].encode(cells)
+    return frame, codes
+
+
 def read_frame(
-    frame: pd.DataFrame, columns: Sequence[Column], only_numeric: bool = False
+    frame: pd.DataFrame,
+    columns: Sequence[Column],
+    only_numeric: bool = False,
+    known: Container[int] = (),
 ) -> pd.DataFrame:
     """The frame, ready for `encode`. Columns go by position, and most need no change."""
     changed, unread = {}, {}
     notations = notations_of(frame)
     for at, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
         is_plain = column.notation == PLAIN and dtype.kind in "iufb"
-        if (dtype.kind == "c" or is_plain) if column.is_numeric else only_numeric:
+        if (dtype.kind == "c" or is_plain) if column.is_numeric else only_numeric or at in known:
             continue
         series = frame.iloc[:, at]
         if column.is_numeric and (holds_numbers(series) or dtype.kind == "b"):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import filterfalse
+from itertools import compress, filterfalse
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from mcges.errors import InputError, Option, suggest
 from mcges.tables.columns.notation import PLAIN, Notation, notations_of
 from mcges.tables.encoding.column import (
     Column,
+    Value,
     as_numbers,
     encode,
     factorize,
@@ -86,8 +87,13 @@ def prepare(
         frame, labels, weights = frame[kept], labels[kept], weights[kept]
     classes, y = encode_labels(labels, declared)
     if columns is None:
-        columns = fit_columns(frame, y, weights, nominal=nominal, declared=declared, cut=cut)
-    node_codes = np.vstack([encode(columns, frame), y])
+        node_codes = np.empty((frame.shape[1] + 1, len(y)), np.int32)
+        node_codes[-1] = y
+        columns = fit_columns(
+            frame, y, weights, nominal=nominal, declared=declared, cut=cut, codes=node_codes
+        )
+    else:
+        node_codes = np.vstack([encode(columns, frame), y])
     if node_codes.min() < 0:
         raise ValueError("The columns given lack a state that the training rows hold.")
     return TrainingData(
@@ -110,9 +116,13 @@ def fit_columns(
     nominal: Iterable[str | int] | None = None,
     declared: bool = False,
     cut: bool = True,
+    codes: np.ndarray | None = None,
 ) -> tuple[Column, ...]:
-    """Numeric columns get Fayyad-Irani cuts, unless `nominal` gives their name or position."""
-    names = [str(name) for name in frame.columns]
+    """Numeric columns get Fayyad-Irani cuts, unless `nominal` gives their name or position.
+
+    `codes` is filled as `encode` would fill it, which spares a second reading of each column.
+    """
+    names = [str(name) for name in frame.columns.tolist()]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"The column name {repeated[0]!r} is repeated. Rename or drop one.")
     forced = {find_node(name, names, "nominal") for name in ([] if nominal is None else nominal)}
@@ -125,11 +135,16 @@ def fit_columns(
             has_missing = bool(np.isnan(numbers).any())
             notation = notation.covering(numbers, time_unit(cells))
             column = Column(names[position], cuts=cuts, has_missing=has_missing, notation=notation)
+            if codes is not None:
+                codes[position] = column.encode(cells)
         else:
-            column = _nominal_column(names[position], cells, declared)
-            column = replace(
-                column, notation=Notation(tuple(filterfalse(column.knows, notation.na)))
-            )
+            positions, distinct = factorize(cells)
+            is_declared = declared and isinstance(cells.dtype, pd.CategoricalDtype)
+            column = _nominal_column(names[position], positions, distinct, is_declared)
+            if unknown_marks := tuple(filterfalse(column.knows, notation.na)):
+                column = replace(column, notation=Notation(unknown_marks))
+            if codes is not None:
+                codes[position] = column.encode_factorized(positions, distinct)
         columns.append(column)
     return tuple(columns)
 
@@ -163,14 +178,12 @@ def encode_labels(labels: pd.Series, declared: bool = False) -> tuple[np.ndarray
     return classes, y.astype(np.int32)
 
 
-def _nominal_column(name: str, cells: pd.Series, declared: bool) -> Column:
-    positions, distinct = factorize(cells)
-    occurs = np.bincount(positions.astype(np.intp) + 1, minlength=len(distinct) + 1) > 0
-    if declared and isinstance(cells.dtype, pd.CategoricalDtype):
-        values = tuple(distinct)
-    else:
-        values = in_order(value for value, seen in zip(distinct, occurs[1:], strict=True) if seen)
-    return Column(name, values=values, has_missing=bool(occurs[0]))
+def _nominal_column(
+    name: str, positions: np.ndarray, distinct: list[Value], declared: bool
+) -> Column:
+    has_missing, *occurs = np.bincount(np.add(positions, 1, dtype=np.intp)).tolist()
+    values = tuple(distinct) if declared else in_order(compress(distinct, occurs))
+    return Column(name, values=values, has_missing=bool(has_missing))
 
 
 def _rows_to_keep(

@@ -1,0 +1,1 @@
+"""Averaged one-dependence estimators (Webb, Boughton and Wang 2005): `estimator` and `model`."""

@@ -1,0 +1,57 @@
+"""`AODE`, which needs only to count."""
+
+import numpy as np
+
+from mcges.baselines.aode.model import OneDependenceMixture, PairCounts, parents_in
+from mcges.baselines.naive_bayes import UnsearchedClassifier
+from mcges.counts.pairs import count_pairs, fits_pairs
+from mcges.counts.smoothing import SMALLEST_PSEUDO_COUNT
+from mcges.model.base import Schema
+from mcges.model.counting import fit_family
+from mcges.model.network import Network
+from mcges.progress import Progress
+from mcges.tables.encoding.training import TrainingData
+
+
+class AODE(UnsearchedClassifier):
+    """The average of one network per feature, in which that feature is a parent of all the others.
+
+    It needs no search, and is often more accurate than naive Bayes. Its size grows with the square
+    of the number of features.
+
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The pseudo-count that smooths the tables, so that no value has a probability of zero.
+    smoothing : {"additive", "bdeu"}, default="additive"
+        "additive" adds `alpha` to every cell of a table. "bdeu" shares it among them.
+    nominal, missing, costs
+        Which numbers are codes, what a missing cell means, and what each mistake costs. See
+        `MCGESClassifier`.
+    """
+
+    def _learn(self, data: TrainingData, progress: Progress) -> OneDependenceMixture:
+        schema, n = Schema.of(data), data.class_node
+        if fits_pairs(data.sizes):
+            return OneDependenceMixture.of_pairs(schema, self._count_pairs(data))
+        members = []
+        for super_parent in range(n):
+            progress("Counting", super_parent, n)
+            families = [
+                fit_family(data, node, parents_in(super_parent, node, n), self._smoothing)
+                for node in range(n + 1)
+            ]
+            members.append(Network(schema, families))
+        return OneDependenceMixture(members)
+
+    def _count_pairs(self, data: TrainingData) -> PairCounts:
+        sizes, n_classes = data.sizes[:-1], len(data.classes)
+        pseudo_counts = np.full((len(sizes), len(sizes)), float(self.alpha))
+        if self._smoothing.bdeu:
+            parent_sizes = np.where(np.eye(len(sizes)), 1, sizes[:, None])
+            pseudo_counts = pseudo_counts / parent_sizes / n_classes / sizes
+        return PairCounts(
+            count_pairs(data.node_codes, data.sizes, data.weights),
+            np.maximum(pseudo_counts, SMALLEST_PSEUDO_COUNT),
+            self._smoothing.pseudo_count([n_classes]),
+        )
