@@ -112,7 +112,7 @@ def _exports(classifier: Any, batch: pd.DataFrame) -> str:
         for name, size, answer in _runners(classifier, rows, Path(folder)):
             seconds, error = least_cpu_seconds(answer, 2), np.abs(answer() - expected).max()
             table.append([name, size, f"{len(rows) / seconds:,.0f}", f"{error:.0e}"])
-    method = f"That MGD on {EXPORTED_ROWS:,} rows, with one thread. A query's time includes its planning."
+    method = f"That MGD on {EXPORTED_ROWS:,} rows, with one thread. A query's planning is timed."
     return section(
         "Exports", method, ["run by", "file, kB", "rows a second", "largest error"], table
     )

@@ -15,7 +15,9 @@ from .table_options import check_output, data_source
 @click.argument("data")
 @click.option("--target", required=True, metavar="COL", help="The column to predict.")
 @click.option("-o", "--output", required=True, metavar="MODEL.json", help="The model file.")
-@click.option("--method", metavar="NAME", help="NB, TAN, MG_NB, MG+...  [default: auto]")
+@click.option(
+    "--method", metavar="NAME", help="MGD, MGE, NB, TAN, MG_NB...  [default: auto, which is MGD]"
+)
 @click.option(
     "--folds",
     type=click.IntRange(0, 1000),

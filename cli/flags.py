@@ -7,9 +7,11 @@ from mcges.errors import Option
 
 # Any other option's flag is its own name, with hyphens.
 FLAGS = {
+    "class_weight": "--balanced",
     "costs": "--cost",
     "forbidden_arcs": "--forbid-arc",
     "keep_features": "--require-feature",
+    "monotone": "--increasing or --decreasing",
     "n_jobs": "--jobs",
     "output": "-o",
     "params": "--param",

@@ -28,6 +28,32 @@ def _params(_context: click.Context, _option: Any, given: tuple[str, ...]) -> di
     return params
 
 
+def _numbers_by_column(
+    _context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]]:
+    """Semicolons may part the numbers, for those who write decimal commas."""
+    by_column: dict[str, list[str]] = {}
+    for pair in given:
+        name, _, text = pair.rpartition("=")
+        numbers = [number.strip() for number in text.split(";" if ";" in text else ",")]
+        if not (name and any(numbers)):
+            example = str(option.metavar).replace("COL", "age")
+            raise click.BadParameter(f"{pair!r} needs a column, '=' and numbers, as in {example}.")
+        by_column.setdefault(name, []).extend(filter(None, numbers))
+    return by_column
+
+
+def _numbers(flag: str, metavar: str, purpose: str) -> Any:
+    return click.option(
+        flag, multiple=True, metavar=metavar, callback=_numbers_by_column, help=purpose
+    )
+
+
+def _direction(flag: str, never: str) -> Any:
+    purpose = f"Columns along which the positive class's probability never {never}."
+    return click.option(flag, multiple=True, metavar="COLS", help=purpose)
+
+
 def _arc(flag: str, name: str, purpose: str) -> Any:
     return click.option(flag, name, nargs=2, multiple=True, metavar="PARENT CHILD", help=purpose)
 
@@ -49,7 +75,16 @@ learning_options = together(
         "--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"
     ),
     click.option("--groups", metavar="COL", help="Rows with the same value share a fold."),
+    click.option("--weights", metavar="COL", help="How much each row counts."),
+    click.option("--balanced", is_flag=True, help="Predict as if all classes were equally common."),
     split_options,
+    _direction("--increasing", "falls"),
+    _direction("--decreasing", "rises"),
+    _numbers("--cuts", "COL=18,25,65", "Cut this column at exactly these numbers."),
+    _numbers("--special", "COL=-9,-8", "Codes that are values of their own, outside the order."),
+    click.option(
+        "--min-bin", type=click.IntRange(min=1), metavar="N", help="The fewest rows in an interval."
+    ),
     click.option(
         "--score",
         "scoring",

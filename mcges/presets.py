@@ -125,6 +125,10 @@ def find_preset(name: str) -> Preset:
     return PRESETS[name]
 
 
+def spelled_out(name: str) -> str:
+    return f"{AUTO} (auto)" if name == "auto" else name
+
+
 def find_learner(name: str) -> Learner:
     if name not in LEARNERS:
         raise InputError(f"Unknown learner {name!r}. {suggest(name, LEARNERS)}")

@@ -76,7 +76,8 @@ def test_the_reader_chooses_whose_matrix_network_and_arcs_to_see(folder, visit):
         assert shown.locator(".axis").all_inner_texts() == ["Predicted class", "True class"]
         matrices.add(shown.locator(".matrix").inner_text())
         own = arcs.query(
-            "dataset == 'tictac' and method == @method and 'class' not in parent and 'class' not in child"
+            "dataset == 'tictac' and method == @method "
+            "and 'class' not in parent and 'class' not in child"
         ).iloc[0]
         first = shown.locator(".arcs span").first.inner_text()
         assert first.split()[:3:2] == [own.parent, own.child]

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mcges.api.experiments import cross_validate
-from mcges.api.knowledge import Knowledge, default_method, preset_name, share_out, takes
+from mcges.api.knowledge import Knowledge
+from mcges.api.methods import default_method, preset_name, share_out, takes
 from mcges.errors import InputError, Option
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.execution.checks import check_dataset
@@ -16,7 +17,7 @@ from mcges.experiment.results.run_results import RunResults
 from mcges.model.base import Model
 from mcges.model.estimator import BaseClassifier
 from mcges.model.file import save_model
-from mcges.presets import COMPARED, build_preset
+from mcges.presets import COMPARED, build_preset, spelled_out
 from mcges.progress import Progress, no_progress
 from mcges.report.findings.cautions import missed_rows
 from mcges.report.one_table import describe_results, validation_of
@@ -185,6 +186,8 @@ def _build(method: str, params: Mapping[str, Any], seed: int, jobs: int | None) 
 
 def _fit(classifier: BaseClassifier, table: LabelledTable, progress: Progress) -> None:
     progress("Fitting", 0, None)
+    if table.positive == table.labels.cat.categories[0]:
+        classifier.make_first_class_positive()
     classifier.fit(
         table.features, table.labels, table.weights, groups=table.groups, progress=progress
     )
@@ -200,6 +203,6 @@ def _describe_fit(method: str, model: Model) -> str:
     phrase, heading, links = model.description.outline()
     used = f"{len(model.features_used):,} of {counted(len(model.columns), 'feature')}"
     lists = {heading: links, "Not used": model.features_unused}
-    lines = [f"{method} uses {used}{phrase}."]
+    lines = [f"{spelled_out(method)} uses {used}{phrase}."]
     lines += [f"{key}: {listed(names, NAMES_SHOWN, ', ')}" for key, names in lists.items() if names]
     return "\n".join(lines)

@@ -1,19 +1,21 @@
 """From what an analyst states about a table to an estimator's parameters."""
 
-import inspect
-import logging
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from mcges.errors import InputError, McgesWarning, Option, suggest
-from mcges.presets import PRESETS, find_preset, learner_class
 from mcges.tables.columns.nominal import loosely
-from mcges.tables.files.names import ColumnFinder, folded
+from mcges.tables.encoding.column import as_number, as_numbers
+from mcges.tables.encoding.new_frames import read_frame
+from mcges.tables.files.names import ColumnFinder
+from mcges.tables.held_out import columns_of
 from mcges.tables.labelled import LabelledTable
 
-SEARCH = "MG_NB"  # takes all of `Knowledge`
+NumbersByColumn = Mapping[str, Sequence[float | str]]
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,10 @@ class Knowledge:
     """Parameters for `fit_file`, whose columns and classes may be spelled in any letter case.
 
     `costs` holds (true class, predicted class, cost), and `params` any other parameter by name.
-    The rest are as for `MCGESClassifier`.
+    Along the columns in `increasing`, the positive class's probability never falls, and along
+    those in `decreasing` it never rises. `balanced` predicts as if all classes were equally common.
+    `cuts`, `special` and `min_bin` are as for `MCDiscriminativeClassifier`, but a number may be
+    written as in the file: "5%". The rest are as for `MCGESClassifier`.
     """
 
     scoring: str | None = None
@@ -32,6 +37,12 @@ class Knowledge:
     augmented_naive_bayes: bool = False
     costs: Sequence[tuple[str, str, float]] = ()
     params: Mapping[str, Any] = field(default_factory=dict)
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
+    cuts: NumbersByColumn = field(default_factory=dict)
+    special: NumbersByColumn = field(default_factory=dict)
+    min_bin: int | None = None
+    balanced: bool = False
 
     def params_for(self, table: LabelledTable) -> dict[str, Any]:
         """Those that were stated, in the table's own spelling."""
@@ -43,10 +54,14 @@ class Knowledge:
             "keep_features": columns.named(self.keep_features, "keep_features"),
             "augmented_naive_bayes": self.augmented_naive_bayes,
             "costs": self._costs(list(table.labels.cat.categories)),
+            "monotone": self._directions(columns),
+            "cuts": columns.numbers(self.cuts, "cuts"),
+            "special": columns.numbers(self.special, "special"),
+            "class_weight": self.balanced and "balanced",
         }
         params: dict[str, Any] = {name: value for name, value in stated.items() if value}
-        if self.max_parents is not None:
-            params["max_parents"] = self.max_parents
+        limits = {"max_parents": self.max_parents, "min_bin": self.min_bin}
+        params |= {name: value for name, value in limits.items() if value is not None}
         if self.scoring == "cost" and not (self.costs or "costs" in self.params):
             raise InputError(
                 Option("scoring", "cost"),
@@ -62,9 +77,18 @@ class Knowledge:
             costs.setdefault(_class(truth, classes), {})[_class(predicted, classes)] = cost
         return costs
 
+    def _directions(self, columns: "_Columns") -> dict[str, int]:
+        rising = columns.named(self.increasing, "increasing")
+        falling = columns.named(self.decreasing, "decreasing")
+        if both := [name for name in rising if name in falling]:
+            options = Option("increasing"), " and ", Option("decreasing")
+            raise InputError(f"{both[0]!r} is named by ", *options, ". Choose one.")
+        return dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
+
 
 class _Columns:
     def __init__(self, table: LabelledTable) -> None:
+        self._table = table
         self._notes = {r.name: r.note for r in table.readings if r.kind == "left out"}
         self._names = [*table.features.columns, str(table.labels.name), *self._notes]
         self._finder = ColumnFinder(table.name, self._names)
@@ -82,6 +106,37 @@ class _Columns:
                 )
         return names
 
+    def numbers(self, given: NumbersByColumn, parameter: str) -> dict[str, list[float]]:
+        by_name: dict[str, list[float]] = {}
+        for typed, values in given.items():
+            for name in self.named([typed], parameter):
+                if name in by_name:
+                    raise InputError(Option(parameter), f" names {name!r} twice. Keep one.")
+                by_name[name] = [self._number(name, value, parameter) for value in values]
+        return by_name
+
+    def _number(self, name: str, typed: float | str, parameter: str) -> float:
+        column = {column.name: column for column in columns_of(self._table)}[name]
+        start = Option(parameter), f" gives {name!r} "
+        if not column.is_numeric:
+            remedy = "If they are numbers, use ", Option("numeric", [name]), "."
+            raise InputError(*start, "numbers, but it holds categories. ", *remedy)
+        try:
+            if (number := as_number(str(typed))) is None:
+                read = read_frame(pd.DataFrame({name: [typed]}, dtype=object), [column])
+                number = as_numbers(read[name]).item()
+        except InputError:
+            number = float("nan")
+        if number != number:
+            raise InputError(*start, f"{typed!r}, which is no number. Write it as 18 or 2.5.")
+        cells = self._table.features[name]
+        low, high = cells.min(), cells.max()
+        if not (low <= number < high if parameter == "cuts" else cells.eq(number).any()):
+            fault = "divides no rows" if parameter == "cuts" else "is in no row"
+            doubt = f"{typed}, which {fault}: its numbers run from {low:.10g} to {high:.10g}."
+            warnings.warn(McgesWarning(*start, doubt), stacklevel=2)
+        return number
+
 
 def _class(typed: str, classes: list[str]) -> str:
     alike = [label for label in classes if loosely(label) == loosely(typed).removesuffix(".0")]
@@ -90,50 +145,3 @@ def _class(typed: str, classes: list[str]) -> str:
             Option("costs"), f" names {typed!r}, which is no class. {suggest(typed, classes)}"
         )
     return typed if typed in classes else alike[0]
-
-
-def preset_name(typed: str) -> str:
-    """A preset's name, from any letter case."""
-    name = next((name for name in PRESETS if folded(name) == folded(typed)), typed)
-    find_preset(name)
-    return name
-
-
-def takes(method: str, parameter: str) -> bool:
-    return parameter in inspect.signature(learner_class(find_preset(method).learner)).parameters
-
-
-def default_method(params: Mapping[str, Any]) -> str:
-    """`auto`, unless the user states something that only the paper's search takes."""
-    refused = [name for name in params if not takes("auto", name)]
-    if not refused or not all(takes(SEARCH, name) for name in refused):
-        return "auto"
-    notice = McgesWarning(f"Using {SEARCH}, as auto has no ", _option(refused[0], params), ".")
-    logging.getLogger(__name__).info(notice)
-    return SEARCH
-
-
-def _option(name: str, params: Mapping[str, Any]) -> Option:
-    is_field = name in Knowledge.__dataclass_fields__
-    return Option(name) if is_field else Option("params", {name: params[name]})
-
-
-def share_out(params: Mapping[str, Any], methods: Sequence[str]) -> list[dict[str, Any]]:
-    """Each method as a config's entry, with the parameters that it takes."""
-    for name in params:
-        option = _option(name, params)
-        unable = [method for method in methods if not takes(method, name)]
-        if len(unable) == len(methods):
-            example = f", such as {SEARCH}" if takes(SEARCH, name) else ""
-            raise InputError(
-                option,
-                f" does not apply to {' or '.join(methods)}. "
-                f"Leave it out, or choose another method{example}.",
-            )
-        if unable:
-            message = McgesWarning(option, f" does not apply to {', '.join(unable)}.")
-            warnings.warn(message, stacklevel=2)
-    return [
-        {"name": method, "params": {k: v for k, v in params.items() if takes(method, k)}}
-        for method in methods
-    ]

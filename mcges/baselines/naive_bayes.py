@@ -10,6 +10,8 @@ from mcges.tables.encoding.training import TrainingData
 
 
 class UnsearchedClassifier(SmoothedClassifier):
+    _fits_at_once = True
+
     def __init__(
         self,
         alpha: float = 1.0,

@@ -48,6 +48,9 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
     _starts_from_cuts: ClassVar[bool] = True
     """False if the learner has no use for the Fayyad-Irani cuts."""
 
+    _fits_at_once: ClassVar[bool] = False
+    """True if a summary of the training rows would take as long as the fit."""
+
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"progress": UNUSED}
 
     nominal: Any
@@ -82,7 +85,7 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
         )
         warn_of_numbers_as_text(frame, data.columns, self.nominal)
         self.fit_prepared(data, progress)
-        remember_training(self.model_, data)
+        remember_training(self.model_, data, may_wait=self._fits_at_once)
         return self
 
     def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
@@ -93,6 +96,9 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
         model.costs = costs
         self._adopt(model)
         return self
+
+    def make_first_class_positive(self) -> None:
+        """Restate any parameter that speaks of the positive class, which is usually the second."""
 
     def _adopt(self, model: Model) -> None:
         self.model_ = model

@@ -147,9 +147,9 @@ class TrainingSummary:
         )
 
 
-def remember_training(model: Model, data: TrainingData) -> None:
-    """A small table is kept until its summary is asked for, which costs as much as a quick fit."""
-    if data.node_codes.size > MOST_CELLS_KEPT:
+def remember_training(model: Model, data: TrainingData, may_wait: bool) -> None:
+    """If the summary `may_wait`, a small table is kept until it is asked for."""
+    if not may_wait or data.node_codes.size > MOST_CELLS_KEPT:
         model.training = summarise_training(model, data)
     else:
         model.summarise = partial(summarise_training, model, replace(data, frame=data.frame.copy()))

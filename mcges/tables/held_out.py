@@ -16,11 +16,16 @@ from mcges.tables.matching import locate
 from mcges.wording import listed, shown
 
 
+def columns_of(table: LabelledTable) -> list[Column]:
+    """The features and last the target, with all that is needed to read further cells of them."""
+    notations = notations_of(table.features)
+    known = [*table.features.items(), (table.labels.name, table.labels)]
+    return [_column(str(name), cells, notations.get(str(name), PLAIN)) for name, cells in known]
+
+
 def read_like(table: LabelledTable, sheet: Sheet, rows: Batch, decimal: str | None) -> pd.DataFrame:
     """The features and the target, as a model that was fitted on `table` would read them."""
-    notations, target = notations_of(table.features), str(table.labels.name)
-    known = [*table.features.items(), (target, table.labels)]
-    columns = [_column(str(name), cells, notations.get(str(name), PLAIN)) for name, cells in known]
+    columns, target = columns_of(table), str(table.labels.name)
     reader = RowReader(columns, decimal)
     cells = [Cells.of(sheet, rows, position) for position in locate(sheet, columns)]
     frame = pd.DataFrame(reader.read(list(zip(columns, cells, strict=True))))

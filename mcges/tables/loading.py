@@ -1,7 +1,7 @@
 """Reading a user's table, and giving each column its type."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,14 +16,23 @@ from mcges.tables.columns.choices import Choices
 from mcges.tables.columns.doubts import Doubts
 from mcges.tables.columns.leaks import warn_of_leaks
 from mcges.tables.columns.notation import ColumnReading, attach_notations
+from mcges.tables.columns.numeric import NumberReader
 from mcges.tables.columns.row_order import times_of
 from mcges.tables.columns.target import check_labels, has_totals_row
 from mcges.tables.columns.typed import typed_columns
+from mcges.tables.columns.weights import weights_of
 from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.opening import Source, count_rows, name_of, open_sheet, place_of
 from mcges.tables.files.sheet import Batch, Cells, FileOptions, Sheet
 from mcges.tables.held_out import read_like, with_test_rows
 from mcges.tables.labelled import LabelledTable, without_unused_values
+
+_PURPOSES = {
+    "target": "to predict",
+    "groups": "to group the rows by",
+    "time": "to order the rows by",
+    "weights": "to weigh the rows by",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +56,7 @@ def load_table(
     missing: str | None = "category",
     groups: str | None = None,
     time: str | None = None,
+    weights: str | None = None,
     test: Source | None = None,
     encoding: str | None = "utf-8",
     separator: str | None = None,
@@ -86,6 +96,8 @@ def load_table(
     time : str, optional
         A column of dates or numbers that says which rows came first. Experiments then test on
         later rows than they train on. It is no feature, unless it is kept.
+    weights : str, optional
+        A column that says how much each row counts. It is no feature.
     test : str or Path, optional
         A second file with the same columns, whose rows experiments test on and never train on.
         They are read by the first file's types, and follow its rows.
@@ -139,35 +151,33 @@ def load_table(
             raise InputError(
                 Option("time"), " and ", Option(other), " both split the rows. Keep one."
             )
-    table = _labelled(source, target, groups, time, regression, choices, file_options, progress)
+    given = {"target": target, "groups": groups, "time": time, "weights": weights}
+    jobs = {job: column for job, column in given.items() if column is not None}
+    table = _labelled(source, jobs, regression, choices, file_options, progress)
     if test is not None:
-        table = _with_test_file(table, source, test, choices, file_options, progress)
+        table = _with_test_file(table, source, test, weights, choices, file_options, progress)
     return replace(table, name=name or table.name)
 
 
 def _labelled(
     source: Source,
-    target: str,
-    groups: str | None,
-    time: str | None,
+    jobs: Mapping[str, str],
     regression: bool,
     choices: Choices,
     file_options: FileOptions,
     progress: Progress,
 ) -> LabelledTable:
-    sheet, rows = _read_all(source, file_options, [target], progress)
+    sheet, rows = _read_all(source, file_options, [jobs["target"]], progress)
     finder = ColumnFinder(sheet.source, sheet.names)
-    target_at = finder.require(target, "to predict")
-    groups_at = None if groups is None else finder.require(groups, "to group the rows by")
-    time_at = None if time is None else finder.require(time, "to order the rows by")
-    target = sheet.names[target_at]
-    roles, doubts = choices.resolve(finder, target_at, groups_at, regression, time_at), Doubts()
+    at = {job: finder.require(name, _PURPOSES[job]) for job, name in jobs.items()}
+    target = sheet.names[at["target"]]
+    roles, doubts = choices.resolve(finder, at, regression), Doubts()
     frame, readings = typed_columns(sheet, rows, roles, file_options.decimal, doubts, progress)
     frame = _without(frame, frame[target].isna(), sheet, rows, f"with no {target!r}")
     frame = _tidy_rows(frame, choices, sheet, rows)
-    row_groups = None if groups_at is None else _groups(Cells.of(sheet, rows, groups_at), frame)
-    times = None if time_at is None else _times(Cells.of(sheet, rows, time_at), frame, file_options)
-    weights = None if rows.weights is None else rows.weights[frame.index]
+    row_groups = _groups(Cells.of(sheet, rows, at["groups"]), frame) if "groups" in at else None
+    times = _times(Cells.of(sheet, rows, at["time"]), frame, file_options) if "time" in at else None
+    weights = _weights(sheet, rows, at.get("weights"), frame, file_options)
     frame = frame.reset_index(drop=True)
     labels = frame.pop(target)
     if not regression:
@@ -186,6 +196,7 @@ def _with_test_file(
     table: LabelledTable,
     source: Source,
     test: Source,
+    weights: str | None,
     choices: Choices,
     file_options: FileOptions,
     progress: Progress,
@@ -199,14 +210,18 @@ def _with_test_file(
     frame = read_like(table, sheet, rows, file_options.decimal)
     frame = _without(frame, frame[target].isna(), sheet, rows, f"with no {target!r}")
     frame = _tidy_rows(frame, choices, sheet, rows)
-    return with_test_rows(table, frame, None if rows.weights is None else rows.weights[frame.index])
+    position = None if weights is None else ColumnFinder(sheet.source, sheet.names).find(weights)
+    if weights is not None and position is None:
+        message = f"{sheet.source} has no column {weights!r}, so each of its rows counts as one."
+        warnings.warn(message, McgesWarning, stacklevel=2)
+    return with_test_rows(table, frame, _weights(sheet, rows, position, frame, file_options))
 
 
 def load_frame(source: Source, *, progress: Progress = no_progress, **options: Any) -> TypedTable:
     """Read a table that has no target. `options` are those of `load_table`."""
     choices, file_options = _split(**options)
     sheet, rows = _read_all(source, file_options, [], progress)
-    roles = choices.resolve(ColumnFinder(sheet.source, sheet.names))
+    roles = choices.resolve(ColumnFinder(sheet.source, sheet.names), {})
     frame, readings = typed_columns(sheet, rows, roles, file_options.decimal, Doubts(), progress)
     _check_any_left(sheet, frame, readings)
     if rows.weights is not None:
@@ -300,6 +315,22 @@ def _times(cells: Cells, frame: pd.DataFrame, file_options: FileOptions) -> np.n
     times = times_of(cells, file_options.decimal)[frame.index]
     _refuse_missing(cells, frame.index[np.isnan(times)], "time")
     return np.unique(times, return_inverse=True)[1]
+
+
+def _weights(
+    sheet: Sheet, rows: Batch, position: int | None, frame: pd.DataFrame, options: FileOptions
+) -> np.ndarray | None:
+    """The column's, or else any that the file's format gives."""
+    if position is None:
+        return None if rows.weights is None else rows.weights[frame.index]
+    cells, is_used = (
+        Cells.of(sheet, rows, position),
+        np.isin(np.arange(len(rows.lines)), frame.index),
+    )
+    weights = weights_of(cells, NumberReader(options.decimal, {}, Doubts()), is_used)[frame.index]
+    if not weights.any():
+        raise InputError(f"{sheet.source}: every weight in {cells.name!r} is 0. Give some more.")
+    return weights
 
 
 def _refuse_missing(cells: Cells, rows: pd.Index, what: str) -> None:

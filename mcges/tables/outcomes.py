@@ -8,8 +8,8 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from mcges.errors import InputError, McgesWarning, Option, suggest
-from mcges.tables.columns.numbers import parse_numbers
 from mcges.tables.columns.numeric import NumberReader
+from mcges.tables.columns.weights import weights_of
 from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import UNSEEN, as_number
 from mcges.tables.files.names import ColumnFinder
@@ -45,7 +45,9 @@ class OutcomeReader:
         )
         if self.weights_column is not None:
             position = finder.require(self.weights_column, "to weigh the rows by")
-            self.weights = self._weights(Cells.of(sheet, batch, position), truth != UNSEEN)
+            self.weights = weights_of(
+                Cells.of(sheet, batch, position), self.numbers, truth != UNSEEN
+            )
         if self.by is not None:
             cells = Cells.of(sheet, batch, finder.require(self.by, "to divide the rows by"))
             values = pd.Index(cells.texts.to_pylist(), object)
@@ -93,18 +95,6 @@ class OutcomeReader:
         if not self._first_unlabelled and cells.codes.min(initial=0) < 0:
             self._first_unlabelled = f"{cells.sheet.row_word} {cells.lines[cells.codes.argmin()]}"
         return cells.per_row(positions, UNSEEN)
-
-    def _weights(self, cells: Cells, is_labelled: np.ndarray) -> np.ndarray:
-        numbers = parse_numbers(cells.calculated())
-        list(self.numbers.read([numbers]))  # settles their values
-        weights = cells.per_row(numbers.values, np.nan)
-        if (faulty := is_labelled & ~(weights >= 0)).any():
-            place = f"{cells.sheet.source}, {cells.sheet.row_word} {cells.lines[faulty.argmax()]}"
-            raise InputError(
-                f"{place}, column {cells.name!r}: the weight is missing or negative. "
-                "Give every row a weight of 0 or more."
-            )
-        return weights
 
 
 def _plain_number(text: str) -> float | None:

@@ -252,7 +252,7 @@ def test_mg_plus_exports_and_mge_is_drawn_and_says_why_it_does_not(tmp_path):
         export(pool, tmp_path / name)
         assert "A9" in (tmp_path / name).read_text()
     assert next(iter(pool.arc_shares_)) == ("class", "A9")
-    with pytest.raises(InputError, match=r"cuts of its own.*MG\+"):
+    with pytest.raises(InputError, match=r"cuts of its own.*auto"):
         export(pool, tmp_path / "pool.bif")
 
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from mcges.model.description import NAME_WIDTH, Description, Outline
-from mcges.wording import counted, printable, shown
+from mcges.model.description import NAME_WIDTH, STATES_SHOWN, Description, Outline, limit
+from mcges.wording import counted, listed, printable, shown, text_table
 
 if TYPE_CHECKING:
     from mcges.beyond.discriminative.model import DiscriminativeNetwork  # noqa: F401
@@ -23,6 +23,23 @@ class DiscriminativeDescription(Description["DiscriminativeNetwork"]):
             f"The network has {counted(n_arcs, 'arc')} among features: {n_arcs - n_describing} "
             f"for the prediction, and {n_describing} that only describe the features."
         )
+
+    def feature_table(self, whole: bool) -> str:
+        """The most important feature first."""
+        schema, training = self.model.schema, self.model.training
+        if training is None or training.effects is None or not self.model.features_used:
+            return super().feature_table(whole)
+        sizes = dict(zip(schema.names, training.effects.importances, strict=False))
+        rows = [
+            [
+                printable(name),
+                f"{sizes[name]:.3f}",
+                listed(schema.state_names(schema.nodes[name]), limit(STATES_SHOWN, whole), ", "),
+            ]
+            for name in sorted(self.model.features_used, key=lambda name: -sizes[name])
+        ]
+        table = text_table(["feature", "importance", "states"], rows, compact=True)
+        return f"{table}\n\nimportance: how far it moves a training row's log-odds, on average."
 
     def text(self, whole: bool = False) -> str:
         model = self.model

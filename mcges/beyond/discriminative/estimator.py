@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from mcges.beyond.discriminative.knowledge import declare
+from mcges.beyond.discriminative.knowledge import Declared, declare
 from mcges.beyond.discriminative.learning import Learning
 from mcges.beyond.discriminative.likelihood import BLOCK_ROWS, Mapper
 from mcges.beyond.discriminative.model import DiscriminativeNetwork
@@ -117,8 +117,16 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
     def interactions_(self) -> list[tuple[str, ...]]:
         return self._fitted_model.interactions
 
-    def _learn(self, data: TrainingData, progress: Progress) -> DiscriminativeNetwork:
-        declared = declare(
+    def check_against(self, data: TrainingData) -> None:
+        """Refuse, without fitting, parameters that do not suit these columns and classes."""
+        self._declared(data)
+
+    def make_first_class_positive(self) -> None:
+        signs = (self.monotone or {}).items()
+        self.monotone = {name: -sign if sign in (1, -1) else sign for name, sign in signs} or None
+
+    def _declared(self, data: TrainingData) -> Declared:
+        return declare(
             data,
             monotone=self.monotone,
             cuts=self.cuts,
@@ -126,6 +134,8 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
             min_bin=self.min_bin,
             class_weight=self.class_weight,
         )
+
+    def _learn(self, data: TrainingData, progress: Progress) -> DiscriminativeNetwork:
         constraints = make_constraints(
             data.names,
             max_parents=self.max_parents,
@@ -138,7 +148,7 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
         if data.groups is not None:
             evidence = discounted(evidence, data.y, data.groups)
         with _threads(count_jobs(self.n_jobs) if len(data.y) > BLOCK_ROWS else 1) as mapper:
-            learning = Learning(data, evidence, declared, constraints, mapper)
+            learning = Learning(data, evidence, self._declared(data), constraints, mapper)
             model = learning.run(self._generator(), progress)
         self.n_candidates_ = learning.search.n_candidates
         return model

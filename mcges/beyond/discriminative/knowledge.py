@@ -29,7 +29,8 @@ class Declared:
 
     def sentences(self, names: Sequence[str], classes: np.ndarray) -> list[str]:
         said = [
-            f"P({classes[1]}) never {'falls' if sign > 0 else 'rises'} as {names[node]} rises."
+            f"As {names[node]} rises, P({classes[int(sign > 0)]}) never falls, and "
+            f"P({classes[int(sign < 0)]}) never rises."
             for node, sign in self.signs.items()
         ]
         said += [f"{names[node]} is cut at {_listed(cuts)}." for node, cuts in self.cuts.items()]

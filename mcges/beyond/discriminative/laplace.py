@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
-from mcges.beyond.discriminative.likelihood import ChosenShapes, Likelihood
+from mcges.beyond.discriminative.likelihood import ChosenShapes, Likelihood, prior_scores
 from mcges.beyond.discriminative.terms import Term
 
 LARGEST_CORE = 400
@@ -86,6 +86,16 @@ class Fit:
 
     def measure_curvature(self) -> None:
         self.covariance = Covariance(self)
+
+    def log_marginal_likelihood(self) -> float:
+        """Less that of the intercept alone, by Laplace's approximation."""
+        prior, covariance = prior_scores(self.likelihood.rows), self.covariance
+        gain = self.likelihood.total(lambda block: block.gain_over(prior))
+        narrowing = covariance.diagonal / self.variances
+        roots = np.einsum("kii->ik", covariance.roots)
+        narrowing[covariance.core] = roots**2 / self.variances[covariance.core]
+        prices = self.coefficients**2 / self.variances - np.log(narrowing)
+        return float(gain - prices[1:].sum() / 2)
 
     def gradient(self) -> np.ndarray:
         by_cell = self.likelihood.total(lambda block: block.transposed @ block.residuals)

@@ -8,6 +8,7 @@ import numpy as np
 from mcges.beyond.discriminative import tabulating
 from mcges.beyond.discriminative.bands import banding
 from mcges.beyond.discriminative.binning import LEAST_BIN, Feature, category_feature, number_feature
+from mcges.beyond.discriminative.blending import best_blend
 from mcges.beyond.discriminative.chordal import Limits, Parents
 from mcges.beyond.discriminative.describing import Describer
 from mcges.beyond.discriminative.joint import Background
@@ -55,7 +56,7 @@ class Learning:
             constrain(fit, {n: Direction(s, self.features[n].n_ordered) for n, s in signs.items()})
         core = self.search.graph(fit.terms)
         kept = {*core, *np.flatnonzero(self.constraints.required[-1]).tolist()}
-        tables = tabulating.tables_of(fit, kept, generator)
+        tables = tabulating.tables_of(fit, best_blend(fit, self.features, signs), kept, generator)
         lookups = self._merge_states(tables, core, generator)
         made_exact(lookups, {node: self._direction(node, sign) for node, sign in signs.items()})
         background = self._background(core, lookups)

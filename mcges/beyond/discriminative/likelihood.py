@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import expit
+from scipy.special import expit, logsumexp
 
 from mcges.beyond.discriminative.rows import ABSENT_CLASS_ROWS, Rows
 from mcges.beyond.discriminative.terms import Term
@@ -28,6 +28,12 @@ def probabilities(scores: np.ndarray) -> np.ndarray:
         return expit(scores)
     chances = np.exp(scores - scores.max(axis=1, keepdims=True))
     return chances / chances.sum(axis=1, keepdims=True)
+
+
+def misfit(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
+    """Minus the log-likelihood."""
+    totals = np.logaddexp(0, scores[:, 0]) if scores.shape[1] == 1 else logsumexp(scores, axis=1)
+    return float(weights @ (totals - (targets * scores).sum(axis=1)))
 
 
 def prior_scores(rows: Rows) -> np.ndarray:
@@ -59,6 +65,11 @@ class Block:
     @property
     def curvatures(self) -> np.ndarray:
         return self.weights * self.chances * (1 - self.chances)
+
+    def gain_over(self, scores: np.ndarray) -> float:
+        """In log-likelihood, over giving every row these scores."""
+        rest = self.targets, self.weights[:, 0]
+        return misfit(scores[None], *rest) - misfit(self.scores, *rest)
 
     def aim(self, tables: np.ndarray) -> np.ndarray:
         """Start a line search towards these changes of the tables. Returns as `move` does."""

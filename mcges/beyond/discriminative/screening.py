@@ -21,11 +21,14 @@ MOST_COLUMNS = 2000
 SHAPES_OF_ORDERED, SHAPES_OF_PAIR = 4, 24
 FEW_FEATURES = 20  # among so few, every triple is tested
 BASE_PRICE, PRICE_OF_CHOICE = 1.0, 0.7
+PAIR_REBATE = 0.25  # off the price of choice, for a triple that extends a pair in the model
+PROMISING = 0.3  # the share of its price that a candidate must show here, to be looked at closely
 
 
 class Candidate(NamedTuple):
     features: tuple[int, ...]
-    log_scale: float
+    price: float
+    """The evidence that it needs, for having been chosen among so many."""
 
 
 class Screen:
@@ -36,9 +39,12 @@ class Screen:
         self.likelihood, self.bandings, self.n_tested = likelihood, bandings, 0
         room = math.sqrt(BUDGET / len(likelihood.rows.y) / likelihood.n_scores)
         self.shapes = _within(int(min(room, MOST_COLUMNS)), bandings, widths)
+        # Strong features are likelier to interact: each one's chance falls as one over its rank.
+        chances = 1 / np.arange(1, len(widths) + 1)
+        self.surprises = dict(zip(widths, -np.log(chances / chances.sum()), strict=True))
 
     def candidates(self, pairs: Sequence[Term], *, triples: bool) -> Iterator[Candidate]:
-        """Those whose evidence pays for having been chosen among so many, the best first."""
+        """The promising ones, the best first. A set of features may come more than once."""
         nodes = list(self.shapes)
         if len(nodes) < 2:
             return
@@ -47,20 +53,23 @@ class Screen:
         stems = [*((node,) for node in nodes), *(pair.features for pair in pairs), *unfitted]
         evidence = self._evidence(pairs, unfitted)
         self.n_tested += evidence[0].size
-        prices = np.full(len(stems), _price(len(nodes), 2))
-        prices[len(stems) - len(unfitted) :] = _price(len(nodes), 3) + 2 * BASE_PRICE
-        gains = evidence.max(axis=0) - prices[:, None]
-        paying = np.argwhere(gains > 0)
-        for stem, other in paying[np.argsort(-gains[gains > 0], kind="stable")].tolist():
+        of_stems = [
+            sum(map(self.surprises.__getitem__, stem)) - math.lgamma(len(stem) + 2)
+            for stem in stems
+        ]
+        surprises = np.add.outer(of_stems, [self.surprises[node] for node in nodes])
+        surprises[len(nodes) : len(nodes) + len(pairs)] *= 1 - PAIR_REBATE
+        prices = BASE_PRICE + PRICE_OF_CHOICE * np.maximum(surprises, 0)
+        prices[len(stems) - len(unfitted) :] += 2 * BASE_PRICE
+        returns = evidence.max(axis=0) / prices
+        promising = np.argwhere(returns > PROMISING)
+        for stem, other in promising[np.argsort(-returns[returns > PROMISING], kind="stable")]:
             if nodes[other] not in stems[stem]:
-                log_scale = math.log(VARIANCES[evidence[:, stem, other].argmax()]) / 2
-                yield Candidate(tuple(sorted((*stems[stem], nodes[other]))), log_scale)
+                yield Candidate(tuple(sorted((*stems[stem], nodes[other]))), prices[stem, other])
 
     def _evidence(self, pairs: Sequence[Term], unfitted: Sequence[tuple[int, int]]) -> np.ndarray:
         """By variance, stem and added feature."""
-        of_pairs = [
-            pair.shapes[:, :SHAPES_OF_PAIR].T.toarray().astype(np.float32) for pair in pairs
-        ]
+        of_pairs = [pair.broadest(SHAPES_OF_PAIR) for pair in pairs]
         own = [len(shapes) for shapes in self.shapes.values()]
         starts = np.cumsum([0, *own, *map(len, of_pairs), *[1] * len(unfitted)])[:-1]
         broadest = dict(zip(self.shapes, starts.tolist(), strict=False))
@@ -69,7 +78,8 @@ class Screen:
         def sums(block: Block) -> np.ndarray:
             added = np.vstack([s.take(block.codes[node], 1) for node, s in self.shapes.items()])
             fitted = [s.take(p.cells(block.codes), 1) for p, s in zip(pairs, of_pairs, strict=True)]
-            return _sums(block, np.vstack([added, *fitted, added[firsts] * added[seconds]]), added)
+            stems = np.vstack([added, *fitted, added[firsts] * added[seconds]])
+            return _sums(block, stems, len(added))
 
         totals = self.likelihood.total(sums)
         squares, curvatures = (totals[:-1] ** 2).mean(axis=0), totals[-1]
@@ -79,15 +89,17 @@ class Screen:
         return self.likelihood.n_scores * np.array(by_feature)
 
 
-def _sums(block: Block, stems: np.ndarray, added: np.ndarray) -> np.ndarray:
-    """The gradient in each class, and last the classes' mean curvature."""
-    gradients = [stems @ (added * column).T for column in block.residuals.T.astype(np.float32)]
+def _sums(block: Block, stems: np.ndarray, n_added: int) -> np.ndarray:
+    """The gradient in each class, and last the classes' mean curvature.
+
+    The shapes are centred over the rows in doubt, so that a product repeats no main effect.
+    """
     curvatures = block.curvatures.mean(axis=1).astype(np.float32)
-    return np.array([*gradients, stems**2 @ (added**2 * curvatures).T])
-
-
-def _price(n_features: int, order: int) -> float:
-    return BASE_PRICE + PRICE_OF_CHOICE * math.log(max(1, math.comb(n_features, order)))
+    stems -= (stems @ curvatures / (curvatures.sum() + 1e-9))[:, None]
+    added = stems[:n_added]
+    gradients = [stems @ (added * column).T for column in block.residuals.T.astype(np.float32)]
+    stems **= 2
+    return np.array([*gradients, stems @ (stems[:n_added] * curvatures).T])
 
 
 def _within(

@@ -13,7 +13,8 @@ from mcges.beyond.discriminative.laplace import Fit
 from mcges.beyond.discriminative.likelihood import Likelihood, Mapper, prior_scores
 from mcges.beyond.discriminative.rows import Rows
 from mcges.beyond.discriminative.screening import SHAPES_OF_ORDERED, Screen
-from mcges.beyond.discriminative.strengths import learn_strengths, started
+from mcges.beyond.discriminative.selection import worth_adding
+from mcges.beyond.discriminative.strengths import learn_strengths, log_odds_of_signal, started
 from mcges.beyond.discriminative.terms import (
     Term,
     even_steps,
@@ -27,8 +28,9 @@ from mcges.graph.constraints import Constraints
 from mcges.progress import Progress
 
 SEARCH_ROWS = 2**15
-ROUNDS, ADDED_PER_ROUND, MOST_INTERACTIONS, MOST_TRIED = 5, 5, 24, 200
-MOST_TERM_CELLS = 2_000
+ROUNDS, SHORTLIST, MOST_INTERACTIONS, MOST_TRIED = 5, 10, 24, 200
+LEAST_EVIDENCE = 1.0  # in log-likelihood, of a term that matters
+MOST_TERM_CELLS = 3_000
 MOST_FAMILY_CELLS = 200_000  # written out in full, for each class
 MOST_REQUIRED_CELLS = 2_000_000
 STATES_PER_BAND = 1.5  # about so many remain, once like neighbours are merged
@@ -38,12 +40,8 @@ class Search:
     def __init__(
         self, rows: Rows, features: Sequence[Feature], constraints: Constraints, mapper: Mapper
     ) -> None:
-        self.rows, self.features, self.constraints, self.mapper = (
-            rows,
-            features,
-            constraints,
-            mapper,
-        )
+        self.rows, self.features = rows, features
+        self.constraints, self.mapper = constraints, mapper
         self.likelihood = Likelihood(rows.sample(SEARCH_ROWS), mapper)
         self.steps = [even_steps(feature) for feature in features]
         self.required = [
@@ -55,18 +53,18 @@ class Search:
     def run(self, progress: Progress) -> Fit:
         """The terms found, fitted to all the rows."""
         progress("Fitting each feature's effect", 0, ROUNDS + 2)
-        terms = self._main_effects()
+        fit = self._main_effects()
         self.bandings = list(
             self.mapper(lambda each: banding(*each), zip(self.features, self.steps, strict=True))
         )
         self.limits = self._limits()
-        terms = self._with_interactions(terms, progress)
+        fit = self._with_interactions(fit, progress)
         progress("Fitting the tables", ROUNDS + 1, ROUNDS + 2)
         on_sample = self.likelihood.rows is not self.rows
         if on_sample:
-            terms[0].coefficients += prior_scores(self.rows) - prior_scores(self.likelihood.rows)
-            self.likelihood = Likelihood(self.rows, self.mapper)
-        fit = Fit(self.likelihood, terms)
+            shift = prior_scores(self.rows) - prior_scores(self.likelihood.rows)
+            fit.terms[0].coefficients += shift
+            fit = Fit(Likelihood(self.rows, self.mapper), fit.terms)
         learn_strengths(fit, 1 if on_sample else 2)
         fit.maximise(20, 0.01)
         return fit
@@ -79,7 +77,7 @@ class Search:
     def _cliques(self, terms: Sequence[Term]) -> list[tuple[int, ...]]:
         return [*self.required, *(term.features for term in terms if len(term.features) > 1)]
 
-    def _main_effects(self) -> list[Term]:
+    def _main_effects(self) -> Fit:
         """Fitted twice: the first fit shows where each number needs its finest steps."""
         first = self._unfitted_main_effects()
         first[0].coefficients += prior_scores(self.likelihood.rows)
@@ -87,9 +85,12 @@ class Search:
         fit.maximise(4, 1.0)
         fit.measure_curvature()
         learn_strengths(fit, 3)
-        terms = [first[0], *self.mapper(self._with_new_steps, first[1:])]
-        learn_strengths(Fit(self.likelihood, terms), 1)
-        return terms
+        return self._fitted([first[0], *self.mapper(self._with_new_steps, first[1:])], rounds=1)
+
+    def _fitted(self, terms: Sequence[Term], rounds: int) -> Fit:
+        fit = Fit(self.likelihood, terms)
+        learn_strengths(fit, rounds)
+        return fit
 
     def _unfitted_main_effects(self) -> list[Term]:
         nodes = np.flatnonzero(~self.constraints.forbidden[-1, :-1]).tolist()
@@ -100,7 +101,7 @@ class Search:
     def _with_new_steps(self, old: Term) -> Term:
         (node,) = old.features
         feature = self.features[node]
-        if feature.n_ordered <= 2:
+        if feature.n_ordered <= 2 or old.evidence < LEAST_EVIDENCE:
             return old
         self.steps[node] = steps_following(feature, old.table)
         term = main_effect(node, feature, self.steps[node]) or old
@@ -132,47 +133,59 @@ class Search:
         needed = [limits.cells([child, *others]) for child, others in parents.items()]
         return replace(limits, most_cells=max([MOST_FAMILY_CELLS, *needed]))
 
-    def _with_interactions(self, terms: list[Term], progress: Progress) -> list[Term]:
-        ranked = [term.features[0] for term in sorted(terms[1:], key=lambda term: -term.evidence)]
-        widths = {node: width for node in ranked if (width := self._width(node))}
-        terms = terms + [self._interaction(pair) for pair in self.required if {*pair} <= {*widths}]
-        if self.constraints.max_parents == 0:
-            return terms
+    def _with_interactions(self, fit: Fit, progress: Progress) -> Fit:
+        ranked = sorted(fit.terms[1:], key=lambda term: -term.evidence)
+        nodes = (term.features[0] for term in ranked)
+        widths = {node: width for node in nodes if (width := self._width(node))}
+        if required := [self._interaction(pair) for pair in self.required if {*pair} <= {*widths}]:
+            fit = self._fitted(fit.terms + required, rounds=1)
         screen = Screen(self.likelihood, dict(enumerate(self.bandings)), widths)
-        for done in range(ROUNDS):
+        for done in range(ROUNDS if self.constraints.max_parents else 0):
             progress("Searching for interactions", done + 1, ROUNDS + 2)
-            room = MOST_INTERACTIONS - sum(len(term.features) > 1 for term in terms)
-            added = list(islice(self._admitted(screen, terms), max(0, min(room, ADDED_PER_ROUND))))
+            room = MOST_INTERACTIONS - sum(len(term.features) > 1 for term in fit.terms)
+            added = list(islice(self._admitted(screen, fit), max(0, room)))
             if not added:
                 break
-            terms = terms + added
-            learn_strengths(Fit(self.likelihood, terms), 2)
-            if (kept := list(filter(self._stays, terms))) != terms:
-                terms = kept
-                learn_strengths(Fit(self.likelihood, terms), 0)
+            fit = self._fitted(fit.terms + added, rounds=2)
+            if (kept := list(filter(self._stays, fit.terms))) != fit.terms:
+                fit = self._fitted(kept, rounds=0)
         self.n_candidates = screen.n_tested
-        return terms
+        given = [term for term in fit.terms if not term.price]
+        if given != fit.terms and log_odds_of_signal(fit) < 0:
+            return self._fitted(given, rounds=1)
+        return fit
 
-    def _admitted(self, screen: Screen, terms: Sequence[Term]) -> Iterator[Term]:
-        """The best new candidates that the graph has room for."""
-        cliques = self._cliques(terms)
-        pairs = [term for term in terms if len(term.features) == 2]
-        candidates = screen.candidates(pairs, triples=self.constraints.max_parents > 1)
-        new = (candidate for candidate in candidates if candidate.features not in self.tried)
-        for features, log_scale in islice(new, MOST_TRIED):
-            self.tried.add(features)
-            n_cells = np.prod([len(self.bandings[node].shapes) for node in features])
-            if n_cells <= MOST_TERM_CELLS and (
-                graph := triangulated([*cliques, features], self.limits)
-            ):
+    def _admitted(self, screen: Screen, fit: Fit) -> Iterator[Term]:
+        """The new interactions that earn their place, and that the graph has room for."""
+        cliques = self._cliques(fit.terms)
+        if not (prices := self._shortlist(screen, fit.terms)):
+            return
+        for term in worth_adding(fit, list(map(self._interaction, prices, prices.values()))):
+            self.tried.add(term.features)
+            if graph := triangulated([*cliques, term.features], self.limits):
                 self._last_graph = graph
-                cliques.append(features)
-                term = self._interaction(features)
-                term.log_scales[:] = log_scale
+                cliques.append(term.features)
                 yield term
 
-    def _interaction(self, features: tuple[int, ...]) -> Term:
+    def _shortlist(self, screen: Screen, terms: Sequence[Term]) -> dict[tuple[int, ...], float]:
+        """The most promising candidates that are allowed, with their prices."""
+        cliques, prices = self._cliques(terms), dict[tuple[int, ...], float]()
+        pairs = [term for term in terms if len(term.features) == 2]
+        candidates = screen.candidates(pairs, triples=self.constraints.max_parents > 1)
+        new = (c for c in candidates if c.features not in self.tried and c.features not in prices)
+        for features, price in islice(new, MOST_TRIED):
+            n_cells = np.prod([len(self.bandings[node].shapes) for node in features])
+            if n_cells > MOST_TERM_CELLS or not triangulated([*cliques, features], self.limits):
+                self.tried.add(features)
+                continue
+            prices[features] = price
+            if len(prices) == SHORTLIST:
+                break
+        return prices
+
+    def _interaction(self, features: tuple[int, ...], price: float = 0.0) -> Term:
         term = interaction(features, [self.bandings[node] for node in features])
+        term.price = price
         return started(term, self.likelihood.n_scores)
 
     def _width(self, node: int) -> int:
@@ -180,4 +193,4 @@ class Search:
         return min(width, SHAPES_OF_ORDERED) if self.features[node].n_ordered > 1 else width
 
     def _stays(self, term: Term) -> bool:
-        return len(term.features) < 2 or term.evidence >= 0 or term.features in self.required
+        return not term.price or term.evidence >= LEAST_EVIDENCE

@@ -4,10 +4,12 @@ A component's log scale is drawn from a Student's t about a centre that all of i
 So many weak effects are shrunk together, and a strong one among them is left alone.
 """
 
+from itertools import repeat
+
 import numpy as np
+from scipy.special import log_softmax
 
 from mcges.beyond.discriminative.laplace import Fit
-from mcges.beyond.discriminative.likelihood import Block, prior_scores, probabilities
 from mcges.beyond.discriminative.terms import Term
 
 TYPICAL_SCALES = {
@@ -23,12 +25,10 @@ TYPICAL_SCALES = {
 CENTRE_SPREAD, OWN_SPREAD, INTERACTION_SPREAD = 1.0, 0.7, 1.0  # of a log scale
 FEW_COMPONENTS = 10  # of a kind: the more there are beyond these, the less is expected of each
 DEGREES_OF_FREEDOM = 3
-MOMENT = 2
+TERMS_PER_DOUBT = 12  # so many add one to the prior odds that all of them are noise
 DAMPING = 0.7  # as overlapping terms all move at once
 CLASS_OVERLAP = 1.15  # offsets the excess curvature of classes that are taken as independent
 LOG_SCALES = np.linspace(np.log(0.003), np.log(30), 28)
-SHARPNESS_SPREAD = 0.2
-ROWS_FOR_SHARPNESS = 2  # blocks
 
 
 def started(term: Term, n_scores: int) -> Term:
@@ -59,19 +59,35 @@ def log_evidence(squares: np.ndarray, curvatures: np.ndarray, variances: np.ndar
     return (variances * squares / widening - np.log(widening)) / 2
 
 
-def _update_scales(fit: Fit) -> None:
+def log_odds_of_signal(fit: Fit) -> float:
+    """Of these terms against none: a Bayes factor, with the strengths summed out.
+
+    That at the learned strengths flatters noise, so the luck in learning them is taken off.
+    """
     evidence = _evidence_by_scale(fit)
-    best = evidence.max(axis=1)
-    likelihoods = np.exp(evidence - best[:, None]) + 1e-200
-    kinds = np.array([component.kind for term in fit.terms for component in term.components])
-    learned = fit.log_scales.copy()
-    for kind in set(kinds.tolist()) - {"intercept"}:
-        learned[kinds == kind] = _posterior_scales(likelihoods[kinds == kind], kind)
+    learned = map(np.interp, fit.log_scales, repeat(LOG_SCALES), evidence)
+    beyond_learned = evidence - np.fromiter(learned, float)[:, None]
+    summed = (_pooled(beyond_learned[chosen], kind)[1] for kind, chosen in _kinds(fit).items())
+    doubt = np.log1p(len(fit.terms) / TERMS_PER_DOUBT) + sum(term.price for term in fit.terms)
+    return float(fit.log_marginal_likelihood() + sum(summed) - doubt)
+
+
+def _update_scales(fit: Fit) -> None:
+    evidence, learned = _evidence_by_scale(fit), fit.log_scales.copy()
+    for kind, chosen in _kinds(fit).items():
+        posterior = _pooled(evidence[chosen], kind)[0]
+        learned[chosen] = np.log(posterior @ np.exp(2 * LOG_SCALES)) / 2
     fit.log_scales = fit.log_scales + DAMPING * (learned - fit.log_scales)
-    start = 0
+    best, start = evidence.max(axis=1), 0
     for term in fit.terms:
         term.evidence = float(best[start : start + len(term.widths)].sum())
         start += len(term.widths)
+
+
+def _kinds(fit: Fit) -> dict[str, np.ndarray]:
+    """Which components are of each kind whose strength is learned."""
+    kinds = [component.kind for term in fit.terms for component in term.components]
+    return {kind: np.equal(kinds, kind) for kind in dict.fromkeys(kinds[1:])}
 
 
 def _evidence_by_scale(fit: Fit) -> np.ndarray:
@@ -87,49 +103,17 @@ def _evidence_by_scale(fit: Fit) -> np.ndarray:
     return np.add.reduceat(np.column_stack(columns), starts)
 
 
-def _posterior_scales(likelihoods: np.ndarray, kind: str) -> np.ndarray:
+def _pooled(evidence: np.ndarray, kind: str) -> tuple[np.ndarray, float]:
+    """Each component's posterior over `LOG_SCALES`, and the evidence of all of them together."""
+    best = evidence.max(axis=1, keepdims=True)
+    likelihoods = np.exp(evidence - best) + 1e-200
     spread = INTERACTION_SPREAD if kind == "interaction" else OWN_SPREAD
     distances = (LOG_SCALES[:, None] - LOG_SCALES) / spread
     given_centre = (1 + distances**2 / DEGREES_OF_FREEDOM) ** (-(DEGREES_OF_FREEDOM + 1) / 2)
     given_centre /= given_centre.sum(axis=1, keepdims=True)
-    centres = np.log(likelihoods @ given_centre.T).sum(axis=0)
     typical = TYPICAL_SCALES[kind] * min(1, FEW_COMPONENTS / len(likelihoods))
-    centres -= ((LOG_SCALES - np.log(typical)) / CENTRE_SPREAD) ** 2 / 2
+    centres = log_softmax(-(((LOG_SCALES - np.log(typical)) / CENTRE_SPREAD) ** 2) / 2)
+    centres += np.log(likelihoods @ given_centre.T).sum(axis=0)
     posterior = likelihoods * (np.exp(centres - centres.max()) @ given_centre)
-    return np.log(posterior @ np.exp(MOMENT * LOG_SCALES) / posterior.sum(axis=1)) / MOMENT
-
-
-def sharpness(fit: Fit) -> float:
-    """The factor on all effects that best predicts each row as if it had been left out.
-
-    It is near one, but for classes that barely overlap, where the prior makes the fit too timid.
-    Leaving out is approximated by one Newton step (Rad and Maleki, 2020).
-    """
-    prior, blocks = prior_scores(fit.likelihood.rows), fit.likelihood.blocks
-    log_factors = np.linspace(-0.5, 0.7, 25)
-    merit = -((log_factors / SHARPNESS_SPREAD) ** 2) / 2
-    if len(blocks) > ROWS_FOR_SHARPNESS:
-        return 1.0
-    for block in blocks:
-        effects = _left_out_scores(fit, block) - prior
-        for at, factor in enumerate(np.exp(log_factors)):
-            chances = probabilities(prior + factor * effects)
-            of_truth = (chances * block.targets).sum(axis=1, keepdims=True)
-            if len(prior) == 1:
-                of_truth += (1 - chances) * (1 - block.targets)
-            merit[at] += np.vdot(block.weights, np.log(of_truth + 1e-300))
-    return float(np.exp(log_factors[merit.argmax()]))
-
-
-def _left_out_scores(fit: Fit, block: Block) -> np.ndarray:
-    covariance = fit.covariance
-    outside = covariance.diagonal.copy()
-    outside[covariance.core] = 0
-    variances = block.design @ (fit.squared_shapes @ outside)
-    values = block.shapes_at(covariance.core_shapes)
-    for column, root in enumerate(covariance.roots.astype(np.float32)):
-        variances[:, column] += ((root @ values) ** 2).sum(axis=0)
-    one_row = variances / np.maximum(block.weights, 1)  # of several equal rows, one is left out
-    return block.scores - block.residuals * one_row / np.maximum(
-        1 - block.curvatures * one_row, 0.1
-    )
+    together = np.logaddexp.reduce(centres) + best.sum()
+    return posterior / posterior.sum(axis=1, keepdims=True), together

@@ -8,15 +8,15 @@ from scipy.sparse import csr_array
 
 from mcges.beyond.discriminative.bands import merged_runs
 from mcges.beyond.discriminative.binning import Feature
+from mcges.beyond.discriminative.blending import Blend
 from mcges.beyond.discriminative.laplace import Fit
-from mcges.beyond.discriminative.likelihood import prior_scores
 from mcges.beyond.discriminative.model import DECIMALS, for_each_class
-from mcges.beyond.discriminative.strengths import sharpness
 from mcges.model.lookup import Lookup
 from mcges.tables.encoding.column import Column
 
 LEAST_GAIN = 0.15  # in log-likelihood, of a feature that is kept
 IDLE_CUT = 2e-4  # the variance of the log-odds that a cut must explain
+WIDENING = 1.15  # of the draws, as the learned strengths and the bins are uncertain too
 N_DRAWS, MANY_CELLS = 64, 20_000  # a model with more cells keeps half as many draws
 
 
@@ -37,15 +37,18 @@ class Table:
         return float(self.information @ ((self.scores - mean) ** 2).sum(axis=1)) / 2
 
 
-def tables_of(fit: Fit, kept: Collection[int], generator: np.random.Generator) -> list[Table]:
+def tables_of(
+    fit: Fit, blend: Blend, kept: Collection[int], generator: np.random.Generator
+) -> list[Table]:
     """The terms that matter, and the main effects of `kept`."""
-    fit.measure_curvature()
-    factor, rows = sharpness(fit), fit.likelihood.rows
-    factors = np.minimum(factor, fit.ceilings[:, None] / fit.variances)  # a rare value stays weak
-    scores = fit.shapes @ (factors * fit.coefficients)
-    scores[0] += (1 - factor) * prior_scores(rows)
+    factors = np.minimum(
+        blend.scale, fit.ceilings[:, None] / fit.variances
+    )  # rare values stay weak
+    scores = fit.shapes @ (blend.belief * factors * fit.coefficients) + blend.added
     n_draws = N_DRAWS if scores.size <= MANY_CELLS else N_DRAWS // 2
-    draws = [fit.shapes @ (factors * fit.covariance.draw(generator)) for _ in range(n_draws)]
+    draws = [
+        fit.shapes @ (WIDENING * factors * fit.covariance.draw(generator)) for _ in range(n_draws)
+    ]
     information = fit.covariance.cell_curvatures.mean(axis=1)
     counts = fit.likelihood.total(lambda block: block.transposed @ block.weights)[:, 0]
     information = information + 0.01 * information[0] * counts / counts[0] + 1e-9

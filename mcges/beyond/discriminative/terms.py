@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 
 from mcges.beyond.discriminative.binning import Feature
 
@@ -22,8 +22,10 @@ MOST_SHAPES = 100  # of an interaction
 @dataclass(frozen=True, eq=False)
 class Component:
     kind: str
-    shapes: csr_array
+    shapes: np.ndarray
     """A row for each cell of the term, and a column for each shape."""
+    lone_cells: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    """Each of these has a further shape, which is one there and zero elsewhere."""
     ceilings: np.ndarray | float = np.inf
     """The most prior variance that each shape's weight may have."""
 
@@ -40,15 +42,30 @@ class Term:
     """For each component, the logarithm of its prior's standard deviation."""
     evidence: float = 0.0
     """The log marginal likelihood that the term adds, at its best strength."""
+    price: float = 0.0
+    """The evidence that it needed, for having been chosen among many."""
 
     @cached_property
     def shapes(self) -> csr_array:
-        parts = [component.shapes for component in self.components]
-        return parts[0] if len(parts) == 1 else hstack(parts, format="csr")
+        """All the components' shapes, side by side."""
+        cells, columns, values, start = [], [], [], 0
+        for component in self.components:
+            (n_cells, n_dense), lone = component.shapes.shape, component.lone_cells
+            dense = component.shapes.nonzero()
+            cells += [dense[0], lone]
+            columns += [start + dense[1], start + n_dense + np.arange(len(lone))]
+            values += [component.shapes[dense], np.ones(len(lone))]
+            start += n_dense + len(lone)
+        entries = np.concatenate(values), (np.concatenate(cells), np.concatenate(columns))
+        return csr_array(entries, shape=(n_cells, start))
 
     @cached_property
     def widths(self) -> list[int]:
-        return [component.shapes.shape[1] for component in self.components]
+        return [each.shapes.shape[1] + len(each.lone_cells) for each in self.components]
+
+    def broadest(self, number: int) -> np.ndarray:
+        """An interaction's first shapes, as float32 [shape, cell]."""
+        return np.ascontiguousarray(self.components[0].shapes[:, :number].T, np.float32)
 
     @cached_property
     def ceilings(self) -> np.ndarray:
@@ -80,7 +97,7 @@ class Banding:
 
 
 def intercept() -> Term:
-    return Term((), [Component("intercept", csr_array(np.ones((1, 1))))])
+    return Term((), [Component("intercept", np.ones((1, 1)))])
 
 
 def main_effect(node: int, feature: Feature, steps: np.ndarray) -> Term | None:
@@ -93,7 +110,7 @@ def main_effect(node: int, feature: Feature, steps: np.ndarray) -> Term | None:
     outside = feature.n_ordered + np.flatnonzero(feature.counts[feature.n_ordered :])
     if len(outside):  # a missing cell and a special code stand outside the order
         ceilings = RARE_VARIANCE * feature.counts[outside] ** 2
-        components.append(Component("level", _indicators(len(feature.counts), outside), ceilings))
+        components.append(Component("level", np.zeros((len(feature.counts), 0)), outside, ceilings))
     return Term((node,), components)
 
 
@@ -108,7 +125,7 @@ def interaction(features: tuple[int, ...], bandings: Sequence[Banding]) -> Term:
     for banding, chosen in zip(bandings, np.unravel_index(broadest, variances.shape), strict=True):
         shapes = (shapes[:, None] * banding.shapes[:, chosen]).reshape(-1, len(broadest))
     bands = tuple(banding.bands for banding in bandings)
-    return Term(features, [Component("interaction", csr_array(shapes))], bands)
+    return Term(features, [Component("interaction", shapes)], bands)
 
 
 def even_steps(feature: Feature) -> np.ndarray:
@@ -153,12 +170,12 @@ def _curves(feature: Feature, steps: np.ndarray) -> list[Component]:
     counts, n_states = ordered_counts(feature), len(feature.counts)
 
     def component(kind: str, shapes: np.ndarray, finest: float = 1e-3) -> Component:
-        return Component(kind, csr_array(principal_shapes(shapes, counts, n_states, finest=finest)))
+        return Component(kind, principal_shapes(shapes, counts, n_states, finest=finest))
 
     if feature.n_ordered == 2:
         shapes = np.zeros((n_states, 1))
         shapes[:2, 0] = 2 * (np.arange(2) - counts[1] / counts.sum())
-        return [Component("trend", csr_array(shapes), RARE_VARIANCE / 4 * counts.min() ** 2)]
+        return [Component("trend", shapes, ceilings=RARE_VARIANCE / 4 * counts.min() ** 2)]
     ranks = (np.cumsum(counts) - counts / 2) / counts.sum()
     lines = np.column_stack([_standardised(line, counts) for line in (feature.places, ranks)])
     components = [component("trend", lines), component("steps", random_walk(steps))]
@@ -166,7 +183,7 @@ def _curves(feature: Feature, steps: np.ndarray) -> list[Component]:
         components.append(component("curve", _bends(ranks, counts), finest=0.03))
         common = counts >= max(2 * COMMON, 0.01 * feature.counts.sum())
         if len(spikes := np.flatnonzero(feature.is_point & common)):
-            components.append(Component("spike", _indicators(n_states, spikes)))
+            components.append(Component("spike", np.zeros((n_states, 0)), spikes))
     return components
 
 
@@ -188,18 +205,11 @@ def _levels(counts: np.ndarray) -> Component:
         shapes = principal_shapes(np.eye(len(common)), shares, len(common))
         contrasts = np.zeros((len(counts), shapes.shape[1]))
         contrasts[common] = shapes * np.sqrt(1 - shares @ shares)
-    shapes = np.sqrt(2) * hstack(
-        [csr_array(contrasts), _indicators(len(counts), others)], format="csr"
-    )
     ceilings = np.concatenate([np.full(contrasts.shape[1], np.inf), counts[others] ** 2])
-    return Component("level", shapes, RARE_VARIANCE / 2 * ceilings)
-
-
-def _indicators(n_states: int, states: np.ndarray) -> csr_array:
-    entries = (np.ones(len(states)), (states, np.arange(len(states))))
-    return csr_array(entries, shape=(n_states, len(states)))
+    return Component("level", np.sqrt(2) * contrasts, others, RARE_VARIANCE * ceilings)
 
 
 def _standardised(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    centred = values - np.average(values, weights=counts)
-    return centred / (np.sqrt(np.average(centred**2, weights=counts)) or 1)
+    shares = counts / counts.sum()
+    centred = values - shares @ values
+    return centred / (np.sqrt(shares @ centred**2) or 1)

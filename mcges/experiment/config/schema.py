@@ -66,6 +66,7 @@ class DatasetSpec(Section):
     costs: dict[str, dict[str, float]] | None = None
     groups: str | None = None
     time: str | None = None
+    weights: str | None = None
     drop: Words = Field(default_factory=list)
     keep: Words = Field(default_factory=list)
     nominal: Words = Field(default_factory=list)
@@ -91,7 +92,7 @@ class DatasetSpec(Section):
             return set(DatasetSpec.model_fields)
         keys = {"name", "missing", "positive", "costs"}
         if self.uci or self.openml:
-            keys |= {"uci", "openml", "target", "groups", "time"}
+            keys |= {"uci", "openml", "target", "groups", "time", "weights"}
             keys |= {"drop", "keep", "nominal", "numeric", "merge", "na", "decimal"}
         return keys
 

@@ -10,11 +10,12 @@ from mcges.datasets.loading import load_dataset, load_openml, load_uci
 from mcges.errors import InputError, Option, suggest
 from mcges.experiment.config.schema import DatasetSpec
 from mcges.files import is_there, user_path
+from mcges.tables.columns.choices import JOB_NOTES
 from mcges.tables.encoding.classes import with_positive
 from mcges.tables.labelled import LabelledTable
 from mcges.tables.loading import load_table
 
-ASKED_FOR = ("as asked", "groups the rows", "orders the rows")
+ASKED_FOR = ("as asked", *JOB_NOTES.values())
 
 logger = logging.getLogger("mcges")
 

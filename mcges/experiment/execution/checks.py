@@ -40,12 +40,22 @@ def check_dataset(dataset: Dataset, methods: list[Method]) -> None:
             )
         if dataset.weights is not None and not has_fit_parameter(method.build(), "sample_weight"):
             raise InputError(f"{place} has weights, which {method.name!r} cannot use. Remove one.")
+        _check_parameters(method, folds[0], place)
         nominal = dataset.table.features.select_dtypes("category").columns
         if method.settings.get("input") == "native" and len(nominal) and _wants_numbers(method):
             raise InputError(
                 f"{place} has categories, as in {nominal[0]!r}, and {method.name!r} takes only "
                 "numbers. Remove its 'input', and it gets them one-hot."
             )
+
+
+def _check_parameters(method: Method, fold: Fold, place: str) -> None:
+    estimator = method.build()
+    if hasattr(estimator, "check_against"):
+        try:
+            estimator.check_against(fold.encoded(estimator.nominal, estimator.missing).training)
+        except InputError as error:
+            raise InputError(f"{place}, method {method.name!r}: ", error) from error
 
 
 def _wants_numbers(method: Method) -> bool:

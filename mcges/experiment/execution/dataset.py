@@ -49,6 +49,10 @@ class Dataset:
         matrix = as_cost_matrix(costs, table.labels.cat.categories.to_numpy())
         return cls(table, numbers, np.array(fold_of, np.int16), evaluation, matrix)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, as another thread may cache a property while this one is pickling."""
+        return vars(self).copy()
+
     @property
     def split(self) -> Split:
         if self.table.is_test is not None:

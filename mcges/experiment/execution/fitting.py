@@ -91,6 +91,8 @@ def _fit_network(estimator: BaseClassifier, fold: Fold, threads: int, counting: 
     costs = as_cost_matrix(estimator.costs, classes.to_numpy())
     if (costs := fold.dataset.costs if costs is None else costs) is not None:
         estimator.costs = costs[np.ix_(known, known)]
+    if fold.dataset.table.positive == classes[0]:
+        estimator.make_first_class_positive()
     seconds = seconds_to(lambda: estimator.fit_prepared(encoded.training), threads)
     log_posterior = estimator.log_posterior_of(encoded.test_frame, encoded.test_codes)
     probabilities = np.zeros((len(test), len(classes)))

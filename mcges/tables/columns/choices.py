@@ -1,7 +1,7 @@
 """What a user says of the columns, laid over what their cells suggest."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mcges.errors import InputError, McgesWarning, Option
@@ -12,6 +12,7 @@ from mcges.tables.columns.target import class_verdict
 from mcges.tables.files.names import ColumnFinder
 
 Roles = set[str]  # the options that name one column
+JOB_NOTES = {"groups": "groups the rows", "time": "orders the rows", "weights": "weighs the rows"}
 _COMPATIBLE = ({"keep", "nominal"}, {"keep", "numeric"}, {"keep", "target"}, {"keep", "time"})
 
 
@@ -33,31 +34,25 @@ class Choices:
             )
 
     def resolve(
-        self,
-        finder: ColumnFinder,
-        target: int | None = None,
-        groups: int | None = None,
-        regression: bool = False,
-        time: int | None = None,
+        self, finder: ColumnFinder, jobs: Mapping[str, int], regression: bool = False
     ) -> list[Roles]:
+        """`jobs` has the positions of the target and of any groups, time and weights."""
         roles: list[Roles] = [set() for _ in finder.names]
         for role in ("drop", "keep", "nominal", "numeric", "merge"):
             for position in finder.require_all(getattr(self, role), "for ", Option(role)):
                 roles[position].add(role)
-        if target is not None:
-            roles[target].add("target")
-        if groups is not None:
-            roles[groups] = (roles[groups] & {"target"}) | {"groups"}
-        if time is not None:
-            roles[time] = (roles[time] & {"target", "groups", "keep"}) | {"time"}
+        for job, position in jobs.items():
+            if job != "target":
+                roles[position] &= {*jobs, "keep"} if job == "time" else {*jobs}
+            roles[position].add(job)
         allowed = (*_COMPATIBLE, {"target", "numeric" if regression else "nominal"})
         for name, given in zip(finder.names, roles, strict=True):
             if len(given := given - {"merge"}) > 1 and given not in allowed:
                 options = [part for role in sorted(given) for part in (" and ", Option(role))]
                 place = f"{finder.source}: {name!r}"
                 raise InputError(place, " is named by ", *options[1:], ". Choose one.")
-        if target is not None and regression:
-            roles[target] = {"numeric", "target"}
+        if regression:
+            roles[jobs["target"]] = {"numeric", "target"}
         return roles
 
 
@@ -65,10 +60,9 @@ def verdict_of(numbers: Numbers, roles: Roles, decimal: str | None) -> Verdict:
     if "drop" in roles:
         return Verdict("left out", "as asked")
     cells = numbers.cells.calculated()
-    if "groups" in roles:
-        return Verdict("left out", "groups the rows")
-    if roles == {"time"}:
-        return Verdict("left out", "orders the rows")
+    for job, note in JOB_NOTES.items():
+        if roles == {job}:
+            return Verdict("left out", note)
     if "numeric" in roles:
         return Verdict("numeric", "as asked")
     if "nominal" in roles:

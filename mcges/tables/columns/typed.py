@@ -16,6 +16,8 @@ from mcges.tables.columns.numbers import Numbers, parse_numbers
 from mcges.tables.columns.numeric import NumberReader
 from mcges.tables.files.sheet import Batch, Cells, Sheet
 
+_NO_IDENTIFIERS = {"target", "keep", "drop", "weights"}
+
 
 def typed_columns(
     sheet: Sheet,
@@ -47,7 +49,7 @@ def typed_columns(
             columns[cells.name] = (
                 numbers if verdict.kind == "numeric" else to_categorical(cells, "merge" in given)
             )
-        if may_need_groups and not given & {"target", "keep", "drop"} and not numbers.has_fractions:
+        if may_need_groups and not (given & _NO_IDENTIFIERS or numbers.has_fractions):
             warn_of_repeated_identifier(cells, doubts)
     numeric = [column for column in columns.values() if isinstance(column, Numbers)]
     asked = {name for name, given in zip(sheet.names, roles, strict=True) if "numeric" in given}

@@ -66,7 +66,6 @@ def test_features_depend_on_each_other_as_in_the_data(fitted, inference):
     assert late == pytest.approx((y == "late").mean(), abs=0.003)
 
 
-@pytest.mark.xfail(reason="Features that stand in for each other both interact")
 def test_arcs_that_only_describe_are_set_apart(fitted):
     classifier = fitted[0]
     model = classifier.model_

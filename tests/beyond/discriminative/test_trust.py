@@ -37,7 +37,7 @@ def test_a_value_seen_in_two_rows_moves_the_odds_by_less_than_three(kind):
 
 @pytest.mark.parametrize(
     ("n_rows", "n_features", "n_values"),
-    [(150, 60, 4), pytest.param(150, 60, 2, marks=pytest.mark.xfail), (150, 60, 10), (1000, 20, 0)],
+    [(150, 60, 4), (150, 60, 2), (150, 60, 10), (1000, 20, 0)],
 )
 @pytest.mark.parametrize("seed", range(3))
 def test_noise_costs_under_two_per_cent(n_rows, n_features, n_values, seed):
@@ -50,9 +50,7 @@ def test_noise_costs_under_two_per_cent(n_rows, n_features, n_values, seed):
     assert classifier.arcs_ == []
 
 
-@pytest.mark.parametrize(
-    ("order", "n_features"), [(2, 10), (2, 100), pytest.param(3, 12, marks=pytest.mark.xfail)]
-)
+@pytest.mark.parametrize(("order", "n_features"), [(2, 10), (2, 100), (3, 12)])
 def test_parity_is_found_among_noise(order, n_features):
     rng = np.random.default_rng(0)
     X = numbers(2000, n_features, rng)
@@ -60,6 +58,12 @@ def test_parity_is_found_among_noise(order, n_features):
     classifier = MGD().fit(X[:1000], y[:1000])
     assert classifier.interactions_ == [tuple(X.columns[-order:])]
     assert classifier.score(X[1000:], y[1000:]) > 0.85
+
+
+def test_a_modest_effect_in_a_small_table_is_not_taken_for_noise():
+    rng = np.random.default_rng(0)
+    X = numbers(3150, 10, rng)
+    assert loss_beside_the_prior(X, labels(X.x0, rng), 150)[0] < 0.93
 
 
 @pytest.mark.parametrize("n_rows", [10_000, 60_000])
