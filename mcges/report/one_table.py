@@ -7,6 +7,7 @@ from mcges.assessment.measures import MEASURES, precisions, recalls, trivial
 from mcges.assessment.predictions import Predictions
 from mcges.experiment.results.run_results import RunResults
 from mcges.model.training import Validation
+from mcges.presets import spelled_out
 from mcges.report.statistics.paired import best_first
 from mcges.report.tables.layouts import FAILED
 from mcges.wording import shown, text_table
@@ -42,9 +43,8 @@ def describe_results(results: RunResults) -> str:
     rows, folds = [], {method: results.predictions(dataset, method) for method in results.methods}
     for method, parts in folds.items():
         figures = _figures(parts, positive, measure) if parts else None
-        rows.append(
-            [method, *(_cells(figures, names) if figures else [FAILED, *[""] * len(names[1:])])]
-        )
+        cells = _cells(figures, names) if figures else [FAILED, *[""] * len(names[1:])]
+        rows.append([spelled_out(method), *cells])
     spread = "sd: of accuracy over folds. " * ("sd" in names)
     notes = [f"{spread}balanced: the mean of the classes' own accuracies."]
     if len(folds) > 1 and (ranked := best_first(results, dataset)):
