@@ -14,7 +14,7 @@ from .table_options import data_source, table_options
 if TYPE_CHECKING:
     from mcges.tables.labelled import LabelledTable
 
-STEPS = 300_000  # feature probabilities need more than the estimators' predictions do
+STEPS = 500_000  # feature probabilities need more than the estimators' predictions do
 SETTINGS = ("alpha", "beta", "min_leaf", "max_depth")
 
 

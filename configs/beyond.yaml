@@ -1,8 +1,8 @@
-# MG+ and MGE beside the paper's best variant and the usual alternatives, on Table 1's 18 sets.
+# MGD, MG+ and MGE beside the paper's best variant and the usual alternatives, on Table 1's 18 sets.
 # Every method has its defaults, and every fitted step lies inside the training fold.
 version: 2
 name: beyond
-title: MG+ and MGE beside the usual alternatives, on Table 1's data sets
+title: MGD, MG+ and MGE beside the usual alternatives, on Table 1's data sets
 
 datasets:
   - iris
@@ -27,6 +27,7 @@ datasets:
 evaluation: {folds: 10, repeats: 3, seed: 0, discretize: per_fold}
 
 methods:
+  - MGD
   - MG+
   - MGE
   - MG_NB

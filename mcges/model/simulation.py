@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from graphlib import TopologicalSorter
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def simulated_log_joints(
     """
     networks, schema, rng = model.networks(), model.schema, np.random.default_rng(0)
     owners = {family: network for _, network in networks for family in network.families}
-    table_of = cache(lambda family: owners[family].full_table(family.child))
+    table_of: Any = cache(lambda family: owners[family].full_table(family.child))
     n_cases, n_classes = max(CASES // len(networks), 1000), len(schema.classes)
     joints, log_weights = [], []
     for share, network in networks:

@@ -62,7 +62,7 @@ class OneDependenceMixture(Mixture):
             return Family(n, (), (), (), class_pseudo_count, cells, block.sum(axis=(0, 1))[None])
         features = (child,) if child == parent else (parent, child)
         block = block.sum(axis=0) if child == parent else block
-        occurs = block.any(axis=-1)
+        occurs = np.asarray(block.any(axis=-1))
         cells, added = np.array(occurs.nonzero(), np.int32), pseudo_counts.item(parent, child)
         parents = parents_in(parent, child, n)
         return Family(child, parents, features, occurs.shape, added, cells, block[occurs])

@@ -1,6 +1,7 @@
 """The most probable coefficients of a list of terms, and a Gaussian posterior about them."""
 
 from collections.abc import Sequence
+from operator import methodcaller
 
 import numpy as np
 from scipy.linalg import lapack
@@ -103,7 +104,8 @@ class Fit:
 
     def maximise(self, most_steps: int, tolerance: float) -> None:
         """Conjugate gradients (Polak-Ribière), with the covariance as the preconditioner."""
-        direction, last_gradient, last_promise = 0.0, 0.0, np.inf
+        direction = last_gradient = np.zeros_like(self.coefficients)
+        last_promise = np.inf
         for _ in range(most_steps):
             gradient = self.gradient()
             newton = self.covariance.times(gradient)
@@ -126,7 +128,7 @@ class Fit:
         for _ in range(12):
             step += slope / bend
             step = min(step if low < step < high else (low + high) / 2, longest)
-            slope, bend = self.likelihood.total(lambda block, step=step: block.move(step))
+            slope, bend = self.likelihood.total(methodcaller("move", step))
             slope, bend = slope - pull - step * stiffness, bend + stiffness
             if abs(slope) < 0.2 * first_slope or (slope > 0 and step == longest):
                 break

@@ -48,19 +48,19 @@ class Ranking(NamedTuple):
 def empty_ranking(sample: Sample, n_parts: int) -> Ranking:
     n_nodes, n_rows = sample.codes.shape
     n_buckets = min(n_rows // ROWS_PER_BUCKET + 1, MAX_BUCKETS)
+    indices = ("row_rivals", "row_buckets", "rows", "truths", "rivals", "fold_starts")
     return Ranking(
-        np.empty((n_rows, sample.n_classes)),
-        *np.empty((2, n_rows), np.uint32),
-        sample.codes.T.astype(np.uint16, order="C"),
-        np.empty((n_parts, n_buckets), np.int64),
-        np.empty((n_parts, n_buckets)),
-        np.zeros(n_buckets + 1, np.int64),
-        np.zeros(n_buckets + 1),
-        *np.empty((4, n_rows), np.uint32),
-        *np.empty((3, n_rows)),
-        np.empty((n_nodes, n_rows), np.uint16),
-        np.empty((2, n_rows), np.uint32),
-        np.empty(-(-n_rows // CHUNK), bool),
+        odds=np.empty((n_rows, sample.n_classes)),
+        row_states=sample.codes.T.astype(np.uint16, order="C"),
+        part_sizes=np.empty((n_parts, n_buckets), np.int64),
+        part_weights=np.empty((n_parts, n_buckets)),
+        bucket_starts=np.zeros(n_buckets + 1, np.int64),
+        weight_before=np.zeros(n_buckets + 1),
+        states=np.empty((n_nodes, n_rows), np.uint16),
+        row_places=np.empty((2, n_rows), np.uint32),
+        is_complete=np.empty(-(-n_rows // CHUNK), bool),
+        **{name: np.empty(n_rows, np.uint32) for name in indices},
+        **{name: np.empty(n_rows) for name in ("leads", "true_log_odds", "weights")},
     )
 
 

@@ -20,7 +20,8 @@ class Walk:
         saved: dict[str, Any] | None = None,
     ) -> None:
         self.start, self.seed, self.saved = start, seed, saved
-        self.done, self.burned = (saved["done"], saved["burned"]) if saved else (0, -1)
+        self.done: int = saved["done"] if saved else 0
+        self.burned: int = saved["burned"] if saved else -1
         self.kept = {step: Draw.of(draw) for step, draw in saved["kept"]} if saved else {}
         self.chain: Chain | None = None
 

@@ -213,8 +213,8 @@ def _sum_within_masks(
         if not masks[number] >> child & 1 and log_weight > sums[mask] - NEGLIGIBLE:
             sums[mask] = max(sums[mask], log_weight)
             shares[mask] += math.exp(log_weight - sums[mask])
-    for mask in np.flatnonzero(shares):
-        sums[mask] += math.log(shares[mask])
+    for held in np.flatnonzero(shares):
+        sums[held] += math.log(shares[held])
     bit = 1
     while bit < len(sums):
         for upper in range(bit, len(sums), 2 * bit):

@@ -167,7 +167,7 @@ def posterior_of(
     """Without a scorer the likelihood is flat."""
     for name, count in (("temperatures", temperatures), ("candidates", candidates)):
         check_count(name, 1 if count is None else count, 1)
-    settings = {"prior_only": scorer is None, "data": scorer and scorer.fingerprint}
+    settings: dict[str, Any] = {"prior_only": scorer is None, "data": scorer and scorer.fingerprint}
 
     def judge(run: Run) -> str | None:
         return NetworkPosterior(tuple(nodes), run, 1).warning

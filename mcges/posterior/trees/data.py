@@ -9,8 +9,10 @@ from itertools import accumulate
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaln
 
 from mcges.errors import InputError
+from mcges.graph.bitsets import pack
 from mcges.posterior.trees.leaves import ClassLeaves, Leaves, NumberLeaves
 from mcges.posterior.trees.row_sets import Arrays
 from mcges.posterior.trees.settings import TreePrior
@@ -18,6 +20,8 @@ from mcges.posterior.trees.splits import Split, cells_of, split_runs
 from mcges.tables.encoding.column import Column
 
 MAX_BYTES = 4 * 2**30  # for the rows of every split
+FEW_CLASSES = 16
+TABULATED_COUNTS = 100_000
 ROUNDING = 1e-6  # so that weights which add up to min_leaf in any order are enough
 
 
@@ -50,15 +54,20 @@ def tree_data(
     splits = [split for run in runs for split in run]
     leaves, targets, leaf_prior = _leaves(y, weights, classes, prior)
     arrays = Arrays(
-        all_rows=_bits(np.ones(len(frame), bool)),
+        all_rows=pack(np.ones(len(frame), bool)),
         yes_rows=_yes_rows(splits, cells),
         feature_of=np.unique([split.position for split in splits], return_inverse=True)[1],
+        run_of=np.repeat(np.arange(len(runs)), np.array([*map(len, runs)], int)),
+        first_yes=_first_yes(features, cells),
         run_starts=np.array([0, *accumulate(map(len, runs))]),
         first_runs=np.array([0, *accumulate(map(len, features))]),
         weights=np.array(weights, float),
         weighted=bool((weights != 1).any()),
+        size=float(weights.sum()),
         targets=targets,
         n_classes=len(classes or ()),
+        class_rows=_class_rows(y, weights, len(classes or ())),
+        log_gammas=_log_gammas(prior.dirichlet, len(classes or "1"), weights.sum()),
         leaf_prior=leaf_prior,
         too_light=too_light,
         split_chances=prior.split_chances,
@@ -94,14 +103,33 @@ def _yes_rows(splits: Sequence[Split], cells: np.ndarray) -> np.ndarray:
         )
     yes_rows = np.empty((len(splits), n_words), np.uint64)
     for bits, split in zip(yes_rows, splits, strict=True):
-        bits[:] = _bits(split.answers(cells[split.position]))
+        bits[:] = pack(split.answers(cells[split.position]))
     return yes_rows
 
 
-def _bits(chosen: np.ndarray) -> np.ndarray:
-    padded = np.zeros(-(-len(chosen) // 64) * 64, bool)
-    padded[: len(chosen)] = chosen
-    return np.packbits(padded, bitorder="little").view("<u8")
+def _first_yes(features: Sequence[list[list[Split]]], cells: np.ndarray) -> np.ndarray:
+    """One past the last split stands for none. A nominal feature's runs share one column."""
+    n_splits = sum(len(run) for runs in features for run in runs)
+    columns, number = [], 0
+    for runs in features:
+        for run in runs:
+            if run is runs[0] or run[0].threshold is not None:
+                columns.append(np.full(cells.shape[1], n_splits, np.uint32))
+            for split in run:
+                asked = split.answers(cells[split.position])
+                np.minimum(columns[-1], number, out=columns[-1], where=asked)
+                number += 1
+    return np.array(columns, np.uint32).reshape(len(columns), cells.shape[1]).T.copy()
+
+
+def _class_rows(y: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
+    counted = n_classes if n_classes <= FEW_CLASSES and (weights == 1).all() else 0
+    return pack(y == np.arange(counted)[:, None])
+
+
+def _log_gammas(dirichlet: float, n_classes: int, size: float) -> np.ndarray:
+    starts = np.array([[dirichlet], [n_classes * dirichlet]])
+    return gammaln(starts + np.arange(min(size + 1, TABULATED_COUNTS))) - gammaln(starts)
 
 
 def _leaves(

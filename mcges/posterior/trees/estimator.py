@@ -46,7 +46,7 @@ from mcges.tables.encoding.column import Column
 from mcges.tables.encoding.inputs import as_fitted_frame, as_frame, as_weights
 from mcges.tables.encoding.training import TrainingData, fit_columns
 
-COMPILED_STEPS = 50_000
+COMPILED_STEPS = 100_000
 PYTHON_STEPS = 20_000
 UNMIXED = (
     "The chains of trees do not agree closely, so feature probabilities are rough; predictions "

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcges.errors import InputError, suggest
+from mcges.graph.bitsets import lean_kernel
 from mcges.posterior.mcmc.chains import Draw
 from mcges.posterior.trees.data import TreeData
 from mcges.posterior.trees.preorder import LEAF
@@ -17,7 +18,6 @@ from mcges.posterior.trees.row_sets import (
     allowed_range,
     can_split,
     leaf_log_likelihood,
-    lean_kernel,
     shared_weight,
 )
 from mcges.posterior.trees.splits import Split

@@ -1,18 +1,24 @@
 """Kernels over a tree held as its nodes in preorder, the yes branch first, and its scoring."""
 
+from collections.abc import Sequence
 from math import log, log1p
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
+from mcges.graph.bitsets import lean_kernel
+from mcges.posterior.trees.data import TreeData
 from mcges.posterior.trees.row_sets import (
     Arrays,
+    allows,
     count_allowed,
     count_features,
+    large_kernel,
     leaf_log_likelihood,
-    lean_kernel,
     shared_weight,
 )
+from mcges.posterior.trees.settings import MAX_LEAVES
 
 LEAF = -1
 END = -1  # the depth of the entry that follows a tree's last node
@@ -23,6 +29,7 @@ NODE = np.dtype(
         ("likelihood", np.float64),
         ("prior", np.float64),  # as if every feature could split the node
         ("correction", np.float64),  # for those that cannot
+        ("entry", np.int64),  # in the library, while the tree is being stored
     ]
 )
 
@@ -31,6 +38,21 @@ class Scratch(NamedTuple):
     draft: np.ndarray  # a subtree that may replace one of the tree's
     rows: np.ndarray  # [depth, branch]: the rows of the nodes on the path being walked
     statistics: np.ndarray
+
+
+def new_scratch(data: TreeData) -> Scratch:
+    arrays = data.arrays
+    draft = np.zeros(2 * min(MAX_LEAVES, len(arrays.weights) + 1), NODE)
+    rows = np.zeros((len(arrays.split_chances), 2, len(arrays.all_rows)), np.uint64)
+    return Scratch(draft, rows, data.new_statistics())
+
+
+def scored_tree(data: TreeData, splits: Sequence[int], scratch: Scratch) -> np.ndarray:
+    """The nodes of a tree that the prior allows, with room to grow."""
+    scratch.draft["split"][: len(splits)] = splits
+    score_whole_draft(data.arrays, scratch, len(splits))
+    scratch.draft["depth"][len(splits)] = END
+    return scratch.draft.copy()
 
 
 @lean_kernel
@@ -73,11 +95,16 @@ def find_rows(data: Arrays, tree: np.ndarray, node: int, rows: np.ndarray) -> No
 
 
 @lean_kernel
-def _enter(data: Arrays, scratch: Scratch, node: int) -> tuple[int, int]:
-    """Where a node's rows are, in a walk down the draft. Those of its children are made ready."""
-    draft = scratch.draft
-    depth, split = draft[node]["depth"], draft[node]["split"]
-    place = depth, int(node > 0 and draft[node - 1]["split"] == LEAF)
+def place_of(draft: np.ndarray, node: int) -> tuple[int, int]:
+    """Where a node's rows are kept, in a walk down the draft."""
+    return int64(draft[node]["depth"]), int(node > 0 and draft[node - 1]["split"] == LEAF)
+
+
+@lean_kernel
+def enter(data: Arrays, scratch: Scratch, node: int) -> tuple[int, int]:
+    """The place of a node's rows. Those of its children are made ready."""
+    place, split = place_of(scratch.draft, node), scratch.draft[node]["split"]
+    depth = place[0]
     if split != LEAF:
         rows, asked = scratch.rows[place], data.yes_rows[split]
         yes, no = scratch.rows[depth + 1, 0], scratch.rows[depth + 1, 1]
@@ -87,54 +114,87 @@ def _enter(data: Arrays, scratch: Scratch, node: int) -> tuple[int, int]:
 
 
 @lean_kernel
+def next_depth(split: int, depth: int, waiting: int) -> tuple[int, int]:
+    """Of the node after this one, or END. `waiting` has a bit for each no branch still to come."""
+    if split != LEAF:
+        return depth + 1, waiting | 1 << depth + 1
+    if waiting == 0:
+        return END, 0
+    while not waiting >> depth & 1:
+        depth -= 1
+    return depth, waiting & ~(1 << depth)
+
+
+@large_kernel
 def lay_out_draft(data: Arrays, scratch: Scratch, length: int, depth: int) -> bool:
-    """Give each node of the draft its depth, and say whether the prior allows every split."""
+    """Give each node of the draft its depth and likelihood, if the prior allows every split."""
     draft = scratch.draft
-    waiting = 0  # a bit for each depth at which a no branch is still to come
+    waiting = 0
     for node in range(length):
         draft[node]["depth"] = depth
+        draft[node]["likelihood"] = 0.0
         if draft[node]["split"] == LEAF:
-            while waiting and not waiting >> depth & 1:
-                depth -= 1
-            waiting &= ~(1 << depth)
-            continue
-        if data.split_chances[depth] == 0:
+            rows = scratch.rows[enter(data, scratch, node)]
+            draft[node]["likelihood"] = leaf_log_likelihood(data, rows, scratch.statistics)
+        elif data.split_chances[depth] == 0:
             return False
-        rows = scratch.rows[_enter(data, scratch, node)]
-        yes = shared_weight(data, rows, data.yes_rows[draft[node]["split"]])
-        if not data.too_light < yes <= shared_weight(data, rows, rows) - data.too_light:
-            return False
-        depth += 1
-        waiting |= 1 << depth
+        else:
+            rows = scratch.rows[enter(data, scratch, node)]
+            yes = shared_weight(data, rows, data.yes_rows[draft[node]["split"]])
+            if not allows(data, yes, shared_weight(data, rows, rows)):
+                return False
+        depth, waiting = next_depth(draft[node]["split"], depth, waiting)
     return True
 
 
-@lean_kernel
+@large_kernel
 def score_draft(data: Arrays, scratch: Scratch, length: int) -> None:
-    """Fill in each node's likelihood and prior, but not yet its correction."""
+    """Fill in each node's prior, but not yet its correction."""
     n_features = len(data.first_runs) - 1
     for at in range(length):
-        rows, node = scratch.rows[_enter(data, scratch, at)], scratch.draft[at]
-        size, chance = shared_weight(data, rows, rows), data.split_chances[node["depth"]]
-        node["likelihood"] = node["prior"] = node["correction"] = 0.0
+        rows, node = scratch.rows[enter(data, scratch, at)], scratch.draft[at]
+        node["correction"] = 0.0
         if node["split"] == LEAF:
-            node["likelihood"] = leaf_log_likelihood(data, rows, scratch.statistics)
-            if count_features(data, rows, size, min(1, n_features)):
-                node["prior"] = log1p(-chance)
+            node["prior"] = leaf_log_prior(data, rows, int64(node["depth"]))
         else:
+            size = shared_weight(data, rows, rows)
             n_splits = count_allowed(data, rows, size, data.feature_of[node["split"]])
-            node["prior"] = log(chance / (n_features * n_splits))
+            node["prior"] = log(data.split_chances[node["depth"]] / (n_features * n_splits))
 
 
 @lean_kernel
+def leaf_log_prior(data: Arrays, rows: np.ndarray, depth: int) -> float:
+    can_split = count_features(data, rows, shared_weight(data, rows, rows), 1)
+    return log1p(-data.split_chances[depth]) if can_split else 0.0
+
+
+@large_kernel
 def correct_draft(data: Arrays, scratch: Scratch, length: int) -> None:
     """Fill in the corrections. This looks at every feature, so it is done last."""
     n_features = len(data.first_runs) - 1
     for at in range(length):
         if scratch.draft[at]["split"] != LEAF:
-            rows = scratch.rows[_enter(data, scratch, at)]
+            rows = scratch.rows[enter(data, scratch, at)]
             usable = count_features(data, rows, shared_weight(data, rows, rows), n_features)
             scratch.draft[at]["correction"] = log(n_features / usable)
+
+
+@large_kernel
+def score_whole_draft(data: Arrays, scratch: Scratch, length: int) -> None:
+    """Fill in all of a draft that is a whole tree, and that the prior allows."""
+    find_rows(data, scratch.draft, 0, scratch.rows[0, 0])
+    lay_out_draft(data, scratch, length, 0)
+    score_draft(data, scratch, length)
+    correct_draft(data, scratch, length)
+
+
+@lean_kernel
+def copy_subtree(tree: np.ndarray, node: int, draft: np.ndarray) -> int:
+    """Make the draft a copy of a node's subtree, and return its length."""
+    length = subtree_end(tree, node) - node
+    for at in range(length):
+        draft[at] = tree[node + at]
+    return length
 
 
 @lean_kernel

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from mcges.compiled import kernel
+from mcges.graph.bitsets import lean_kernel, lowest
 
-# These kernels allocate nothing. Counting references to the many arrays that they pass around would
-# take most of their time, and make threads wait for each other.
-lean_kernel = kernel(_nrt=False)
+# Like a lean kernel, but not copied into each of its callers.
+large_kernel = kernel(_nrt=False)
 
 
 class Arrays(NamedTuple):
@@ -21,12 +20,17 @@ class Arrays(NamedTuple):
     all_rows: np.ndarray
     yes_rows: np.ndarray  # for each split
     feature_of: np.ndarray  # for each split; features that offer none are not numbered
+    run_of: np.ndarray  # for each split
+    first_yes: np.ndarray  # [row]: the first split of each run that says yes to it, if one does
     run_starts: np.ndarray  # splits are numbered run by run, and runs feature by feature
     first_runs: np.ndarray  # for each feature, and one past the last
     weights: np.ndarray
     weighted: bool
+    size: float  # of the whole table: its rows, or their weight
     targets: np.ndarray  # a class's number, or the distance from the mean
     n_classes: int  # 0 for regression
+    class_rows: np.ndarray  # for each class; empty where counting bits would not do, or be slow
+    log_gammas: np.ndarray  # [2, count]: the terms of a leaf, for one class and for all
     leaf_prior: tuple[float, float, float]  # a, and for regression nu and lambda
     too_light: float  # a leaf must weigh more: min_leaf, less an allowance for rounding
     split_chances: np.ndarray  # by depth
@@ -38,25 +42,31 @@ def _count_bits(_context: Any, _word: Any) -> Any:
 
 
 @lean_kernel
-def _row_of(at: int, word: Any) -> int:
-    return 64 * at + np.int64(trailing_zeros(word))  # type: ignore[return-value]
+def _count_shared(rows: np.ndarray, others: np.ndarray) -> int:
+    count = 0
+    for at in range(len(rows)):
+        count += _count_bits(rows[at] & others[at])
+    return count
 
 
 @lean_kernel
 def shared_weight(data: Arrays, rows: np.ndarray, others: np.ndarray) -> float:
     """The weight of the rows in both sets."""
     if not data.weighted:
-        count = 0
-        for at in range(len(rows)):
-            count += _count_bits(rows[at] & others[at])
-        return float(count)
+        return float(_count_shared(rows, others))
     total = 0.0
     for at in range(len(rows)):
         word = rows[at] & others[at]
         while word:
-            total += data.weights[_row_of(at, word)]
+            total += data.weights[lowest(word, at)]
             word &= word - np.uint64(1)
     return total
+
+
+@lean_kernel
+def allows(data: Arrays, yes: float, size: float) -> bool:
+    """Whether both branches are large enough, if `yes` of a node's `size` takes the first."""
+    return data.too_light < yes <= size - data.too_light
 
 
 @lean_kernel
@@ -105,7 +115,7 @@ def can_split(data: Arrays, rows: np.ndarray, size: float, feature: int) -> bool
     return False
 
 
-@lean_kernel
+@large_kernel
 def count_features(data: Arrays, rows: np.ndarray, size: float, enough: int) -> int:
     """How many features can split the rows, counting no further than `enough`."""
     count = 0
@@ -121,33 +131,50 @@ def count_features(data: Arrays, rows: np.ndarray, size: float, enough: int) -> 
 def gather(data: Arrays, rows: np.ndarray, statistics: np.ndarray) -> None:
     """Fill in the statistics that `leaves.py` describes."""
     for at in range(len(statistics)):
-        statistics[at] = 0.0
-    for at in range(len(rows)):
-        word = rows[at]
-        while word:
-            row = _row_of(at, word)
-            weight, target = data.weights[row], data.targets[row]
-            if data.n_classes:
-                statistics[int(target)] += weight
-            else:
-                statistics[0] += weight
-                statistics[1] += weight * target
-                statistics[2] += weight * target * target
-            word &= word - np.uint64(1)
+        counted = len(data.class_rows) > 0
+        statistics[at] = _count_shared(rows, data.class_rows[at]) if counted else 0.0
+    if len(data.class_rows) == 0:
+        for at in range(len(rows)):
+            word = rows[at]
+            while word:
+                row = lowest(word, at)
+                add_row(data.n_classes, data.weights[row], data.targets[row], statistics)
+                word &= word - np.uint64(1)
+
+
+@lean_kernel
+def add_row(n_classes: int, weight: float, target: float, statistics: np.ndarray) -> None:
+    if n_classes:
+        statistics[np.uint64(target)] += weight
+    else:
+        statistics[0] += weight
+        statistics[1] += weight * target
+        statistics[2] += weight * target * target
 
 
 @lean_kernel
 def leaf_log_likelihood(data: Arrays, rows: np.ndarray, statistics: np.ndarray) -> float:
-    """The marginal likelihoods of Chipman, George and McCulloch (1998); `statistics` is filled."""
     gather(data, rows, statistics)
+    return log_marginal(data, statistics)
+
+
+@lean_kernel
+def _log_rising(table: np.ndarray, count: float, start: float) -> float:
+    if count < len(table) and count == int(count):
+        return table[np.uint64(int(count))]
+    return lgamma(max(count, 0.0) + start) - lgamma(start)
+
+
+@lean_kernel
+def log_marginal(data: Arrays, statistics: np.ndarray) -> float:
+    """The marginal likelihoods of Chipman, George and McCulloch (1998)."""
     a, nu, scale = data.leaf_prior
     if data.n_classes:
         n = total = 0.0
-        for count in statistics:
-            if count:
-                n += count
-                total += lgamma(count + a) - lgamma(a)
-        return total + lgamma(data.n_classes * a) - lgamma(n + data.n_classes * a)
+        for at in range(len(statistics)):
+            n += statistics[at]
+            total += _log_rising(data.log_gammas[0], statistics[at], a)
+        return total - _log_rising(data.log_gammas[1], n, data.n_classes * a)
     n = statistics[0]
     spread = nu * scale + max(statistics[2] - statistics[1] ** 2 / (n + a), 0.0)
     constant = lgamma((n + nu) / 2) - lgamma(nu / 2) + log(a / (n + a)) / 2 - n / 2 * log(pi)

@@ -24,7 +24,6 @@ from mcges.posterior.trees.preorder import LEAF
 from mcges.posterior.trees.tree_chain import TreeChain
 from mcges.progress import Progress, no_progress
 
-TEMPERATURES = 3
 COOLING = 0.8  # large trees differ so much in fit that wider gaps are seldom crossed
 WATCHED_FEATURES = 10  # the least certain ones, whose agreement between chains is checked
 
@@ -46,7 +45,7 @@ def sample_compiled(
     progress: Progress = no_progress,
 ) -> TreePosterior:
     """Here each tree's prior is known, so the MAP tree is the best of every step."""
-    powers = likelihood_powers(TEMPERATURES if temperatures is None else temperatures, COOLING)
+    powers = likelihood_powers(1 if temperatures is None else temperatures, COOLING)
     start = partial(TreeChain, data, [0.0] if prior_only else powers)
     settings = _settings(data, prior_only) | {"prior": "depth", "temperatures": powers}
     judge = partial(_judge, data)

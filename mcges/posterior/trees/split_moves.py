@@ -4,11 +4,12 @@ A proposal writes the splits of a new subtree into the draft. It returns their n
 none to offer, and the log of the chance of proposing the way back over that of the way there.
 """
 
-from math import exp, log
+from math import log
 
 import numpy as np
 from numpy.random import Generator
 
+from mcges.graph.bitsets import lean_kernel
 from mcges.posterior.trees.preorder import (
     LEAF,
     Scratch,
@@ -21,44 +22,30 @@ from mcges.posterior.trees.preorder import (
     subtree_end,
     totals,
 )
+from mcges.posterior.trees.random_draws import accept, below, coin
 from mcges.posterior.trees.row_sets import (
     Arrays,
     allowed_range,
     count_allowed,
-    lean_kernel,
+    large_kernel,
     shared_weight,
 )
 
 RESIZE, CHANGE, SHIFT, ROTATE, SWAP = range(5)
-MIX = (RESIZE, RESIZE, RESIZE, RESIZE, CHANGE, CHANGE, SHIFT, ROTATE, ROTATE, SWAP)
-REACH = 4  # thresholds, in one shift
+MIX = (*[RESIZE] * 4, CHANGE, *[SHIFT] * 3, *[ROTATE] * 3, SWAP)
+SCREEN = 8.0  # a larger fall in log likelihood is tested before the prior is worked out
+REACHES = (2, 6, 18)  # thresholds, in one shift
 Proposal = tuple[int, float]
 
 
-@lean_kernel
-def below(rng: Generator, count: int) -> int:
-    return int(rng.random() * count)
-
-
-@lean_kernel
-def coin(rng: Generator) -> int:
-    return int(rng.random() < 0.5)
-
-
-@lean_kernel
-def accept(rng: Generator, log_ratio: float) -> bool:
-    # Always drawn, or a ratio that rounds to either side of 1 would change every later step.
-    return rng.random() < exp(min(log_ratio, 0.0))
-
-
-@lean_kernel
+@large_kernel
 def step(
     data: Arrays, tree: np.ndarray, move: int, power: float, scratch: Scratch, rng: Generator
 ) -> bool:
     """Propose a change to the tree, and say whether it was made.
 
-    Acceptance is delayed (Christen and Fox 2005): the costly correction to the prior is worked out,
-    and tested by itself, only for a proposal that passes on everything else.
+    Acceptance is delayed (Christen and Fox 2005): the ratio is split into three factors, each
+    tested by itself, and a costly one is worked out only if those before it have passed.
     """
     size = subtree_end(tree, 0)
     inserting = move == RESIZE and coin(rng) == 1
@@ -81,9 +68,13 @@ def step(
         length, back_over_there = _swap(tree, node, draft)
     if length == 0 or not lay_out_draft(data, scratch, length, np.int64(tree[node]["depth"])):
         return False
+    old = totals(tree, node, subtree_end(tree, node))
+    gain = power * (totals(draft, 0, length)[0] - old[0])
+    moderate = max(-SCREEN, min(gain, SCREEN))
+    if not accept(rng, gain - moderate):
+        return False
     score_draft(data, scratch, length)
-    old, new = totals(tree, node, subtree_end(tree, node)), totals(draft, 0, length)
-    if not accept(rng, log_ratio(power * (new[0] - old[0]), new[1] - old[1], back_over_there)):
+    if not accept(rng, log_ratio(moderate, totals(draft, 0, length)[1] - old[1], back_over_there)):
         return False
     correct_draft(data, scratch, length)
     if not accept(rng, totals(draft, 0, length)[2] - old[2]):
@@ -162,7 +153,7 @@ def _shift(
 ) -> Proposal:
     """Move to a nearby split of the same feature."""
     old = tree[node]["split"]
-    new = old + (1 + below(rng, REACH)) * (2 * coin(rng) - 1)
+    new = old + (1 + below(rng, REACHES[below(rng, len(REACHES))])) * (2 * coin(rng) - 1)
     if not 0 <= new < len(data.feature_of) or data.feature_of[new] != data.feature_of[old]:
         return 0, 0.0
     return _join(new, tree, node + 1, child(tree, node, 1), draft, 0), 0.0

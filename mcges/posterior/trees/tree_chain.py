@@ -6,49 +6,65 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mcges.compiled import kernel
+from mcges.graph.bitsets import lean_kernel
 from mcges.posterior.mcmc.chains import Chain, Draw, Visited
 from mcges.posterior.trees.data import TreeData
+from mcges.posterior.trees.library import Library
+from mcges.posterior.trees.lookahead import Options, new_options
 from mcges.posterior.trees.preorder import (
-    END,
     LEAF,
-    NODE,
     Scratch,
-    correct_draft,
-    lay_out_draft,
-    score_draft,
+    new_scratch,
+    scored_tree,
     subtree_end,
     totals,
 )
-from mcges.posterior.trees.row_sets import Arrays, lean_kernel
-from mcges.posterior.trees.settings import MAX_LEAVES
-from mcges.posterior.trees.split_moves import MIX, below, exchange, step
+from mcges.posterior.trees.random_draws import below, coin, flip
+from mcges.posterior.trees.regrowth import regrow
+from mcges.posterior.trees.row_sets import Arrays, large_kernel
+from mcges.posterior.trees.scout import Scout
+from mcges.posterior.trees.split_moves import MIX, exchange, step
+
+EARLY_SCOUTING, LATER_SCOUTING = 22, 3  # its work for each step of the burn-in, and after it
+REGROWING = 0.007  # the share of the steps that also regrow the subtrees at some depth
+TRIES = 4
 
 
 class TreeChain(Chain):
     """Its models are tuples of splits' numbers in preorder, with `LEAF` for a leaf."""
 
+    piece = 2048
+
     def __init__(self, data: TreeData, powers: Sequence[float], rng: Generator) -> None:
         self.arrays, self.powers, self.rng = data.arrays, np.array(powers, float), rng
-        self.data, self.scratch = data, new_scratch(data)
+        self.data, self.scratch, self.options = data, new_scratch(data), new_options(data)
         stump = scored_tree(data, [LEAF], self.scratch)
         self.trees = np.stack([stump] * len(powers))
         self.order = np.arange(len(powers))  # which tree is at each temperature
         self.best = np.stack([stump, stump])  # by likelihood, and by posterior
-        self.n_steps = self.n_changes = 0
+        self.scout, self.is_burning_in = Scout(data, rng), True
+        self.n_steps = self.n_changes = self.scouting = 0
 
     def advance(self, steps: int) -> None:
         self.n_steps += steps
+        regrows = self.powers[0] == 1  # the library weighs trees by their whole likelihood
+        if regrows:
+            self._extend_library(steps)
         self.n_changes += _advance(
-            self.arrays,
-            self.trees,
-            self.order,
-            self.powers,
-            self.best,
-            self.scratch,
-            self.rng,
-            steps,
+            *(self.arrays, self.scout.library, self.trees, self.order, self.powers, self.best),
+            *(steps, REGROWING * regrows, self.scratch, self.options, self.rng),
         )
+
+    def _extend_library(self, steps: int) -> None:
+        """A chain can stick in a poor region that the library does not know. So the library learns
+        of the chain's trees, but only in the burn-in, as that biases the chain."""
+        if self.is_burning_in:
+            self.scout.learn(self.trees[self.order[0]])
+        self.scouting += steps * (EARLY_SCOUTING if self.is_burning_in else LATER_SCOUTING)
+        self.scout.work_until(self.scouting)
+
+    def end_burn_in(self) -> None:
+        self.is_burning_in = False
 
     def draw(self) -> Draw:
         return as_draw(self.trees[self.order[0]])
@@ -59,33 +75,19 @@ class TreeChain(Chain):
 
     def save(self) -> dict[str, Any]:
         trees = [as_draw(tree).model for tree in (*self.trees[self.order], *self.best)]
-        counts = self.n_steps, self.n_changes
-        return {"trees": trees, "counts": counts, "generator": self.rng.bit_generator.state}
+        return {
+            "trees": trees,
+            "counts": (self.n_steps, self.n_changes, self.scouting, self.is_burning_in),
+            "scout": self.scout.save(),
+            "generator": self.rng.bit_generator.state,
+        }
 
     def restore(self, saved: dict[str, Any]) -> None:
         trees = np.stack([scored_tree(self.data, tree, self.scratch) for tree in saved["trees"]])
         self.trees, self.best = trees[:-2], trees[-2:]
-        self.n_steps, self.n_changes = saved["counts"]
+        self.n_steps, self.n_changes, self.scouting, self.is_burning_in = saved["counts"]
+        self.scout.restore(saved["scout"])
         self.rng.bit_generator.state = saved["generator"]
-
-
-def new_scratch(data: TreeData) -> Scratch:
-    arrays = data.arrays
-    draft = np.zeros(2 * min(MAX_LEAVES, len(arrays.weights) + 1), NODE)
-    rows = np.zeros((len(arrays.split_chances), 2, len(arrays.all_rows)), np.uint64)
-    return Scratch(draft, rows, data.new_statistics())
-
-
-def scored_tree(data: TreeData, splits: Sequence[int], scratch: Scratch) -> np.ndarray:
-    """The nodes of a tree that the prior allows, with room to grow."""
-    length = len(splits)
-    scratch.draft["split"][:length] = splits
-    scratch.rows[0, 0] = data.arrays.all_rows
-    lay_out_draft(data.arrays, scratch, length, 0)
-    score_draft(data.arrays, scratch, length)
-    correct_draft(data.arrays, scratch, length)
-    scratch.draft["depth"][length] = END
-    return scratch.draft.copy()
 
 
 def as_draw(tree: np.ndarray) -> Draw:
@@ -94,16 +96,19 @@ def as_draw(tree: np.ndarray) -> Draw:
     return Draw(tuple(tree["split"][:size].tolist()), likelihood, prior + correction, size // 2 + 1)
 
 
-@kernel
+@large_kernel
 def _advance(
     data: Arrays,
+    library: Library,
     trees: np.ndarray,
     order: np.ndarray,
     powers: np.ndarray,
     best: np.ndarray,
-    scratch: Scratch,
-    rng: Generator,
     steps: int,
+    regrowing: float,
+    scratch: Scratch,
+    options: Options,
+    rng: Generator,
 ) -> int:
     n_changes = 0
     for _ in range(steps):
@@ -114,6 +119,12 @@ def _advance(
             changed |= moved and level == 0
         if len(order) > 1:
             changed |= exchange(trees, order, powers, rng)
+        if flip(rng, regrowing):
+            depth = 0
+            while coin(rng):
+                depth += 1
+            cold = trees[order[0]]
+            changed |= regrow(data, library, cold, depth, TRIES, scratch, options, rng) > 0
         if changed:
             n_changes += 1
             _keep_if_better(trees[order[0]], best[0], 1.0, 0.0)

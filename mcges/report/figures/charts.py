@@ -131,8 +131,13 @@ def draw_differences(columns: Sequence[Column], measure: Measure, width: float) 
             if is_wide and cell.beyond_noise and sign * cell.difference > 0:
                 name, place = shortened(cell.dataset, 14), (cell.difference, y)
                 _label(axes, name, place, (5 * sign, 0), ha=anchor, size=SMALL_FONT, bbox=_BACKING)
-    above = {"loc": "lower center", "bbox_to_anchor": (0.5, 0.98), "frameon": False}
-    axes.legend(ncols=3 if is_wide else 1, fontsize=SMALL_FONT, **above)
+    axes.legend(
+        loc="lower center",
+        bbox_to_anchor=(0.5, 0.98),
+        ncols=3 if is_wide else 1,
+        fontsize=SMALL_FONT,
+        frameon=False,
+    )
     return axes.figure  # type: ignore[return-value]
 
 

@@ -106,7 +106,7 @@ def breakdown(analysis: Analysis, dataset: str, method: str) -> str:
     blind, signs = analysis.trivial(dataset), []
     test_rows = len(analysis.pooled(dataset, method).truth) / len(own)
     by_chance = (fmean(own) * (1 - fmean(own)) / test_rows) ** 0.5
-    if np.std(own) > 3 * max(by_chance, median(map(np.std, others))):
+    if np.std(own) > 3 * max(by_chance, median(float(np.std(each)) for each in others)):
         signs.append(
             f"its accuracy swings from {fixed(min(own))} to {fixed(max(own))} between folds"
         )

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from mcges import load_dataset
 from mcges.posterior.trees.data import tree_data
 from mcges.posterior.trees.preorder import LEAF
 from mcges.posterior.trees.settings import TreePrior
 from mcges.posterior.trees.splits import cells_of
-from mcges.tables.encoding.training import fit_columns
+from mcges.tables.encoding.training import fit_columns, prepare
 
 
 class Tiny:
@@ -66,6 +67,12 @@ class Tiny:
             total += log(urn[label] / urn.sum())
             urn[label] += 1
         return total
+
+
+def table_data(name):
+    table = load_dataset(name)
+    data = prepare(table.features, table.labels)
+    return tree_data(data.columns, data.frame, data.y, data.weights, [*data.classes], TreePrior())
 
 
 @cache

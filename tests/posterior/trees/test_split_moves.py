@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from numba.extending import is_jitted
 
+from mcges.posterior.trees import preorder, tree_chain
 from mcges.posterior.trees import split_moves as moves
-from mcges.posterior.trees import tree_chain
-from mcges.posterior.trees.tree_chain import TreeChain, as_draw, new_scratch, scored_tree
+from mcges.posterior.trees.preorder import new_scratch, scored_tree
+from mcges.posterior.trees.tree_chain import TreeChain, as_draw
 from tests.posterior.enumeration import balance_error, communicates, transition_matrix
 from tests.posterior.trees.reference import NAMES, tiny
 
@@ -93,7 +94,8 @@ def test_exchanging_temperatures_is_in_detailed_balance(scripted):
 )
 def test_the_balance_check_catches_a_fault(scripted, monkeypatch, name, fault):
     monkeypatch.setattr(moves, name, fault)
-    monkeypatch.setattr(tree_chain, name, fault, raising=False)  # it scores the first tree
+    monkeypatch.setattr(preorder, name, fault, raising=False)  # it scores the first tree
+    monkeypatch.setattr(preorder, "score_whole_draft", preorder.score_whole_draft.py_func)
     case = tiny("classes")
     assert balance_error(case.target(), matrix(case, moves.RESIZE)) > 1e-4
 

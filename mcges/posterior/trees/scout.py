@@ -1,0 +1,191 @@
+"""The scout: a search that fills a chain's library with the subtrees that matter.
+
+It is never sampled, so it may do what no Markov chain could. Nor does it look at the chain, so the
+library may go on growing for the whole run. It makes two kinds of trip from the root. A *calm* one
+draws a likely tree and walks about it at length, which fills in the regions that are known. A
+*daring* one takes detours (`detours.py`), which find new regions.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from mcges.graph.bitsets import lean_kernel
+from mcges.posterior.trees.data import TreeData
+from mcges.posterior.trees.detours import imitation, novelty, underdog
+from mcges.posterior.trees.library import (
+    ABSENT,
+    Library,
+    add_node,
+    find_node,
+    new_library,
+    store_draft,
+    sum_up,
+)
+from mcges.posterior.trees.lookahead import Options, look_ahead, new_options
+from mcges.posterior.trees.preorder import (
+    END,
+    LEAF,
+    Scratch,
+    copy_subtree,
+    enter,
+    graft,
+    new_scratch,
+    next_depth,
+    place_of,
+    score_whole_draft,
+    scored_tree,
+    subtree_end,
+)
+from mcges.posterior.trees.random_draws import accept, below, coin, flip
+from mcges.posterior.trees.regrowth import draw_option, draw_split
+from mcges.posterior.trees.row_sets import Arrays, large_kernel
+from mcges.posterior.trees.settings import MAX_LEAVES
+from mcges.posterior.trees.split_moves import MIX, step
+
+MAX_ENTRIES = 2**19  # 34 MB
+SPARE_ENTRIES = 8 * MAX_LEAVES  # the most that growing and storing a tree can add
+CALM_SHARE = 0.6  # of the work
+CALM_BOLDNESS = 0.3  # on every other calm trip; a daring one has 1
+IMITATING, INNOVATING, GAMBLING = 0.9, 0.15, 0.15  # the chances of each detour, where it applies
+CALM_STOPS, DARING_STOPS = (10, 300), 3  # at which a walk stores its tree
+STEPS_PER_NODE = 4  # between stops
+
+
+class Trip(NamedTuple):
+    tree: np.ndarray
+    guides: np.ndarray  # [depth, branch]: a node of the library to imitate there, if any
+    calm_work: np.ndarray
+
+
+class Scout:
+    def __init__(self, data: TreeData, rng: Generator) -> None:
+        self.arrays, self.rng = data.arrays, rng
+        self.scratch, self.options = new_scratch(data), new_options(data)
+        guides = np.zeros((len(self.arrays.split_chances), 2), np.int64)
+        self.trip = Trip(scored_tree(data, [LEAF], self.scratch), guides, np.zeros(1))
+        self.library, self.next_sum = new_library(2 * SPARE_ENTRIES), 0.0
+
+    def work_until(self, work: float) -> None:
+        """Work is counted in steps of a chain that would take about as long."""
+        while (done := self.options.work[0]) < work and self._make_room():
+            if done >= self.next_sum:
+                sum_up(self.library)
+                self.next_sum = done + 2000 + 2 * self.library.used[0]
+            tools = self.trip, self.scratch, self.options, self.rng
+            _explore(self.arrays, self.library, min(work, self.next_sum), *tools)
+
+    def learn(self, tree: np.ndarray) -> None:
+        """Store a tree that was found elsewhere."""
+        if self._make_room():
+            _store(self.arrays, self.library, tree, self.scratch, self.options)
+
+    def save(self) -> dict[str, Any]:
+        entries = self.library.entries[: self.library.used[0]]
+        counts = [self.options.work[0], self.trip.calm_work[0], self.next_sum]
+        return {"entries": entries, "capacity": len(self.library.entries), "counts": counts}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.library = new_library(saved["capacity"], saved["entries"])
+        self.options.work[0], self.trip.calm_work[0], self.next_sum = saved["counts"]
+
+    def _make_room(self) -> bool:
+        while not _has_room(self.library):
+            entries, count = self.library.entries, self.library.used[0]
+            if len(entries) >= MAX_ENTRIES:
+                return False
+            self.library = new_library(2 * len(entries), entries[:count])
+        return True
+
+
+@lean_kernel
+def _has_room(library: Library) -> bool:
+    return bool(library.used[0] + SPARE_ENTRIES <= len(library.entries))
+
+
+@large_kernel
+def _store(
+    data: Arrays, library: Library, tree: np.ndarray, scratch: Scratch, options: Options
+) -> None:
+    store_draft(data, library, copy_subtree(tree, 0, scratch.draft), scratch, options)
+
+
+@large_kernel
+def _explore(
+    data: Arrays,
+    library: Library,
+    until: float,
+    trip: Trip,
+    scratch: Scratch,
+    options: Options,
+    rng: Generator,
+) -> None:
+    tree = trip.tree
+    while options.work[0] < until and _has_room(library):
+        began = options.work[0]
+        is_calm = trip.calm_work[0] < CALM_SHARE * began
+        daring, boldness = (0.0, CALM_BOLDNESS * coin(rng)) if is_calm else (rng.random(), 1.0)
+        length = _draft_tree(data, library, daring, boldness, trip.guides, scratch, options, rng)
+        options.work[0] += length + 1
+        if length == 0:
+            continue
+        store_draft(data, library, length, scratch, options)
+        score_whole_draft(data, scratch, length)
+        graft(tree, 0, scratch.draft, length)
+        fewest, most = CALM_STOPS
+        n_stops = fewest * (most / fewest) ** rng.random() if is_calm else DARING_STOPS * coin(rng)
+        for _ in range(int(n_stops)):
+            changed, n_steps = False, STEPS_PER_NODE * subtree_end(tree, 0)
+            for _ in range(n_steps):
+                changed |= step(data, tree, MIX[below(rng, len(MIX))], 1.0, scratch, rng)
+            options.work[0] += n_steps
+            if changed and _has_room(library):
+                _store(data, library, tree, scratch, options)
+        trip.calm_work[0] += (options.work[0] - began) * is_calm
+
+
+@large_kernel
+def _draft_tree(
+    data: Arrays,
+    library: Library,
+    daring: float,
+    boldness: float,
+    guides: np.ndarray,
+    scratch: Scratch,
+    options: Options,
+    rng: Generator,
+) -> int:
+    """Grow a tree by the library's sums, but for some detours. Give its length, 0 if too long."""
+    draft, entries, depth, waiting = scratch.draft, library.entries, 0, 0
+    guides[0, 0] = ABSENT
+    for at in range(len(data.all_rows)):
+        scratch.rows[0, 0, at] = data.all_rows[at]
+    for at in range(len(draft) - 1):
+        draft[at]["depth"] = depth
+        place = place_of(draft, at)
+        rows, guide = scratch.rows[place], guides[place]
+        node, split, yes_guide, no_guide = find_node(library, rows, depth), LEAF, ABSENT, ABSENT
+        is_known, count = node != ABSENT, 0
+        if not is_known:
+            count, leaf, total = look_ahead(data, rows, depth, options)
+            node = add_node(library, rows, depth, leaf, total)
+        if data.split_chances[depth] > 0 and (is_known or count):
+            if guide != ABSENT and entries[node]["next"] == ABSENT and flip(rng, IMITATING):
+                split, yes_guide, no_guide = imitation(data, library, guide, rows, rng)
+            elif is_known and flip(rng, daring * INNOVATING):
+                split, yes_guide, no_guide = novelty(data, library, node, rows, options, rng)
+            elif is_known and boldness > 0 and flip(rng, GAMBLING):
+                split = underdog(data, library, node, boldness, rng)
+            if split == LEAF and is_known:
+                split = draw_split(data, library, node, rows, options, rng)
+            elif split == LEAF and not accept(rng, entries[node]["own"] - entries[node]["total"]):
+                split = draw_option(count, options, rng)
+        draft[at]["split"] = split
+        if split != LEAF:
+            enter(data, scratch, at)
+            guides[depth + 1, 0], guides[depth + 1, 1] = yes_guide, no_guide
+        depth, waiting = next_depth(split, depth, waiting)
+        if depth == END:
+            return at + 1
+    return 0
