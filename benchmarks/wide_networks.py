@@ -33,7 +33,7 @@ def _loss() -> str:
             seconds, full = time.process_time() - start, full or found
             gaps = np.abs(found.matrix - full.matrix)
             nodes = np.array(found.nodes)
-            chosen = found.candidates or dict.fromkeys(found.nodes, [*found.nodes])
+            chosen = found.candidates or {child: [*found.nodes] for child in found.nodes}
             is_open = np.array([np.isin(nodes, chosen[child]) for child in found.nodes]).T
             links = compare_networks(found, network, directed=False).status.value_counts()
             rows.append(
