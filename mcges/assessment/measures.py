@@ -10,6 +10,7 @@ from mcges.assessment.predictions import Predictions
 from mcges.assessment.thresholds import Sweep
 
 SMALLEST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log loss
+FEW_ROWS = 120
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,18 @@ def auc(given: Predictions) -> float | None:
         return None
     if given.probabilities.shape[1] == 2:
         classes = classes[1:]
+    if given.weights is None and len(given.truth) <= FEW_ROWS:
+        return float(_aucs_by_pairs(given.truth, given.probabilities, classes).mean())
     sweeps = (Sweep.of(given.truth == c, given.probabilities[:, c], given.weights) for c in classes)
     return float(np.mean([sweep.auc for sweep in sweeps]))
+
+
+def _aucs_by_pairs(truth: np.ndarray, probabilities: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Each row meets each other row in its own class's column. For few rows, that beats sorting."""
+    scores = probabilities.T[truth]
+    wins = (np.sign(scores.diagonal()[:, None] - scores) + 1) * (truth[:, None] != truth)
+    sizes = np.bincount(truth)[classes]
+    return np.bincount(truth, wins.sum(axis=1))[classes] / (2 * sizes * (len(truth) - sizes))
 
 
 def cost(given: Predictions) -> float | None:

@@ -59,7 +59,7 @@ def refine(numbers: np.ndarray, n_numbers: int, states: np.ndarray, n_states: in
     return n_met
 
 
-@kernel
+@kernel(nogil=False)  # handing the GIL to another thread takes longer than a small table does
 def count_by_class(
     codes: np.ndarray, nodes: np.ndarray, y: np.ndarray, n_classes: int, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -68,6 +68,10 @@ class Dataset:
         return self.table.name
 
     @cached_property
+    def classes(self) -> np.ndarray:
+        return self.table.labels.cat.categories.to_numpy()
+
+    @cached_property
     def y(self) -> np.ndarray:
         """Each row's class, as its position among the classes."""
         return self.table.labels.cat.codes.to_numpy(np.int32)

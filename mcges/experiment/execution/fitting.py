@@ -86,9 +86,9 @@ def _limit_n_jobs(estimator: Any, threads: int) -> int:
 
 def _fit_network(estimator: BaseClassifier, fold: Fold, threads: int, counting: bool) -> FoldResult:
     encoded, test = fold.encoded(estimator.nominal, estimator.missing), fold.test
-    classes = fold.dataset.table.labels.cat.categories
-    known = classes.get_indexer(encoded.training.classes)  # a later class is not among them
-    costs = as_cost_matrix(estimator.costs, classes.to_numpy())
+    classes = fold.dataset.classes
+    known = np.array([*map(classes.tolist().index, encoded.training.classes)])  # all but later ones
+    costs = as_cost_matrix(estimator.costs, classes)
     if (costs := fold.dataset.costs if costs is None else costs) is not None:
         estimator.costs = costs[np.ix_(known, known)]
     if fold.dataset.table.positive == classes[0]:

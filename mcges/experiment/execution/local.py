@@ -5,11 +5,12 @@ would take longer to start than many experiments take to run. Other libraries' c
 the GIL or share a random generator, so with several jobs each job passes them to its own process.
 """
 
+import multiprocessing
 import threading
 import warnings
 from collections.abc import Generator, Iterator
 from itertools import groupby
-from multiprocessing.pool import ThreadPool
+from multiprocessing.pool import IMapIterator, ThreadPool
 
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
@@ -21,25 +22,32 @@ from mcges.experiment.results.outcome import Outcome
 from mcges.parameters import count_jobs
 from mcges.processes import WorkerProcess
 
+MOMENT = 0.1  # seconds between reports of progress
+
 
 def run_locally(tasks: list[Task], keep: Keep, jobs: int | None) -> Generator[None]:
     """Pass each outcome to `keep`, from the thread that made it, and yield once for each."""
     jobs = min(count_jobs(jobs, unset=-1), cpu_count(), len(tasks))
     threads_each = max(1, cpu_count() // jobs)
     helpers: dict[int, WorkerProcess] = {}
-    stopped = threading.Event()
+    stopped, taking, waiting = threading.Event(), threading.Lock(), _with_folds(tasks)
+    finished: list[None] = []
 
-    def run(work: tuple[Task, Fold]) -> None:
-        task, fold = work
-        if stopped.is_set():
-            return
+    def take() -> tuple[Task, Fold] | None:
+        with taking:
+            return None if stopped.is_set() else next(waiting, None)
+
+    def work(_job: int) -> None:
+        """Each job takes its own tasks, as a hand-over between threads costs as much as a fit."""
         try:
-            if task.method.is_outside and jobs > 1:
-                helper = helpers.setdefault(threading.get_ident(), WorkerProcess())
-                keep(task, _attempt_in(helper, task, threads_each))
-            else:
-                keep(task, attempt(task.method, fold, threads_each))
-        except Exception:  # a full disk, say: the pool would start another fit before we heard
+            for task, fold in iter(take, None):
+                if task.method.is_outside and jobs > 1:
+                    helper = helpers.setdefault(threading.get_ident(), WorkerProcess())
+                    keep(task, _attempt_in(helper, task, threads_each))
+                else:
+                    keep(task, attempt(task.method, fold, threads_each))
+                finished.append(None)
+        except Exception:  # a full disk, say: the other jobs should start no further fit
             stopped.set()
             raise
 
@@ -51,11 +59,24 @@ def run_locally(tasks: list[Task], keep: Keep, jobs: int | None) -> Generator[No
         ThreadPool(jobs, threadpool_limits, (1, "openmp")) as pool,
     ):
         try:
-            yield from pool.imap_unordered(run, _with_folds(tasks))
+            endings = pool.imap_unordered(work, range(jobs))
+            for _ in range(jobs):
+                while not _has_come(endings):
+                    yield from (finished.pop() for _ in range(len(finished)))
+            yield from finished
         finally:
             stopped.set()
             for helper in list(helpers.values()):
                 helper.close()
+
+
+def _has_come(endings: IMapIterator) -> bool:
+    """Whether one more job ends within a moment. Its error is raised here."""
+    try:
+        endings.next(MOMENT)
+    except multiprocessing.TimeoutError:
+        return False
+    return True
 
 
 def _with_folds(tasks: list[Task]) -> Iterator[tuple[Task, Fold]]:
