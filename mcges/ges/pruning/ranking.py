@@ -16,6 +16,7 @@ from mcges.counts.smoothing import TIE_TOLERANCE
 from mcges.ges.held_out_tables import Sample
 
 CHUNK = 32  # ranks that are made ready together
+CHUNKS_AT_ONCE = 8  # as many rows as stay in the processor's nearest cache
 ROWS_PER_BUCKET = 4
 MAX_BUCKETS = 512  # so that the place where each is written stays in the processor's cache
 
@@ -125,16 +126,18 @@ def place_rows(
 
 @kernel(_nrt=False)
 def complete_chunks(ranking: Ranking, first: int, last: int) -> None:
-    """One thread calls this on demand, as it seldom reads the easy rows. Several, beforehand."""
+    """The easy rows are seldom read, so this is put off until a chunk is likely to be."""
     rows, n_classes = ranking.rows, ranking.odds.shape[1]
-    for chunk in range(first, last):
-        start, end = uint64(chunk * CHUNK), uint64(min((chunk + 1) * CHUNK, len(rows)))
-        for node in range(len(ranking.states)):
+    for chunk in range(first, last, CHUNKS_AT_ONCE):
+        start = uint64(chunk * CHUNK)
+        end = uint64(min(min(chunk + CHUNKS_AT_ONCE, last) * CHUNK, len(rows)))
+        for node in range(uint64(len(ranking.states))):
             for j in range(start, end):
                 ranking.states[node, j] = ranking.row_states[rows[j], node]
         for j in range(start, end):
             ranking.row_places[0, j] = rows[j] * n_classes + ranking.truths[j]
             ranking.row_places[1, j] = rows[j] * n_classes + ranking.rivals[j]
+    for chunk in range(first, last):
         ranking.is_complete[chunk] = True
 
 

@@ -49,6 +49,7 @@ class PruningScorer:
         self.ranking = empty_ranking(sample, n_threads)
         self.cache = TableCache(sample, cache_mb)
         self.workspaces = [new_workspace(sample) for _ in range(n_threads)]
+        self._chunks_read = 0  # in the last step, which foretells the next
 
     def score_of(self, loss: Any) -> Any:
         return self.perfect - self._unit * loss
@@ -70,19 +71,22 @@ class PruningScorer:
         """By family and x. A candidate that was seen not to win has minus infinity."""
         slots = self.cache.slots_for(candidates)
         scores = np.zeros(candidates.toggles.shape)
-        shared = (self.joint.sample, self.objective, self.ranking, *candidates, slots)
-        n_threads, n_chunks = len(self.workspaces), len(self.ranking.is_complete)
-
-        def scan_share(thread: int) -> None:
-            scan(*shared, self.workspaces[thread], thread, n_threads, loss_to_beat, scores)
+        n_threads = len(self.workspaces)
 
         def complete_share(thread: int) -> None:
-            first, last = (n_chunks * part // n_threads for part in (thread, thread + 1))
+            first, last = (self._chunks_read * part // n_threads for part in (thread, thread + 1))
             complete_chunks(self.ranking, first, last)
 
-        if n_threads > 1:
-            self._in_parts(complete_share)
+        def scan_share(thread: int) -> None:
+            # Two threads may complete one chunk, with the same values. Neither trusts the other's.
+            ranking = self.ranking._replace(is_complete=self.ranking.is_complete.copy())
+            shared = (self.joint.sample, self.objective, ranking, *candidates, slots)
+            scan(*shared, self.workspaces[thread], thread, n_threads, loss_to_beat, scores)
+
+        self._in_parts(complete_share)
         self._in_parts(scan_share)
+        were_read = (np.flatnonzero(work.ready_for >= 0) for work in self.workspaces)
+        self._chunks_read = int(max(chunks.max(initial=-1) for chunks in were_read)) + 1
         return self.score_of(-scores)
 
     def _in_parts(self, work: Callable[[int], None]) -> None:
