@@ -24,12 +24,15 @@ nav:
   - Guides:
       - docs/guides/installing.md
       - Your own table: docs/guides/your-table.md
+      - Choosing a model: docs/guides/choosing.md
       - Evaluating a model: docs/guides/evaluating.md
       - Explaining a model: docs/guides/explaining.md
       - docs/guides/reasons.md
       - Asking about a case: docs/guides/querying.md
+      - Deploying: docs/guides/deploying.md
       - From Python: docs/guides/python.md
       - docs/guides/experiments.md
+      - docs/guides/protocols.md
       - Checking a paper: docs/guides/checking-a-paper.md
       - docs/guides/clusters.md
       - docs/guides/priors.md
@@ -47,6 +50,7 @@ nav:
   - Explanation:
       - docs/explanation/method.md
       - The reproduction: docs/explanation/reproduction.md
+      - The default model: docs/explanation/default-model.md
       - docs/explanation/beyond.md
       - The slides' experiments: docs/explanation/slides.md
       - docs/explanation/performance.md

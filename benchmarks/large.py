@@ -13,7 +13,6 @@ CASES = (
     (250_000, 30, 1),
     (500_000, 30, 1),
     (1_000_000, 30, 1),
-    (1_000_000, 30, 2),
     (2_000, 500, 1),
     (2_000, 500, 2),
 )
@@ -24,7 +23,7 @@ def run() -> str:
     for n_rows, n_features, threads in CASES:
         arguments = map(str, (n_rows, n_features, threads))
         usage = measure_process(sys.executable, "-m", "benchmarks.large", *arguments)
-        seconds, moves, candidates = json.loads(usage.output)
+        seconds, moves, candidates = json.loads(usage.output.splitlines()[-1])
         rows.append(
             [
                 *(f"{n_rows:,}", n_features, threads, f"{seconds:.1f}"),
@@ -52,7 +51,8 @@ def run() -> str:
 
 
 def _fit(n_rows: int, n_features: int, threads: int) -> list[float]:
-    MCGESClassifier().fit(*generated_table(100, 3))  # loads the kernels
+    for jobs in (1, 2):  # loads the kernels
+        MCGESClassifier(n_jobs=jobs).fit(*generated_table(100, 3))
     frame, labels = generated_table(n_rows, n_features)
     start = time.perf_counter()
     classifier = MCGESClassifier(n_jobs=threads).fit(frame, labels)

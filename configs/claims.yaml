@@ -1,5 +1,5 @@
 # The claims in section 6 of Mihaljević, Bielza and Larrañaga (2018), tested on ten repeats of
-# table1.yaml, whose settings these presets share. docs/report.md defines each kind of test.
+# table1.yaml, whose settings these presets share. docs/guides/checking-a-paper.md defines the tests.
 version: 2
 name: claims
 title: The claims of Mihaljević, Bielza and Larrañaga (2018)

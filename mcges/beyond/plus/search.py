@@ -31,7 +31,7 @@ LARGEST_TABLE = 50_000
 
 @dataclass(frozen=True)
 class BackfittingSettings:
-    """One set for all data. docs/beyond.md measures what each is worth."""
+    """One set for all data. benchmarks/ablation.py measures what each is worth."""
 
     bins_factor: float = 2.2
     """A number has this many bins for each unit of the fourth root of the rows."""
