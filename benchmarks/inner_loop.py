@@ -29,8 +29,8 @@ def run() -> str:
         rows.append([f"{n_rows:,}", f"{per_row * 1e9:.2f}", *(f"{share:.0%}" for share in shares)])
     return section(
         "The inner loop",
-        f"For each row, `errors_against_rivals` streams {BYTES_PER_ROW} bytes, looks up two entries "
-        "of a small table, and adds to a running total. It can be no faster than a loop that only "
+        f"For each row, `errors_against_rivals` streams {BYTES_PER_ROW} bytes, looks up two "
+        "entries of a small table, and adds to a total. It can be no faster than a loop that only "
         f"adds, which takes {addition * 1e9:.2f} ns a number. Nor, on a large table, can it outrun "
         f"the memory, which one thread reads at {bandwidth / 1e9:.1f} GB/s.",
         ["rows", "ns per row", "of the speed of adding", "of the memory bandwidth"],

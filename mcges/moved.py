@@ -10,7 +10,7 @@ from typing import Any
 MOVED = {
     "estimators.base": "model.estimator",
     "estimators.baselines": "baselines.naive_bayes",
-    "estimators.baselines.AODE": "baselines.aode.AODE",
+    "estimators.baselines.AODE": "baselines.aode.estimator.AODE",
     "estimators.baselines.ChowLiuTAN": "baselines.tan.ChowLiuTAN",
     "estimators.bayesian_tree": "posterior.trees.estimator",
     "estimators.class_focused": "baselines.class_focused",

@@ -60,7 +60,7 @@ def test_each_claim_has_one_verdict_its_place_and_its_figures(folder, visit):
         assert claim.locator(".where").inner_text().startswith("Section 6, paragraph")
     assert "968" in page.locator("#claim-11 .note").first.inner_text()
     page.locator("#claim-11 a").first.click()
-    assert page.locator(".dataset[open] h3").all_inner_texts() == ["voting"]
+    assert page.locator(".dataset[open] h3").inner_text() == "voting"
 
 
 def test_the_reader_chooses_whose_matrix_network_and_arcs_to_see(folder, visit):

@@ -55,7 +55,7 @@ def _download(openml_id: int) -> Served:
                 parser="liac-arff",  # pandas would respell the categories that look like numbers
                 cache=False,
                 n_retries=1,
-                delay=transport.FIRST_PAUSE / 2,
+                delay=0.01,  # it must retry once, and the longer pauses are ours
             )
     except Exception as error:  # a damaged answer can raise anything
         if "not found" in str(error) or (isinstance(error, HTTPError) and error.code == 404):

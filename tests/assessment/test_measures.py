@@ -42,3 +42,14 @@ def test_calibration_is_scikit_learns():
     given = predictions(2)
     observed, stated = calibration_curve(given.truth, given.probabilities[:, 1], n_bins=10)
     assert np.array(calibration(given).bins)[:, :2] == pytest.approx(np.c_[stated, observed])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 6])
+def test_the_auc_of_few_rows_equals_that_found_by_sorting(n_classes, monkeypatch):
+    rng = np.random.default_rng(0)
+    chances = rng.dirichlet([1] * n_classes, 40).round(1)  # with ties
+    truth = rng.integers(min(n_classes, 4), size=40)
+    given = Predictions(truth, chances.argmax(axis=1), chances)
+    by_pairs = MEASURES["auc"].of(given)
+    monkeypatch.setattr("mcges.assessment.measures.FEW_ROWS", 0)
+    assert by_pairs == pytest.approx(MEASURES["auc"].of(given), abs=1e-12)

@@ -73,3 +73,20 @@ def test_it_follows_a_new_fit_and_leaves_pickles_as_they_were():
     assert classifier.predict_one({5: "a"})[0] == pytest.approx(0.75)
     assert pickle.dumps(classifier) == before
     assert classifier.fit(X, [1, 1, 0, 0]).predict_one({5: "a"})[0] == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_table_of_one_row_gets_the_answer_that_it_has_among_others(seed):
+    classifier, rows = random_model(seed)
+    rows = with_unseen(rows, np.random.default_rng(0).random(rows.shape) < 0.03)[:12]
+    alone = [quietly(classifier.predict_proba, rows[at : at + 1])[0] for at in range(len(rows))]
+    np.testing.assert_allclose(alone, quietly(classifier.predict_proba, rows), 0, 1e-12)
+
+
+def test_a_table_of_one_row_is_checked_as_any_other():
+    X = pd.DataFrame({"job": list("aabb"), "age": [1.0, 2, 3, 4]})
+    classifier = NaiveBayes().fit(X, [0, 0, 1, 1])
+    with pytest.warns(McgesWarning, match="not seen in training"):
+        classifier.predict(X[:1].assign(job="c"))
+    with pytest.raises(ValueError, match="same order"):
+        classifier.predict(X.iloc[:1, ::-1])

@@ -52,11 +52,11 @@ def test_each_column_of_the_folds_is_scikit_learns_figure(tmp_path):
     assert results.measure == "cost"  # the default where every data set has costs
 
 
-def test_a_report_switches_measure_with_no_data_and_no_fit(tmp_path, fitted):
+def test_a_report_switches_measure_with_no_data_and_no_fit(tmp_path, monkeypatch):
     # With so much smoothing NB keeps its order of the rows, but always says "good".
     methods = [{"name": "NB", "params": {"alpha": 1e4}}, sklearn_method("tree.ExtraTreeClassifier")]
     results = run(tmp_path, [LOANS, LOANS | {"name": "again"}], methods)
-    fitted.clear()
+    monkeypatch.delattr("mcges.experiment.execution.local.attempt")
     (tmp_path / "loans.csv").unlink()
     for measure, best in (("balanced_accuracy", "ExtraTreeClassifier"), ("log_loss", "NB")):
         title, scores = MEASURES[measure].title, results.by(measure).scores
@@ -68,7 +68,6 @@ def test_a_report_switches_measure_with_no_data_and_no_fit(tmp_path, fitted):
         assert test["method"] == best
         assert abs(test["difference"]) == pytest.approx(np.ptp(scores.loc["loans"]))
         assert f"judged by {title}" in words_of((tmp_path / "out/report.html").read_text("utf-8"))
-    assert fitted == []
     assert not (tmp_path / "out/balanced_accuracy.csv").exists()
     refused = mcges("report", "out", "--measure", "cost")
     assert (refused.exit_code, "has no costs to measure" in refused.stderr) == (2, True)

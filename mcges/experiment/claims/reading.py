@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mcges.assessment.measures import MEASURES
-from mcges.errors import InputError, McgesWarning, suggest
+from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.experiment.claims.published_table import published_from
 from mcges.experiment.config.claims import Better, Claim
 from mcges.experiment.config.file import ConfigFile
@@ -93,10 +93,12 @@ def _read_reference(folder: Path, config: Config, claims: list[Claim]) -> Refere
             evidence=judged,
         )
     except (KeyError, OSError, ValueError) as error:
-        remedy = f"mcges report {folder}" + (f" --measure {measure}" * (measure != "accuracy"))
         fault = "are damaged" if measure == "accuracy" else f"lack the {MEASURES[measure].title}"
+        remedy = () if measure == "accuracy" else (" and ", Option("measure", measure))
         raise InputError(
-            f"The files in {statistics} {fault}. Rewrite them with `{remedy}`."
+            f"The files in {statistics} {fault}. Rewrite them with `mcges report {folder}`",
+            *remedy,
+            ".",
         ) from error
     if not repeats:
         message = f"The reference {folder} has none of these methods on these data sets."

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from mcges.experiment.config.methods import Method
 from mcges.experiment.config.schema import Evaluation
-from mcges.experiment.execution.checks import check_dataset
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.versions import all_versions, code_version, library_version
 from mcges.experiment.results.outcome import Outcome
@@ -74,9 +73,6 @@ class Plan:
             store_keys=_store_keys(datasets, methods),
             **facts,
         )
-        for dataset in datasets:
-            check_dataset(dataset, methods)
-        record.check_measure(evaluation.measure)
         return cls(datasets, methods, record)
 
     def tasks(self) -> list[Task]:

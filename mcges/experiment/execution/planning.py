@@ -11,7 +11,7 @@ from mcges.experiment.config.methods import Method, resolve_method
 from mcges.experiment.config.remedies import worded_as_keys
 from mcges.experiment.config.schema import Config, DatasetSpec, Evaluation
 from mcges.experiment.config.sources import Sources, check_name
-from mcges.experiment.execution.checks import check_method
+from mcges.experiment.execution.checks import check_dataset, check_method
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.plan import Plan
 from mcges.progress import Progress
@@ -42,13 +42,15 @@ def plan_config(
             for method in chosen_methods
         ]
     dealt: list[Dataset] = []
+    params = [name for method in chosen_methods for name in method.params]
     for position, spec in specs.items():
         progress("Loading data", len(dealt), len(specs))
-        keys = {*spec.accepted_keys, *Evaluation.model_fields}
+        keys = {*spec.accepted_keys, *Evaluation.model_fields, *params}
         with file.yaml.blaming("datasets", position), worded_as_keys(keys):
             dealt.append(Dataset.deal(sources.load(spec), evaluation, costs=spec.costs))
+            check_dataset(dealt[-1], chosen_methods)
     resolved = {"name": file.name, "datasets": [sources.resolved(spec) for spec in specs.values()]}
-    return Plan.of(
+    plan = Plan.of(
         dealt,
         chosen_methods,
         evaluation,
@@ -58,6 +60,9 @@ def plan_config(
         is_selection=len(specs) < len(config.datasets) or len(chosen_methods) < len(config.methods),
         **comparisons._asdict(),
     )
+    with file.yaml.blaming("evaluation"):
+        plan.record.check_measure(evaluation.measure)
+    return plan
 
 
 def plan_table(
@@ -70,8 +75,11 @@ def plan_table(
     for method in resolved:
         check_method(method, evaluation.measure)
     named = {"name": table.name, "datasets": [{"name": table.name}]}
-    datasets = [Dataset.deal(table, evaluation, groups, costs)]
-    return Plan.of(datasets, resolved, evaluation, config.model_dump(mode="json") | named)
+    dataset = Dataset.deal(table, evaluation, groups, costs)
+    check_dataset(dataset, resolved)
+    plan = Plan.of([dataset], resolved, evaluation, config.model_dump(mode="json") | named)
+    plan.record.check_measure(evaluation.measure)
+    return plan
 
 
 def _choose_methods(file: ConfigFile, wanted: Names, evaluation: Evaluation) -> list[Method]:

@@ -58,7 +58,11 @@ def test_a_cluster_gives_the_local_table_though_a_worker_is_killed(tmp_path, das
     workers = dask.add_workers(2)
     datasets, methods = support.every_protocol(tmp_path)
     config = write_config(
-        tmp_path, datasets, [*methods, moody(tmp_path, "stall")], folds=2, measure="auc"
+        tmp_path,
+        datasets,
+        [*methods, moody(tmp_path, "stall")],
+        folds=2,
+        measure="balanced_accuracy",
     )
     sent = []
     monkeypatch.setattr(Dataset, "__getstate__", lambda data: sent.append(data.name) or vars(data))

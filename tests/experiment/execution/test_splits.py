@@ -164,7 +164,7 @@ TUNED = {"name": "NB", "tune": {"alpha": [1, 2]}}
         (TIMED, {"repeats": 2}, "every repeat would be the same. Use `repeats: 1`"),
         (FIXED, {"repeats": 2}, "every repeat would be the same"),
         (TIMED, {"folds": 95}, "times after the first, too few for 95 folds"),
-        (TIMED, {"folds": 70}, "too few rows, groups or times to tune 'NB'"),
+        (TIMED | {"time": "year"}, {"folds": 2}, "too few rows, groups or times to tune 'NB'"),
         (FIXED | {"test": "absent.csv"}, {}, "absent.csv, which cannot be found"),
     ],
 )
@@ -172,6 +172,7 @@ def test_what_cannot_be_split_is_refused_before_any_fit(
     tmp_path, fitted, dataset, evaluation, message
 ):
     every_protocol(tmp_path)
+    loans().assign(year=[2020, 2021, 2022] * 100).to_csv(tmp_path / "by_time.csv", index=False)
     config = write_config(tmp_path, ["iris", dataset], [TUNED], **evaluation)
     result = mcges("run", config, "--out", tmp_path / "out")
     assert (result.exit_code, fitted) == (2, [])

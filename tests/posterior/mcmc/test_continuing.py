@@ -1,5 +1,6 @@
 """Stopping by the diagnostics or the clock, and continuing from a checkpoint."""
 
+import shutil
 import signal
 from dataclasses import replace
 from itertools import count
@@ -218,3 +219,10 @@ def test_a_damaged_or_newer_checkpoint_is_refused(tmp_path, monkeypatch):
         path.write_bytes(content)
         with pytest.raises(InputError, match="is damaged"):
             checkpoint.read_checkpoint(path, {})
+
+
+@pytest.mark.parametrize("name", ["networks", "trees"])
+def test_a_checkpoint_of_version_1_is_continued(name, tmp_path):
+    path = shutil.copy(ROOT / f"tests/samples/checkpoint-v1-{name}.npz", tmp_path)
+    run = SAMPLERS[name](steps=200, checkpoint=path, resume=True)
+    assert (run.steps[-1], run.partial) == (400, False)

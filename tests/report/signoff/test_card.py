@@ -72,7 +72,7 @@ def test_the_map_shows_the_planted_interaction_and_the_card_the_constraint(mgd):
     assert young > 0.4 > -0.2 > old
     income = effect_of(found, "income")
     assert (np.diff(income.log_odds[: len(income.column.cuts) + 1, 0]) <= 1e-9).all()
-    assert "as income rises" in card_page(found)
+    assert "As income rises" in card_page(found)
 
 
 def test_many_classes_show_no_interaction_that_the_model_lacks():
