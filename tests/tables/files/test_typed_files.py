@@ -72,12 +72,10 @@ def test_a_folder_of_parts(tmp_path, name):
 def test_columns_that_stand_only_in_the_names_of_folders(tmp_path):
     pq.write_to_dataset(pa.Table.from_pandas(loans()), tmp_path, ["status", "branch", "city"])
     found = load_table(tmp_path, "status")
-    counts = found.features.join(found.labels).astype({"city": object})[
-        ["status", "branch", "city"]
-    ]
-    assert sorted(map(str, counts.to_numpy().tolist())) == sorted(
-        map(str, loans()[list(counts)].to_numpy().tolist())
-    )
+    keys = ["status", "branch", "city"]
+    tables = found.features.join(found.labels), loans()
+    ours, theirs = (sorted(t[keys].astype(object).fillna("").to_numpy().tolist()) for t in tables)
+    assert ours == theirs
 
 
 def written(folder, cells, number_format="General", last_row=(), calculation="auto"):
