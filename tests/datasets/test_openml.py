@@ -70,9 +70,7 @@ def test_a_fault_that_passes_is_outlasted(site, monkeypatch, fault):
 
 def test_a_file_that_is_not_the_one_described_is_refused_and_not_kept(site):
     site.files["/data/v1/download/31"] = ARFF.replace("1.234", "1.235").encode()
-    with pytest.raises(
-        McgesError, match=r"download OpenML set 31: .*md5 .* give its `path`"
-    ):
+    with pytest.raises(McgesError, match=r"download OpenML set 31: .*md5 .* give its `path`"):
         load_openml("loans", 31)
     assert not list(cache.folder().glob("*"))
 

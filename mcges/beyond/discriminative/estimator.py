@@ -45,7 +45,8 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
     special : dict, optional
         Such as ``{"months": [-9, -8]}``: each code is a value of its own, outside the order.
     min_bin : int, optional
-        The fewest training rows in an interval. Otherwise it is 5, or as few as `cuts` leave.
+        The fewest training rows in an interval. By default 5, unless the table is tiny or `cuts`
+        leave fewer.
     max_parents : int, optional
         The most features that a feature may have as parents. 0 gives a plain scorecard, and 1
         allows no triples. Otherwise only the size of the tables limits it.

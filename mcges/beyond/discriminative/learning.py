@@ -86,8 +86,9 @@ class Learning:
         cells, weights = self.data.frame.iloc[:, node], self.evidence
         # A declared least size is in rows, however little each of them counts.
         sizes = weights if least is None or weights.min() >= 1 else np.ones(len(weights))
+        usual = min(LEAST_BIN, weights.sum() / 4)
         feature, codes = number_feature(
-            column, cells, self.data.y, sizes, cuts=cuts, least=least or LEAST_BIN
+            column, cells, self.data.y, sizes, cuts=cuts, least=least or usual
         )
         if cuts and least and (fewest := feature.counts[: feature.n_ordered].min()) < least:
             interval = feature.column.state_names[feature.counts[: feature.n_ordered].argmin()]
