@@ -26,7 +26,7 @@ beyond: $(VENV)/.has-core
 beyond-design beyond-final: $(VENV)/.has-core build/keel
 	$(MCGES) run configs/$@.yaml --data-dir build/keel
 
-# The peers take most of the time: over half an hour of one core for each config.
+# The peers take most of the time: about twenty minutes of one core for each config.
 working working-final: $(VENV)/.has-working build/rdatasets
 	PYTHONPATH=. $(MCGES) run configs/$@.yaml --data-dir build/rdatasets
 

@@ -11,7 +11,7 @@ datasets:
   - {name: bace, path: bace.csv.gz, target: Class, drop: [mol, CID, pIC50]}
 methods:
   # Among so many related descriptors chains settle on different trees, so more are averaged.
-  - {name: BCART, params: {chains: 8, steps: 150000, samples: 100}}
+  - {name: BCART, params: {chains: 8, steps: 50000, samples: 100}}
   - {name: network, estimator: sklearn.neural_network.MLPClassifier, standardize: true}
   - {name: SVM, estimator: sklearn.svm.SVC, standardize: true}
 evaluation: {folds: 10, seed: 0}
