@@ -23,7 +23,8 @@ def run() -> str:
     rows = [[work, *_beside(then[work], now[work])] for work in now]
     method = (
         "The whole process, with the same libraries for both. Each release has its own default "
-        "method. The large table's time on the clock is that of `fit` alone."
+        "method. The large table's time on the clock is that of `fit` alone, while its CPU time "
+        "includes making the table and compiling whatever the runs above it did not need."
     )
     headers = ["work", "seconds, then", "now", "CPU seconds, then", "now", "ratio of CPU"]
     return section("Waiting, beside the first release", method, [*headers, "MB, then", "now"], rows)

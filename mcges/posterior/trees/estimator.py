@@ -192,7 +192,7 @@ class BayesianTreeClassifier(_TreeSampler, BaseClassifier):
     prior_only : bool
         Ignore the labels, to see what the prior says.
     steps : int, optional
-        In each chain; None is 50,000, or 20,000 for a prior written in Python.
+        In each chain; None is 100,000, or 20,000 for a prior written in Python.
     chains, burn_in, samples, temperatures, moves, until_converged, time_limit
         As for `sample_posterior`. Moves are chosen only for a prior written in Python.
     checkpoint, resume
