@@ -110,5 +110,5 @@ def test_published_figures_and_a_reference_are_of_the_configs_measure(tmp_path):
     ((cell,),) = (column.cells for column in Analysis(results.by("accuracy")).columns)
     assert (cell.ours, cell.beyond_noise) == (loss, False)
     assert loss > 1
-    with pytest.raises(InputError, match=r"lack the AUC. Rewrite them with .* --measure auc"):
+    with pytest.raises(InputError, match=r"lack the AUC. Rewrite them with .* the measure auc"):
         run(tmp_path, [LOANS], [ALWAYS_GOOD], lines[1], measure="auc")

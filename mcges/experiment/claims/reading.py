@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mcges.assessment.measures import MEASURES
-from mcges.errors import InputError, McgesWarning, Option, suggest
+from mcges.errors import InputError, McgesWarning, suggest
 from mcges.experiment.claims.published_table import published_from
 from mcges.experiment.config.claims import Better, Claim
 from mcges.experiment.config.file import ConfigFile
@@ -94,11 +94,11 @@ def _read_reference(folder: Path, config: Config, claims: list[Claim]) -> Refere
         )
     except (KeyError, OSError, ValueError) as error:
         fault = "are damaged" if measure == "accuracy" else f"lack the {MEASURES[measure].title}"
-        remedy = () if measure == "accuracy" else (" and ", Option("measure", measure))
+        remedy = f"`mcges report {folder}`" + f" and the measure {measure}" * (
+            measure != "accuracy"
+        )
         raise InputError(
-            f"The files in {statistics} {fault}. Rewrite them with `mcges report {folder}`",
-            *remedy,
-            ".",
+            f"The files in {statistics} {fault}. Rewrite them with {remedy}."
         ) from error
     if not repeats:
         message = f"The reference {folder} has none of these methods on these data sets."
