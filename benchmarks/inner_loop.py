@@ -30,9 +30,9 @@ def run() -> str:
     return section(
         "The inner loop",
         f"For each row, `errors_against_rivals` streams {BYTES_PER_ROW} bytes, looks up two "
-        "entries of a small table, and adds to a total. It can be no faster than a loop that only "
-        f"adds, which takes {addition * 1e9:.2f} ns a number. Nor, on a large table, can it outrun "
-        f"the memory, which one thread reads at {bandwidth / 1e9:.1f} GB/s.",
+        "entries of a small table, and adds to a total. Where the rows fit in the cache, its "
+        f"yardstick is a loop that only adds, which takes {addition * 1e9:.2f} ns a number. On a "
+        f"large table it is the memory, which one thread reads at {bandwidth / 1e9:.1f} GB/s.",
         ["rows", "ns per row", "of the speed of adding", "of the memory bandwidth"],
         rows,
     )
