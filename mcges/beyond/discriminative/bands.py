@@ -6,6 +6,7 @@ from mcges.beyond.discriminative.binning import Feature
 from mcges.beyond.discriminative.terms import (
     COMMON,
     Banding,
+    broadest_first,
     ordered_counts,
     principal_shapes,
     random_walk,
@@ -13,6 +14,7 @@ from mcges.beyond.discriminative.terms import (
 
 MOST_BANDS = 14
 COMMON_VALUE = 0.1  # the share of the rows from which a single value is kept in a band of its own
+TIE = 1e-9  # costs this near are equal, lest a processor's rounding choose between them
 
 
 def banding(feature: Feature, steps: np.ndarray, most: int = MOST_BANDS) -> Banding:
@@ -37,7 +39,7 @@ def banding(feature: Feature, steps: np.ndarray, most: int = MOST_BANDS) -> Band
         shapes = np.zeros((len(counts), 0))
     shapes[counts < COMMON] *= not n_ordered or n_runs > 2  # a rare side of a yes-or-no number
     variances = counts @ shapes**2 / counts.sum()
-    order = np.argsort(-variances, kind="stable")[: np.count_nonzero(variances > 1e-9)]
+    order = broadest_first(variances)[: np.count_nonzero(variances > 1e-9)]
     return Banding(bands, shapes[:, order], variances[order])
 
 
@@ -47,7 +49,7 @@ def merged_runs(
     """Ward's merging of neighbours, which gives the run of each row of `values`.
 
     It goes on while there are over `most` runs, or a merge adds under `worth` to the weighted sum
-    of squares. The neighbours between which `walls` is true stay apart.
+    of squares. The neighbours between which `walls` is true stay apart. A tie goes to the first.
     """
     values, weights = values.astype(float), weights.astype(float)
     blocked, starts = np.where(walls, np.inf, 0), np.arange(len(values))
@@ -55,7 +57,7 @@ def merged_runs(
         means, sizes = values[starts], weights[starts]
         gaps = ((means[1:] - means[:-1]) ** 2).sum(axis=1)
         costs = gaps * sizes[1:] * sizes[:-1] / (sizes[1:] + sizes[:-1]) + blocked[starts[1:] - 1]
-        at = int(costs.argmin())
+        at = int(np.argmax(costs <= costs.min() * (1 + TIE)))
         if costs[at] == np.inf or (len(starts) <= most and costs[at] >= worth):
             break
         weights[starts[at]] = sizes[at] + sizes[at + 1]

@@ -17,6 +17,7 @@ COMMON = 10  # rows, from which a value may have any effect, and may take part i
 RARE_VARIANCE = 0.1  # times the rows squared: so two rows move the log-odds by under 0.8
 MOST_CONTRASTS = 64  # beyond so many values, each has a shape of its own
 MOST_SHAPES = 100  # of an interaction
+TILT = 1e-6  # far above rounding, and far below what a fit can feel
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,13 +120,18 @@ def interaction(features: tuple[int, ...], bandings: Sequence[Banding]) -> Term:
     variances = np.ones(())
     for banding in bandings:
         variances = np.multiply.outer(variances, banding.variances)
-    broadest = np.argsort(-variances.ravel(), kind="stable")[:MOST_SHAPES]
+    broadest = broadest_first(variances.ravel())[:MOST_SHAPES]
     broadest = broadest[variances.ravel()[broadest] > 0.003 * variances.max()]
     shapes = np.ones((1, len(broadest)))
     for banding, chosen in zip(bandings, np.unravel_index(broadest, variances.shape), strict=True):
         shapes = (shapes[:, None] * banding.shapes[:, chosen]).reshape(-1, len(broadest))
     bands = tuple(banding.bands for banding in bandings)
     return Term(features, [Component("interaction", shapes)], bands)
+
+
+def broadest_first(variances: np.ndarray) -> np.ndarray:
+    """Variances that differ only by rounding keep their order."""
+    return np.argsort(-variances.astype(np.float32), kind="stable")
 
 
 def even_steps(feature: Feature) -> np.ndarray:
@@ -159,7 +165,9 @@ def principal_shapes(
     """
     shares = counts / counts.sum()
     centred = shapes - shares @ shapes
-    variances, turn = np.linalg.eigh(centred.T @ (shares[:, None] * centred))
+    # Equally common values tie the eigenvalues, and rounding would then choose the eigenvectors.
+    tilted = shares * (1 + TILT * np.linspace(0, 1, len(shares)))
+    variances, turn = np.linalg.eigh(centred.T @ (tilted[:, None] * centred))
     kept = np.flatnonzero(variances > variances[-1] * finest**2)[::-1]
     padded = np.zeros((n_cells, len(kept)))
     padded[: len(counts)] = centred @ turn[:, kept] / np.sqrt(variances[kept].sum())
