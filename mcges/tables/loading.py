@@ -1,28 +1,27 @@
 """Reading a user's table, and giving each column its type."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from mcges.errors import InputError, McgesWarning, Option
 from mcges.progress import Progress, no_progress
-from mcges.tables import limits
+from mcges.tables.all_rows import read_all_rows
 from mcges.tables.columns.choices import Choices
 from mcges.tables.columns.doubts import Doubts
 from mcges.tables.columns.leaks import warn_of_leaks
 from mcges.tables.columns.notation import ColumnReading, attach_notations
 from mcges.tables.columns.numeric import NumberReader
 from mcges.tables.columns.row_order import times_of
-from mcges.tables.columns.target import check_labels, has_totals_row
+from mcges.tables.columns.target import check_labels
 from mcges.tables.columns.typed import typed_columns
 from mcges.tables.columns.weights import weights_of
 from mcges.tables.files.names import ColumnFinder
-from mcges.tables.files.opening import Source, count_rows, name_of, open_sheet, place_of
+from mcges.tables.files.opening import Source, name_of, place_of
 from mcges.tables.files.sheet import Batch, Cells, FileOptions, Sheet
 from mcges.tables.held_out import read_like, with_test_rows
 from mcges.tables.labelled import LabelledTable, without_unused_values
@@ -167,7 +166,7 @@ def _labelled(
     file_options: FileOptions,
     progress: Progress,
 ) -> LabelledTable:
-    sheet, rows = _read_all(source, file_options, [jobs["target"]], progress)
+    sheet, rows = read_all_rows(source, file_options, [jobs["target"]], progress)
     finder = ColumnFinder(sheet.source, sheet.names)
     at = {job: finder.require(name, _PURPOSES[job]) for job, name in jobs.items()}
     target = sheet.names[at["target"]]
@@ -206,7 +205,7 @@ def _with_test_file(
             f"{place_of(test)} is the file to train on. Give another to ", Option("test"), "."
         )
     target = str(table.labels.name)
-    sheet, rows = _read_all(test, file_options, [target], progress)
+    sheet, rows = read_all_rows(test, file_options, [target], progress)
     frame = read_like(table, sheet, rows, file_options.decimal)
     frame = _without(frame, frame[target].isna(), sheet, rows, f"with no {target!r}")
     frame = _tidy_rows(frame, choices, sheet, rows)
@@ -220,7 +219,7 @@ def _with_test_file(
 def load_frame(source: Source, *, progress: Progress = no_progress, **options: Any) -> TypedTable:
     """Read a table that has no target. `options` are those of `load_table`."""
     choices, file_options = _split(**options)
-    sheet, rows = _read_all(source, file_options, [], progress)
+    sheet, rows = read_all_rows(source, file_options, [], progress)
     roles = choices.resolve(ColumnFinder(sheet.source, sheet.names), {})
     frame, readings = typed_columns(sheet, rows, roles, file_options.decimal, Doubts(), progress)
     _check_any_left(sheet, frame, readings)
@@ -237,46 +236,6 @@ def _split(**options: Any) -> tuple[Choices, FileOptions]:
     given = {key: value for key, value in options.items() if value is not None}
     chosen = {key: given.pop(key) for key in Choices.__dataclass_fields__ if key in given}
     return Choices(**chosen), FileOptions(**given)
-
-
-def _read_all(
-    source: Source, options: FileOptions, expected: Iterable[str], progress: Progress
-) -> tuple[Sheet, Batch]:
-    total = count_rows(source)
-    limits.check_rows(place_of(source), (total or 0) - 1, columns=1)
-    batches: list[Batch] = []
-    done = size = 0
-    with open_sheet(source, options, expected) as sheet:
-        finder = ColumnFinder(sheet.source, sheet.names)
-        for name in sheet.names:
-            finder.find(name)  # refuses a repeated name
-        for name in expected:
-            finder.require(name, "to predict")
-        limits.check_rows(sheet.source, (total or 0) - 1, len(sheet.names))
-        for batch in sheet.batches:
-            batches.append(batch)
-            done += len(batch.lines)
-            size += sum(column.nbytes - 8 * len(column) for column in batch.columns)
-            limits.check_rows(sheet.source, done, len(sheet.names))
-            limits.check_bytes(sheet.source, size, limits.MAX_BYTES)
-            progress("Reading rows", done, total)
-    if not done:
-        raise InputError(f"{sheet.source} has a header but no rows. Export the table again.")
-    return sheet, _joined(sheet, batches)
-
-
-def _joined(sheet: Sheet, batches: list[Batch]) -> Batch:
-    columns = [pa.chunked_array(parts) for parts in zip(*(b.columns for b in batches), strict=True)]
-    weights = [batch.weights for batch in batches if batch.weights is not None]
-    lines = np.concatenate([batch.lines for batch in batches])
-    rows = Batch(
-        columns, lines, np.concatenate(weights) if any((w != 1).any() for w in weights) else None
-    )
-    if not has_totals_row(rows):
-        return rows
-    place = f"{sheet.source}, {sheet.row_word} {rows.lines[-1]}"
-    warnings.warn(f"{place} is a row of totals, and is left out.", McgesWarning, stacklevel=2)
-    return Batch([column[:-1] for column in columns], rows.lines[:-1], rows.weights)
 
 
 def _tidy_rows(frame: pd.DataFrame, choices: Choices, sheet: Sheet, rows: Batch) -> pd.DataFrame:
