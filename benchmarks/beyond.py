@@ -54,14 +54,15 @@ def _on_a_large_table() -> str:
     rows = []
     for method in METHODS:
         usage = measure_process(sys.executable, "-m", "benchmarks.beyond", method)
-        fit, predict, accuracy = json.loads(usage.output.splitlines()[-1])
+        fit, first, later, accuracy = json.loads(usage.output.splitlines()[-1])
         peak = f"{usage.peak_megabytes:.0f}"
-        rows.append([method, f"{fit:.1f}", f"{predict:.2f}", peak, f"{accuracy:.3f}"])
+        rows.append([method, f"{fit:.1f}", f"{first:.2f}", f"{later:.2f}", peak, f"{accuracy:.3f}"])
     return section(
         f"{N_TRAINING:,} rows, 16 numeric features and 26 classes",
         "Rows from scikit-learn's `make_classification`, in a process for each method. Times are "
-        f"CPU seconds. Prediction and accuracy are for {N_TEST:,} further rows.",
-        ["method", "fit, s", "predict, s", "peak memory, MB", "accuracy"],
+        f"CPU seconds. Prediction and accuracy are for {N_TEST:,} further rows. MGE makes its "
+        "tables at the first prediction, and they take about half of its memory.",
+        ["method", "fit, s", "first predict, s", "later, s", "peak memory, MB", "accuracy"],
         rows,
     )
 
@@ -75,7 +76,9 @@ def _large_figures(method: str) -> list[float]:
     fitted = _build(method).fit(X[:N_TRAINING], y[:N_TRAINING])
     middle = time.process_time()
     accuracy = fitted.score(X[N_TRAINING:], y[N_TRAINING:])
-    return [middle - start, time.process_time() - middle, accuracy]
+    first = time.process_time() - middle
+    later = least_cpu_seconds(partial(fitted.predict, X[N_TRAINING:]), 2)
+    return [middle - start, first, later, accuracy]
 
 
 def _build(method: str) -> Any:
