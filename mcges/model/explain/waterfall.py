@@ -58,7 +58,7 @@ def _bars(explanation: Explanation) -> tuple[list[str], list[float]]:
 def _draw_steps(axes: Axes, middles: np.ndarray, steps: list[float]) -> None:
     ends = np.cumsum(steps)
     starts, widths = np.append(ends - steps, 0.0), np.append(steps, ends[-1])
-    colours = [*(BLUE if step >= 0 else ORANGE for step in steps), INK]
+    colours = [*(ORANGE if step >= 0 else BLUE for step in steps), INK]  # as on the model card
     axes.axvline(0, color=PALE, zorder=0)
     axes.vlines(ends, middles[:-1], middles[1:], color=GREY, linewidth=0.6, zorder=0)
     axes.barh(middles, widths, height=LINE, left=starts, color=colours)
