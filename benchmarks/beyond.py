@@ -61,7 +61,7 @@ def _on_a_large_table() -> str:
         f"{N_TRAINING:,} rows, 16 numeric features and 26 classes",
         "Rows from scikit-learn's `make_classification`, in a process for each method. Times are "
         f"CPU seconds. Prediction and accuracy are for {N_TEST:,} further rows. MGE makes its "
-        "tables at the first prediction, and they take about half of its memory.",
+        "tables at the first prediction, and its peak memory includes them.",
         ["method", "fit, s", "first predict, s", "later, s", "peak memory, MB", "accuracy"],
         rows,
     )
