@@ -62,7 +62,7 @@ learning_options = together(
     click.option(
         "--positive",
         metavar="LABEL",
-        help="The class that matters most, such as bad.  [default: the second of two]",
+        help="The class to find, such as bad. Usual pairs, such as 0/1 and no/yes, need none.",
     ),
     click.option(
         "--seed",
@@ -75,7 +75,8 @@ learning_options = together(
         "--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"
     ),
     click.option("--groups", metavar="COL", help="Rows with the same value share a fold."),
-    click.option("--weights", metavar="COL", help="How much each row counts."),
+    click.option("--weights", metavar="COL", help="Survey or importance weights, on any scale."),
+    click.option("--counts", metavar="COL", help="How often each row occurred."),
     click.option("--balanced", is_flag=True, help="Predict as if all classes were equally common."),
     split_options,
     _direction("--increasing", "falls"),

@@ -4,10 +4,13 @@ A message is a row of text and `Option`s. The library does not know where its us
 a remedy as data, and the command line, a config and Python each spell it in their own way.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
+
+MOST_QUESTIONS = 30
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,38 @@ class InputError(McgesError, ValueError):
     """Bad usage or input. The message names the file, the place and the remedy."""
 
     exit_status = 2
+    questions: Sequence["InputError"] = ()
+    """The errors that this one lists, if it joins several."""
 
 
 class McgesWarning(_Message, UserWarning):
     """Something that a user should know of, and that does not stop the work."""
+
+
+class Questions:
+    """Gathers the refusals of independent checks, so that one message can list them all."""
+
+    def __init__(self) -> None:
+        self._errors: list[InputError] = []
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        """Put off an `InputError` of the block until `ask`."""
+        try:
+            yield
+        except InputError as error:
+            self._errors += error.questions or [error]
+
+    def ask(self) -> None:
+        """Raise them, if there are any."""
+        if len(errors := self._errors) == 1:
+            raise errors[0]
+        if errors:
+            lines = [part for error in errors[:MOST_QUESTIONS] for part in ("\n- ", error)]
+            more = [f"\n{len(errors) - MOST_QUESTIONS:,} more."] * (len(errors) > MOST_QUESTIONS)
+            joined = InputError(f"{len(errors):,} columns need a decision:", *lines, *more)
+            joined.questions = errors
+            raise joined
 
 
 def suggest(name: object, known: Iterable[object]) -> str:

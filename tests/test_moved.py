@@ -13,8 +13,11 @@ from sklearn.base import clone, is_regressor
 import mcges
 from mcges.moved import MOVED
 
-PICKLES = Path(__file__).parent / "samples" / "pickles-v1"
-ANSWERS = json.loads((PICKLES / "answers.json").read_text())
+ANSWERS = {
+    folder / f"{name}.pickle": expected
+    for folder in sorted((Path(__file__).parent / "samples").glob("pickles-v*"))
+    for name, expected in json.loads((folder / "answers.json").read_text()).items()
+}
 RELEASED = {
     "mcges": """AODE BayesianTreeClassifier BayesianTreeRegressor ChowLiuTAN ClassFocusedClassifier
         HillClimbKDB InputError MCEnsembleClassifier MCGESClassifier MCPlusClassifier MDLDiscretizer
@@ -42,8 +45,8 @@ RELEASED = {
 pytestmark = pytest.mark.filterwarnings("ignore::mcges.errors.McgesWarning")
 
 
-def answers(estimator):
-    rows = pd.read_csv(PICKLES / "rows.csv")
+def answers(estimator, path):
+    rows = pd.read_csv(path.with_name("rows.csv"))
     return estimator.predict(rows) if is_regressor(estimator) else estimator.predict_proba(rows)
 
 
@@ -66,14 +69,14 @@ def test_a_path_that_never_existed_is_still_an_error():
         import_module("mcges.estimators.nothing")
 
 
-@pytest.mark.parametrize("name", ANSWERS)
-def test_a_released_pickle_gives_its_answers_and_can_be_stored_again(name, tmp_path):
-    estimator = pickle.loads((PICKLES / f"{name}.pickle").read_bytes())
-    np.testing.assert_allclose(answers(estimator), ANSWERS[name], atol=1e-12)
+@pytest.mark.parametrize("path", ANSWERS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_released_pickle_gives_its_answers_and_can_be_stored_again(path, tmp_path):
+    estimator = pickle.loads(path.read_bytes())
+    np.testing.assert_allclose(answers(estimator, path), ANSWERS[path], atol=1e-12)
     again = pickle.loads(pickle.dumps(estimator))
-    np.testing.assert_allclose(answers(again), ANSWERS[name], atol=1e-12)
+    np.testing.assert_allclose(answers(again, path), ANSWERS[path], atol=1e-12)
     assert repr(clone(estimator)) == repr(estimator)
     if hasattr(estimator, "save"):
         estimator.save(tmp_path / "model.json")
         saved = mcges.load_model(tmp_path / "model.json")
-        np.testing.assert_allclose(answers(saved), ANSWERS[name], atol=1e-12)
+        np.testing.assert_allclose(answers(saved, path), ANSWERS[path], atol=1e-12)

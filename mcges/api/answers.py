@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mcges.errors import InputError, McgesWarning, Option
+from mcges.errors import McgesWarning, Option
 from mcges.model.base import Model
 from mcges.model.explain.contributions import Contributions
 from mcges.model.intervals import intervals, uncertain_lookups
@@ -39,20 +39,20 @@ class Answers:
     def __post_init__(self) -> None:
         whole(0).check(Option("reasons"), self.reasons)
         (number(0, 1) | NONE).check(Option("threshold"), self.threshold)
-        if self.positive_class is None and self.threshold is not None:
-            raise InputError(
-                f"{self.model.target!r} has {len(self.model.classes)} classes, so ",
-                Option("threshold"),
-                " must be told whose probability it is about. Name that class with ",
-                Option("positive"),
-                ".",
-            )
+        if self.threshold is not None:
+            self.model.required_positive(self.positive, Option("threshold"))
         if len(self.observed) < len(self.model.columns):
             check_sums_out(self.model)
 
     @cached_property
     def positive_class(self) -> int | None:
         return self.model.positive_class(self.positive)
+
+    @property
+    def contributions_class(self) -> int | None:
+        """A column of contributions keeps one meaning down the rows, if there are two classes."""
+        is_open = self.positive_class is None and len(self.model.classes) == 2
+        return 1 if is_open else self.positive_class
 
     @cached_property
     def observed(self) -> dict[int, Column]:
@@ -114,15 +114,22 @@ class Answers:
             names = [f"p_{label}_{end}" for label in labels for end in ("low", "high")]
             yield pd.DataFrame(ends.reshape(len(rows), -1), columns=names)
         if self.reasons or self.contributions:
-            positive = self.positive_class
-            favoured = predicted if positive is None else np.full_like(predicted, positive)
-            found = Contributions.of(self.model, codes, log_posterior, favoured)
-            if len(labels) > 2:
-                yield pd.DataFrame({"against": pd.Categorical.from_codes(found.rival, labels)})
-            if self.reasons:
-                yield found.reasons(self.reasons)
-            if self.contributions:
-                yield found.to_frame()
+            yield from self._attributions(codes, log_posterior, predicted)
+
+    def _attributions(
+        self, codes: np.ndarray, log_posterior: np.ndarray, predicted: np.ndarray
+    ) -> Iterator[pd.DataFrame]:
+        labels, about = self.model.schema.labels, self.contributions_class
+        favoured = predicted if about is None else np.full_like(predicted, about)
+        found = Contributions.of(self.model, codes, log_posterior, favoured)
+        if len(labels) > 2:
+            yield pd.DataFrame({"against": pd.Categorical.from_codes(found.rival, labels)})
+        if self.reasons:
+            is_for_prediction = self.positive_class is None
+            turned = (favoured != predicted) & is_for_prediction
+            yield found.turned(turned).reasons(self.reasons)
+        if self.contributions:
+            yield found.to_frame()
 
     def decide(self, log_posterior: np.ndarray) -> np.ndarray:
         positive = self.positive_class

@@ -19,10 +19,21 @@ if TYPE_CHECKING:
 
 
 def model_of(classifier: BaseEstimator | SavedModel) -> Model:
-    """Of a classifier itself. The model of a pipeline would not take the user's own columns."""
-    return (
-        classifier.model if isinstance(classifier, SavedModel) else _ours(classifier)._fitted_model
-    )
+    """The model that takes the user's own columns, which that of a pipeline's last step may not."""
+    if isinstance(classifier, SavedModel):
+        return classifier.model
+    classifier = getattr(classifier, "best_estimator_", classifier)
+    if not hasattr(classifier, "named_steps"):
+        return _ours(classifier)._fitted_model
+    if earlier := [
+        name for name, step in classifier.steps[:-1] if step not in (None, "passthrough")
+    ]:
+        raise InputError(
+            f"This pipeline changes the columns in its step {earlier[0]!r}, which an export or a "
+            "query would leave out. Fit the classifier alone, on the table as it is: it needs no "
+            "scaling, encoding or imputing."
+        )
+    return model_of(classifier[-1])
 
 
 def model_and_rows(estimator: BaseEstimator, X: Any) -> tuple[Model, pd.DataFrame]:
@@ -46,17 +57,14 @@ def model_and_rows(estimator: BaseEstimator, X: Any) -> tuple[Model, pd.DataFram
 def last_step(estimator: BaseEstimator) -> BaseClassifier:
     """The classifier that a pipeline or search ends in."""
     estimator = getattr(estimator, "best_estimator_", estimator)
-    return last_step(estimator[-1]) if hasattr(estimator, "steps") else _ours(estimator)
+    return last_step(estimator[-1]) if hasattr(estimator, "named_steps") else _ours(estimator)
 
 
 def _ours(estimator: BaseEstimator) -> BaseClassifier:
     from mcges.model.estimator import BaseClassifier
 
     if not isinstance(estimator, BaseClassifier):
-        raise InputError(
-            f"A {type(estimator).__name__} is not one of mcges's classifiers. "
-            "Of a pipeline, pass the last step; of a search, its best_estimator_."
-        )
+        raise InputError(f"A {type(estimator).__name__} is not one of mcges's classifiers.")
     return estimator
 
 

@@ -67,7 +67,7 @@ def fit_file(
         A preset's name. None is `auto`, or `MG_NB` if `knowledge` needs the paper's search.
     positive
         The class that matters most, such as "bad". The model remembers it, and its recall,
-        thresholds and reasons are of that class. Of two classes, by default the second.
+        thresholds and reasons are of that class. Usual pairs, such as no and yes, need none.
     knowledge
         Costs, constraints and other parameters, by the table's own names.
     folds
@@ -84,6 +84,7 @@ def fit_file(
     params = (knowledge or Knowledge()).params_for(table)
     method = method or default_method(params)
     classifier = _build(method, params, seed, jobs)
+    classifier.positive = params.get("positive", table.positive)
     if folds and table.times is not None:  # so that a first period of one class is refused now
         check_dataset(Dataset.deal(table, Evaluation(folds=folds)), [])
     tell(describe_table(table))
@@ -92,11 +93,8 @@ def fit_file(
         save_model(classifier, output)
     tell(f"\n{_describe_fit(method, classifier.model_)}")
     if output is not None:
-        if classifier.model_.holds_training_rows:
-            tell(
-                f"{output} holds the training rows, with their numbers rounded into intervals. "
-                "Guard it as you do the data."
-            )
+        if caution := _what_it_reveals(classifier.model_):
+            tell(f"{output} {caution}. Guard it as you do the data.")
         logger.info(f"Saved the model as {output}.")
     if folds:
         entry = {"name": method, "params": params}
@@ -163,7 +161,7 @@ def _folds_for(table: LabelledTable, asked: int | None) -> int:
         if asked is not None:
             raise InputError("A test file is the only fold. Leave out ", Option("folds"), ".")
         return DEFAULT_FOLDS  # which it ignores
-    most, unit = most_folds(len(table.labels), table.groups, table.times)
+    most, unit = most_folds(table.n_rows, table.groups, table.times)
     folds = asked or max(2, min(DEFAULT_FOLDS, most))
     if not 2 <= folds <= most:
         raise InputError(
@@ -186,16 +184,17 @@ def _build(method: str, params: Mapping[str, Any], seed: int, jobs: int | None) 
 
 def _fit(classifier: BaseClassifier, table: LabelledTable, progress: Progress) -> None:
     progress("Fitting", 0, None)
-    if table.positive == table.labels.cat.categories[0]:
-        classifier.make_first_class_positive()
-    classifier.fit(
-        table.features, table.labels, table.weights, groups=table.groups, progress=progress
-    )
-    model = classifier.model_
-    model.positive = None if table.positive is None else model.positive_class(table.positive)
-    model.training.table = table.name
+    weights = table.row_weights()
+    classifier.fit(table.features, table.labels, **weights, groups=table.groups, progress=progress)
+    classifier.model_.training.table = table.name
     if "n_jobs" in classifier.get_params():
         classifier.set_params(n_jobs=None)  # so that the model file is the same on any machine
+
+
+def _what_it_reveals(model: Model) -> str:
+    if model.holds_training_rows:
+        return "holds the training rows, with their numbers rounded into intervals"
+    return "holds counts of the training rows, in which a rare case shows" * model.holds_counts
 
 
 def _describe_fit(method: str, model: Model) -> str:

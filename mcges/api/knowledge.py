@@ -53,7 +53,7 @@ class Knowledge:
             "forbidden_arcs": [columns.named(arc, "forbidden_arcs") for arc in self.forbidden_arcs],
             "keep_features": columns.named(self.keep_features, "keep_features"),
             "augmented_naive_bayes": self.augmented_naive_bayes,
-            "costs": self._costs(list(table.labels.cat.categories)),
+            "costs": self._costs(list(map(str, table.labels.cat.categories))),
             "monotone": self._directions(columns),
             "cuts": columns.numbers(self.cuts, "cuts"),
             "special": columns.numbers(self.special, "special"),

@@ -30,10 +30,17 @@ class Trial:
         self._movement = MovementCounter(card.model)
         self._parts: list[Predictions] = []
         self._kept: list[np.ndarray] = []
-        positive = None if card.positive is None else card.model.classes[card.positive]
+        named = None if card.positive_is_assumed else card.positive
+        positive = None if named is None else card.model.classes[named]
         self._answers = Answers(card.model, threshold=threshold, positive=positive)
 
-    def add(self, frame: pd.DataFrame, truth: np.ndarray, weights: np.ndarray | None) -> None:
+    def add(
+        self,
+        frame: pd.DataFrame,
+        truth: np.ndarray,
+        weights: np.ndarray | None,
+        are_counts: bool = False,
+    ) -> None:
         """A row with no label, or no weight, is left out."""
         kept = truth != UNSEEN if weights is None else (truth != UNSEEN) & (weights > 0)
         self._kept.append(kept)
@@ -44,10 +51,10 @@ class Trial:
             codes = encode(self._model.columns, frame)
             log_posterior = self._model.log_posterior(frame, codes)
             predicted = self._answers.decide(log_posterior)
-            self._parts.append(
-                Predictions(truth, predicted, np.exp(log_posterior), weights, self._costs)
-            )
-            self._movement.add(frame, codes, truth)
+            chances = np.exp(log_posterior)
+            part = Predictions(truth, predicted, chances, weights, self._costs, are_counts)
+            self._parts.append(part)
+            self._movement.add(frame, codes, truth, part.counts)
 
     def result(self, source: str | None, groups: pd.Series | None) -> ModelEvaluation:
         """`groups` has a value for each row that was given."""
@@ -56,7 +63,9 @@ class Trial:
         if groups is not None:
             feature = next((c for c in self._model.columns if c.name == by and c.is_numeric), None)
             subgroups = subgroups_of(overall, groups[np.concatenate(self._kept)], feature)
-        movement = self._movement.result(overall.probabilities, overall.positive)
+        movement = self._movement.result(
+            overall.probabilities, overall.positive, overall.given.counts
+        )
         if movement.overlap:
             advice = "The figures flatter it: evaluate it on rows that it has not seen."
             warnings.warn(

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcges.assessment.predictions import Predictions
+
 LEVEL = 0.95
 Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
@@ -40,13 +42,17 @@ def of_share(part: float, whole: float, rows: float) -> Interval:
     return Interval(share, *map(float, wilson(share, rows)))
 
 
-def of_mean(by_row: np.ndarray, weights: np.ndarray | None, least: float = 0.0) -> Interval:
+def of_mean(by_row: np.ndarray, given: Predictions, least: float = 0.0) -> Interval:
     """The normal interval of a mean that cannot fall below `least`."""
-    mean, rows = float(np.average(by_row, weights=weights)), len(by_row)
+    mean, weights, rows = given.mean(by_row), given.weights, given.rows
     if rows < 2:
         return Interval(mean)
-    pulls = (by_row - mean) / rows if weights is None else (by_row - mean) * weights / weights.sum()
-    reach = Z * math.sqrt(pulls @ pulls * rows / (rows - 1))
+    squares = (by_row - mean) ** 2
+    if weights is None or given.are_counts:
+        variance = given.mean(squares) / rows
+    else:
+        variance = float(squares @ (weights / weights.sum()) ** 2)
+    reach = Z * math.sqrt(variance * rows / (rows - 1))
     return Interval(mean, max(mean - reach, least), mean + reach)
 
 

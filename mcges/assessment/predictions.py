@@ -17,6 +17,16 @@ class Predictions:
     weights: np.ndarray | None = None
     costs: np.ndarray | None = None
     """[true class, predicted class]."""
+    are_counts: bool = False
+    """Whether the `weights` say how many rows each line stands for."""
+
+    @property
+    def counts(self) -> np.ndarray | None:
+        return self.weights if self.are_counts else None
+
+    @property
+    def rows(self) -> int:
+        return len(self.truth) if self.counts is None else int(self.counts.sum())
 
     @classmethod
     def pooled(cls, parts: Sequence["Predictions"]) -> "Predictions":
@@ -32,6 +42,7 @@ class Predictions:
             None if first.probabilities is None else joined("probabilities"),
             None if first.weights is None else joined("weights"),
             first.costs,
+            first.are_counts,
         )
 
     def of_rows(self, rows: np.ndarray) -> "Predictions":
@@ -41,6 +52,7 @@ class Predictions:
             None if self.probabilities is None else self.probabilities[rows],
             None if self.weights is None else self.weights[rows],
             self.costs,
+            self.are_counts,
         )
 
     @cached_property

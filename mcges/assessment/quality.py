@@ -11,6 +11,7 @@ from mcges.assessment import intervals, measures
 from mcges.assessment.calibration import QuantileCalibration
 from mcges.assessment.intervals import Interval
 from mcges.assessment.predictions import Predictions
+from mcges.assessment.spread import rows_among
 from mcges.assessment.thresholds import Sweep
 
 FEW_ROWS = 100
@@ -27,7 +28,7 @@ class Quality:
 
     @property
     def rows(self) -> int:
-        return len(self.given.truth)
+        return self.given.rows
 
     @property
     def probabilities(self) -> np.ndarray:
@@ -36,7 +37,8 @@ class Quality:
 
     @cached_property
     def class_rows(self) -> np.ndarray:
-        return np.bincount(self.given.truth, minlength=self.probabilities.shape[1])
+        given = self.given
+        return np.bincount(given.truth, given.counts, self.probabilities.shape[1]).astype(np.int64)
 
     @property
     def scarcer_side(self) -> int:
@@ -60,13 +62,13 @@ class Quality:
         found = {
             "accuracy": intervals.of_share(self.confusion.trace(), self.confusion.sum(), self._all),
             "balanced_accuracy": intervals.of_sum(recalls, 1 / len(recalls)),
-            "log_loss": intervals.of_mean(measures.log_losses(given), given.weights),
-            "brier": intervals.of_mean(measures.squared_errors(given), given.weights),
+            "log_loss": intervals.of_mean(measures.log_losses(given), given),
+            "brier": intervals.of_mean(measures.squared_errors(given), given),
             **{name: intervals.averaged([c[name] for c in classes]) for name in classes[0]},
         }
         if given.costs is not None:
             costs = given.costs[given.truth, given.predicted]
-            found["cost"] = intervals.of_mean(costs, given.weights, least=given.costs.min())
+            found["cost"] = intervals.of_mean(costs, given, least=given.costs.min())
         return found
 
     @cached_property
@@ -102,7 +104,7 @@ class Quality:
         if self.positive is not None:
             return QuantileCalibration.of(self._positive_sweep, self._all)
         likeliest = self.probabilities.argmax(axis=1)
-        stated = self.probabilities[np.arange(self.rows), likeliest]
+        stated = self.probabilities.max(axis=1)
         sweep = Sweep.of(likeliest == self.given.truth, stated, self.given.weights)
         return QuantileCalibration.of(sweep, self._all)
 
@@ -124,15 +126,14 @@ class Quality:
 
     @cached_property
     def _all(self) -> float:
-        weights = self.given.weights
-        return self.rows if weights is None else intervals.effective_rows(weights)
+        return self._worth(np.ones(len(self.given.truth), bool))
 
     def _worth(self, chosen: np.ndarray) -> float:
         """The effective number of the rows chosen."""
-        weights = self.given.weights
-        if weights is None:
-            return float(np.count_nonzero(chosen))
-        return intervals.effective_rows(weights[chosen])
+        given = self.given
+        if given.weights is None or given.are_counts:
+            return float(rows_among(chosen, given.counts))
+        return intervals.effective_rows(given.weights[chosen])
 
     def _recall(self, c: int) -> Interval:
         rows = self._worth(self.given.truth == c)

@@ -21,23 +21,34 @@ class Spread:
     rows: np.ndarray
 
     @classmethod
-    def of(cls, numbers: np.ndarray, sample: slice | np.ndarray = slice(None)) -> "Spread":
-        """The cuts come from `numbers[sample]`, and all else from every number."""
-        known = np.sort(numbers[sample])
-        known = known[: np.searchsorted(known, np.nan)]
-        deciles = known[(DECILES * (len(known) - 1)).astype(int)] if len(known) else known
+    def of(
+        cls,
+        numbers: np.ndarray,
+        sample: slice | np.ndarray = slice(None),
+        counts: np.ndarray | None = None,
+    ) -> "Spread":
+        """The cuts come from `numbers[sample]`, and all else from every number.
+
+        `counts` say how many rows each number stands for.
+        """
+        order = np.argsort(numbers[sample])
+        order = order[: np.searchsorted(numbers[sample][order], np.nan)]
+        known = deciles = numbers[sample][order]
+        if len(known):
+            ends = np.arange(len(known)) + 1 if counts is None else counts[sample][order].cumsum()
+            deciles = known[np.searchsorted(ends, (DECILES * (ends[-1] - 1)).astype(int), "right")]
         low, high = np.nan_to_num([np.fmin.reduce(numbers), np.fmax.reduce(numbers)]).tolist()
         # A cut at the largest value parts nothing, so it moves down to the next.
         below = known[known < high][-1:]
         cuts = np.unique(np.minimum(deciles, below)) if len(below) else below
-        return cls(low, high, cuts, _rows_between(cuts, numbers))
+        return cls(low, high, cuts, _rows_between(cuts, numbers, counts))
 
-    def count(self, numbers: np.ndarray) -> np.ndarray:
+    def count(self, numbers: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
         """The `rows` of other numbers, in these bins."""
-        return _rows_between(self.cuts, numbers)
+        return _rows_between(self.cuts, numbers, counts)
 
-    def n_outside(self, numbers: np.ndarray) -> int:
-        return int(np.count_nonzero(numbers < self.low) + np.count_nonzero(numbers > self.high))
+    def is_outside(self, numbers: np.ndarray) -> np.ndarray:
+        return (numbers < self.low) | (numbers > self.high)
 
     def to_record(self) -> dict[str, Any]:
         cuts, rows = self.cuts.tolist(), self.rows.tolist()
@@ -51,8 +62,13 @@ class Spread:
         return cls(float(record["low"]), float(record["high"]), cuts, rows)
 
 
-def _rows_between(cuts: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+def _rows_between(cuts: np.ndarray, numbers: np.ndarray, counts: np.ndarray | None) -> np.ndarray:
     """With so few cuts, a comparison with each is several times quicker than a search."""
     numbers = np.ascontiguousarray(numbers)
-    at_most = [np.count_nonzero(numbers <= cut) for cut in (*cuts, np.inf)]
-    return np.diff([0, *at_most, len(numbers)])
+    at_most = [rows_among(numbers <= cut, counts) for cut in (*cuts, np.inf)]
+    return np.diff([0, *at_most, len(numbers) if counts is None else int(counts.sum())])
+
+
+def rows_among(chosen: np.ndarray, counts: np.ndarray | None) -> int:
+    """How many rows the chosen lines stand for."""
+    return int(np.count_nonzero(chosen) if counts is None else counts @ chosen)

@@ -32,9 +32,8 @@ class ClassFocusedClassifier(SearchedClassifier):
         The equivalent sample size of the score. It also smooths the tables.
     smoothing : {"additive", "bdeu"}, default="additive"
         "additive" adds `alpha` to every cell of a table. "bdeu" shares it among them.
-    nominal, missing, costs
-        Which numbers are codes, what a missing cell means, and what each mistake costs. See
-        `MCGESClassifier`.
+    positive, costs, nominal, keep, missing
+        The class to find, what each mistake costs, and how columns are read. See `MCGESClassifier`.
     """
 
     def __init__(
@@ -46,6 +45,8 @@ class ClassFocusedClassifier(SearchedClassifier):
         nominal: Columns = None,
         missing: str = "category",
         costs: Costs = None,
+        positive: object = None,
+        keep: Columns = None,
     ) -> None:
         self.max_parents = max_parents
         self.alpha = alpha
@@ -53,6 +54,8 @@ class ClassFocusedClassifier(SearchedClassifier):
         self.nominal = nominal
         self.missing = missing
         self.costs = costs
+        self.positive = positive
+        self.keep = keep
 
     def _search(self, data: TrainingData, progress: Progress) -> GreedySearch:
         constraints = constraints_of(self, data.names)

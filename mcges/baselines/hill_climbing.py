@@ -27,7 +27,7 @@ class HillClimbKDB(MCDagSearchClassifier):
     ----------
     max_parents : int or None, default=1
         k: the most features that a feature may have as parents. None sets no limit.
-    scoring, alpha, cv, patience, random_state, smoothing, nominal, missing, costs
+    scoring, alpha, cv, patience, random_state, smoothing, positive, costs, nominal, keep, missing
         The same as in `MCGESClassifier`, with the same defaults.
     required_arcs, forbidden_arcs, n_jobs, cache_mb
         These too.
@@ -46,6 +46,8 @@ class HillClimbKDB(MCDagSearchClassifier):
         nominal: Columns = None,
         missing: str = "category",
         costs: Costs = None,
+        positive: object = None,
+        keep: Columns = None,
         required_arcs: Arcs = None,
         forbidden_arcs: Arcs = None,
         n_jobs: int | None = None,
@@ -61,6 +63,8 @@ class HillClimbKDB(MCDagSearchClassifier):
         self.nominal = nominal
         self.missing = missing
         self.costs = costs
+        self.positive = positive
+        self.keep = keep
         self.required_arcs = required_arcs
         self.forbidden_arcs = forbidden_arcs
         self.n_jobs = n_jobs

@@ -12,7 +12,6 @@ import numpy as np
 from mcges.compiled import kernel
 from mcges.tables.encoding.training import TrainingData
 
-LARGEST_COUNT = 2**31
 LEAST_IMPORTANCE = 1e-300  # keeps a weight from rounding to zero beside a huge one
 NEGLIGIBLE = -20.0  # a class this far behind, in logs, has no part in the sum
 LONGEST_STEP = 0.7
@@ -40,14 +39,10 @@ class HardRows(NamedTuple):
     gradients: np.ndarray
 
 
-def are_repeats(weights: np.ndarray) -> bool:
-    return bool((weights % 1 == 0).all() and weights.max() < LARGEST_COUNT)
-
-
 def rows_of(data: TrainingData) -> Rows:
     """Whole weights count as repeated rows. Any others mark importance, and get a mean of one."""
     node_codes, weights = data.node_codes, data.weights
-    if are_repeats(weights):
+    if data.counts is not None or (weights == 1).all():
         # Sorted and merged, so that neither the rows' order nor their repetition moves a draw.
         order = np.lexsort(node_codes)
         ordered = node_codes.take(order, axis=1)

@@ -153,6 +153,11 @@ class MCGESClassifier(MCDagSearchClassifier):
         A missing cell is a value of its own, or its training row is dropped.
     costs : matrix or {true class: {predicted class: cost}}, default=None
         With costs, `predict` gives the class with the least expected cost, not the likeliest.
+    positive : label, default=None
+        The class to find, such as "bad". Thresholds, points, reasons and directions speak of it.
+        Usual pairs of labels, such as 0 and 1 or "no" and "yes", need none.
+    keep : list of column names or positions, default=None
+        Columns to use as they are, even if they look like identifiers, dates or free text.
     required_arcs, forbidden_arcs : list of (parent, child), default=None
         Arcs that must, or must not, be in the network. The class has `y`'s name, or else "class".
     keep_features : list of column names or positions, default=None
@@ -194,6 +199,8 @@ class MCGESClassifier(MCDagSearchClassifier):
         nominal: Columns = None,
         missing: str = "category",
         costs: Costs = None,
+        positive: object = None,
+        keep: Columns = None,
         required_arcs: Arcs = None,
         forbidden_arcs: Arcs = None,
         keep_features: Columns = None,
@@ -212,6 +219,8 @@ class MCGESClassifier(MCDagSearchClassifier):
         self.nominal = nominal
         self.missing = missing
         self.costs = costs
+        self.positive = positive
+        self.keep = keep
         self.required_arcs = required_arcs
         self.forbidden_arcs = forbidden_arcs
         self.keep_features = keep_features

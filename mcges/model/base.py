@@ -15,7 +15,7 @@ from mcges.counts.smoothing import TIE_TOLERANCE
 from mcges.errors import InputError, Option
 from mcges.model.description import Description
 from mcges.model.shares import Share
-from mcges.tables.encoding.classes import find_positive
+from mcges.tables.encoding.classes import described_class, known_positive, which_is_positive
 from mcges.tables.encoding.column import MISSING_NAME, Column, encode
 
 if TYPE_CHECKING:
@@ -97,6 +97,8 @@ class Model(ABC):
     is_sampled: ClassVar[bool] = False
     """Whether its `networks` are draws from a posterior, so that their spread is its doubt."""
     holds_training_rows: ClassVar[bool] = False
+    holds_counts: ClassVar[bool] = True
+    """Whether its tables are counts of the training rows, in which a rare case stands alone."""
     base_name: ClassVar[str] = "prior"
     """What to call the part of an explanation that is due to no feature."""
     why_no_network: ClassVar[str] = "this model is not one"
@@ -105,6 +107,8 @@ class Model(ABC):
     """What the user declared of directions, intervals and classes, as sentences."""
     positive: int | None = None
     """The position of the class that was chosen as the positive one."""
+    class_weights: np.ndarray | None = None
+    """What each class's probability was multiplied by, if the classes were weighted."""
     summarise: Callable[[], TrainingSummary] | None = None
     """Makes `training`, if that has been put off."""
 
@@ -198,10 +202,23 @@ class Model(ABC):
         )
 
     def positive_class(self, label: Any = None) -> int | None:
-        """The position of `label`, or else of the class chosen at fit, or of the second of two."""
-        if label is not None:
-            return find_positive(label, self.classes)
-        return 1 if self.positive is None and len(self.classes) == 2 else self.positive
+        """The position of `label`, of the class chosen at fit, or of a usual one such as yes."""
+        if label is None and self.positive is not None:
+            return self.positive
+        return known_positive(label, self.classes)
+
+    def required_positive(self, label: Any, subject: object) -> int:
+        """`positive_class`, which is asked for if it is not known. `subject` depends on it."""
+        if (positive := self.positive_class(label)) is None:
+            raise which_is_positive(subject, self.target, self.classes)
+        return positive
+
+    def described_class(self, label: Any = None) -> int | None:
+        """`positive_class`, or else the rarer of two: the class that a description speaks of."""
+        if (positive := self.positive_class(label)) is not None:
+            return positive
+        counts = [] if self.training is None else self.training.class_counts.tolist()
+        return described_class(None, self.classes, counts)
 
     def parts(self, codes: np.ndarray) -> np.ndarray | None:
         """[row, feature, class]: what each feature adds to the log-prior, if that is a sum."""

@@ -1,12 +1,13 @@
-"""The cost of each kind of error, as a matrix."""
+"""What a user says of the classes: the cost of each kind of error, and each class's weight."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcges.errors import InputError, suggest
+from mcges.errors import InputError, Option, suggest
 from mcges.tables.encoding.column import plain
 
 
@@ -53,3 +54,31 @@ def _fill_in(costs: Mapping[Any, Any], classes: np.ndarray) -> list[list[Any]]:
         for predicted, cost in row.items():
             matrix[position(truth)][position(predicted)] = cost
     return matrix
+
+
+def class_weights(given: Any, classes: np.ndarray, counts: np.ndarray) -> np.ndarray | None:
+    """A factor for each class, from "balanced" or from {class: factor}."""
+    if given is None:
+        return None
+    if isinstance(given, str):
+        return np.where(
+            counts > 0, counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1e-300), 1
+        )
+    labels = [str(plain(label)) for label in classes]
+    weights = np.ones(len(labels))
+    for label, weight in given.items():
+        spellings = [
+            text for text in (str(plain(label)), str(label).removesuffix(".0")) if text in labels
+        ]
+        if not spellings:
+            raise InputError(
+                Option("class_weight"),
+                f" names {label!r}, which is no class. {suggest(label, labels)}",
+            )
+        if not isinstance(weight, int | float | np.number) or not 0 < weight < math.inf:
+            raise InputError(
+                Option("class_weight"),
+                f" gives {label!r} the weight {weight!r}. Give a number above 0.",
+            )
+        weights[labels.index(spellings[0])] = weight
+    return weights

@@ -1,7 +1,8 @@
 """What all the classifiers share. A subclass learns a model; prediction is written once, here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Self, SupportsIndex
 
@@ -13,32 +14,79 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from mcges.counts.smoothing import Smoothing
+from mcges.errors import InputError
 from mcges.graph.equivalence import complete
 from mcges.model.base import Model
 from mcges.model.costs import as_cost_matrix
 from mcges.model.file import model_from_record, model_record, save_model
 from mcges.model.one_case import CasePredictor
 from mcges.model.training import remember_training
+from mcges.model.upgrading import upgrade
 from mcges.parameters import LIST, NONE, CheckedParameters, instance, number, one_of
 from mcges.presets import learner_class, learner_of, model_class, unpickled
 from mcges.progress import Progress, no_progress
+from mcges.tables.columns.kinds import LeftOut
+from mcges.tables.encoding.classes import find_positive
 from mcges.tables.encoding.inputs import (
     as_fitted_frame,
     as_frame,
     as_frame_like,
     as_labels,
     as_weights,
-    warn_of_numbers_as_text,
 )
 from mcges.tables.encoding.new_frames import read_and_encode
+from mcges.tables.encoding.screening import Screened, screen
 from mcges.tables.encoding.training import TrainingData, find_node, prepare
 
+NAMING_COLUMNS = ("keep", "keep_features", "monotone", "cuts", "special", "required_arcs")
+"""The parameters that vouch for the columns which they name."""
 
-class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
-    """The base of all the classifiers. Every subclass takes `nominal`, `missing` and `costs`."""
+
+class ScreeningMixin:
+    """Leaves out of X what a command leaves out of a file: identifiers, dates and free text."""
+
+    keep: Any = None
+    nominal: Any
+    left_out_: Sequence[LeftOut] = ()
+    """The position, name and reason of each column of X that was left out."""
+
+    def _screened(self, frame: pd.DataFrame, y: np.ndarray | None, groups: Any = None) -> Screened:
+        names = [str(name) for name in frame.columns.tolist()]
+        given = {key: list(_columns_in(getattr(self, key, None))) for key in NAMING_COLUMNS}
+        nominal = [find_node(name, names, "nominal") for name in _columns_in(self.nominal)]
+        kept = [find_node(name, names, "keep") for name in given["keep"]]
+        named = [name for some in given.values() for name in some]
+        kept += [at for at, name in enumerate(names) if name in named or at in named]
+        has_names = hasattr(self, "feature_names_in_")
+        found = screen(frame, y, kept=kept, nominal=nominal, has_names=has_names, groups=groups)
+        named += [*_columns_in(self.nominal), *_columns_in(getattr(self, "forbidden_arcs", None))]
+        if found.left_out and any(
+            isinstance(name, Integral) and int(name) >= found.left_out[0].position for name in named
+        ):
+            _, name, reason = found.left_out[0]
+            raise InputError(
+                f"The column {name!r} is left out ({reason}), which moves those after it. Give "
+                "columns by name and not by position, or take it out of X."
+            )
+        self.left_out_ = found.left_out
+        return found
+
+
+def _columns_in(given: Any) -> Iterator[Any]:
+    """The names or positions in a list of columns or of arcs, or in a dictionary by column."""
+    for entry in () if given is None else given:
+        yield from entry if isinstance(entry, tuple | list) else [entry]
+
+
+class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
+    """The base of all the classifiers.
+
+    A subclass takes `nominal`, `missing` and `costs`, and may take `positive` and `keep`.
+    """
 
     _rules: ClassVar = {
         "nominal": LIST | NONE,
+        "keep": LIST | NONE,
         "missing": one_of("category", "drop"),
         "costs": LIST | instance("a dictionary", dict) | NONE,
     }
@@ -53,7 +101,7 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
 
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"progress": UNUSED}
 
-    nominal: Any
+    positive: Any = None
     missing: str
     costs: Any
     model_: Any
@@ -68,22 +116,29 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
         y: Any,
         sample_weight: Any = None,
         *,
+        counts: Any = None,
         groups: Any = None,
         progress: Progress = no_progress,
     ) -> Self:
-        """Learn from an array or a mixed DataFrame. Rows of a group share an inner fold."""
+        """Learn from an array or a mixed DataFrame.
+
+        `sample_weight` says how important each row is, and `counts` how often it occurred. Rows
+        with the same value in `groups` belong together, and share an inner fold.
+        """
         self.check_params()
         frame = as_frame(self, X, reset=True)
+        labels, weights = as_labels(self, y, frame), as_weights(sample_weight, counts, frame)
+        screened = self._screened(frame, pd.factorize(labels)[0], groups)
+        gone = [column.name for column in screened.left_out]
         data = prepare(
-            frame,
-            as_labels(self, y, frame),
-            weights=as_weights(sample_weight, frame),
-            groups=groups,
-            nominal=self.nominal,
+            screened.frame,
+            labels,
+            weights=weights,
+            groups=screened.groups,
+            nominal=[name for name in _columns_in(self.nominal) if name not in gone],
             missing=self.missing,
             cut=self._starts_from_cuts,
         )
-        warn_of_numbers_as_text(frame, data.columns, self.nominal)
         self.fit_prepared(data, progress)
         remember_training(self.model_, data, may_wait=self._fits_at_once)
         return self
@@ -91,25 +146,23 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
     def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
         """Learn from rows that are encoded already, so that methods can share the encoding."""
         costs = as_cost_matrix(self.costs, data.classes)
+        positive = None if self.positive is None else find_positive(self.positive, data.classes)
         self.n_candidates_ = 0
         model = self._learn(data, progress)
-        model.costs = costs
+        model.costs, model.positive = costs, positive
         self._adopt(model)
         return self
-
-    def make_first_class_positive(self) -> None:
-        """Restate any parameter that speaks of the positive class, which is usually the second."""
 
     def _adopt(self, model: Model) -> None:
         self.model_ = model
         self.classes_ = model.classes
-        self.n_features_in_ = len(model.columns)
+        self.n_features_in_ = len(model.columns) + len(self.left_out_)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`."""
         model = self._fitted_model
         as_fitted = pd.DataFrame if hasattr(self, "feature_names_in_") else np.ndarray
-        is_one_row = type(X) is as_fitted and X.shape[:1] == (1,)
+        is_one_row = type(X) is as_fitted and X.shape[:1] == (1,) and not self.left_out_
         if is_one_row and (codes := self._case_predictor().plain_codes(X)) is not None:
             return model.log_posterior(None, codes)
         frame = as_frame_like(self, X, model.columns)
@@ -130,6 +183,9 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
         `case` has each feature's value under its name. None is a missing cell. A feature that is
         left out was not observed, and is summed out.
         """
+        if self.left_out_:
+            gone = {column.name for column in self.left_out_}
+            case = {name: cell for name, cell in case.items() if name not in gone}
         return self._case_predictor().predict(case)
 
     def _case_predictor(self) -> CasePredictor:
@@ -168,7 +224,8 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
                 "feature_importances_ needs a model whose log-odds are a sum over features, and "
                 "a summary of its training rows, which the first release did not keep."
             )
-        return training.effects.importances
+        gaps = [column.position - at for at, column in enumerate(self.left_out_)]
+        return np.insert(training.effects.importances, gaps, 0.0)
 
     @property
     def cut_points_(self) -> dict[str, np.ndarray]:
@@ -196,6 +253,7 @@ class BaseClassifier(CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "model_record" in state:
+            upgrade(state["model_record"], state)
             state["model_"] = model_from_record(state.pop("model_record"))
         super().__setstate__(state)
 

@@ -18,15 +18,17 @@ import mcges
 from mcges.errors import InputError
 from mcges.files import write_file
 from mcges.model.base import Model, Schema
-from mcges.model.costs import as_cost_matrix
+from mcges.model.costs import as_cost_matrix, class_weights
 from mcges.model.training import TrainingSummary
+from mcges.model.upgrading import upgrade
 from mcges.presets import find_learner, learner_class, learner_of, model_class
+from mcges.tables.columns.kinds import LeftOut
 
 if TYPE_CHECKING:
     from mcges.model.estimator import BaseClassifier
 
 FORMAT = "mcges-model"
-VERSION = 2
+VERSION = 3
 REMEDY = "Restore it from a copy, or fit the model again."
 
 
@@ -57,20 +59,25 @@ def model_record(model: Model, learner: str) -> dict[str, Any]:
         "schema": model.schema.to_record(),
         "costs": _as_json(model.costs),
         "positive": model.positive,
+        "class_weights": _as_json(model.class_weights),
         "training": model.training and model.training.to_record(),
         "model": model.to_record(),
     }
 
 
 def model_from_record(record: dict[str, Any]) -> Model:
-    if record["version"] not in range(1, VERSION + 1):
+    """The inverse of `model_record`. A record of an earlier version must be upgraded first."""
+    if record["version"] != VERSION:
         raise ValueError(f"its version, {record['version']!r}, is not one that this mcges reads")
     schema = Schema.from_record(record["schema"])
     model = model_class(record["learner"]).from_record(record["model"], schema)
     model.costs = as_cost_matrix(record["costs"], schema.classes)
-    if (positive := record.get("positive")) is not None:
+    if (positive := record["positive"]) is not None:
         model.positive = range(len(schema.classes)).index(positive)
-    if (training := record.get("training")) is not None:  # version 1 has neither
+    if (weights := record["class_weights"]) is not None:
+        by_class = dict(zip(schema.classes, weights, strict=True))
+        model.class_weights = class_weights(by_class, schema.classes, np.empty(0))
+    if (training := record["training"]) is not None:
         model.training = TrainingSummary.from_record(training, schema)
     return model
 
@@ -86,6 +93,7 @@ def save_model(classifier: BaseClassifier, path: str | Path) -> None:
         "learner": learner,
         "params": {name: _as_json(value) for name, value in classifier.get_params(False).items()},
         "named_columns": hasattr(classifier, "feature_names_in_"),
+        "left_out": classifier.left_out_,
         "reading": getattr(classifier, "reading_", {}),  # only a released pickle has any
         "fitted": {name: getattr(classifier, name) for name in classifier._saved_attributes},
         **model_record(model, learner),
@@ -107,9 +115,15 @@ def load_model(path: str | Path) -> BaseClassifier:
     """
     with _opened(path) as (saved, record):
         classifier = learner_class(saved.learner)(**saved.params)
+        if saved.model.positive is not None:  # JSON cannot hold every kind of label
+            classifier.positive = saved.model.classes.tolist()[saved.model.positive]
+        classifier.left_out_ = [LeftOut(*column) for column in record.get("left_out", ())]
         classifier._adopt(saved.model)
         if record["named_columns"]:
-            classifier.feature_names_in_ = np.array(saved.model.schema.names[:-1], object)
+            names = saved.model.schema.names[:-1]
+            for position, name, _ in classifier.left_out_:
+                names.insert(position, name)
+            classifier.feature_names_in_ = np.array(names, object)
         for name in classifier._saved_attributes:
             setattr(classifier, name, record["fitted"][name])
         return classifier
@@ -130,9 +144,9 @@ def _opened(path: str | Path) -> Iterator[tuple[SavedModel, dict[str, Any]]]:
     try:
         record["schema"]["classes"] = _classes_from_json(record["schema"])
         _move_reading_to_columns(record)
-        model = model_from_record(record)
-        learner = record["learner"]
         params = {name: _from_json(value) for name, value in record["params"].items()}
+        upgrade(record, params)
+        model, learner = model_from_record(record), record["learner"]
         estimator = find_learner(learner).estimator
         yield SavedModel(model, estimator, learner, params, Path(path).name, sha256), record
     except KeyError as error:

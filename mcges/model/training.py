@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from mcges.assessment.disclosure import pooled, withheld
 from mcges.assessment.fingerprint import Fingerprint, row_hashes
 from mcges.assessment.spread import Spread
+from mcges.tables.columns.weights import are_whole
 from mcges.tables.encoding.column import Column, as_numbers
 
 if TYPE_CHECKING:
@@ -71,9 +73,9 @@ class TrainingSummary:
 
     rows: int
     counts: tuple[np.ndarray, ...]
-    """For each feature, [state, class]."""
+    """For each feature, [state, class]. States of very few rows are pooled, for privacy."""
     unweighted: tuple[np.ndarray, ...] | None
-    """The rows in each state of each feature, if the rows had weights."""
+    """The rows in each state of each feature, if the rows had weights that are no counts."""
     pairs: dict[tuple[int, int], np.ndarray]
     """[state, state] for the features that an arc joins, the lower node first."""
     spreads: dict[int, Spread]
@@ -84,9 +86,23 @@ class TrainingSummary:
     table: str | None = None
     validation: Validation | None = None
 
+    def __post_init__(self) -> None:
+        self.counts = tuple(pooled(each, self.rows_in(at)) for at, each in enumerate(self.counts))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
     @property
     def class_counts(self) -> np.ndarray:
-        return self.counts[0].sum(axis=0)
+        return self.counts[0].sum(axis=0).round(SCORE_DIGITS)
+
+    def rates(self, feature: int) -> np.ndarray:
+        """[state, class]: each class's share, or NaN where it would tell on a few rows."""
+        counts = self.counts[feature]
+        totals = np.where(withheld(self.rows_in(feature)), np.nan, counts.sum(axis=1))
+        with np.errstate(invalid="ignore"):
+            return counts / totals[:, None]
 
     @property
     def scores(self) -> tuple[Spread, ...]:
@@ -106,7 +122,7 @@ class TrainingSummary:
     def rows_in(self, feature: int) -> np.ndarray:
         """The number of rows in each state, whatever their weights."""
         if self.unweighted is None:
-            return self.counts[feature].sum(axis=1)
+            return self.counts[feature].sum(axis=1).round().astype(np.int64)
         return self.unweighted[feature]
 
     def to_record(self) -> dict[str, Any]:
@@ -158,23 +174,24 @@ def remember_training(model: Model, data: TrainingData, may_wait: bool) -> None:
 def summarise_training(model: Model, data: TrainingData) -> TrainingSummary:
     (*sizes, n_classes), n_rows = model.schema.sizes, len(data.y)
     weights = None if (data.weights == 1).all() else data.weights
+    is_weighted = weights is not None and data.counts is None
     numbers = numbers_of(model.columns, data.frame)
     codes, sample = _own_codes(model, data), _sample(model, n_rows)
     frame = data.frame.iloc[sample].copy()
     features = list(zip(codes, sizes, strict=True))
     return TrainingSummary(
-        rows=n_rows,
+        rows=n_rows if data.counts is None else int(data.counts.sum()),
         counts=tuple(_crossed(feature, (data.y, n_classes), weights) for feature in features),
-        unweighted=None if weights is None else tuple(np.bincount(c, None, n) for c, n in features),
+        unweighted=tuple(np.bincount(c, None, n) for c, n in features) if is_weighted else None,
         pairs={
             (a, b): _crossed(features[a], features[b], weights) for a, b in pairs_counted(model)
         },
         spreads={
-            at: Spread.of(values, sample[:: len(sample) // SMALL_SAMPLE_ROWS + 1])
+            at: Spread.of(values, sample[:: len(sample) // SMALL_SAMPLE_ROWS + 1], data.counts)
             for at, values in numbers.items()
         },
         answers=partial(_answers_to, model, frame, codes.take(sample, 1), data.weights[sample]),
-        fingerprint=Fingerprint.of(hashes_of(numbers, codes, data.y)),
+        fingerprint=Fingerprint.of(hashes_of(numbers, codes, data.y, data.counts)),
     )
 
 
@@ -201,9 +218,11 @@ def numbers_of(columns: Sequence[Column], frame: pd.DataFrame) -> dict[int, np.n
     return {at: as_numbers(values) for at, (column, (_, values)) in cells if column.is_numeric}
 
 
-def hashes_of(numbers: dict[int, np.ndarray], codes: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def hashes_of(
+    numbers: dict[int, np.ndarray], codes: np.ndarray, truth: np.ndarray, counts: np.ndarray | None
+) -> np.ndarray:
     features = (numbers.get(at, states) for at, states in enumerate(codes))
-    return row_hashes([*features, truth.astype(np.int32)], len(truth))
+    return row_hashes(features, truth, counts)
 
 
 def score_of(probabilities: np.ndarray, c: int | None) -> np.ndarray:
@@ -233,7 +252,8 @@ def _answers_to(
 ) -> Answers:
     log_posterior = model.log_posterior_once(frame, codes)
     probabilities, classes = np.exp(log_posterior), range(len(model.classes))
-    scores = tuple(Spread.of(score_of(probabilities, c)) for c in (*classes, None))
+    counts = weights if are_whole(weights) else None
+    scores = tuple(Spread.of(score_of(probabilities, c), counts=counts) for c in (*classes, None))
     if (parts := model.parts(codes)) is None:
         return Answers(scores, None)
     centres, rows = np.average(parts, 0, weights), np.arange(len(parts))

@@ -1,11 +1,15 @@
 """A typed table with a column to predict."""
 
+import json
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from mcges.tables.columns.notation import ColumnReading
+
+LINES_WRITTEN_OUT, LEAST_PIECES = 200_000, 20
+_SCREENED = "mcges_screened"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +36,9 @@ class LabelledTable:
     positive : str or None
         The class that matters most, such as "bad", if one was chosen.
     weights : numpy.ndarray or None
-        How many cases each row stands for, if the rows have weights. Pass it as `sample_weight`.
+        How much each row counts, if a column of weights or of counts was named.
+    are_counts : bool
+        Whether those are counts, to pass to `fit` as `counts`, and not as `sample_weight`.
     times : numpy.ndarray or None
         Each row's place in time, if a column of times was named. Equal times have equal places.
     is_test : numpy.ndarray or None
@@ -48,6 +54,48 @@ class LabelledTable:
     weights: np.ndarray | None = None
     times: np.ndarray | None = None
     is_test: np.ndarray | None = None
+    are_counts: bool = False
+
+    @property
+    def counts(self) -> np.ndarray | None:
+        """How often each row occurred, if the table says."""
+        return self.weights if self.are_counts else None
+
+    @property
+    def n_rows(self) -> int:
+        """With each row as often as it occurred."""
+        return len(self.labels) if self.counts is None else int(self.counts.sum())
+
+    def row_weights(self) -> dict[str, np.ndarray]:
+        """The arguments that tell a classifier's `fit` how much each row counts."""
+        if self.weights is None or self.are_counts:
+            return {} if self.weights is None else {"counts": self.weights}
+        return {"sample_weight": self.weights / self.weights.max()}
+
+    def written_out(self, random: np.random.RandomState) -> tuple["LabelledTable", np.ndarray]:
+        """A table of counts with a line for each occurrence, and the line that each came from.
+
+        Folds must part the occurrences, and not hold a whole line out. If there would be very many
+        lines, a count is divided at random among fewer.
+        """
+        if self.weights is None or not self.are_counts:
+            return self, np.arange(len(self.labels))
+        counts = self.weights.astype(np.int64)
+        most = max(LEAST_PIECES, LINES_WRITTEN_OUT // len(counts))
+        most = counts.max() if counts.sum() <= LINES_WRITTEN_OUT else most
+        pieces = np.minimum(counts, most)
+        rows, weights = np.repeat(np.arange(len(counts)), pieces), np.ones(pieces.sum())
+        for count, end in zip(counts[counts > most], pieces.cumsum()[counts > most], strict=True):
+            weights[end - most : end] = random.multinomial(count, np.full(most, 1 / most))
+        rows, weights = rows[weights > 0], weights[weights > 0]
+        by_row = {"groups": self.groups, "times": self.times, "is_test": self.is_test}
+        return replace(
+            self,
+            features=self.features.take(rows).reset_index(drop=True),
+            labels=self.labels.take(rows).reset_index(drop=True),
+            weights=weights if weights.max() > 1 else None,
+            **{name: None if cells is None else cells[rows] for name, cells in by_row.items()},  # type: ignore[arg-type]
+        ), rows
 
     def without_test_rows(self) -> "LabelledTable":
         """The table as it would be if no test file had been named."""
@@ -69,3 +117,12 @@ def without_unused_values(frame: pd.DataFrame) -> pd.DataFrame:
     for name in frame.select_dtypes("category"):
         frame[name] = frame[name].cat.remove_unused_categories()
     return frame
+
+
+def mark_as_screened(frame: pd.DataFrame) -> None:
+    """Tell any `fit` that these columns have been chosen already."""
+    frame.attrs[_SCREENED] = json.dumps(frame.columns.tolist())
+
+
+def screened_names(frame: pd.DataFrame) -> set[str]:
+    return set(json.loads(frame.attrs.get(_SCREENED, "[]")))

@@ -1,8 +1,9 @@
 """Reading a user's table, and giving each column its type."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,27 +11,35 @@ import pandas as pd
 
 from mcges.errors import InputError, McgesWarning, Option
 from mcges.progress import Progress, no_progress
+from mcges.tables import limits
 from mcges.tables.all_rows import read_all_rows
 from mcges.tables.columns.choices import Choices
 from mcges.tables.columns.doubts import Doubts
+from mcges.tables.columns.identifiers import REPEATED, find_identifiers, may_name_rows
 from mcges.tables.columns.leaks import warn_of_leaks
 from mcges.tables.columns.notation import ColumnReading, attach_notations
 from mcges.tables.columns.numeric import NumberReader
 from mcges.tables.columns.row_order import times_of
-from mcges.tables.columns.target import check_labels
+from mcges.tables.columns.target import check_labels, in_numeric_order, refuse_doubtful_labels
 from mcges.tables.columns.typed import typed_columns
-from mcges.tables.columns.weights import weights_of
+from mcges.tables.columns.weights import (
+    are_whole,
+    refuse_counts_as_feature,
+    refuse_counts_as_weights,
+    weights_of,
+)
 from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.opening import Source, name_of, place_of
 from mcges.tables.files.sheet import Batch, Cells, FileOptions, Sheet
 from mcges.tables.held_out import read_like, with_test_rows
-from mcges.tables.labelled import LabelledTable, without_unused_values
+from mcges.tables.labelled import LabelledTable, mark_as_screened, without_unused_values
 
 _PURPOSES = {
     "target": "to predict",
     "groups": "to group the rows by",
     "time": "to order the rows by",
     "weights": "to weigh the rows by",
+    "counts": "to count the rows by",
 }
 
 
@@ -56,6 +65,7 @@ def load_table(
     groups: str | None = None,
     time: str | None = None,
     weights: str | None = None,
+    counts: str | None = None,
     test: Source | None = None,
     encoding: str | None = "utf-8",
     separator: str | None = None,
@@ -64,6 +74,7 @@ def load_table(
     sheet: str | None = None,
     header: bool | None = True,
     skip_rows: Sequence[int] | None = None,
+    date_format: str | None = None,
     name: str | None = None,
     regression: bool = False,
     progress: Progress = no_progress,
@@ -75,7 +86,7 @@ def load_table(
     Parameters
     ----------
     source : str or Path
-        A CSV, TSV, ARFF, xlsx or Parquet file. The extension gives the format.
+        A CSV, TSV, ARFF, xlsx, Parquet, Stata, SAS or SPSS file. The extension gives the format.
     target : str
         The column to predict. Names match regardless of case, spaces and underscores.
     drop : list of str, optional
@@ -86,8 +97,8 @@ def load_table(
     nominal, numeric : list of str, optional
         Columns to read as categories, or as numbers, whatever their cells suggest.
     merge : list of str, optional
-        Columns in which values that differ only by case or a final full stop, such as "Yes" and
-        "yes.", are one value.
+        Columns in which codes that differ only by case or a final full stop, such as "m" and "M",
+        are one value. Whole words, such as "Yes" and "yes.", are joined unless they are kept.
     missing : {"category", "drop"}, default "category"
         Whether a row with a missing cell is kept or dropped.
     groups : str, optional
@@ -96,7 +107,9 @@ def load_table(
         A column of dates or numbers that says which rows came first. Experiments then test on
         later rows than they train on. It is no feature, unless it is kept.
     weights : str, optional
-        A column that says how much each row counts. It is no feature.
+        A column of survey or importance weights, whose scale does not matter. It is no feature.
+    counts : str, optional
+        A column that says how often each row occurred. It is no feature.
     test : str or Path, optional
         A second file with the same columns, whose rows experiments test on and never train on.
         They are read by the first file's types, and follow its rows.
@@ -114,6 +127,8 @@ def load_table(
         False if the first row is data. The columns are then column1, column2 and so on.
     skip_rows : list of int, optional
         Rows to pass over, counted from 1: ``[2, 3]`` for two more header rows below the names.
+    date_format : str, optional
+        How dates are written, such as "%d/%m/%Y" or "%b-%y", where they leave that in doubt.
     name : str, optional
         What reports call the table. By default, the file's name without its extension.
     regression : bool, default False
@@ -144,18 +159,23 @@ def load_table(
         sheet=sheet,
         header=header,
         skip_rows=skip_rows,
+        date_format=date_format,
     )
     for other, value in {"test": test, "groups": groups}.items():
         if time is not None and value is not None:
             raise InputError(
                 Option("time"), " and ", Option(other), " both split the rows. Keep one."
             )
-    given = {"target": target, "groups": groups, "time": time, "weights": weights}
+    if weights is not None and counts is not None:
+        options = Option("weights"), " and ", Option("counts")
+        raise InputError(*options, " both say how much each row counts. Keep one.")
+    given = {"target": target, "groups": groups, "time": time, "weights": weights, "counts": counts}
     jobs = {job: column for job, column in given.items() if column is not None}
     table = _labelled(source, jobs, regression, choices, file_options, progress)
     if test is not None:
-        table = _with_test_file(table, source, test, weights, choices, file_options, progress)
-    return replace(table, name=name or table.name)
+        table = _with_test_file(table, source, test, jobs, choices, file_options, progress)
+    labels = table.labels if regression else in_numeric_order(table.labels)
+    return replace(table, name=name or table.name, labels=labels)
 
 
 def _labelled(
@@ -176,18 +196,66 @@ def _labelled(
     frame = _tidy_rows(frame, choices, sheet, rows)
     row_groups = _groups(Cells.of(sheet, rows, at["groups"]), frame) if "groups" in at else None
     times = _times(Cells.of(sheet, rows, at["time"]), frame, file_options) if "time" in at else None
-    weights = _weights(sheet, rows, at.get("weights"), frame, file_options)
+    weights, are_counts = _weights(sheet, rows, at, frame, file_options)
+    unused = _unused_names(sheet, rows, readings, frame.index)
     frame = frame.reset_index(drop=True)
     labels = frame.pop(target)
-    if not regression:
-        check_labels(sheet.source, labels)
-        vouched = [name for name, given in zip(sheet.names, roles, strict=True) if "keep" in given]
-        warn_of_leaks(sheet.source, frame.drop(columns=vouched, errors="ignore"), labels, doubts)
     readings = tuple(reading for reading in readings if reading.name != target)
-    attach_notations(frame, readings)
-    _check_any_left(sheet, frame, readings)
-    return LabelledTable(
-        name_of(source), frame, labels, readings, row_groups, weights=weights, times=times
+    table = LabelledTable(
+        name_of(source), frame, labels, readings, row_groups, None, weights, times, None, are_counts
+    )
+    vouched = {name for name, given in zip(sheet.names, roles, strict=True) if "keep" in given}
+    if not regression:
+        if not roles[at["target"]] & {"keep", "nominal"}:
+            refuse_doubtful_labels(sheet.source, labels)
+        check_labels(sheet.source, labels)
+    if "weights" in at and weights is not None:
+        refuse_counts_as_weights(sheet.source, frame.join(labels), jobs["weights"], weights)
+    elif weights is None:
+        refuse_counts_as_feature(sheet.source, frame, labels, vouched)
+    table = _without_identifiers(table, sheet.source, chain(unused, frame.items()), vouched)
+    if not regression:
+        judged = table.features.drop(columns=list(vouched), errors="ignore")
+        warn_of_leaks(sheet.source, judged, labels, doubts)
+    attach_notations(table.features, table.readings)
+    mark_as_screened(table.features)
+    _check_any_left(sheet, table.features, table.readings)
+    return table
+
+
+def _unused_names(
+    sheet: Sheet, rows: Batch, readings: Sequence[ColumnReading], kept: pd.Index
+) -> Iterator[tuple[str, pd.Series]]:
+    """The columns that are left out already, and may still say whose row it is."""
+    for reading in readings:
+        if reading.kind == "left out" and may_name_rows(reading.name, reading.note):
+            codes = Cells.of(sheet, rows, sheet.names.index(reading.name)).codes[kept]
+            yield reading.name, pd.Series(pd.Categorical.from_codes(codes, range(codes.max() + 1)))
+
+
+def _without_identifiers(
+    table: LabelledTable,
+    source: str,
+    columns: Iterable[tuple[str, pd.Series]],
+    vouched: Collection[str],
+) -> LabelledTable:
+    """An identifier that repeats groups the rows, unless something else splits them."""
+    is_split = table.groups is not None or table.times is not None
+    labels = table.labels
+    y = labels.array.codes if labels.dtype == "category" else np.zeros(len(labels))
+    found = find_identifiers((each for each in columns if each[0] not in vouched), y, is_split)
+    found.tell(source, are_grouped=not is_split)
+    readings = (
+        ColumnReading(reading.name, "left out", REPEATED)
+        if reading.name in found.names
+        else reading
+        for reading in table.readings
+    )
+    return replace(
+        table,
+        features=table.features.drop(columns=list(found.names), errors="ignore"),
+        readings=tuple(readings),
+        groups=table.groups if is_split else found.groups,
     )
 
 
@@ -195,7 +263,7 @@ def _with_test_file(
     table: LabelledTable,
     source: Source,
     test: Source,
-    weights: str | None,
+    jobs: Mapping[str, str],
     choices: Choices,
     file_options: FileOptions,
     progress: Progress,
@@ -209,11 +277,14 @@ def _with_test_file(
     frame = read_like(table, sheet, rows, file_options.decimal)
     frame = _without(frame, frame[target].isna(), sheet, rows, f"with no {target!r}")
     frame = _tidy_rows(frame, choices, sheet, rows)
-    position = None if weights is None else ColumnFinder(sheet.source, sheet.names).find(weights)
-    if weights is not None and position is None:
-        message = f"{sheet.source} has no column {weights!r}, so each of its rows counts as one."
-        warnings.warn(message, McgesWarning, stacklevel=2)
-    return with_test_rows(table, frame, _weights(sheet, rows, position, frame, file_options))
+    finder, at = ColumnFinder(sheet.source, sheet.names), {}
+    for job in jobs.keys() & {"weights", "counts"}:
+        if (position := finder.find(jobs[job])) is not None:
+            at[job] = position
+        else:
+            message = f"{sheet.source} has no column {jobs[job]!r}, so each row counts as one."
+            warnings.warn(message, McgesWarning, stacklevel=2)
+    return with_test_rows(table, frame, _weights(sheet, rows, at, frame, file_options)[0])
 
 
 def load_frame(source: Source, *, progress: Progress = no_progress, **options: Any) -> TypedTable:
@@ -223,11 +294,13 @@ def load_frame(source: Source, *, progress: Progress = no_progress, **options: A
     roles = choices.resolve(ColumnFinder(sheet.source, sheet.names), {})
     frame, readings = typed_columns(sheet, rows, roles, file_options.decimal, Doubts(), progress)
     _check_any_left(sheet, frame, readings)
+    frame = _tidy_rows(frame, choices, sheet, rows)
     if rows.weights is not None:
-        warnings.warn(
-            f"{sheet.source}: the rows' weights are not used here.", McgesWarning, stacklevel=2
-        )
-    frame = _tidy_rows(frame, choices, sheet, rows).reset_index(drop=True)
+        if not are_whole(rows.weights):
+            raise InputError(f"{sheet.source}: its rows' weights cannot be used here. Remove them.")
+        limits.check_rows(sheet.source, int(rows.weights.sum()), frame.shape[1])
+        frame = frame.loc[frame.index.repeat(rows.weights[frame.index].astype(int))]
+    frame = frame.reset_index(drop=True)
     attach_notations(frame, readings)
     return TypedTable(name_of(source), frame, readings)
 
@@ -277,19 +350,18 @@ def _times(cells: Cells, frame: pd.DataFrame, file_options: FileOptions) -> np.n
 
 
 def _weights(
-    sheet: Sheet, rows: Batch, position: int | None, frame: pd.DataFrame, options: FileOptions
-) -> np.ndarray | None:
-    """The column's, or else any that the file's format gives."""
-    if position is None:
-        return None if rows.weights is None else rows.weights[frame.index]
-    cells, is_used = (
-        Cells.of(sheet, rows, position),
-        np.isin(np.arange(len(rows.lines)), frame.index),
-    )
-    weights = weights_of(cells, NumberReader(options.decimal, {}, Doubts()), is_used)[frame.index]
+    sheet: Sheet, rows: Batch, at: Mapping[str, int], frame: pd.DataFrame, options: FileOptions
+) -> tuple[np.ndarray | None, bool]:
+    """A column's, or else any that the file's format gives. And whether they are counts."""
+    if (position := at.get("counts", at.get("weights"))) is None:
+        weights = None if rows.weights is None else rows.weights[frame.index]
+        return weights, weights is not None and are_whole(weights)
+    cells, reader = Cells.of(sheet, rows, position), NumberReader(options.decimal, {}, Doubts())
+    is_used = np.isin(np.arange(len(rows.lines)), frame.index)
+    weights = weights_of(cells, reader, is_used, "counts" in at)[frame.index]
     if not weights.any():
         raise InputError(f"{sheet.source}: every weight in {cells.name!r} is 0. Give some more.")
-    return weights
+    return weights, "counts" in at
 
 
 def _refuse_missing(cells: Cells, rows: pd.Index, what: str) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from mcges.tables.columns.notation import DATE, DURATION, PERCENT, ColumnReading
@@ -19,11 +20,14 @@ def describe_table(table: LabelledTable) -> str:
     """The table's size, how each column was read, and the class counts."""
     test_rows = 0 if table.is_test is None else int(table.is_test.sum())
     table = table.without_test_rows()
-    rows, features = table.features.shape
+    rows, features = table.n_rows, table.features.shape[1]
     size = f"{shown(table.name)}: {counted(rows, 'row')}, {counted(features, 'feature')}"
     size += f", and {counted(test_rows, 'row')} more to test on" if test_rows else ""
-    counts = table.labels.value_counts(sort=False)
-    classes = [(shown(label), f"{n:,}", f"{n / rows:.1%}") for label, n in counts.items()]
+    labels = table.labels.cat.categories
+    counts = zip(
+        labels, np.bincount(table.labels.cat.codes, table.counts, len(labels)), strict=True
+    )
+    classes = [(shown(label), f"{n:,.0f}", f"{n / rows:.1%}") for label, n in counts]
     headers = [shown(table.labels.name), "rows", "share"]
     parts = [
         size,

@@ -33,21 +33,22 @@ def test_a_number_that_is_mostly_at_its_top_still_has_a_cut():
     assert Spread.of(np.full(5, np.nan)).rows.tolist() == [0, 5]
 
 
-@pytest.mark.parametrize("rows", [150, 20_000])
+@pytest.mark.parametrize("rows", [1_000, 20_000])
 def test_training_rows_are_recognised_whole_or_in_part(rows):
     numbers = np.random.default_rng(0).normal(size=(2, 2 * rows))
-    hashes = row_hashes(numbers, 2 * rows)
-    known = Fingerprint.of(hashes[:rows])
-    assert known.overlap(hashes[:rows][::-1]) == known.overlap(hashes[: rows // 4]) == 1
-    assert known.overlap(hashes) == pytest.approx(0.5, abs=0.08)
-    assert known.overlap(hashes[rows:]) == 0
-    assert known.is_of(row_hashes(np.nextafter(numbers[:, :rows], 9), rows))
+    hashes = row_hashes(numbers, truth := np.arange(2 * rows) % 2)
+    known, error = Fingerprint.of(hashes[:, :rows]), 3 * (10 / rows) ** 0.5
+    assert known.overlap(hashes[:, :rows][:, ::-1]) == 1
+    assert known.overlap(hashes[:, : rows // 2]) == pytest.approx(1, abs=error)
+    assert known.overlap(hashes) == pytest.approx(0.5, abs=error)
+    assert known.overlap(hashes[:, rows:]) == 0
+    assert known.overlap(row_hashes(np.nextafter(numbers[:, :rows], 9), truth[:rows])) == 1
 
 
 @pytest.mark.parametrize("n_features", [3, 8, 11])
 def test_rows_that_repeat_by_chance_are_not_taken_for_training_rows(n_features):
     for seed in range(20):
-        states = np.random.default_rng(seed).integers(0, 2, (n_features, 1_500), np.int32)
-        hashes = row_hashes(states, 1_500)
-        known = Fingerprint.of(hashes[:1_000])
-        assert (known.overlap(hashes[1_000:]), known.overlap(hashes[:1_000])) == (0, 1)
+        *states, truth = np.random.default_rng(seed).integers(0, 2, (n_features, 1_500), np.int32)
+        training, new = np.split(row_hashes(states, truth), [1_000], axis=1)
+        known = Fingerprint.of(training)
+        assert (known.overlap(new), known.overlap(training)) == (0, 1)

@@ -59,7 +59,7 @@ def test_a_parameter_that_was_code_must_be_given_again_to_refit(tmp_path):
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        (("version",), 3, "format 3, which is newer"),
+        (("version",), 4, "format 4, which is newer"),
         (("version",), "1", "damaged"),
         (("format",), "other", "no mcges model file"),
         (("learner",), "os.system", "damaged: Unknown learner"),

@@ -9,6 +9,8 @@ import pytest
 
 from mcges import AODE, ChowLiuTAN, InputError, MCPlusClassifier, NaiveBayes, load_model
 from mcges.api import fit_file
+from mcges.assessment import fingerprint
+from mcges.assessment.disclosure import withheld
 from mcges.model import training
 from mcges.tables.encoding.column import encode
 from tests.assessment.made_up import loans
@@ -19,11 +21,14 @@ def test_counts_are_those_of_the_rows_in_the_models_own_bins(kind):
     X, y = loans(300)
     weights = np.random.default_rng(0).uniform(0.5, 1, len(y))
     model = kind().fit(X, y, weights).model_
+    weights *= weights.sum() / (weights @ weights)  # to Kish's effective number of rows
     summary, codes = model.training, encode(model.columns, X)
     assert summary.rows == 300
     for at, states in enumerate(codes):
         expected = pd.crosstab(states, y.to_numpy(), weights, aggfunc="sum").fillna(0)
-        assert summary.counts[at][expected.index] == pytest.approx(expected.to_numpy())
+        told = expected[~withheld(np.bincount(states))[expected.index]]
+        assert summary.counts[at][told.index] == pytest.approx(told.to_numpy())
+        assert summary.counts[at].sum(axis=0) == pytest.approx(expected.sum().to_numpy())
         assert summary.rows_in(at)[expected.index].tolist() == np.unique_counts(states)[1].tolist()
     assert len(summary.pairs) == len(model.arcs)
     for (a, b), counts in summary.pairs.items():
@@ -48,6 +53,7 @@ def test_the_summary_survives_the_file_and_a_pickle(kind, tmp_path):
 
 def test_the_summary_does_not_grow_with_the_rows(monkeypatch):
     monkeypatch.setattr(training, "SAMPLE_ROWS", 1_000)
+    monkeypatch.setattr(fingerprint, "MOST_SUMS", 100)
     few, many = (NaiveBayes().fit(*loans(n)).model_.training for n in (1_000, 20_000))
     assert len(json.dumps(many.to_record())) < 1.3 * len(json.dumps(few.to_record()))
     assert (many.scores[1].rows.sum(), many.class_counts.sum()) == (1_000, 20_000)

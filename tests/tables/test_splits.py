@@ -6,6 +6,8 @@ import pytest
 
 from mcges import load_table
 from mcges.errors import InputError, McgesWarning
+from tests.tables.loans import with_labels
+from tests.tables.remedies import followed
 
 TRAIN = "x,c,y\n" + "1.5,a,no\n2.5,b,yes\n3.5,a,yes\n0.5,b,no\n" * 3
 
@@ -53,7 +55,8 @@ def test_times_order_the_rows_however_they_are_written(tmp_path, times):
         (["2020-01-05", None, "2020-01-06"], "line 3, column 'when': the time is missing"),
         (["2020-01-05", "NA", "2020-01-06"], "line 3, column 'when': the time is missing"),
         (["2020-01-05", "soon", "2020-01-06"], "line 3, column 'when': 'soon' is neither a date"),
-        (["Jan-16", "Dec-15", "Feb-16"], "'Jan-16' is neither a date"),
+        (["2021.1", "2021.2", "2021.11"], "January, or October"),
+        (["Jan-25", "Jan-31", "Feb-02"], "a year or a day"),
         (["01/02/2020", "02/01/2020", "03/01/2020"], "could start with the day or with the month"),
         (["05012020", "31122019", "06012020"], "seems to end with its year"),
         (["2020-01-05", "2019", "2020-01-06"], "is not written like"),
@@ -99,3 +102,32 @@ def test_a_file_is_not_its_own_test(tmp_path):
     (tmp_path / "train.csv").write_text(TRAIN)
     with pytest.raises(InputError, match="is the file to train on"):
         load_table(tmp_path / "train.csv", "y", test=tmp_path / "train.csv")
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["Nov-20", "Dec-20", "Jan-21", "Feb-21", "Jan-22"],
+        ["Dec-99", "Jan-00"],
+        ["20-Nov", "21-Jan", "21-Mar"],
+        ["01/11/2020", "01/12/2020", "01/01/2021", "01/02/2021"],
+        ["2021.1", "2021.2", "2021.9", "2021.10", "2021.11", "2022.1"],
+        ["2021.01", "2021.09", "2021.1", "2021.11"],
+        ["2021", "2021.25", "2021.5", "2021.75"],
+    ],
+)
+def test_periods_as_people_write_them_are_put_in_order(tmp_path, times):
+    path = with_labels(tmp_path, when=times[::-1], x=1)
+    assert load_table(path, "y", time="when").times.tolist() == list(range(len(times)))[::-1]
+
+
+@pytest.mark.parametrize(
+    ("times", "orders"),
+    [
+        (["01/02/2021", "02/01/2021"], [[1, 0], [0, 1]]),
+        (["Jan-25", "Jan-31", "Feb-02"], [[1, 2, 0], [0, 1, 2]]),
+    ],
+)
+def test_a_date_format_settles_the_order(tmp_path, times, orders):
+    path = with_labels(tmp_path, when=times, x=1)
+    assert [followed(path, "could", at, time="when").times.tolist() for at in (0, 1)] == orders

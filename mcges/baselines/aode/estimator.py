@@ -25,9 +25,8 @@ class AODE(UnsearchedClassifier):
         The pseudo-count that smooths the tables, so that no value has a probability of zero.
     smoothing : {"additive", "bdeu"}, default="additive"
         "additive" adds `alpha` to every cell of a table. "bdeu" shares it among them.
-    nominal, missing, costs
-        Which numbers are codes, what a missing cell means, and what each mistake costs. See
-        `MCGESClassifier`.
+    positive, costs, nominal, keep, missing
+        The class to find, what each mistake costs, and how columns are read. See `MCGESClassifier`.
     """
 
     def _learn(self, data: TrainingData, progress: Progress) -> OneDependenceMixture:

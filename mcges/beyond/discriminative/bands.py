@@ -24,7 +24,7 @@ def banding(feature: Feature, steps: np.ndarray, most: int = MOST_BANDS) -> Band
     bands[:n_ordered] = _ordered_bands(feature, steps, most) if n_ordered else 0
     n_runs = int(bands.max()) + 1 if n_ordered else 0
     common = n_ordered + np.argsort(-feature.counts[n_ordered:], kind="stable")[: MOST_BANDS + 2]
-    common = np.sort(common[feature.counts[common] >= COMMON])
+    common = np.sort(common[np.where(feature.is_rare, 0, feature.counts)[common] >= COMMON])
     bands[n_ordered:] = n_runs + len(common)
     bands[common] = n_runs + np.arange(len(common))
     counts = np.bincount(bands, feature.counts)

@@ -30,6 +30,8 @@ class Feature:
     """Whether each ordered state holds a single value."""
     fixed: bool = False
     """Whether its states must stay as they are."""
+    is_rare: np.ndarray | bool = False
+    """Whether each state has so few rows that an effect of its own would tell their outcome."""
 
     @property
     def n_ordered(self) -> int:

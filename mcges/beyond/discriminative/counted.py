@@ -15,7 +15,8 @@ def counted_effect(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scores of each state, and those of each row when it is not counted."""
     counts, by_class = _smoothed_counts(feature, codes, rows), rows.class_counts
-    totals = counts.sum(axis=1, keepdims=True)
+    is_level = np.arange(len(counts)) >= feature.n_ordered
+    totals = np.where(is_level & feature.is_rare, 0, counts.sum(axis=1))[:, None]
     pseudo_share = PSEUDO_ROWS * rows.n_classes / by_class.sum()
 
     def scores(counts: np.ndarray, by_class: np.ndarray, totals: np.ndarray) -> np.ndarray:

@@ -6,22 +6,30 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, ClassVar
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from mcges.beyond.discriminative.knowledge import Declared, declare
 from mcges.beyond.discriminative.learning import Learning
 from mcges.beyond.discriminative.likelihood import BLOCK_ROWS, Mapper
 from mcges.beyond.discriminative.model import DiscriminativeNetwork
-from mcges.beyond.discriminative.rows import as_evidence, discounted
-from mcges.beyond.estimator import BeyondClassifier, holds_measurements
+from mcges.beyond.discriminative.rows import discounted
+from mcges.beyond.estimator import BeyondClassifier
 from mcges.graph.constraints import make_constraints
 from mcges.model.estimator import SingleNetworkMixin
-from mcges.parameters import BOOLEAN, JOBS, LIST, NONE, Seed, count_jobs, instance, one_of, whole
+from mcges.parameters import (
+    BOOLEAN,
+    JOBS,
+    LIST,
+    NONE,
+    Columns,
+    Seed,
+    count_jobs,
+    instance,
+    one_of,
+    whole,
+)
 from mcges.progress import Progress
 from mcges.tables.encoding.training import TrainingData
-
-SURVEY_WEIGHT = 10  # measured rows are not repeated so often on average
 
 _BY_COLUMN = instance("a dictionary by column", Mapping) | NONE
 
@@ -36,7 +44,7 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
     Parameters
     ----------
     monotone : dict, optional
-        Such as ``{"age": 1, "income": -1}``: the probability of ``classes_[1]`` never falls (1),
+        Such as ``{"age": 1, "income": -1}``: the `positive` class's probability never falls (1),
         or never rises (-1), along that number or ordered category, whatever the other features
         hold. It needs two classes.
     cuts : dict, optional
@@ -56,8 +64,10 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
         Draws the samples that give the uncertainty. No prediction depends on it.
     n_jobs : int, optional
         Threads, which help from some 20,000 rows. -1 is every core. The model is the same.
-    nominal, missing, costs, required_arcs, forbidden_arcs, keep_features, augmented_naive_bayes
-        As for `MCGESClassifier`.
+    positive, costs, nominal, keep, missing
+        The class to find, what each mistake costs, and how columns are read. See `MCGESClassifier`.
+    required_arcs, forbidden_arcs, keep_features, augmented_naive_bayes
+        As for `MCGESClassifier`. Two features do not interact if an arc between them is forbidden.
 
     Attributes
     ----------
@@ -93,6 +103,8 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
         nominal: Any = None,
         missing: str = "category",
         costs: Any = None,
+        positive: object = None,
+        keep: Columns = None,
         required_arcs: Iterable[Any] | None = None,
         forbidden_arcs: Iterable[Any] | None = None,
         keep_features: Iterable[str | int] | None = None,
@@ -109,6 +121,8 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
         self.nominal = nominal
         self.missing = missing
         self.costs = costs
+        self.positive = positive
+        self.keep = keep
         self.required_arcs = required_arcs
         self.forbidden_arcs = forbidden_arcs
         self.keep_features = keep_features
@@ -122,13 +136,10 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
         """Refuse, without fitting, parameters that do not suit these columns and classes."""
         self._declared(data)
 
-    def make_first_class_positive(self) -> None:
-        signs = (self.monotone or {}).items()
-        self.monotone = {name: -sign if sign in (1, -1) else sign for name, sign in signs} or None
-
     def _declared(self, data: TrainingData) -> Declared:
         return declare(
             data,
+            positive=self.positive,
             monotone=self.monotone,
             cuts=self.cuts,
             special=self.special,
@@ -145,7 +156,7 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
             keep_features=self.keep_features,
             augmented_naive_bayes=self.augmented_naive_bayes,
         )
-        evidence = data.weights if self._are_repeats(data) else as_evidence(data.weights)
+        evidence = data.weights
         if data.groups is not None:
             evidence = discounted(evidence, data.y, data.groups)
         with _threads(count_jobs(self.n_jobs) if len(data.y) > BLOCK_ROWS else 1) as mapper:
@@ -153,10 +164,6 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
             model = learning.run(self._generator(), progress)
         self.n_candidates_ = learning.search.n_candidates
         return model
-
-    def _are_repeats(self, data: TrainingData) -> bool:
-        is_survey = np.mean(data.weights) > SURVEY_WEIGHT and holds_measurements(data)
-        return super()._are_repeats(data) and not is_survey
 
 
 @contextmanager

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, Option, suggest
+from mcges.model.costs import class_weights
+from mcges.tables.encoding.classes import known_positive, which_is_positive
 from mcges.tables.encoding.column import Column, as_numbers, plain
 from mcges.tables.encoding.training import TrainingData, find_node
 from mcges.wording import listed
@@ -46,18 +48,26 @@ class Declared:
 
 
 def declare(
-    data: TrainingData, *, monotone: Any, cuts: Any, special: Any, min_bin: Any, class_weight: Any
+    data: TrainingData,
+    *,
+    positive: Any,
+    monotone: Any,
+    cuts: Any,
+    special: Any,
+    min_bin: Any,
+    class_weight: Any,
 ) -> Declared:
-    signs = {n: _sign(data, n, sign) for n, sign in _by_node(data, monotone, "monotone").items()}
+    """Check the estimator's parameters against the columns and classes."""
+    n_classes = len(data.classes)
     return Declared(
-        {node: sign for node, sign in signs.items() if sign},
+        _signs(data, monotone, positive),
         {n: _numbers(data, n, each, "cuts") for n, each in _by_node(data, cuts, "cuts").items()},
         {
             n: _numbers(data, n, each, "special")
             for n, each in _by_node(data, special, "special").items()
         },
         min_bin,
-        _class_weights(data, class_weight),
+        class_weights(class_weight, data.classes, np.bincount(data.y, data.weights, n_classes)),
     )
 
 
@@ -87,6 +97,15 @@ def _by_node(data: TrainingData, given: Mapping[Any, Any] | None, setting: str) 
     return by_node
 
 
+def _signs(data: TrainingData, monotone: Any, positive: Any) -> dict[int, int]:
+    """The directions of the second class's probability, from those of the positive class's."""
+    signs = {n: _sign(data, n, sign) for n, sign in _by_node(data, monotone, "monotone").items()}
+    position = known_positive(positive, data.classes)
+    if position is None and any(signs.values()):
+        raise which_is_positive("A direction", data.target, data.classes)
+    return {node: sign if position else -sign for node, sign in signs.items() if sign}
+
+
 def _sign(data: TrainingData, node: int, sign: Any) -> int:
     column = data.columns[node]
     if not np.isscalar(sign) or isinstance(sign, bool) or sign not in (-1, 0, 1):
@@ -104,7 +123,7 @@ def _sign(data: TrainingData, node: int, sign: Any) -> int:
         raise InputError(
             Option("monotone"),
             f" names {column.name!r}, whose categories have no order. "
-            "Write them as numbers or, in Python, make it an ordered pandas category.",
+            "Write them as numbers, or make it an ordered category in pandas or in a Parquet file.",
         )
     return 1 if sign == 1 else -1 if sign == -1 else 0
 
@@ -136,34 +155,6 @@ def _numbers(data: TrainingData, node: int, given: Any, setting: str) -> tuple[f
             f" gives {name!r} {given!r:.60}. Give up to {MOST_CUTS} finite numbers, none twice.",
         )
     return tuple(sorted(numbers))
-
-
-def _class_weights(data: TrainingData, given: Any) -> np.ndarray | None:
-    if given is None:
-        return None
-    if isinstance(given, str):
-        counts = np.bincount(data.y, data.weights, len(data.classes))
-        return np.where(
-            counts > 0, counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1e-300), 1
-        )
-    labels = [str(plain(label)) for label in data.classes]
-    weights = np.ones(len(labels))
-    for label, weight in given.items():
-        spellings = [
-            text for text in (str(plain(label)), str(label).removesuffix(".0")) if text in labels
-        ]
-        if not spellings:
-            raise InputError(
-                Option("class_weight"),
-                f" names {label!r}, which is no class. {suggest(label, labels)}",
-            )
-        if not isinstance(weight, int | float | np.number) or not 0 < weight < math.inf:
-            raise InputError(
-                Option("class_weight"),
-                f" gives {label!r} the weight {weight!r}. Give a number above 0.",
-            )
-        weights[labels.index(spellings[0])] = weight
-    return weights
 
 
 def _listed(numbers: Sequence[float]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mcges.assessment.disclosure import FEWEST_ROWS
 from mcges.beyond.discriminative import tabulating
 from mcges.beyond.discriminative.bands import banding
 from mcges.beyond.discriminative.binning import LEAST_BIN, Feature, category_feature, number_feature
@@ -64,7 +65,9 @@ class Learning:
             lookups[0] = _shifted(lookups[0], np.log(class_weights / class_weights[0]))
         schema = Schema(self.columns, self.data.target, self.data.classes)
         sentences = self.declared.sentences(schema.names, schema.classes)
-        return DiscriminativeNetwork(schema, lookups, background, sentences)
+        model = DiscriminativeNetwork(schema, lookups, background, sentences)
+        model.class_weights = class_weights
+        return model
 
     def _feature(self, node: int) -> tuple[Feature, np.ndarray]:
         data, declared = self.data, self.declared
@@ -79,7 +82,13 @@ class Learning:
                 column = replace(column, values=ordered_values(column, cells))
                 codes = column.encode(cells)
             feature = category_feature(column, codes, self.evidence, is_ordered)
+        feature = replace(feature, is_rare=self._are_rare(codes, len(feature.counts)))
         return feature, codes.astype(np.min_scalar_type(len(feature.counts)))
+
+    def _are_rare(self, codes: np.ndarray, n_states: int) -> np.ndarray:
+        """By rows and not by weight, as one heavy row is still one person."""
+        rows = np.bincount(codes, self.data.counts, n_states)
+        return rows < min(FEWEST_ROWS, rows.sum() / 4)
 
     def _number(self, column: Column, node: int) -> tuple[Feature, np.ndarray]:
         cuts, least = self.declared.cuts.get(node), self.declared.min_bin

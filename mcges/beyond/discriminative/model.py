@@ -21,6 +21,7 @@ LARGEST_SCORE = 1e6
 
 class DiscriminativeNetwork(Network):
     describes_features = True
+    holds_counts = False
     base_name = "the average training row"
 
     def __init__(

@@ -59,12 +59,6 @@ class Rows:
         return self.take(np.sort(np.concatenate(taken)))
 
 
-def as_evidence(weights: np.ndarray) -> np.ndarray:
-    """Weights that mark importance, scaled to Kish's effective number of rows."""
-    weights = weights / weights.max()
-    return np.maximum(weights * weights.sum() / (weights @ weights), 1e-12)
-
-
 def discounted(weights: np.ndarray, y: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Rows of one group count for less, by as much as they tend to share their class.
 

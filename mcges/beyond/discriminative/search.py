@@ -175,13 +175,19 @@ class Search:
         new = (c for c in candidates if c.features not in self.tried and c.features not in prices)
         for features, price in islice(new, MOST_TRIED):
             n_cells = np.prod([len(self.bandings[node].shapes) for node in features])
-            if n_cells > MOST_TERM_CELLS or not triangulated([*cliques, features], self.limits):
+            is_barred = n_cells > MOST_TERM_CELLS or self._joins_forbidden(features)
+            if is_barred or not triangulated([*cliques, features], self.limits):
                 self.tried.add(features)
                 continue
             prices[features] = price
             if len(prices) == SHORTLIST:
                 break
         return prices
+
+    def _joins_forbidden(self, features: tuple[int, ...]) -> bool:
+        """An interaction has no direction, so an arc that is forbidden either way rules it out."""
+        among = np.ix_(features, features)
+        return bool((self.constraints.forbidden & ~self.constraints.required.T)[among].any())
 
     def _interaction(self, features: tuple[int, ...], price: float = 0.0) -> Term:
         term = interaction(features, [self.bandings[node] for node in features])

@@ -11,10 +11,11 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from mcges.assessment.disclosure import FEWEST_ROWS
 from mcges.beyond.discriminative.binning import Feature
 
 COMMON = 10  # rows, from which a value may have any effect, and may take part in interactions
-RARE_VARIANCE = 0.1  # times the rows squared: so two rows move the log-odds by under 0.8
+RARE_VARIANCE = 0.1  # times the rows squared: the most prior variance of a value's own effect
 MOST_CONTRASTS = 64  # beyond so many values, each has a shape of its own
 MOST_SHAPES = 100  # of an interaction
 TILT = 1e-6  # far above rounding, and far below what a fit can feel
@@ -106,9 +107,10 @@ def main_effect(node: int, feature: Feature, steps: np.ndarray) -> Term | None:
     if np.count_nonzero(feature.counts) < 2:
         return None
     if feature.n_ordered < 2:
-        return Term((node,), [_levels(feature.counts)])
-    components = _curves(feature, steps)
-    outside = feature.n_ordered + np.flatnonzero(feature.counts[feature.n_ordered :])
+        term = Term((node,), [_levels(feature)])
+        return term if sum(term.widths) else None
+    components, counts = _curves(feature, steps), np.where(feature.is_rare, 0, feature.counts)
+    outside = feature.n_ordered + np.flatnonzero(counts[feature.n_ordered :])
     if len(outside):  # a missing cell and a special code stand outside the order
         ceilings = RARE_VARIANCE * feature.counts[outside] ** 2
         components.append(Component("level", np.zeros((len(feature.counts), 0)), outside, ceilings))
@@ -202,8 +204,13 @@ def _bends(ranks: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return hinges - np.outer(line, (line * counts / counts.sum()) @ hinges)
 
 
-def _levels(counts: np.ndarray) -> Component:
-    """Contrasts among the common values. A rare one departs a little from their mean."""
+def _levels(feature: Feature) -> Component:
+    """Contrasts among the common values. A less common one departs a little from their mean.
+
+    The rare values have one effect between them, if there are enough to hide each other.
+    """
+    counts = np.where(feature.is_rare, 0, feature.counts)
+    rare = feature.is_rare & (feature.counts > 0)
     common = np.argsort(-counts, kind="stable")[:MOST_CONTRASTS]
     common = common[counts[common] >= COMMON]
     others = np.setdiff1d(np.flatnonzero(counts), common)
@@ -213,8 +220,10 @@ def _levels(counts: np.ndarray) -> Component:
         shapes = principal_shapes(np.eye(len(common)), shares, len(common))
         contrasts = np.zeros((len(counts), shapes.shape[1]))
         contrasts[common] = shapes * np.sqrt(1 - shares @ shares)
-    ceilings = np.concatenate([np.full(contrasts.shape[1], np.inf), counts[others] ** 2])
-    return Component("level", np.sqrt(2) * contrasts, others, RARE_VARIANCE * ceilings)
+    shared = np.c_[rare][:, : int(rare.sum() >= FEWEST_ROWS)]
+    sizes = np.concatenate([np.full(contrasts.shape[1], np.inf), feature.counts @ shared])
+    ceilings = RARE_VARIANCE * np.concatenate([sizes, counts[others]]) ** 2
+    return Component("level", np.hstack([np.sqrt(2) * contrasts, shared]), others, ceilings)
 
 
 def _standardised(values: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -30,9 +30,8 @@ class MCEnsembleClassifier(BeyondClassifier):
         also the most that any larger number gives.
     random_state : int, RandomState or None, default=0
         Draws each member's candidate features, cuts and rows.
-    nominal, missing, costs
-        Which numbers are codes, what a missing cell means, and what each mistake costs. See
-        `MCGESClassifier`.
+    positive, costs, nominal, keep, missing
+        The class to find, what each mistake costs, and how columns are read. See `MCGESClassifier`.
     """
 
     _rules: ClassVar = {"n_members": whole(1, 100_000)}
@@ -47,6 +46,8 @@ class MCEnsembleClassifier(BeyondClassifier):
         nominal: Columns = None,
         missing: str = "category",
         costs: Costs = None,
+        positive: object = None,
+        keep: Columns = None,
     ) -> None:
         self.n_members = n_members
         self.max_parents = max_parents
@@ -54,6 +55,8 @@ class MCEnsembleClassifier(BeyondClassifier):
         self.nominal = nominal
         self.missing = missing
         self.costs = costs
+        self.positive = positive
+        self.keep = keep
 
     def _learn(self, data: TrainingData, progress: Progress) -> Pool:
         data = with_fine_bins(data, self._settings.n_bins)

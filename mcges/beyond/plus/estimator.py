@@ -39,9 +39,8 @@ class MCPlusClassifier(SingleNetworkMixin, BeyondClassifier):
         though no table grows much larger than the data.
     random_state : int, RandomState or None, default=0
         Draws the order in which features choose their parents.
-    nominal, missing, costs
-        Which numbers are codes, what a missing cell means, and what each mistake costs. See
-        `MCGESClassifier`.
+    positive, costs, nominal, keep, missing
+        The class to find, what each mistake costs, and how columns are read. See `MCGESClassifier`.
     required_arcs, forbidden_arcs : list of (parent, child), default=None
         Arcs that must, or must not, be in the network. The class has `y`'s name, or else "class".
     keep_features : list of column names or positions, default=None
@@ -67,6 +66,8 @@ class MCPlusClassifier(SingleNetworkMixin, BeyondClassifier):
         nominal: Columns = None,
         missing: str = "category",
         costs: Costs = None,
+        positive: object = None,
+        keep: Columns = None,
         required_arcs: Arcs = None,
         forbidden_arcs: Arcs = None,
         keep_features: Columns = None,
@@ -77,6 +78,8 @@ class MCPlusClassifier(SingleNetworkMixin, BeyondClassifier):
         self.nominal = nominal
         self.missing = missing
         self.costs = costs
+        self.positive = positive
+        self.keep = keep
         self.required_arcs = required_arcs
         self.forbidden_arcs = forbidden_arcs
         self.keep_features = keep_features

@@ -18,7 +18,7 @@ from mcges.errors import InputError
 from mcges.experiment.config.claims import Claim, MeasureName, as_list
 from mcges.yaml_files import Section
 
-CONFIG_VERSION = 2  # 2 only adds keys, so a config of version 1 is read as it stands
+CONFIG_VERSION = 3  # each version only adds keys, so an older config is read as it stands
 MAX_SEED = 2**32 - 1
 MAX_FOLDS = 10_000
 MAX_REPEATS = 1_000
@@ -67,6 +67,7 @@ class DatasetSpec(Section):
     groups: str | None = None
     time: str | None = None
     weights: str | None = None
+    counts: str | None = None
     drop: Words = Field(default_factory=list)
     keep: Words = Field(default_factory=list)
     nominal: Words = Field(default_factory=list)
@@ -77,6 +78,7 @@ class DatasetSpec(Section):
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
+    date_format: str | None = None
     header: bool = True
     skip_rows: Words = Field(default_factory=list)
     na: Words = Field(default_factory=list)
@@ -92,7 +94,7 @@ class DatasetSpec(Section):
             return set(DatasetSpec.model_fields)
         keys = {"name", "missing", "positive", "costs"}
         if self.uci or self.openml:
-            keys |= {"uci", "openml", "target", "groups", "time", "weights"}
+            keys |= {"uci", "openml", "target", "groups", "time", "weights", "counts"}
             keys |= {"drop", "keep", "nominal", "numeric", "merge", "na", "decimal"}
         return keys
 

@@ -6,6 +6,7 @@ from mcges.assessment.measures import MEASURES, NEED_PROBABILITIES
 from mcges.errors import InputError
 from mcges.experiment.config.methods import Method
 from mcges.experiment.execution.dataset import Dataset
+from mcges.experiment.execution.fitting import give_positive
 from mcges.experiment.execution.fold_data import Fold
 from mcges.experiment.execution.tuning import inner_folds
 
@@ -53,7 +54,9 @@ def _check_parameters(method: Method, fold: Fold, place: str) -> None:
     estimator = method.build()
     if hasattr(estimator, "check_against"):
         try:
-            estimator.check_against(fold.encoded(estimator.nominal, estimator.missing).training)
+            training = fold.encoded(estimator.nominal, estimator.missing).training
+            give_positive(estimator, fold.dataset, training.classes)
+            estimator.check_against(training)
         except InputError as error:
             raise InputError(f"{place}, method {method.name!r}: ", error) from error
 

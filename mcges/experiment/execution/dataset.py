@@ -16,6 +16,7 @@ from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.execution.folds import NEVER_TESTED, deal, most_folds
 from mcges.experiment.results.record import DatasetRecord, Split
 from mcges.model.costs import as_cost_matrix
+from mcges.tables.columns.weights import as_evidence
 from mcges.tables.labelled import LabelledTable
 
 
@@ -39,6 +40,8 @@ class Dataset:
     ) -> "Dataset":
         groups = table.groups if groups is None else groups
         numbers = None if groups is None else _number_groups(groups, len(table.labels))
+        table, rows = table.written_out(np.random.RandomState(evaluation.seed))
+        numbers = None if numbers is None else numbers[rows]
         _check_split(table, numbers, evaluation)
         if table.is_test is not None:
             fold_of = [np.where(table.is_test, 0, NEVER_TESTED)]
@@ -62,6 +65,12 @@ class Dataset:
     @property
     def weights(self) -> np.ndarray | None:
         return self.table.weights
+
+    def evidence(self, rows: np.ndarray) -> np.ndarray | None:
+        """For how many rows each of these counts in a fit."""
+        if self.weights is None:
+            return None
+        return self.weights[rows] if self.table.are_counts else as_evidence(self.weights[rows])
 
     @property
     def name(self) -> str:
@@ -91,6 +100,7 @@ class Dataset:
         for numbers in (self.table.times, self.table.is_test, self.weights):
             if numbers is not None:
                 digest.update(numbers.astype("<f8").tobytes())
+        digest.update(b"counts" * (self.table.counts is not None))
         return digest.hexdigest()
 
     @cached_property
@@ -98,21 +108,23 @@ class Dataset:
         """All that a fit gets from the data. The first repeat stands for the dealing code."""
         dealt = hashlib.sha256(self.fold_of[0].astype("<i2").tobytes()).hexdigest()
         costs = None if self.costs is None else self.costs.tolist()
-        return [self.fingerprint, dealt, self.evaluation.seed, self.evaluation.discretize, costs]
+        settings = [self.evaluation.seed, self.evaluation.discretize, costs, self.table.positive]
+        return [self.fingerprint, dealt, *settings]
 
     def record(self) -> DatasetRecord:
         features, labels = self.table.features, self.table.labels
         return DatasetRecord(
             fingerprint=self.fingerprint,
-            rows=len(labels),
+            rows=self.table.n_rows,
             target=str(labels.name),
             features=list(features.columns),
             numeric=[name for name, kind in features.dtypes.items() if kind != "category"],
-            classes=list(labels.cat.categories),
-            positive=self.table.positive,
+            classes=list(map(str, labels.cat.categories)),
+            class_rows=np.bincount(self.y, self.weights, len(self.classes)).tolist(),
+            positive=None if self.table.positive is None else str(self.table.positive),
             costs=None if self.costs is None else self.costs.tolist(),
             split=self.split,
-            is_weighted=self.weights is not None,
+            is_weighted=self.weights is not None and not self.table.are_counts,
         )
 
 

@@ -84,6 +84,12 @@ def _limit_n_jobs(estimator: Any, threads: int) -> int:
     return estimator.n_jobs
 
 
+def give_positive(estimator: BaseClassifier, dataset: Dataset, classes: np.ndarray) -> None:
+    """The data set's positive class serves a method that has none, if its fold has that class."""
+    if estimator.positive is None and dataset.table.positive in classes.tolist():
+        estimator.positive = dataset.table.positive
+
+
 def _fit_network(estimator: BaseClassifier, fold: Fold, threads: int, counting: bool) -> FoldResult:
     encoded, test = fold.encoded(estimator.nominal, estimator.missing), fold.test
     classes = fold.dataset.classes
@@ -91,8 +97,7 @@ def _fit_network(estimator: BaseClassifier, fold: Fold, threads: int, counting: 
     costs = as_cost_matrix(estimator.costs, classes)
     if (costs := fold.dataset.costs if costs is None else costs) is not None:
         estimator.costs = costs[np.ix_(known, known)]
-    if fold.dataset.table.positive == classes[0]:
-        estimator.make_first_class_positive()
+    give_positive(estimator, fold.dataset, encoded.training.classes)
     seconds = seconds_to(lambda: estimator.fit_prepared(encoded.training), threads)
     log_posterior = estimator.log_posterior_of(encoded.test_frame, encoded.test_codes)
     probabilities = np.zeros((len(test), len(classes)))

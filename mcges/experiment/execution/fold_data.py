@@ -66,7 +66,7 @@ class Fold:
         training = prepare(
             features,
             labels,
-            weights=part_of(self.dataset.weights, train),
+            weights=self.dataset.evidence(train),
             groups=part_of(self.dataset.groups, train),
             nominal=nominal,
             missing=missing,
@@ -78,8 +78,9 @@ class Fold:
     def _cut_upfront(self, nominal: tuple[Any, ...], missing: str) -> Encoded:
         """No state depends on the fold, so the whole table is encoded once, and sliced."""
         whole, train, test = _all_rows(self.dataset, nominal), self.train, self.test
-        weights = whole.weights if self.dataset.weights is None else self.dataset.weights
-        kept = weights[train] > 0
+        weights = self.dataset.evidence(train)
+        weights = np.ones(len(train)) if weights is None else weights
+        kept = weights > 0
         if missing == "drop":
             kept &= whole.frame.notna().all(axis=1).to_numpy()[train]
         train = train[kept]
@@ -87,7 +88,7 @@ class Fold:
             whole,
             frame=whole.frame.take(train),
             node_codes=whole.node_codes.take(train, axis=1),
-            weights=weights[train],
+            weights=weights[kept],
             kept=kept,
             groups=None if whole.groups is None else pd.factorize(whole.groups[train])[0],
         )

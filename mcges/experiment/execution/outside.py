@@ -41,7 +41,11 @@ def fit_and_predict(estimator: Any, features: Any, fold: Fold, threads: int) -> 
     """Through scikit-learn's interface alone. `features` has all of the data set's rows."""
     dataset, train, test = fold.dataset, fold.train, fold.test
     training, held_out, y = features.take(train, axis=0), features.take(test, axis=0), dataset.y
-    weighted = {} if dataset.weights is None else {"sample_weight": dataset.weights[train]}
+    weighted = {}
+    if (weights := part_of(dataset.weights, train)) is not None:  # a penalty would feel their scale
+        weighted["sample_weight"] = (
+            weights if dataset.table.are_counts else weights / weights.mean()
+        )
     known, labels = np.unique(y[train], return_inverse=True)  # XGBoost allows no gap in them
     seconds = seconds_to(lambda: estimator.fit(training, labels, **weighted), threads)
     answers = np.asarray(estimator.predict(held_out)).reshape(len(test))

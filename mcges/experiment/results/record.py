@@ -14,8 +14,9 @@ from mcges.experiment.config.claims import Claim
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.results.comparisons import Published, Reference
 from mcges.model.costs import as_cost_matrix
+from mcges.tables.encoding.classes import described_class
 
-RECORD_VERSION = 2
+RECORD_VERSION = 3
 RECORD_FILE = "run.json"
 
 Place = tuple[str, str, int, int]
@@ -34,17 +35,17 @@ class DatasetRecord(BaseModel):
     features: list[str]
     numeric: list[str]
     classes: list[str]
+    class_rows: list[float] = []
+    """Or their weight. Earlier versions lack them."""
     positive: str | None = None
     costs: list[list[float]] | None = None
     split: Split = "folds"
     is_weighted: bool = False
 
-    @property
+    @cached_property
     def positive_class(self) -> int | None:
-        """The position of the class that was chosen as positive, or else of the second of two."""
-        if self.positive in self.classes:
-            return self.classes.index(str(self.positive))
-        return 1 if len(self.classes) == 2 else None
+        """The position of the class that figures such as recall are of."""
+        return described_class(self.positive, np.array(self.classes, object), self.class_rows)
 
 
 class Seeds(BaseModel):

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -48,6 +48,14 @@ class Contributions:
         log_odds = log_posterior[rows, favoured] - log_posterior[rows, rival]
         base = (log_odds - by_feature.sum(axis=1)).round(BASE_DIGITS)
         return cls(model.schema, codes, rival, base, by_feature)
+
+    def turned(self, rows: np.ndarray) -> "Contributions":
+        """Of two classes, those for the other class in the `rows` marked."""
+        if not rows.any():
+            return self
+        signs = np.where(rows, -1.0, 1.0)
+        rival, by_feature = self.rival ^ rows, self.by_feature * signs[:, None]
+        return replace(self, rival=rival, base=self.base * signs, by_feature=by_feature)
 
     def to_frame(self) -> pd.DataFrame:
         names = [f"c_{column.name}" for column in self.schema.columns]

@@ -69,6 +69,10 @@ def to_scorecard(
             Option("points"),
             " to get each class's log-odds.",
         )
+    if positive is None:
+        positive = (
+            model.required_positive(None, Option("points")) if scale else model.described_class()
+        )
     if len(labels) == 2 and positive is not None:
         classes, against = [positive], 1 - positive
         notes = [f"A row's lines add up to the log-odds of {labels[positive]!r}."]
@@ -80,7 +84,7 @@ def to_scorecard(
     terms = _centred(network.terms, model)
     parts = [_lines(term, model, classes, against) for term in terms]
     if scale:
-        notes += _add_points(parts, scale, labels[classes[0]])
+        notes += _add_points(parts, scale, model, classes[0])
     notes += unit_notes(
         [c for x in features_of(terms) if (c := model.columns[x]).notation.unit != DATE]
     )
@@ -134,11 +138,11 @@ def _lines(term: Lookup, model: Model, classes: list[int], against: int) -> pd.D
     columns["class"] = [schema.labels[c] for c in classes] * len(values)
     columns["log_odds"] = (values[:, classes] - values[:, [against]]).ravel().round(DECIMALS) + 0.0
     if (training := model.training) and len(axes) < 2:
-        counts = training.counts[term.features[0]] if axes else training.class_counts[None]
+        overall = training.class_counts / training.class_counts.sum()
+        rates = training.rates(term.features[0]) if axes else overall[None]
         rows = training.rows_in(term.features[0]) if axes else [training.rows]
         columns["rows"] = np.repeat(rows, len(classes))
-        with np.errstate(invalid="ignore"):
-            columns["event_rate"] = (counts[:, classes] / counts.sum(1, keepdims=True)).ravel()
+        columns["event_rate"] = rates[:, classes].ravel()
     return pd.DataFrame(columns)
 
 
@@ -169,11 +173,13 @@ def _cut_text(column: Column, cut: float) -> str:
     return str(plain(cut))
 
 
-def _add_points(parts: list[pd.DataFrame], scale: Scale, label: str) -> list[str]:
+def _add_points(parts: list[pd.DataFrame], scale: Scale, model: Model, positive: int) -> list[str]:
     """Give each line its whole points, and say what the rounding costs."""
-    errors = []
+    errors, label, weights = [], model.schema.labels[positive], model.class_weights
+    # Points stand for real odds, which weighting the classes has shifted.
+    shift = 0 if weights is None else math.log(weights[positive] / weights[1 - positive])
     for at, lines in enumerate(parts):
-        exact = scale.offset * (at == 0) - scale.factor * lines["log_odds"]
+        exact = (scale.offset + scale.factor * shift) * (at == 0) - scale.factor * lines["log_odds"]
         lines["points"] = exact.round().astype(int)
         errors.append(lines["points"] - exact)
     worst = max(sum(each.max() for each in errors), -sum(each.min() for each in errors))
@@ -183,6 +189,7 @@ def _add_points(parts: list[pd.DataFrame], scale: Scale, label: str) -> list[str
     return [
         f"A score of {scale.score:g} means odds of {scale.odds:g} to 1 against {label!r}, and "
         f"{scale.doubling:g} points more double them.",
+        *["Those are the real odds. The log-odds are those of the weighted classes."] * bool(shift),
         "Rounding to whole points moves a probability by at most "
         f"{math.ceil(worst * 1e4) / 1e4:g}, and one near 0.5 typically by {usual:.2g}.",
     ]

@@ -55,7 +55,7 @@ class PosteriorNetworkClassifier(BaseClassifier):
         Independent chains, whose agreement is checked.
     n_networks : int
         The samples that are kept for prediction.
-    nominal, missing, costs
+    positive, costs, nominal, keep, missing
         As for `MCGESClassifier`.
     n_jobs, random_state : int, optional
         A seed gives the same model for any number of jobs.
@@ -76,6 +76,8 @@ class PosteriorNetworkClassifier(BaseClassifier):
     nominal: Sequence[str | int] | None = None
     missing: str = "category"
     costs: ArrayLike | Mapping[Any, Any] | None = None
+    positive: object = None
+    keep: Sequence[str | int] | None = None
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = 0
 

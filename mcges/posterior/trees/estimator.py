@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from mcges.errors import InputError, McgesWarning
 from mcges.model.base import Schema
-from mcges.model.estimator import BaseClassifier
+from mcges.model.estimator import BaseClassifier, ScreeningMixin
 from mcges.parameters import (
     BOOLEAN,
     FUNCTION,
@@ -74,6 +74,7 @@ class _TreeSampler(CheckedParameters):
     checkpoint: str | PathLike[str] | None = None
     resume: bool = False
     nominal: Sequence[str | int] | None = None
+    keep: Sequence[str | int] | None = None
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = 0
 
@@ -159,7 +160,7 @@ class _TreeSampler(CheckedParameters):
         if not data.splits:
             message = (
                 f"No split leaves min_leaf = {self.settings_.min_leaf} rows on each side, so every "
-                "tree is one leaf. Lower min_leaf; a sample weight counts as that many rows."
+                "tree is one leaf. Lower min_leaf."
             )
             warnings.warn(message, McgesWarning, stacklevel=2)
         how = self.temperatures, self.prior_only, progress
@@ -197,7 +198,7 @@ class BayesianTreeClassifier(_TreeSampler, BaseClassifier):
         As for `sample_posterior`. Moves are chosen only for a prior written in Python.
     checkpoint, resume
         As for `sample_networks`.
-    nominal, missing, costs
+    positive, costs, nominal, keep, missing
         As for `MCGESClassifier`.
     n_jobs, random_state : int, optional
         A seed gives the same model for any number of jobs.
@@ -210,6 +211,7 @@ class BayesianTreeClassifier(_TreeSampler, BaseClassifier):
 
     missing: str = "category"
     costs: ArrayLike | Mapping[Any, Any] | None = None
+    positive: object = None
 
     _saved_attributes = (*BaseClassifier._saved_attributes, "partial_")
 
@@ -227,10 +229,10 @@ class BayesianTreeClassifier(_TreeSampler, BaseClassifier):
         return self._fitted_model.forest
 
 
-class BayesianTreeRegressor(_TreeSampler, RegressorMixin, BaseEstimator):
+class BayesianTreeRegressor(_TreeSampler, ScreeningMixin, RegressorMixin, BaseEstimator):
     """Predicts a number, as the mean over regression trees sampled from their posterior.
 
-    The parameters are those of `BayesianTreeClassifier`, without `missing` and `costs`.
+    The parameters are those of `BayesianTreeClassifier`, without `missing`, `costs` and `positive`.
     """
 
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"progress": UNUSED}
@@ -241,6 +243,7 @@ class BayesianTreeRegressor(_TreeSampler, RegressorMixin, BaseEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
+        counts: ArrayLike | None = None,
         progress: Progress = no_progress,
     ) -> Self:
         self.check_params()
@@ -252,7 +255,8 @@ class BayesianTreeRegressor(_TreeSampler, RegressorMixin, BaseEstimator):
         targets = column_or_1d(y, warn=True)
         targets = check_array(targets, ensure_2d=False, dtype=float, input_name="y")
         check_consistent_length(frame, targets)
-        weights = as_weights(sample_weight, frame)
+        weights = as_weights(sample_weight, counts, frame)
+        frame = self._screened(frame, np.zeros(len(frame))).frame
         weights = np.ones(len(frame)) if weights is None else weights
         frame, targets, weights = frame[weights > 0], targets[weights > 0], weights[weights > 0]
         columns = fit_columns(frame, np.zeros(len(frame), np.int32), weights, nominal=self.nominal)

@@ -37,6 +37,8 @@ class Card:
     file_name: str = ""
     sha256: str = ""
     """Ties what was signed off to one model file."""
+    positive_is_assumed: bool = False
+    """Whether nobody named `positive`, which is then just the rarer of two classes."""
 
     @cached_property
     def classes(self) -> list[int]:
@@ -132,13 +134,15 @@ class Card:
 
 def card_of(subject: "BaseClassifier | SavedModel", model: Model, positive: Any = None) -> Card:
     """The card of the subject's `model`. `positive` is a label, in place of its own."""
-    chosen = model.positive_class(positive)
+    chosen = model.described_class(positive)
+    is_assumed = chosen != model.positive_class(positive)
     if isinstance(subject, SavedModel):
         method, about = _method(subject.learner, subject.params)
-        return Card(model, chosen, method, about, subject.params, subject.file_name, subject.sha256)
+        file = subject.file_name, subject.sha256
+        return Card(model, chosen, method, about, subject.params, *file, is_assumed)
     learner, params = learner_of(type(subject)), subject.get_params(deep=False)
     method, about = _method(learner, params) if learner else (type(subject).__name__, "")
-    return Card(model, chosen, method, about, params)
+    return Card(model, chosen, method, about, params, positive_is_assumed=is_assumed)
 
 
 def _method(learner: str, params: Mapping[str, Any]) -> tuple[str, str]:

@@ -136,9 +136,7 @@ class EffectReader:
         column, reach = self.model.columns[feature], None if error is None else Z * error
         if (training := self.model.training) is None:
             return Effect(column, log_odds, reach, None, None)
-        counts = training.counts[feature]
-        with np.errstate(invalid="ignore"):
-            rates = counts[:, self.classes] / counts.sum(axis=1, keepdims=True)
+        rates = training.rates(feature)[:, self.classes]
         return Effect(column, log_odds, reach, training.rows_in(feature), rates, bool(self._terms))
 
     def _smoothed(self, feature: int) -> Effect:

@@ -225,7 +225,8 @@ class ModelEvaluation:
             return None
         costs = _UNIT_COSTS if self.alarm_costs is None else self.alarm_costs
         table = quality.sweep(quality.positive).table(self._thresholds, costs)
-        return table.astype(dict.fromkeys(_COUNTS, int)) if quality.given.weights is None else table
+        are_rows = quality.given.weights is None or quality.given.are_counts
+        return table.astype(dict.fromkeys(_COUNTS, int)) if are_rows else table
 
     @cached_property
     def _thresholds(self) -> np.ndarray:

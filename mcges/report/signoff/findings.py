@@ -77,7 +77,8 @@ def summary_of(found: "ModelEvaluation") -> str:
 
 def scope_of(found: "ModelEvaluation") -> str:
     overall = found.overall
-    rows = counted(overall.rows, "row" if overall.given.weights is None else "weighted row")
+    is_weighted = overall.given.weights is not None and not overall.given.are_counts
+    rows = counted(overall.rows, "weighted row" if is_weighted else "row")
     if overall.positive is None:
         return f"{rows} in {len(overall.classes):,} classes. No class is the positive one."
     positives = overall.class_rows[overall.positive]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mcges.assessment.drift import Shift
-from mcges.assessment.spread import Spread
+from mcges.assessment.spread import Spread, rows_among
 from mcges.model.base import Model
 from mcges.model.training import hashes_of, numbers_of, score_of
 from mcges.report.signoff.bins import interval_labels
@@ -42,21 +42,26 @@ class MovementCounter:
         self._rows_with_unseen = 0
         self._hashes: list[np.ndarray] = []
 
-    def add(self, frame: pd.DataFrame, codes: np.ndarray, truth: np.ndarray) -> None:
-        self._note_unseen(frame, codes)
+    def add(
+        self, frame: pd.DataFrame, codes: np.ndarray, truth: np.ndarray, counts: np.ndarray | None
+    ) -> None:
+        """`counts` say how many rows each line stands for."""
+        self._note_unseen(frame, codes, counts)
         if self._training is None:
             return
         numbers = numbers_of(self._columns, frame)
-        self._hashes.append(hashes_of(numbers, codes, truth))
+        self._hashes.append(hashes_of(numbers, codes, truth, counts))
         for at, column in enumerate(self._columns):
             if spread := self._training.spreads.get(at):
-                rows = spread.count(numbers[at])
-                self._outside[column.name] += spread.n_outside(numbers[at])
+                rows = spread.count(numbers[at], counts)
+                self._outside[column.name] += rows_among(spread.is_outside(numbers[at]), counts)
             else:
-                rows = np.roll(np.bincount(codes[at] + np.intp(1), None, column.n_states + 1), -1)
+                rows = np.roll(np.bincount(codes[at] + np.intp(1), counts, column.n_states + 1), -1)
             self._rows[at] = self._rows.get(at, 0) + rows
 
-    def result(self, probabilities: np.ndarray, positive: int | None) -> Movement:
+    def result(
+        self, probabilities: np.ndarray, positive: int | None, counts: np.ndarray | None
+    ) -> Movement:
         unseen = {name: values.most_common() for name, values in self._unseen.items()}
         if (training := self._training) is None:
             return Movement(unseen, self._rows_with_unseen, [], {})
@@ -77,19 +82,22 @@ class MovementCounter:
             self._rows_with_unseen,
             features,
             dict(self._outside),
-            _shift("(score)", scores, scores.count(score_of(probabilities, positive))),
-            training.fingerprint.overlap(np.concatenate(self._hashes)),
+            _shift("(score)", scores, scores.count(score_of(probabilities, positive), counts)),
+            training.fingerprint.overlap(np.hstack(self._hashes)),
         )
 
-    def _note_unseen(self, frame: pd.DataFrame, codes: np.ndarray) -> None:
+    def _note_unseen(
+        self, frame: pd.DataFrame, codes: np.ndarray, counts: np.ndarray | None
+    ) -> None:
         features = np.flatnonzero(codes.min(axis=1) == UNSEEN)
         is_unseen = codes[features] == UNSEEN
-        self._rows_with_unseen += int(is_unseen.any(axis=0).sum())
+        self._rows_with_unseen += rows_among(is_unseen.any(axis=0), counts)
         for at, rows in zip(features, is_unseen, strict=True):
             values = self._unseen[self._columns[at].name]
-            for value, count in frame.iloc[:, at][rows].value_counts(dropna=False).items():
-                if count:
-                    values[MISSING_NAME if pd.isna(value) else str(plain(value))] += int(count)
+            found, distinct = pd.factorize(frame.iloc[:, at][rows], use_na_sentinel=False)
+            totals = np.bincount(found, None if counts is None else counts[rows])
+            for value, count in zip(distinct, totals, strict=True):
+                values[MISSING_NAME if pd.isna(value) else str(plain(value))] += int(count)
 
 
 def _shift(name: str, spread: Spread, rows: np.ndarray, column: Column | None = None) -> Shift:

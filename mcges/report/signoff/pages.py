@@ -47,7 +47,9 @@ class Ranking(NamedTuple):
 def card_page(card: Card) -> str:
     labels = [quoted(label) for label in card.model.schema.labels]
     lede = f"A classifier that chooses {listed(labels, 6, last=' or ')}."
-    if card.positive is not None:
+    if card.positive is not None and card.positive_is_assumed:
+        lede += f" No positive class was named, so it speaks of {labels[card.positive]}."
+    elif card.positive is not None:
         lede += f" The positive class is {labels[card.positive]}."
     return _page(card, None, "Model card", lede, list(card_findings(card)), CARD_SECTIONS)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from mcges.assessment.disclosure import withheld
 from mcges.assessment.quality import Quality
 from mcges.errors import InputError, Option
 from mcges.report.signoff.bins import interval_labels
@@ -20,14 +21,19 @@ MIDNIGHT = " 00:00:00"
 def subgroups_of(overall: Quality, cells: pd.Series, feature: Column | None) -> dict[str, Quality]:
     """A group for each value, or for each fifth of a measurement. Missing cells form one too.
 
+    Groups so small that they would show a person's outcome are joined.
     `feature` is the model's column, if the cells are those of a numeric one.
     """
     positions, names = _groups(cells, feature)
-    positions = np.where(positions < 0, len(names), positions).astype(np.int16)
+    positions = np.where(positions < 0, len(names), positions)
+    names.append(MISSING_NAME)
+    hidden = withheld(np.bincount(positions, overall.given.counts, len(names)))
+    positions = np.where(hidden[positions], len(names), positions).astype(np.int16)
+    names.append(f"({hidden.sum():,} smallest together)")
     order = np.argsort(positions, kind="stable")
-    ends = np.cumsum(np.bincount(positions, minlength=len(names) + 1))
+    ends = np.cumsum(np.bincount(positions, minlength=len(names)))
     groups: dict[str, Quality] = {}
-    for name, rows in zip([*names, MISSING_NAME], np.split(order, ends[:-1]), strict=True):
+    for name, rows in zip(names, np.split(order, ends[:-1]), strict=True):
         while name in (ALL, *groups):
             name = f"{cells.name}={name}"
         if len(rows):

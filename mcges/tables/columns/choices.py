@@ -1,10 +1,9 @@
 """What a user says of the columns, laid over what their cells suggest."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mcges.errors import InputError, McgesWarning, Option
+from mcges.errors import InputError, Option
 from mcges.tables.columns.kinds import Verdict, kind_of, reason_to_leave_out, refuse_units
 from mcges.tables.columns.nominal import holds_lists
 from mcges.tables.columns.numbers import Numbers
@@ -12,7 +11,12 @@ from mcges.tables.columns.target import class_verdict
 from mcges.tables.files.names import ColumnFinder
 
 Roles = set[str]  # the options that name one column
-JOB_NOTES = {"groups": "groups the rows", "time": "orders the rows", "weights": "weighs the rows"}
+JOB_NOTES = {
+    "groups": "groups the rows",
+    "time": "orders the rows",
+    "weights": "weighs the rows",
+    "counts": "counts the rows",
+}
 _COMPATIBLE = ({"keep", "nominal"}, {"keep", "numeric"}, {"keep", "target"}, {"keep", "time"})
 
 
@@ -36,7 +40,7 @@ class Choices:
     def resolve(
         self, finder: ColumnFinder, jobs: Mapping[str, int], regression: bool = False
     ) -> list[Roles]:
-        """`jobs` has the positions of the target and of any groups, time and weights."""
+        """`jobs` has the positions of the target and of any groups, time, weights or counts."""
         roles: list[Roles] = [set() for _ in finder.names]
         for role in ("drop", "keep", "nominal", "numeric", "merge"):
             for position in finder.require_all(getattr(self, role), "for ", Option(role)):
@@ -88,7 +92,11 @@ def _kind(numbers: Numbers, decimal: str | None) -> Verdict:
         return kind_of(numbers)
     if not numbers.is_word.any() and not decimal:
         place, text = cells.first(numbers.values % 1 > 0)
-        doubt = f"{place}: {text!r} is taken as a list of choices, and the column as categories."
-        remedy = " If it is a decimal fraction, use ", Option("numeric", [cells.name]), "."
-        warnings.warn(McgesWarning(doubt, *remedy), stacklevel=2)
+        raise InputError(
+            f"{place}: {text!r} could be a list of choices, or a decimal fraction. Use ",
+            Option("nominal", [cells.name]),
+            " or ",
+            Option("numeric", [cells.name]),
+            ".",
+        )
     return Verdict("nominal", "lists")

@@ -1,7 +1,7 @@
 """Whether 1.234 is a little over one, or over a thousand.
 
 The column's own numbers speak first, then the user, then the model. Other columns come last, and
-they change a value by a factor of 1,000 silently only where something else bears them out.
+they settle it only where something else bears them out. Otherwise the user is asked.
 """
 
 import re
@@ -11,7 +11,6 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from mcges.errors import InputError, Option
-from mcges.tables.columns.doubts import Doubts
 from mcges.tables.columns.notation import PERCENT, PLAIN, Notation
 from mcges.tables.columns.numbers import OTHER_MARK, Numbers
 from mcges.tables.columns.units import is_currency
@@ -23,8 +22,8 @@ DOUBTS_PER_PROOF = 10  # with more, the odd number out may be a slip of the fing
 class DecimalMarks:
     """The marks of one table's columns. `fitted` has a model's notations, for new rows."""
 
-    def __init__(self, stated: str | None, fitted: Mapping[str, Notation], doubts: Doubts) -> None:
-        self._stated, self._fitted, self._doubts = stated, fitted, doubts
+    def __init__(self, stated: str | None, fitted: Mapping[str, Notation]) -> None:
+        self._stated, self._fitted = stated, fitted
         self._proofs: dict[str, Counter[str]] = defaultdict(Counter)
         self._in_file: set[str] = set()
         self._changed: set[str] = set()  # marks in columns that had the other mark at fit
@@ -49,10 +48,10 @@ class DecimalMarks:
         if own and (
             written == {own} or own == usual or DOUBTS_PER_PROOF * proofs[own] >= n_doubtful
         ):
-            if self._stated in (None, own):
+            if self._stated in (None, own) or proofs[own] >= n_doubtful:
                 return own
-            mark = own if proofs[own] >= n_doubtful else OTHER_MARK[own]
-            return self._taken(numbers, mark, "The column has both decimal marks, and needs one.")
+            problem = " The column has both decimal marks. Write all its numbers with one."
+            raise InputError(_doubt(numbers), problem)
         if self._stated:
             return self._stated
         if proofs or len(written) > 1:
@@ -60,41 +59,46 @@ class DecimalMarks:
         return self._from_outside(numbers, written.pop(), usual)
 
     def _from_outside(self, numbers: Numbers, written: str, usual: str | None) -> str:
+        mark = self._as_at_fit(numbers, written) or self._as_in_file(numbers, written, usual)
+        if not mark:
+            raise _question(numbers)
+        return mark
+
+    def _as_at_fit(self, numbers: Numbers, written: str) -> str:
         fitted = self._fitted.get(numbers.cells.name, PLAIN)
         if written == fitted.thousands or (written == fitted.decimal and not self._changed):
-            is_contradicted = OTHER_MARK[fitted.decimal] in self._changed
-            return self._taken(numbers, fitted.decimal) if is_contradicted else fitted.decimal
+            if OTHER_MARK[fitted.decimal] in self._changed:
+                raise _question(numbers)
+            return fitted.decimal
+        return ""
+
+    def _as_in_file(self, numbers: Numbers, written: str, usual: str | None) -> str:
+        """The mark that the other columns or the separator bear out, or ""."""
         unit = numbers.units[(numbers.doubtful != "").argmax()]
         if unit == PERCENT:  # few columns lie above 1,000%
             return written
+        fitted = self._fitted.get(numbers.cells.name, PLAIN)
         others = self._changed or set(fitted.decimal) or self._in_file
         is_money, has_hundreds = is_currency(unit), _has_hundreds(numbers)
         if written == "." and (usual == "." or others == {"."} or not (usual or others)):
-            is_sure = others == {"."} or (usual == "." and not (others or is_money or has_hundreds))
-            return "." if is_sure else self._taken(numbers, ".")
+            # If every number has the mark, the other reading would only change their scale.
+            is_borne_out = usual == "." or not _has_whole(numbers)
+            return "." * (
+                others == {"."} or (is_borne_out and not (others or is_money or has_hundreds))
+            )
         if not others and is_money and usual != written:  # few prices have three decimals
-            mark = OTHER_MARK[written]
-            return mark if has_hundreds else self._taken(numbers, mark)
+            return OTHER_MARK[written] * has_hundreds
         if len(others) != 1:
-            raise _question(numbers)
+            return ""
         (mark,) = others
         if mark == written:
-            return mark if usual != "." else self._taken(numbers, mark)
+            return mark * (usual != ".")
         # A whole number beside them, such as 7, would be 7.000 if these were fractions.
-        if usual == "." or ((numbers.values > 0) & (numbers.doubtful == "")).any():
-            return mark
-        if usual == written:
-            raise _question(numbers)
-        return self._taken(numbers, mark)
+        return mark * (usual == "." or _has_whole(numbers))
 
-    def _taken(self, numbers: Numbers, mark: str, remedy: str = "") -> str:
-        taken = f"The {'point' if mark == '.' else 'comma'} is taken as the decimal mark."
-        other = numbers.cells.sheet.offer(
-            " If it is not, use ", Option("decimal", OTHER_MARK[mark])
-        )
-        advice = (f" {remedy}",) if remedy else other
-        self._doubts.tell("decimal mark", numbers.cells.name, f"{_doubt(numbers)} {taken}", *advice)
-        return mark
+
+def _has_whole(numbers: Numbers) -> bool:
+    return bool(((numbers.values > 0) & (numbers.doubtful == "")).any())
 
 
 def _has_hundreds(numbers: Numbers) -> bool:

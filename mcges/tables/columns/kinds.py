@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -18,17 +18,27 @@ FEW = 10  # so few different values may well be categories
 MANY = 50
 
 _ID_WORDS = r"id|uuid|guid|key|index|row|no\.?|nr\.?|#|number|num|ref|identifier|serial"
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     rf"(?i:(.*[\W_])?({_ID_WORDS})|id[\W_].*|unnamed: \d+|row[\W_]?(names?|id|num(ber)?))"
     r"|.*[a-z](I[dD]|No|Nr|Number|Key)"
 )
 _CODE = r"0\d+|\d{16,}"  # a float would lose the leading zeros, or the last digits
+_MASKED = r"\d+x{2,}|\d{3,}x"  # a postcode without its last digits
+_BAND = r"([<>≤≥]|under|over|less|more|up to).*\d.*|.*\d ?(\+|(-|to) ?\d).*|.* or (more|less|over)"
 
 
 @dataclass(frozen=True)
 class Verdict:
     kind: Literal["numeric", "nominal", "left out"]
     note: str = ""
+
+
+class LeftOut(NamedTuple):
+    """A column of a table in memory that a model does not use, and why."""
+
+    position: int
+    name: str
+    reason: str
 
 
 def kind_of(numbers: Numbers) -> Verdict:
@@ -75,7 +85,7 @@ def _is_mostly_numbers(numbers: Numbers) -> bool:
 def reason_to_leave_out(numbers: Numbers, verdict: Verdict) -> str | None:
     cells = numbers.cells
     n_values, n_cells = len(cells.texts), int(cells.counts.sum())
-    is_named_id = bool(_ID_NAME.fullmatch(cells.name))
+    is_named_id = bool(ID_NAME.fullmatch(cells.name))
     if verdict.kind == "numeric":
         is_unique = n_values >= 0.9 * n_cells and n_values > 2 and not numbers.has_fractions
         is_id = is_named_id or verdict.note or _counts_rows(numbers)
@@ -107,14 +117,16 @@ def refuse_units(cells: Cells) -> None:
     """`12.5 kg` would otherwise turn a measurement into as many categories as it has values."""
     if len(cells.texts) <= FEW or _share(cells, WITH_UNIT) <= 0.5:
         return
-    with_unit = matches(cells.texts, WITH_UNIT)
+    with_unit = matches(cells.texts, WITH_UNIT) & ~matches(cells.texts, _MASKED)
     units = pc.utf8_trim(cells.texts.filter(with_unit), "+-0123456789., ")
-    if len(pc.unique(units)) <= 2:
+    are_bands = len(cells.texts) <= MANY and matches(cells.texts, _BAND).any()
+    if 1 <= len(pc.unique(units)) <= 2 and not are_bands:
         place, text = cells.first(with_unit)
+        numeric = cells.sheet.offer("Read the numbers with ", Option("numeric", [cells.name]))
         raise InputError(
-            f"{place}: {text!r} is a number with a unit. Read the numbers with ",
-            Option("numeric", [cells.name]),
-            ", or the column as categories with ",
+            f"{place}: {text!r} is a number with a unit. ",
+            *numeric or ["Convert the column to numbers"],
+            ", or read it as categories with ",
             Option("nominal", [cells.name]),
             ".",
         )

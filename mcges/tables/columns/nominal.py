@@ -3,7 +3,8 @@
 import re
 import unicodedata
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,21 +15,50 @@ from mcges.tables import limits
 from mcges.tables.files.sheet import AMBIGUOUS, NO_NUMBER, Cells, matches
 
 _DECIMAL = r"[+-]?\d+([.,]\d+)?"
+_WORD = re.compile(r"(?<!\w)[^\W\d_]{3,}(?!\d)")
+_SHORT_WORDS = {"no", "ja", "si", "sí", "ok", "on", "up"}
+_CAMEL_CASE = re.compile(r"(?<!Mc)(?<=[a-z])[A-Z]")  # as in a genotype, or a random key
 
 
-def to_categorical(cells: Cells, merge: bool = False) -> pd.Categorical:
-    """The column with its values sorted, so that neither row order nor format matters."""
+def to_categorical(cells: Cells, roles: Collection[str] = ()) -> pd.Categorical:
+    """The column with its values sorted, so that neither row order nor format matters.
+
+    An order that the file declares is kept. `roles` are the options that name the column.
+    """
     if len(cells.texts) > limits.MAX_VALUES:
         raise InputError(
             f"{cells.sheet.source}, column {cells.name!r} has {len(cells.texts):,} different "
             f"values, and the limit is {limits.MAX_VALUES:,}. Group them, or drop the column."
         )
-    spellings = _merged(cells, _spellings(cells)) if merge else _spellings(cells)
+    spellings = _spellings(cells)
+    is_open = "keep" not in roles and "target" not in roles
+    if "merge" in roles or (is_open and are_words_respelled(spellings)):
+        spellings = merged(spellings, cells.counts)
+    elif is_open:
+        _warn_of_look_alikes(cells, spellings)
     values = sorted({value for value in spellings if value is not None})
+    order = () if "target" in roles else cells.sheet.orders.get(cells.name, ())
+    if order:
+        ranks = dict(
+            zip(spellings, pd.Index(order).get_indexer(cells.texts.to_pylist()), strict=True)
+        )
+        values.sort(key=ranks.__getitem__)
     code_of = {None: -1} | {value: code for code, value in enumerate(values)}
-    _warn_of_look_alikes(cells, spellings)
     codes = np.array([code_of[value] for value in spellings], np.int32)
-    return pd.Categorical.from_codes(cells.per_row(codes, -1), values)
+    return pd.Categorical.from_codes(cells.per_row(codes, -1), values, bool(order))
+
+
+def are_words_respelled(values: Iterable[object]) -> bool:
+    """Whether some values are one word typed in several ways, and none is a code such as m or M."""
+    spellings = defaultdict(set)
+    for value in values:
+        if isinstance(value, str):
+            spellings[loosely(value.strip())].add(value.strip())
+    respelled = {word: typed for word, typed in spellings.items() if len(typed) > 1}
+    return bool(respelled) and all(
+        (word in _SHORT_WORDS or _WORD.search(word)) and not any(map(_CAMEL_CASE.search, typed))
+        for word, typed in respelled.items()
+    )
 
 
 def loosely(text: str) -> str:
@@ -60,10 +90,10 @@ def holds_lists(cells: Cells, decimal: str | None = None) -> bool:
     return stand_alone or (expects_points and are_numbered and in_order)
 
 
-def _merged(cells: Cells, spellings: list[str | None]) -> list[str | None]:
+def merged(spellings: Sequence[str | None], rows: Iterable[int]) -> list[str | None]:
     """Look-alikes take their commonest spelling, without a final full stop if any has none."""
     counts: Counter[str] = Counter()
-    for value, count in zip(spellings, cells.counts, strict=True):
+    for value, count in zip(spellings, rows, strict=True):
         counts[value or ""] += count
     by_merit = sorted(counts, key=lambda value: (not value.endswith("."), counts[value], value))
     best = {loosely(value): value for value in by_merit}

@@ -1,12 +1,12 @@
 """The values of numeric columns, at fit and afterwards: one reader, so that the two agree."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from mcges.errors import InputError, Option
+from mcges.errors import InputError, Option, Questions
 from mcges.tables import limits
 from mcges.tables.columns.decimal_mark import DecimalMarks
 from mcges.tables.columns.doubts import Doubts
@@ -24,25 +24,33 @@ class NumberReader:
 
     def __init__(self, decimal: str | None, fitted: Mapping[str, Notation], doubts: Doubts) -> None:
         self._stated, self._fitted = decimal, fitted
-        self._marks = DecimalMarks(decimal, fitted, doubts)
+        self._marks = DecimalMarks(decimal, fitted)
 
-    def read(self, columns: Sequence[Numbers], asked: Collection[str] = ()) -> Iterator[Notation]:
-        """Settle each column's `values`, and yield how it is written.
+    def read(self, columns: Sequence[Numbers], asked: Collection[str] = ()) -> list[Notation]:
+        """Settle each column's `values`, and give how it is written.
 
         A column that was `asked` to be numeric may have any unit beside its numbers.
         """
-        orders = [self._read_words(numbers, numbers.cells.name in asked) for numbers in columns]
+        questions, readable, notations = Questions(), [], []
+        for numbers in columns:
+            with questions.noted():
+                readable.append((numbers, self._read_words(numbers, numbers.cells.name in asked)))
         self._marks.learn(numbers for numbers in columns if not numbers.cells.holds_numbers)
-        for numbers, order in zip(columns, orders, strict=True):
-            fitted = self._fitted.get(numbers.cells.name, PLAIN)
-            notation = self._settle(numbers)
-            notation = replace(notation, na=(*numbers.cells.sheet.na, *fitted.na), date_order=order)
-            is_mark = np.isin(numbers.values, notation.missing_numbers) & (numbers.units != PERCENT)
-            numbers.values[is_mark] = np.nan  # also where it is written as $-999.00
-            notation = replace(notation, unit=self._unit(numbers))
-            may_slip = notation.unit == PERCENT or notation.decimal  # by a factor of 100 or 1,000
-            has_span = may_slip and not np.isnan(numbers.values).all()
-            yield notation.spanning(numbers.values) if has_span else notation
+        for numbers, date_order in readable:
+            with questions.noted():
+                notations.append(self._notation(numbers, date_order))
+        questions.ask()
+        return notations
+
+    def _notation(self, numbers: Numbers, date_order: str) -> Notation:
+        marks = (*numbers.cells.sheet.na, *self._fitted.get(numbers.cells.name, PLAIN).na)
+        notation = replace(self._settle(numbers), na=marks, date_order=date_order)
+        is_mark = np.isin(numbers.values, notation.missing_numbers) & (numbers.units != PERCENT)
+        numbers.values[is_mark] = np.nan  # also where it is written as $-999.00
+        notation = replace(notation, unit=self._unit(numbers))
+        may_slip = notation.unit == PERCENT or notation.decimal  # by a factor of 100 or 1,000
+        has_span = may_slip and not np.isnan(numbers.values).all()
+        return notation.spanning(numbers.values) if has_span else notation
 
     def _read_words(self, numbers: Numbers, is_asked: bool) -> str:
         """Read dates, durations and a known unit, and refuse what is then left."""
@@ -92,9 +100,8 @@ class NumberReader:
         cells = numbers.cells
         place, text = cells.first(faulty)
         if not cells.sheet.is_file:
-            return not_a_number(
-                cells.name, cells.lines[cells.per_row(faulty, False).argmax()], text
-            )
+            row = cells.lines[cells.per_row(faulty, False).argmax()]
+            return InputError(not_a_number(cells.name, row, text), *self._as_categories(numbers))
         problem = f"{place}: {text!r} is not {fault}, and the column is numeric."
         if faulty.sum() > WORDS_OFFERED:
             advice = f" Correct it, and the {faulty.sum() - 1:,} other values like it."

@@ -1,5 +1,8 @@
 """Checks that a table's labels are classes, and its last row is a case."""
 
+import re
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -8,8 +11,9 @@ import pyarrow.compute as pc
 from mcges.errors import InputError, Option
 from mcges.tables import limits
 from mcges.tables.columns.kinds import FEW, MANY, Verdict
+from mcges.tables.columns.nominal import loosely
 from mcges.tables.columns.numbers import Numbers
-from mcges.tables.files.sheet import UNCALCULATED, Batch, matches
+from mcges.tables.files.sheet import NO_NUMBER, UNCALCULATED, Batch, matches
 
 
 class ContinuousTargetError(InputError):
@@ -41,6 +45,48 @@ def class_verdict(numbers: Numbers) -> Verdict:
             *override,
         )
     return Verdict("nominal")
+
+
+def doubtful_label(labels: Collection[str]) -> str:
+    """A phrase on a label that may be no class, or "" if there is none."""
+    if marks := _missing_marks(labels):
+        return f"{marks[0]!r}, which may mean that the label is missing"
+    first_seen: dict[str, str] = {}
+    for label in labels:
+        if (other := first_seen.setdefault(loosely(label.strip()), label)) != label:
+            return f"{other!r} and {label!r}, which may be one class"
+    return ""
+
+
+def _missing_marks(labels: Collection[str]) -> list[str]:
+    """In lower case, `none` is a usual class, and no program's word for a missing cell."""
+    marks = (label for label in labels if re.fullmatch(rf"{NO_NUMBER}|\?|", label.strip(), re.I))
+    return [mark for mark in marks if mark != "none"]
+
+
+def refuse_doubtful_labels(source: str, labels: pd.Series) -> None:
+    """Ask, where `NA` or a slip of the shift key would otherwise make a further class."""
+    texts, name = labels.cat.categories.tolist(), str(labels.name)
+    if not (doubt := doubtful_label(texts)):
+        return
+    marks = _missing_marks(texts)
+    raise InputError(
+        f"{source}: the target {name!r} holds {doubt}. If so, use ",
+        Option("na", marks) if marks else Option("merge", [name]),
+        ". If each label is a class of its own, use ",
+        Option("keep", [name]),
+        ".",
+    )
+
+
+def in_numeric_order(labels: pd.Series) -> pd.Series:
+    """Labels such as 2 and 10 become numbers, as text would put 10 first."""
+    texts = labels.cat.categories.tolist()
+    if not all(re.fullmatch(r"0|-?[1-9]\d{0,14}", text) for text in texts):
+        return labels
+    if (ordered := sorted(numbers := list(map(int, texts)))) == numbers:
+        return labels
+    return labels.cat.rename_categories(numbers).cat.reorder_categories(ordered)
 
 
 def check_labels(source: str, labels: pd.Series) -> None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
-from mcges.errors import InputError
+from mcges.errors import InputError, Option
 from mcges.tables.columns.notation import DATE, DURATION
 from mcges.tables.columns.numbers import Numbers
 from mcges.tables.files.sheet import Cells, matches
@@ -82,6 +82,8 @@ def _date_order(cells: Cells, known: str) -> str:
     year_last = parts.is_valid().to_numpy(zero_copy_only=False)
     if not year_last.any():
         return known
+    if stated := re.match(r"%-?([dm])", cells.sheet.date_format or ""):
+        return "day" if stated[1] == "d" else "month"
     parts = parts.filter(year_last)
     first, second, year = (
         parts.field(part).cast(pa.int16()).to_numpy() for part in ("first", "second", "year")
@@ -98,8 +100,13 @@ def _date_order(cells: Cells, known: str) -> str:
     else:
         doubt = "day or with the month"
     place, text = cells.first(year_last)
+    mark, year_code = parts.field("mark")[0].as_py(), "%Y" if year.max() > 99 else "%y"
+    day, month = (mark.join([*order, year_code]) for order in (["%d", "%m"], ["%m", "%d"]))
+    flags = ", or use ", Option("date_format", day), " or ", Option("date_format", month)
     raise InputError(
-        f"{place}: {text!r} could start with the {doubt}. Write the dates as 2024-01-31."
+        f"{place}: {text!r} could start with the {doubt}. Write the dates as 2024-01-31",
+        *cells.sheet.offer(*flags) if doubt.startswith("day") else (),
+        ".",
     )
 
 

@@ -6,17 +6,15 @@ from typing import Any
 
 import pandas as pd
 
+from mcges.errors import Questions
 from mcges.progress import Progress
 from mcges.tables.columns.choices import Roles, verdict_of
 from mcges.tables.columns.doubts import Doubts
-from mcges.tables.columns.leaks import warn_of_repeated_identifier
 from mcges.tables.columns.nominal import to_categorical
 from mcges.tables.columns.notation import ColumnReading, Notation
 from mcges.tables.columns.numbers import Numbers, parse_numbers
 from mcges.tables.columns.numeric import NumberReader
 from mcges.tables.files.sheet import Batch, Cells, Sheet
-
-_NO_IDENTIFIERS = {"target", "keep", "drop", "weights"}
 
 
 def typed_columns(
@@ -27,12 +25,9 @@ def typed_columns(
     doubts: Doubts,
     progress: Progress,
 ) -> tuple[pd.DataFrame, tuple[ColumnReading, ...]]:
-    """The columns that are kept, and how each column was read."""
+    """The columns that are kept, and how each column was read. One error lists all that ask."""
     columns: dict[str, Any] = {}
-    readings = []
-    may_need_groups = any("target" in given for given in roles) and not any(
-        given & {"groups", "time"} for given in roles
-    )
+    readings, questions = [], Questions()
     for position, given in enumerate(roles):
         progress("Typing columns", position, len(roles))
         cells = Cells.of(sheet, rows, position)
@@ -40,24 +35,19 @@ def typed_columns(
             if len(cells.texts):
                 readings.append(ColumnReading(f"column {position + 1}", "left out", "no name"))
             continue
-        numbers = parse_numbers(cells)
-        verdict = verdict_of(numbers, given, decimal)
-        readings.append(
-            ColumnReading(cells.name, verdict.kind, verdict.note, Notation(tuple(sheet.na)))
-        )
-        if verdict.kind != "left out":
-            columns[cells.name] = (
-                numbers if verdict.kind == "numeric" else to_categorical(cells, "merge" in given)
-            )
-        if may_need_groups and not (given & _NO_IDENTIFIERS or numbers.has_fractions):
-            warn_of_repeated_identifier(cells, doubts)
+        with questions.noted():
+            verdict = verdict_of(numbers := parse_numbers(cells), given, decimal)
+            notation = Notation(tuple(sheet.na))
+            readings.append(ColumnReading(cells.name, verdict.kind, verdict.note, notation))
+            if verdict.kind != "left out":
+                is_numeric = verdict.kind == "numeric"
+                columns[cells.name] = numbers if is_numeric else to_categorical(cells, given)
     numeric = [column for column in columns.values() if isinstance(column, Numbers)]
     asked = {name for name, given in zip(sheet.names, roles, strict=True) if "numeric" in given}
-    notations = {}
-    for numbers, notation in zip(
-        numeric, NumberReader(decimal, {}, doubts).read(numeric, asked), strict=True
-    ):
-        columns[numbers.cells.name] = numbers.cells.per_row(numbers.values, float("nan"))
-        notations[numbers.cells.name] = notation
+    with questions.noted():
+        written = NumberReader(decimal, {}, doubts).read(numeric, asked)
+    questions.ask()
+    notations = {numbers.cells.name: each for numbers, each in zip(numeric, written, strict=True)}
+    columns |= {each.cells.name: each.cells.per_row(each.values, float("nan")) for each in numeric}
     noted = (replace(r, notation=notations.get(r.name, r.notation)) for r in readings)
     return pd.DataFrame(columns, copy=False), tuple(noted)

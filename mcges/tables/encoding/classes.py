@@ -1,5 +1,6 @@
-"""Finding labels among a model's classes."""
+"""Finding labels among a model's classes, and which of them is the positive one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,24 @@ import pandas as pd
 from mcges.errors import InputError, Option, suggest
 from mcges.tables.encoding.column import UNSEEN, Column, as_number, plain
 from mcges.tables.labelled import LabelledTable
+from mcges.wording import listed, shown
+
+USUAL_PAIRS = (
+    (0.0, 1.0),
+    (-1.0, 1.0),
+    ("false", "true"),
+    ("f", "t"),
+    ("no", "yes"),
+    ("n", "y"),
+    ("nein", "ja"),
+    ("non", "oui"),
+    ("-", "+"),
+    ("neg", "pos"),
+    ("negative", "positive"),
+    ("absent", "present"),
+)
+"""Labels that say by themselves which is positive: the second of each pair."""
+CLEARLY_RARER = 0.4
 
 
 def positions_among(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
@@ -30,6 +49,43 @@ def find_positive(label: Any, classes: np.ndarray) -> int:
     return int(position)
 
 
+def known_positive(label: Any, classes: np.ndarray) -> int | None:
+    """The position of `label` or, without one, of the positive class of a usual pair."""
+    if label is not None:
+        return find_positive(label, classes)
+    keys = [_spelling(each) for each in classes]
+    pairs = (pair for pair in USUAL_PAIRS if len(keys) == 2 and {*keys} == {*pair})
+    return next((keys.index(positive) for _, positive in pairs), None)
+
+
+def described_class(label: Any, classes: np.ndarray, counts: Sequence[float]) -> int | None:
+    """The class that figures such as recall are of: the positive one, or else the rarer of two.
+
+    No answer depends on it, so it need not be asked for. `counts` are by class, and may be empty.
+    """
+    if (known := known_positive(label, classes)) is not None or len(classes) != 2:
+        return known
+    are_numbers = all(isinstance(_spelling(each), float) for each in classes)
+    first = counts[0] / sum(counts) if len(counts) else 0.5
+    # Of two numbers the larger usually marks the event.
+    return int(first >= (CLEARLY_RARER if are_numbers else 0.5 - 1e-9))
+
+
+def which_is_positive(subject: object, target: str, classes: np.ndarray) -> InputError:
+    """The question to ask where the meaning of `subject` would flip with the positive class."""
+    labels = [plain(label) for label in classes]
+    if len(labels) > 2:
+        choice: list[object] = [Option("positive"), f": one of {listed(map(shown, labels), 6)}."]
+    else:
+        choice = [Option("positive", labels[0]), " or ", Option("positive", labels[1]), "."]
+    return InputError(
+        subject,
+        f" speaks of the positive class, and the labels of {target!r} do not say which that is. "
+        "Name the event to find, such as a default or a disease, with ",
+        *choice,
+    )
+
+
 def _spelling(label: Any) -> str | float:
     text = str(label).strip().casefold()
     return text if (number := as_number(text)) is None else number
@@ -39,4 +95,4 @@ def with_positive(table: LabelledTable, label: str | None) -> LabelledTable:
     if label is None:
         return table
     classes = table.labels.cat.categories.to_numpy()
-    return replace(table, positive=classes[find_positive(label, classes)])
+    return replace(table, positive=plain(classes[find_positive(label, classes)]))  # type: ignore[arg-type]

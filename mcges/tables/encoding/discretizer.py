@@ -19,9 +19,9 @@ from mcges.tables.encoding.inputs import (
     as_frame,
     as_labels,
     as_weights,
-    warn_of_numbers_as_text,
 )
-from mcges.tables.encoding.training import prepare
+from mcges.tables.encoding.screening import with_numbers_read
+from mcges.tables.encoding.training import find_node, prepare
 
 
 class MDLDiscretizer(CheckedParameters, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -39,12 +39,16 @@ class MDLDiscretizer(CheckedParameters, OneToOneFeatureMixin, TransformerMixin, 
     def __init__(self, *, nominal: Any = None) -> None:
         self.nominal = nominal
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, counts: Any = None) -> Self:
         self.check_params()
         frame = as_frame(self, X, reset=True)
-        labels, weights = as_labels(self, y, frame), as_weights(sample_weight, frame)
+        labels, weights = as_labels(self, y, frame), as_weights(sample_weight, counts, frame)
+        names = [str(name) for name in frame.columns.tolist()]
+        nominal = [
+            find_node(n, names, "nominal") for n in ([] if self.nominal is None else self.nominal)
+        ]
+        frame = with_numbers_read(frame, nominal)
         self.columns_ = prepare(frame, labels, weights=weights, nominal=self.nominal).columns
-        warn_of_numbers_as_text(frame, self.columns_, self.nominal)
         self.cut_points_ = [np.array(column.cuts or (), float) for column in self.columns_]
         return self
 

@@ -1,6 +1,5 @@
 """What scikit-learn hands an estimator, as a DataFrame, a Series and weights."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,11 +13,14 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from mcges.errors import InputError, McgesWarning, Option
-from mcges.tables.encoding.column import Column, as_number
+from mcges.errors import InputError
+from mcges.tables.columns.target import doubtful_label
+from mcges.tables.columns.weights import are_whole, as_evidence
+from mcges.tables.encoding.column import Column
 from mcges.tables.encoding.new_frames import read_frame
+from mcges.tables.encoding.screening import without
 
-MANY_NUMBERS = 20  # more than a column of codes tends to have
+MOST_REPEATS = 5  # the most by which taking whole weights for repeats may multiply their evidence
 LARGEST_WEIGHT = 1e250  # sums of these, times their logs, stay finite
 
 
@@ -46,8 +48,8 @@ def as_fitted_frame(
 
 
 def as_frame_like(estimator: BaseEstimator, X: Any, columns: Sequence[Column]) -> pd.DataFrame:
-    """`as_frame`, if X has the `columns` that were fitted."""
-    frame = as_frame(estimator, X, reset=False)
+    """`as_frame`, if X has the `columns` that were fitted, less any that were left out."""
+    frame = without(as_frame(estimator, X, reset=False), getattr(estimator, "left_out_", ()))
     given, fitted = (
         [str(name) for name in frame.columns.tolist()],
         [column.name for column in columns],
@@ -63,28 +65,6 @@ def as_frame_like(estimator: BaseEstimator, X: Any, columns: Sequence[Column]) -
 def _in_pandas(given: Any) -> Any:
     """Polars and Arrow would lose their columns' types on the way through NumPy."""
     return given.to_pandas() if hasattr(given, "to_pandas") else given
-
-
-def warn_of_numbers_as_text(frame: pd.DataFrame, columns: Sequence[Column], nominal: Any) -> None:
-    """One `?` makes pandas read a column of measurements as text, and so as many categories."""
-    asked = set(() if nominal is None else nominal)
-    for position, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
-        values = column.values or ()
-        is_meant = isinstance(dtype, pd.CategoricalDtype) or {position, column.name} & asked
-        if len(values) <= MANY_NUMBERS or is_meant:
-            continue
-        words = [value for value in values if as_number(value) is None]
-        if 10 * len(words) < len(values):
-            cause = f"holds {words[0]!r} among its numbers" if words else "holds numbers as text"
-            warnings.warn(
-                McgesWarning(
-                    f"Column {column.name!r} {cause}, so it is read as {len(values):,} categories. "
-                    "Convert it with pandas.to_numeric or, if they are codes, list it in ",
-                    Option("nominal"),
-                    ".",
-                ),
-                stacklevel=3,
-            )
 
 
 def as_labels(estimator: BaseEstimator, y: Any, frame: pd.DataFrame) -> pd.Series:
@@ -103,6 +83,13 @@ def as_labels(estimator: BaseEstimator, y: Any, frame: pd.DataFrame) -> pd.Serie
             "Unknown label type: continuous. The target holds fractions or infinities. "
             "Cut it into classes, or pass its labels as text or as a categorical."
         )
+    if y.dtype.kind == "O" and not isinstance(y.dtype, pd.CategoricalDtype):
+        texts = [label for label in y.unique() if isinstance(label, str)]
+        if doubt := doubtful_label(texts):
+            raise InputError(
+                f"y holds {doubt}. Correct the labels or, if each is a class of its own, pass y "
+                "as a categorical."
+            )
     return y
 
 
@@ -113,22 +100,44 @@ def _is_flat(y: Any) -> bool:
     return isinstance(y, pd.api.extensions.ExtensionArray | pd.Index)
 
 
-def as_weights(sample_weight: Any, frame: pd.DataFrame) -> np.ndarray | None:
+def as_weights(sample_weight: Any, counts: Any, frame: pd.DataFrame) -> np.ndarray | None:
+    """For how many rows each one counts.
+
+    scikit-learn asks that small whole weights act as repeats, and passes a bootstrap so.
+    """
+    if counts is not None:
+        if sample_weight is not None:
+            raise InputError("Give either sample_weight or counts, and not both.")
+        if not are_whole(repeats := _by_row(counts, frame, "counts")):
+            raise InputError("counts must be whole numbers. Pass weights as sample_weight.")
+        return repeats
     if sample_weight is None:
         return None
-    given = np.full(len(frame), sample_weight) if np.isscalar(sample_weight) else sample_weight
+    if not are_whole(weights := _by_row(sample_weight, frame, "sample_weight")):
+        return as_evidence(weights)
+    if weights @ weights <= MOST_REPEATS * weights.sum():
+        return weights
+    raise InputError(
+        f"sample_weight holds whole numbers up to {weights.max():,.0f}, which can mean two things. "
+        "If they say how often each row occurred, pass them as counts=. If they are survey or "
+        "class weights, whose scale does not matter, divide them by their largest."
+    )
+
+
+def _by_row(given: Any, frame: pd.DataFrame, name: str) -> np.ndarray:
+    given = np.full(len(frame), given) if np.isscalar(given) else given
     weights: np.ndarray = check_array(
-        given, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
+        given, ensure_2d=False, dtype=np.float64, order="C", input_name=name
     )
     if weights.shape != (len(frame),):
-        raise InputError(f"sample_weight must hold one number for each of the {len(frame)} rows.")
+        raise InputError(f"{name} must hold one number for each of the {len(frame)} rows.")
     if weights.min() < 0:
-        raise InputError("Negative values in sample_weight. Give each row a weight of 0 or more.")
+        raise InputError(f"Negative values in {name}. Give each row a weight of 0 or more.")
     if not weights.any():
-        raise InputError("Every sample_weight is zero. Give some rows a weight above zero.")
+        raise InputError(f"Every {name} is zero. Give some rows a weight above zero.")
     if weights.max() > LARGEST_WEIGHT:
         raise InputError(
-            f"sample_weight reaches {weights.max():.3g}, and the limit is {LARGEST_WEIGHT:g}. "
+            f"{name} reaches {weights.max():.3g}, and the limit is {LARGEST_WEIGHT:g}. "
             "Divide the weights by their largest."
         )
     return weights

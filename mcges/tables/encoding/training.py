@@ -12,6 +12,7 @@ import pandas as pd
 
 from mcges.errors import InputError, Option, suggest
 from mcges.tables.columns.notation import PLAIN, Notation, notations_of
+from mcges.tables.columns.weights import are_whole
 from mcges.tables.encoding.column import (
     Column,
     Value,
@@ -36,7 +37,7 @@ class TrainingData:
     node_codes: np.ndarray
     """int32, one row per node."""
     weights: np.ndarray
-    """Positive floats."""
+    """For how many rows each counts: whole numbers, or else weights scaled by `as_evidence`."""
     kept: np.ndarray
     """Which of the rows given are here: not those without weight, or dropped as incomplete."""
     groups: np.ndarray | None = None
@@ -48,6 +49,11 @@ class TrainingData:
     @property
     def y(self) -> np.ndarray:
         return self.node_codes[-1]
+
+    @cached_property
+    def counts(self) -> np.ndarray | None:
+        """How often each row occurred, if the weights say that and some row was repeated."""
+        return self.weights if self.weights.max() > 1 and are_whole(self.weights) else None
 
     @property
     def class_node(self) -> int:

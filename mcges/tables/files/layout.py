@@ -41,7 +41,8 @@ def lay_out(source: str, rows: Iterator[Row], request: Request, separator: str |
     names, body_from = (
         head.names(request.expected, request.options) if request.options.header else head.numbered()
     )
-    body = _Body(source, row_word, names, request.every_row, padded=separator is None)
+    span = max(len(row) for line, row in filled if line <= max(body_from - 1, filled[0][0]))
+    body = _Body(source, row_word, names, request.every_row, separator is None, span)
     below: Iterator[Row] = chain((row for row in start if row[0] >= body_from), rows)
     if len(names) > 1:
         below = _without_notes(f"{source}, {row_word}", below)
@@ -135,6 +136,8 @@ class _Body:
     names: list[str]
     every_row: bool
     padded: bool
+    span: int
+    """The cells in the header's own line, with any blank ones at its end."""
 
     def rows(self, rows: Iterable[Row]) -> Iterator[Row]:
         """Rows of the header's width. Empty ones below the last row of data are no rows."""
@@ -166,11 +169,15 @@ class _Body:
 
     def _fitted(self, line: int, row: list[str]) -> list[str]:
         width = len(self.names)
-        if _is_empty(row[width:]) and (self.padded or len(row) > width):
+        is_beside = len(row) > width and (_is_empty(row[width:]) or len(row) == self.span)
+        if self.padded or is_beside:  # a cell with no name above it is no part of the table
+            if not _is_empty(row[width:]):
+                message = (
+                    f"{self.source}: cells to the right of the last named column are left out."
+                )
+                warnings.warn(message, McgesWarning, stacklevel=2)
             return row[:width] + [""] * (width - len(row))
-        if self.padded:
-            remedy = "Name every column, or clear the cells to the right of the table."
-        elif len(row) > width:
+        if len(row) > width:
             remedy = "Put quotes round a cell that holds the separator, and name every column."
         else:
             remedy = "Leave a missing cell blank between its separators, or delete the line."

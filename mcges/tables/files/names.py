@@ -14,6 +14,13 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", tidy(name)).casefold())
 
 
+def repeated_name(source: str, name: str, first: int, second: int) -> InputError:
+    return InputError(
+        f"{source}: the column name {name!r} is repeated, in columns {first + 1} and "
+        f"{second + 1}. Give each column a name of its own."
+    )
+
+
 class ColumnFinder:
     """Looks names up among the columns of `source`. An exact match comes before a loose one."""
 
@@ -29,10 +36,7 @@ class ColumnFinder:
         alike = self._alike.get(folded(name), [])
         found = [position for position in alike if self.names[position] == tidy(name)] or alike
         if len(found) > 1:
-            raise InputError(
-                f"{self.source}: the column name {name!r} is repeated, in columns "
-                f"{found[0] + 1} and {found[1] + 1}. Give each column a name of its own."
-            )
+            raise repeated_name(self.source, name, *found[:2])
         return found[0] if found else None
 
     def require(self, name: str, *purpose: object) -> int:

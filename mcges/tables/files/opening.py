@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from mcges.errors import InputError, Option
 from mcges.tables.files.delimited import open_delimited
 from mcges.tables.files.layout import Request
-from mcges.tables.files.names import folded
-from mcges.tables.files.sheet import FileOptions, Sheet
+from mcges.tables.files.names import folded, repeated_name
+from mcges.tables.files.sheet import Batch, FileOptions, Sheet
 from mcges.tables.files.text_files import GZIP, count_lines
 from mcges.tables.files.typed_files import NamedFrame, open_frame
 
@@ -17,10 +18,11 @@ Source = str | Path | NamedFrame
 
 WORKBOOKS = (".xlsx", ".xlsm")
 PARQUET = (".parquet", ".pq", ".parq", ".pqt")
+STATISTICAL = (".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt")
 # After a Parquet file's name, these say only how it packs its own insides.
 CODECS = (".gz", ".gzip", ".snappy", ".zstd", ".zst", ".brotli", ".br", ".lz4")
 UNREAD = {".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".zip", ".bz2", ".xz", ".zst"}
-UNREAD |= {".feather", ".sav", ".dta", ".sas7bdat", ".rds", ".rda", ".pkl", ".pdf", ".docx"}
+UNREAD |= {".feather", ".sas7bcat", ".rds", ".rda", ".pkl", ".pdf", ".docx"}
 
 
 @contextmanager
@@ -30,7 +32,27 @@ def open_sheet(
     """Open a table whose header should hold the `expected` names. See `Request`."""
     request = Request(options, {folded(name) for name in expected}, every_row)
     with ExitStack() as stack:
-        yield replace(_open(source, request, stack), na=options.na)
+        sheet = _without_copies(_open(source, request, stack))
+        yield replace(sheet, na=options.na, date_format=options.date_format)
+
+
+def _without_copies(sheet: Sheet) -> Sheet:
+    """A column that stands twice with the same cells, as after a join, is read once."""
+    firsts = {name: at for at, name in reversed(list(enumerate(sheet.names)))}
+    twins = {at: firsts[name] for at, name in enumerate(sheet.names) if name and firsts[name] < at}
+    if not twins or (start := next(sheet.batches, None)) is None:
+        return sheet
+    copies = {at: of for at, of in twins.items() if start.columns[at].equals(start.columns[of])}
+    kept = [at for at in range(len(sheet.names)) if at not in copies]
+
+    def batches() -> Iterator[Batch]:
+        for batch in chain([start], sheet.batches):
+            for at, of in copies.items():
+                if not batch.columns[at].equals(batch.columns[of]):
+                    raise repeated_name(sheet.source, sheet.names[at], of, at)
+            yield replace(batch, columns=[batch.columns[at] for at in kept])
+
+    return replace(sheet, names=[sheet.names[at] for at in kept], batches=batches())
 
 
 def _open(source: Source, request: Request, stack: ExitStack) -> Sheet:
@@ -39,7 +61,7 @@ def _open(source: Source, request: Request, stack: ExitStack) -> Sheet:
         return open_frame(source)
     path = Path(source)
     suffix = _format_of(path)
-    if request.options.skip_rows and suffix in (*PARQUET, ".arff"):
+    if request.options.skip_rows and suffix in (*PARQUET, *STATISTICAL, ".arff"):
         raise InputError(
             Option("skip_rows"),
             f" is for text files and worksheets, and {path} has one header. Leave it out.",
@@ -52,6 +74,10 @@ def _open(source: Source, request: Request, stack: ExitStack) -> Sheet:
         from mcges.tables.files.parquet import open_parquet
 
         return open_parquet(path, request.options)
+    if suffix in STATISTICAL:
+        from mcges.tables.files.statistical import open_statistical
+
+        return open_statistical(path, request.options)
     if suffix == ".arff":
         from mcges.tables.files.arff import open_arff
 
@@ -69,7 +95,8 @@ def count_rows(source: Source) -> int | None:
         from mcges.tables.files.parquet import count_parquet_rows
 
         return count_parquet_rows(path)
-    return count_lines(path) if suffix not in WORKBOOKS and path.is_file() else None  # not a pipe
+    is_text = suffix not in (*WORKBOOKS, *STATISTICAL)
+    return count_lines(path) if is_text and path.is_file() else None  # not a pipe
 
 
 def name_of(source: Source) -> str:
@@ -93,9 +120,10 @@ def _format_of(path: Path) -> str:
         return PARQUET[0]
     suffix = _unzipped(path).suffix.lower()
     is_packed = path != _unzipped(path) and suffix not in PARQUET
-    if suffix in UNREAD or (is_packed and (suffix in WORKBOOKS or path.suffix.lower() not in GZIP)):
+    is_readable = suffix not in (*WORKBOOKS, *STATISTICAL) and path.suffix.lower() in GZIP
+    if suffix in UNREAD or (is_packed and not is_readable):
         raise InputError(
             f"{path} is in a format that mcges does not read. Save the table as CSV, TSV or ARFF "
-            "(gzipped or not), xlsx or Parquet."
+            "(gzipped or not), xlsx, Parquet, or a file of Stata, SAS or SPSS."
         )
     return suffix

@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,21 +14,42 @@ import pyarrow.parquet as pq
 
 from mcges.errors import InputError
 from mcges.tables import limits
-from mcges.tables.files.sheet import FileOptions, Sheet, batch_rows
-from mcges.tables.files.typed_files import arrow_sheet
+from mcges.tables.files.sheet import FileOptions, Sheet, batch_rows, tidy
+from mcges.tables.files.typed_files import arrow_sheet, as_texts
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 def open_parquet(path: Path, options: FileOptions) -> Sheet:
     parts = _parts(path)
-    with _reading(parts[0]), pq.ParquetFile(parts[0]) as file:
+    with _reading(parts[0]), _opened(parts[0]) as file:
         schema = _as_written(file)
+        orders = _orders(file)
     for name in _partition(path, parts[0], schema):
         schema = schema.append(pa.field(name, pa.string()))
     limits.check_columns(str(path), len(schema))
     batches = (batch for part in parts for batch in _batches(path, part, schema.names))
-    return arrow_sheet(str(path), schema, batches, options.undecoded)
+    return replace(arrow_sheet(str(path), schema, batches, options.undecoded), orders=orders)
+
+
+def _opened(part: Path) -> pq.ParquetFile:
+    """In nanoseconds, which is pyarrow's default, Spark's year 9999 would wrap round to 1816."""
+    return pq.ParquetFile(
+        part, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    )
+
+
+def _orders(file: pq.ParquetFile) -> dict[str, list[str]]:
+    """The values of each ordered category, in its order. Parquet keeps none of numbers."""
+    ordered = [f.name for f in _as_written(file) if getattr(f.type, "ordered", False)]
+    orders = {}
+    for name, column in zip(ordered, file.read(ordered).columns, strict=False):
+        if pa.types.is_dictionary(column.type):
+            values = column.combine_chunks().dictionary
+        else:
+            values = column.unique().drop_null().sort()
+        orders[tidy(name)] = list(dict.fromkeys(as_texts(values).to_pylist()))
+    return orders
 
 
 def _as_written(file: pq.ParquetFile) -> pa.Schema:
@@ -66,9 +88,10 @@ def _parts(path: Path) -> list[Path]:
     """In the order of their numbers, without markers and checksums such as `_SUCCESS`."""
     if not path.is_dir():
         return [path]
-    if (path / "_delta_log").is_dir():
+    if kind := _versioned_table(path):
         raise InputError(
-            f"{path} is a Delta table, whose folder also holds deleted rows. Export it as Parquet."
+            f"{path} belongs to {kind} table, whose folders also hold deleted rows and old "
+            "versions. Export the table as Parquet."
         )
     parts = list(_files_in(path))
     if not parts or not all(map(_is_parquet, parts)):
@@ -77,6 +100,23 @@ def _parts(path: Path) -> list[Path]:
             "Name the file in it that holds the table."
         )
     return sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), str(part)))
+
+
+def _versioned_table(folder: Path) -> str:
+    """Such a table's log says which of its files count. The folder may be one partition."""
+    folder = folder.resolve()
+    while True:
+        if (folder / "_delta_log").is_dir():
+            return "a Delta"
+        if any(folder.glob(".hoodie*")):
+            return "a Hudi"
+        if any(
+            (folder.parent if folder.name == "data" else folder).glob("metadata/*.metadata.json*")
+        ):
+            return "an Iceberg"
+        if "=" not in folder.name:
+            return ""
+        folder = folder.parent
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
@@ -102,7 +142,7 @@ def _partition(folder: Path, part: Path, schema: pa.Schema) -> dict[str, str | N
 
 
 def _batches(folder: Path, part: Path, names: list[str]) -> Iterator[pa.RecordBatch]:
-    with _reading(part), pq.ParquetFile(part, buffer_size=2**16, pre_buffer=False) as file:
+    with _reading(part), _opened(part) as file:
         partition = _partition(folder, part, file.schema_arrow)
         intervals = _intervals(file)
         if sorted([*file.schema_arrow.names, *partition]) != sorted(names):

@@ -31,6 +31,7 @@ class FileOptions:
     header: bool = True
     na: Sequence[str] = ()  # what stands for a missing cell, beside a blank and ?
     skip_rows: Sequence[int] = ()  # counted from 1, as a spreadsheet numbers them
+    date_format: str | None = None  # as for strptime
     undecoded: bool = False  # leave durations, dates and escapes as the first release did
 
     def __post_init__(self) -> None:
@@ -88,6 +89,8 @@ class Sheet:
     declared: Mapping[str, Kind] = field(default_factory=dict)  # the types that the format states
     na: Sequence[str] = ()
     is_file: bool = True
+    orders: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of ordered categories
+    date_format: str | None = None
 
     def offer(self, *remedy: object) -> tuple[object, ...]:
         """A remedy that names an option for files, which a DataFrame would not take."""

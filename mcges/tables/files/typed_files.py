@@ -1,7 +1,7 @@
 """Sources whose columns have types, as Arrow holds them: a table in memory, or a Parquet file."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,13 @@ class NamedFrame:
 
 def open_frame(table: NamedFrame) -> Sheet:
     arrow = pa.Table.from_pandas(table.frame, preserve_index=False)
-    return arrow_sheet(table.name, arrow.schema, arrow.to_batches(batch_rows(arrow.num_columns)))
+    sheet = arrow_sheet(table.name, arrow.schema, arrow.to_batches(batch_rows(arrow.num_columns)))
+    orders = {
+        tidy(str(name)): list(dict.fromkeys(as_texts(kind.categories.to_series()).to_pylist()))
+        for name, kind in table.frame.dtypes.items()
+        if getattr(kind, "ordered", False)
+    }
+    return replace(sheet, orders=orders)
 
 
 def arrow_sheet(
@@ -47,6 +53,15 @@ def arrow_sheet(
             done += record.num_rows
 
     return Sheet(source, names, batches(), declared=declared)
+
+
+def as_texts(cells: pd.Series | pa.Array) -> pa.Array:
+    """A column in memory, as its cells would stand in a file."""
+    if isinstance(cells, pd.Series):
+        # Python's objects may mix numbers and words.
+        cells = pa.array(cells.astype("string") if cells.dtype == object else cells)
+    column = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    return tidy_all(_as_text(column, undecoded=False))
 
 
 def _kind(arrow_type: pa.DataType) -> Kind | None:

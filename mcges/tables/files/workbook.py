@@ -17,12 +17,13 @@ import pandas as pd
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils.datetime import to_excel
 
-from mcges.errors import InputError, McgesWarning, Option, suggest
+from mcges.errors import InputError, Option, suggest
 from mcges.tables import limits
 from mcges.tables.files import header
 from mcges.tables.files.layout import SAMPLE_ROWS, Request, Row, lay_out
 from mcges.tables.files.names import folded
 from mcges.tables.files.sheet import UNCALCULATED, Sheet, number_text
+from mcges.wording import listed
 
 
 def open_workbook(path: Path, request: Request, stack: ExitStack) -> Sheet:
@@ -64,7 +65,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _choose_sheet(path: Path, worksheets: list[Any], request: Request) -> Any:
-    """The sheet asked for, or else the first that holds a table with the expected columns."""
+    """The sheet asked for, or else the one that holds a table with the expected columns."""
     if (wanted := request.options.sheet) is not None:
         by_title = {folded(worksheet.title): worksheet for worksheet in reversed(worksheets)}
         if folded(wanted) not in by_title:
@@ -77,18 +78,32 @@ def _choose_sheet(path: Path, worksheets: list[Any], request: Request) -> Any:
             f"{path} has no visible sheet of cells. Name one with ", Option("sheet"), "."
         )
     merits = [_merit(path, worksheet, request) for worksheet in visible]
-    best = [sheet for sheet, merit in zip(visible, merits, strict=True) if merit == max(merits)]
-    if len(best) > 1:
-        choice = f"{path}: reading sheet {best[0].title!r} and not {best[1].title!r}."
-        warnings.warn(McgesWarning(choice, " Choose with ", Option("sheet"), "."), stacklevel=2)
-    return best[0]
+    best = [
+        sheet.title for sheet, merit in zip(visible, merits, strict=True) if merit == max(merits)
+    ]
+    if len(best) > 1 and (max(merits)[0] or not request.expected) and max(merits)[-1]:
+        raise InputError(
+            f"{path} has a table that would do on each of the sheets {listed(map(repr, best))}. "
+            "Name the one to read, as in ",
+            Option("sheet", best[0]),
+            ".",
+        )
+    return visible[merits.index(max(merits))]
 
 
-def _merit(path: Path, worksheet: Any, request: Request) -> tuple[int, int]:
+def _merit(path: Path, worksheet: Any, request: Request) -> tuple[int, int, int]:
+    """The expected names in any row, those in the header, and whether it looks like a table.
+
+    A data dictionary lists the names too, but down a column, below a header of its own.
+    """
     with _reading(path):
-        rows = [row for _, row in islice(_rows(worksheet, _text), SAMPLE_ROWS)]
-    named = max((header.count_expected(row, request.expected) for row in rows), default=0)
-    return named, min(2, max((sum(map(bool, row)) for row in rows), default=0))
+        rows = [row for _, row in islice(_rows(worksheet, _text), SAMPLE_ROWS) if row]
+    if not rows:
+        return 0, 0, 0
+    named = max(header.count_expected(row, request.expected) for row in rows)
+    at = header.find_header(rows, request.expected)
+    heads_rows = at == header.find_header(rows, ()) and len(rows) > at + 1
+    return named, named * heads_rows, min(2, max(sum(map(bool, row)) for row in rows))
 
 
 def _rows(worksheet: Any, text_of: Callable[[Any], str]) -> Iterator[Row]:

@@ -20,7 +20,8 @@ METHODS = {"NB": {}, "TAN": {}, "AODE": {}, "MG+": {}, "MGE": {"n_members": 20},
 
 
 def log_odds(classifier, rows):
-    return np.diff(classifier.predict_log_proba(rows))[:, 0]
+    """Of "+", which sorts first."""
+    return -np.diff(classifier.predict_log_proba(rows))[:, 0]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -28,7 +29,7 @@ def test_they_add_up_and_are_centred_on_the_training_rows(method):
     classifier = build_preset(method, **METHODS[method]).fit(X, Y)
     found = contributions(classifier, X)
     assert list(found) == ["base", *(f"c_{name}" for name in X)]
-    assert found.index.equals(X.index) and found.attrs["positive"] == classifier.classes_[1]
+    assert found.index.equals(X.index) and found.attrs["positive"] == "+"
     np.testing.assert_allclose(found.sum(axis=1), log_odds(classifier, X), atol=1e-9)
     np.testing.assert_allclose(found["base"], log_odds(classifier, X).mean(), atol=1e-9)
     np.testing.assert_allclose(found.iloc[:, 1:].mean(), 0, atol=1e-9)

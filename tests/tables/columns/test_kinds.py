@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from mcges import load_table
 from mcges.errors import InputError, McgesWarning
-from tests.tables.loans import column_of, load_text
+from tests.tables.loans import column_of, load_text, saved, with_labels
+from tests.tables.remedies import followed
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -43,9 +45,10 @@ def test_another_column_settles_the_decimal_mark(tmp_path):
     assert list(table.features["x"]) == [1234, 7]
 
 
-def test_an_ambiguous_point_between_tabs_gets_a_warning(tmp_path):
-    with pytest.warns(McgesWarning, match="taken as the decimal mark"):
-        assert column_of(tmp_path, ["7", "1.234"], separator="\t").features["x"][1] == 1.234
+def test_an_ambiguous_point_between_tabs_asks_unless_it_only_sets_the_scale(tmp_path):
+    with pytest.raises(InputError, match=r"could mean 1\.234 or 1234"):
+        column_of(tmp_path, ["7", "1.234"], separator="\t")
+    assert column_of(tmp_path, ["7.000", "1.234"], separator="\t").features["x"][1] == 1.234
 
 
 @pytest.mark.parametrize(
@@ -124,10 +127,59 @@ def test_further_marks_of_a_missing_cell(tmp_path):
 
 
 @pytest.mark.parametrize("twin", ["Yes", "yes.", "\uff59es"])
-def test_labels_that_look_alike_are_kept_apart_with_a_warning(tmp_path, twin):
-    with pytest.warns(McgesWarning, match=f"line 4, column 'y': '{twin}' and 'yes' differ only"):
-        table = load_text(tmp_path, f"x,y\n1,yes\n2,no\n3,{twin}\n")
-    assert table.labels.nunique() == 3
+def test_labels_that_look_alike_are_asked_about(tmp_path, twin):
+    path, asked = saved(tmp_path, f"x,y\n1,yes\n2,no\n3,{twin}\n4,yes\n"), "may be one class"
+    assert followed(path, asked).labels.tolist() == ["yes", "no", "yes", "yes"]
+    assert followed(path, asked, remedy=1).labels.nunique() == 3
+
+
+@pytest.mark.parametrize("mark", ["NA", "n/a", "NULL", "None", "#N/A", "nan"])
+def test_a_label_that_may_mean_missing_is_asked_about(tmp_path, mark):
+    path = saved(tmp_path, f"x,y\n1,bad\n2,good\n3,{mark}\n")
+    assert followed(path, "label is missing", remedy=1).labels.nunique() == 3
+    with pytest.warns(McgesWarning, match="left out 1 row"):
+        assert load_table(path, "y", na=[mark]).labels.tolist() == ["bad", "good"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["Yes", "yes", "yes", "YES", "no", "No", "no", "yes."], ["no", "yes"]),
+        (["New York", "new york", "New York", "Paris"], ["New York", "Paris"]),
+    ],
+)
+def test_a_word_in_another_case_is_the_same_value(tmp_path, cells, values):
+    assert list(column_of(tmp_path, cells).features["x"].cat.categories) == values
+    assert column_of(tmp_path, cells, keep=["x"]).features["x"].nunique() == len(set(cells))
+
+
+@pytest.mark.parametrize("cells", [["m", "M"], ["AA", "Aa", "aa"], ["AaBb", "aabb"], ["Mb", "MB"]])
+def test_codes_in_another_case_stay_apart(tmp_path, cells):
+    with pytest.warns(McgesWarning, match="kept apart"):
+        assert column_of(tmp_path, cells).features["x"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["< 1 year", "1 year", *(f"{n} years" for n in range(2, 10)), "10+ years"],
+        [f"{n}xx" for n in range(850, 880)],
+        ["0-4 km", *(f"{n} km" for n in range(5, 20))],
+    ],
+)
+def test_bands_and_masked_postcodes_are_categories(tmp_path, cells):
+    assert column_of(tmp_path, cells * 3).features["x"].tolist() == cells * 3
+
+
+def test_one_message_lists_every_column_that_asks(tmp_path):
+    path = with_labels(
+        tmp_path,
+        mass=[f"{n % 30} kg" for n in range(60)],
+        age=["old", *np.linspace(20, 70, 59)],
+        debt=["$5", "€6"] * 30,
+    )
+    with pytest.raises(InputError, match=r"(?s)3 columns need.*'mass'.*'age'.*'debt'"):
+        load_table(path, "y")
 
 
 def test_rows_without_a_label_or_a_cell_are_left_out_with_their_values(tmp_path):

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mcges import McgesWarning, NaiveBayes, cross_validate
 from mcges.datasets.loading import load_dataset
 from mcges.tables.files.typed_files import NamedFrame
 from mcges.tables.loading import load_table
-from tests.tables.loans import saved
+from tests.tables.loans import saved, with_labels
 from tests.tables.remedies import followed
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -58,17 +59,42 @@ def test_a_column_that_decides_the_class_is_named(tmp_path, leak):
         ("patient_id", [f"P{n * 2 // 3}" for n in range(400)]),
     ],
 )
-def test_an_identifier_that_repeats_is_named_with_groups(tmp_path, name, cells):
-    table = followed(table_with(tmp_path, **{name: cells}), f"'{name}'.*identifier", remedy=-2)
+def test_an_identifier_that_repeats_is_no_feature_and_groups_the_rows(tmp_path, name, cells):
+    path = table_with(tmp_path, **{name: cells})
+    with pytest.warns(McgesWarning, match=f"'{name}'.*identifier.*share a fold"):
+        table = load_table(path, "y")
     assert list(table.features) == ["noise"]
     assert table.groups.tolist() == pd.factorize(np.array(cells))[0].tolist()
+    with pytest.warns(McgesWarning, match=f"'{name}'.*identifier"):
+        fitted = NaiveBayes().fit(pd.DataFrame({name: cells, "noise": NOISE}), Y)
+    assert fitted.features_used_ == ["noise"]
 
 
 @pytest.mark.parametrize("cells", [CUSTOMER, [f"C{n}" for n in CUSTOMER]], ids=["numbers", "codes"])
 def test_an_identifier_is_known_by_its_rows_though_some_change_class(tmp_path, cells):
     frame = pd.DataFrame({"x": cells, "noise": NOISE, "y": np.where(NOISE < 0.07, 1 - Y, Y)})
-    table = followed(saved(tmp_path, frame.to_csv(index=False)), "'x' may be an identifier")
-    assert table.groups.max() == 99
+    path = saved(tmp_path, frame.to_csv(index=False))
+    with pytest.warns(McgesWarning, match="'x' looks like an identifier"):
+        assert load_table(path, "y").groups.max() == 99
+    assert list(followed(path, "identifier").features) == ["x", "noise"]
+
+
+def test_a_patient_number_does_not_flatter_the_estimate(tmp_path):
+    with pytest.warns(McgesWarning, match="identifier"):
+        table = load_table(table_with(tmp_path, patient=CUSTOMER), "y")
+    assert cross_validate(table, ["MGD"], folds=4, measure="auc").scores.iloc[0, 0] < 0.6
+
+
+def test_a_measurement_that_each_case_has_once_stays_and_groups_the_rows(tmp_path):
+    income = (np.exp(CUSTOMER / 1500) * 1000).round()
+    with pytest.warns(McgesWarning, match="income"):
+        table = load_table(table_with(tmp_path, income=income), "y")
+    assert (list(table.features), table.groups.max()) == (["income", "noise"], 99)
+
+
+def test_a_shop_with_many_rows_is_an_ordinary_feature(tmp_path):
+    table = load_table(with_labels(tmp_path, shop_id=np.arange(1200) % 12), "y")
+    assert (list(table.features), table.groups) == (["shop_id"], None)
 
 
 @pytest.mark.parametrize("name", ["glycemic index", "centroid-row", "day_number", "id_type"])

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcges.errors import InputError, McgesWarning
+from mcges.errors import InputError
 from mcges.tables.loading import load_table
 from tests.tables.loans import column_of, with_labels
 from tests.tables.remedies import followed
@@ -91,8 +91,7 @@ def test_a_mark_is_missing_however_it_is_dressed_and_changes_no_other_cell(tmp_p
 )
 def test_ticked_boxes_are_categories_and_prove_no_decimal_mark(tmp_path, ticked):
     path = with_labels(tmp_path, ticked=np.resize(ticked, 60), x=SCORES)
-    with pytest.warns(McgesWarning, match="column 'ticked'.* list of choices"):
-        table = load_table(path, "y")
+    table = followed(path, "column 'ticked'.* list of choices")
     assert numbers(table) == AS_FRACTIONS
     assert list(table.features["ticked"].cat.categories) == sorted(ticked)
 
@@ -106,27 +105,21 @@ def test_fractions_that_resemble_lists(tmp_path):
     assert numbers(column_of(tmp_path, ["1", "1,5", "2", "5"], separator=";")) == [1, 1.5, 2, 5]
     assert numbers(column_of(tmp_path, ["1,3", "1,7", "2,0"], separator=";")) == [1.3, 1.7, 2]
     path = with_labels(tmp_path, ";", x=["1", "2", "1,2"])
-    assert numbers(followed(path, "list of choices")) == [1, 2, 1.2]
+    assert numbers(followed(path, "list of choices", remedy=1)) == [1, 2, 1.2]
 
 
-@pytest.mark.parametrize(
-    ("separator", "taken"), [(",", AS_FRACTIONS), (";", AS_THOUSANDS), ("\t", AS_THOUSANDS)]
-)
-def test_another_columns_mark_alone_never_settles_a_column_in_silence(tmp_path, separator, taken):
+@pytest.mark.parametrize("separator", ",;\t")
+def test_another_columns_mark_alone_never_settles_a_column(tmp_path, separator):
     path = with_labels(tmp_path, separator, x=SCORES, z=["0,5", "2,25"] * 30)
-    with pytest.warns(McgesWarning, match="line 2, column 'x': '1.001' could mean 1.001 or 1001"):
-        assert numbers(load_table(path, "y")) == taken
-    corrected = followed(path, "is taken as the decimal mark")
-    assert [numbers(corrected), taken] in (
-        [AS_FRACTIONS, AS_THOUSANDS],
-        [AS_THOUSANDS, AS_FRACTIONS],
-    )
-    assert corrected.features["z"].tolist() == [0.5, 2.25] * 30
+    asked = "line 2, column 'x': '1.001' could mean 1.001 or 1001"
+    tables = [followed(path, asked, remedy) for remedy in (0, 1)]
+    assert list(map(numbers, tables)) == [AS_FRACTIONS, AS_THOUSANDS]
+    assert all(table.features["z"].tolist() == [0.5, 2.25] * 30 for table in tables)
 
 
 @pytest.mark.parametrize("cells", [["1.200", "950"], ["€1.200", "€950"]])
 def test_likely_thousands_are_named_in_a_file_with_commas(tmp_path, cells):
-    assert numbers(followed(with_labels(tmp_path, x=cells), "point is taken")) == [1200, 950]
+    assert numbers(followed(with_labels(tmp_path, x=cells), "could mean", remedy=1)) == [1200, 950]
 
 
 def test_one_slip_does_not_multiply_its_column(tmp_path):
@@ -136,8 +129,7 @@ def test_one_slip_does_not_multiply_its_column(tmp_path):
 
 def test_a_mark_stated_for_one_column_does_not_overrule_what_another_proves(tmp_path):
     path = with_labels(tmp_path, x=["1.5", "2.25", "1.234"], z=["1.000", "2.000", "3.000"])
-    with pytest.warns(McgesWarning, match="column 'x'.*point is taken"):
-        table = load_table(path, "y", decimal=",")
+    table = load_table(path, "y", decimal=",")
     assert table.features.to_dict("list") == {"x": [1.5, 2.25, 1.234], "z": [1000, 2000, 3000]}
 
 

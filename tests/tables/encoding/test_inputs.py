@@ -11,7 +11,6 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import GroupKFold, cross_validate
 
 from mcges import InputError, MCGESClassifier, MDLDiscretizer, NaiveBayes, explain, load_model
-from mcges.errors import McgesWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -54,12 +53,12 @@ def test_columns_named_by_numbers_may_not_change_places():
             use(numbered[[2024, 2023]])
 
 
-def test_measurements_read_as_text_get_a_warning_unless_they_are_meant_as_codes():
+def test_measurements_read_as_text_are_numbers_unless_they_are_meant_as_codes():
     frame = X.assign(size=["?", *map(str, range(39))])
-    with pytest.warns(McgesWarning, match=r"'size' holds '\?' among its numbers.*40 categories"):
-        NaiveBayes().fit(frame, Y)
-    NaiveBayes(nominal=["size"]).fit(frame, Y)
-    NaiveBayes().fit(frame.astype("category"), Y)
+    assert NaiveBayes().fit(frame, Y).cut_points_["size"].tolist() == [18.5]
+    assert MDLDiscretizer().fit(frame, Y).cut_points_[0].tolist() == [18.5]
+    assert not NaiveBayes(nominal=["size"]).fit(frame, Y).cut_points_
+    assert not NaiveBayes(keep=["size"]).fit(frame.astype("category"), Y).cut_points_
 
 
 def test_dates_and_durations_as_objects_are_cut():

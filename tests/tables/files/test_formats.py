@@ -2,6 +2,7 @@
 
 import gzip
 import unicodedata
+import warnings
 
 import openpyxl
 import pandas as pd
@@ -11,6 +12,7 @@ from mcges.errors import InputError, McgesWarning
 from mcges.tables.files import layout
 from mcges.tables.loading import load_frame, load_table
 from tests.tables.loans import assert_holds_loans, loans, saved
+from tests.tables.remedies import followed
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -159,8 +161,7 @@ def workbook(folder, **sheets):
 def test_the_sheet_with_the_target_is_read(tmp_path):
     rows = [["x", "y"], [1, "a"], [2, "b"]]
     path = workbook(tmp_path, notes=[["By", "us"]], may=rows, june=[*rows, [3, "a"]])
-    with pytest.warns(McgesWarning, match="reading sheet 'may' and not 'june'"):
-        assert len(load_table(path, "y").labels) == 2
+    assert len(followed(path, "each of the sheets 'may' and 'june'").labels) == 2
     assert len(load_table(path, "y", sheet="JUNE").labels) == 3
     with pytest.raises(InputError, match=r"no sheet 'jnue'\. Did you mean 'june'"):
         load_table(path, "y", sheet="jnue")
@@ -186,3 +187,29 @@ def test_a_formula_without_a_value_is_no_missing_cell(tmp_path):
     path = workbook(tmp_path, data=[["x", "y"], [1, "a"], ["=A2+1", "b"]])
     with pytest.raises(InputError, match="cell A3 holds a formula that was never calculated"):
         load_table(path, "y")
+
+
+DATA = [["x", "z", "y"], *([n % 7, "pq"[n % 2], "ab"[n % 3 > 0]] for n in range(30))]
+
+
+@pytest.mark.parametrize("heading", [[["variable", "meaning"]], [["Code book"], ["name", "note"]]])
+def test_a_data_dictionary_is_not_the_table(tmp_path, heading):
+    dictionary = [*heading, ["x", "a number"], ["y", "the outcome"], ["z", "a kind"], ["w", "gone"]]
+    assert len(load_table(workbook(tmp_path, about=dictionary, data=DATA), "y").labels) == 30
+
+
+@pytest.mark.parametrize("row", [0, 1, 12])
+def test_a_stray_cell_beside_the_table_is_left_out(tmp_path, row):
+    rows = [[*cells, None, "check this" if at == row else None] for at, cells in enumerate(DATA)]
+    text = pd.DataFrame(rows).to_csv(index=False, header=False)
+    for path in (workbook(tmp_path, data=rows), saved(tmp_path, text)):
+        with warnings.catch_warnings(action="ignore"):
+            assert load_table(path, "y").features.shape == (30, 2)
+
+
+def test_a_column_that_stands_twice_is_read_once_if_its_cells_agree(tmp_path):
+    rows = [[*cells, cells[0], cells[2]] for cells in DATA]
+    assert list(load_table(workbook(tmp_path, data=rows), "y").features) == ["x", "z"]
+    rows[-1][3] = 99
+    with pytest.raises(InputError, match="'x' is repeated, in columns 1 and 4"):
+        load_table(workbook(tmp_path, data=rows), "y")

@@ -2,6 +2,7 @@
 
 import datetime
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -9,6 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
+from mcges.api.fitting import fit_file
+from mcges.api.knowledge import Knowledge
 from mcges.errors import InputError, McgesWarning
 from mcges.tables.loading import load_table
 from tests.tables.loans import assert_holds_loans, loans
@@ -127,3 +130,39 @@ def test_a_worksheets_durations_are_seconds(tmp_path):
 def test_a_worksheets_percentages_are_known_as_such(tmp_path):
     table = load_table(written(tmp_path, [0.07, 1e-7, 3], "0.0%"), "y")
     assert (table.features["x"].tolist(), table.readings[1].notation.unit) == ([0.07, 1e-7, 3], "%")
+
+
+def test_sparks_last_day_is_not_wrapped_round(tmp_path):
+    days = pa.array([datetime.datetime(9999, 12, 31), datetime.datetime(2020, 1, 1)])
+    path = tmp_path / "spark.parquet"
+    pq.write_table(
+        pa.table({"x": days, "y": ["a", "b"]}), path, use_deprecated_int96_timestamps=True
+    )
+    assert load_table(path, "y", keep=["x"]).features["x"].tolist() == [253402214400, 1577836800]
+
+
+@pytest.mark.parametrize(
+    ("marker", "read"),
+    [
+        (".hoodie/hoodie.properties", "."),
+        (".hoodie/hoodie.properties", "year=2024"),
+        ("_delta_log/0.json", "year=2024"),
+        ("metadata/v1.metadata.json", "data"),
+    ],
+)
+def test_a_table_that_keeps_old_versions_is_refused(tmp_path, marker, read):
+    for path in (tmp_path / marker, tmp_path / read / "part-0.parquet"):
+        path.parent.mkdir(exist_ok=True)
+        pq.write_table(pa.table({"x": [1, 2], "y": ["a", "b"]}), path)
+    with pytest.raises(InputError, match="old versions"):
+        load_table(tmp_path / read, "y")
+
+
+@pytest.mark.parametrize("order", [["low", "medium", "high"], [2, 10, 30]])
+def test_an_ordered_category_keeps_its_order_for_a_direction(tmp_path, order):
+    grade = pd.Categorical.from_codes(np.arange(300) % 3, order, ordered=True)
+    y = np.arange(300) // 3 % 10 < np.array([1, 6, 5])[grade.codes]
+    pd.DataFrame({"grade": grade, "y": y}).iloc[::-1].to_parquet(path := tmp_path / "t.parquet")
+    fitted = fit_file(path, "y", knowledge=Knowledge(increasing=["grade"]), folds=0)
+    chances = fitted.predict_proba(pd.DataFrame({"grade": order}))[:, 1]
+    assert chances[0] + 0.3 < chances[1] <= chances[2]

@@ -1,0 +1,29 @@
+"""Keeping the outcomes of a few people out of what is shared: files, scorecards and pages."""
+
+import numpy as np
+
+FEWEST_ROWS = 5  # whose outcomes may be told together
+DECIMALS = 12
+
+
+def withheld(rows: np.ndarray) -> np.ndarray:
+    """Which groups' outcomes must not be told apart, given the rows in each.
+
+    Those of too few rows, and then the next smallest, until the totals less all the other groups
+    would not give a few rows' outcomes away either.
+    """
+    hidden = (rows > 0) & (rows < FEWEST_ROWS)
+    others = np.flatnonzero(rows >= FEWEST_ROWS)
+    if 0 < rows[hidden].sum() < FEWEST_ROWS and len(others):
+        hidden[others[rows[others].argmin()]] = True
+    return hidden
+
+
+def pooled(counts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Counts by [group, class], in which the `withheld` groups all have their common shares."""
+    hidden = withheld(rows)
+    if not hidden.any():
+        return counts
+    counts, shares = counts.astype(float), counts[hidden].sum(axis=0) / counts[hidden].sum()
+    counts[hidden] = np.outer(counts[hidden].sum(axis=1), shares).round(DECIMALS)
+    return counts
