@@ -55,4 +55,5 @@ nav:
       - The slides' experiments: docs/explanation/slides.md
       - docs/explanation/performance.md
       - docs/explanation/architecture.md
+  - CHANGELOG.md
   - CONTRIBUTING.md

@@ -52,12 +52,12 @@ def test_measures_are_scikit_learns_for_all_rows_and_for_each_group(fitted):
     found = evaluate(fitted, X.assign(w=weights), y, by="home", weights="w")
     assert list(found.measures) == ["group", "measure", "value", "low", "high"]
     assert (found.positive, list(found.groups["group"])) == (
-        "good",
+        "bad",
         ["all", "other", "own", "rent"],
     )
     assert found.groups["small"].tolist() == [False, True, False, False]
     for group, rows in {"all": y.notna(), "rent": X["home"] == "rent"}.items():
-        truth, stated = y[rows] == "good", fitted.predict_proba(X[rows])[:, 1]
+        truth, stated = y[rows] == "bad", fitted.predict_proba(X[rows])[:, 0]
         ours, own = values(found.measures, group), {"sample_weight": weights[rows]}
         assert ours["auc"] == pytest.approx(metrics.roc_auc_score(truth, stated, **own))
         assert ours["log_loss"] == pytest.approx(metrics.log_loss(truth, stated, **own))
@@ -150,9 +150,9 @@ def test_a_measurement_is_divided_into_fifths_and_a_group_called_all_is_renamed(
 
 
 def test_dates_are_divided_into_five_periods_unless_they_are_few(run):
-    days = pd.Series(pd.date_range("2024-01-01", periods=600)).mask(lambda day: day.index == 0)
+    days = pd.Series(pd.date_range("2024-01-01", periods=600)).mask(lambda day: day.index < 5)
     printed = run(held_out().assign(issued=days), "--by", "issued").stdout
-    assert all(group in printed for group in ("up to 2024-04-30", "over 2025-04-24", "(missing)"))
+    assert all(group in printed for group in ("up to 2024-05-03", "over 2025-04-25", "(missing)"))
     printed = run(held_out().assign(issued=["2024-01-01", "2024-02-01"] * 300), "--by", "issued")
     assert re.search(r"^2024-02-01 +300 ", printed.stdout, re.MULTILINE)
 

@@ -3,7 +3,6 @@
 import itertools
 import json
 import pickle
-import warnings
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +22,6 @@ from mcges import (
 )
 from mcges.api import cross_validate
 from mcges.api.inspection import explain, export
-from mcges.errors import McgesWarning
 from mcges.graph.class_focused import is_mc_dag
 from mcges.tables.encoding.column import UNSEEN, encode
 from tests.slow_chains import chain_chances
@@ -94,14 +92,12 @@ def test_fractional_weights_shift_the_odds_whatever_their_scale(learner):
     np.testing.assert_allclose(tiny, weighted)
 
 
-def test_whole_weights_on_measurements_get_a_warning_whose_remedy_works(learner):
+def test_large_whole_weights_on_measurements_are_no_counts(learner):
     rng = np.random.default_rng(3)
     X, y, weights = rng.normal(size=(900, 4)), rng.integers(2, size=900), rng.integers(5, 30, 300)
-    with pytest.warns(McgesWarning, match="divide them by their largest"):
-        learner().fit(X[:300], y[:300], weights)
-    with warnings.catch_warnings(action="error"):
-        learner().fit(X[:300].round(), y[:300], weights)  # a table of frequencies
-        fitted = learner().fit(X[:300], y[:300], weights / weights.max())
+    with pytest.raises(InputError, match="divide them by their largest"):
+        learner().fit(X[:300].round(), y[:300], weights)  # perhaps a table of frequencies
+    fitted = learner().fit(X[:300], y[:300], weights)
     assert log_loss(y[300:], fitted.predict_proba(X[300:])) < 0.76
 
 

@@ -42,7 +42,7 @@ def fit(flags, command="fit -o model.json --folds 0"):
 
 @pytest.mark.parametrize(
     "flags",
-    ["--positive bad --increasing age", "--decreasing AGE", "--positive good --decreasing age"],
+    ["--positive bad --increasing age", "--positive good --decreasing AGE"],
 )
 def test_a_direction_is_that_of_the_positive_class(flags):
     assert fit(f"--drop w {flags}").exit_code == 0

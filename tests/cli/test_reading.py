@@ -40,7 +40,7 @@ def fit(*flags):
         (table(age=[f"{age} years" for age in AGES]), "--numeric", ["age"]),
         (table(age=[f"{age},000" for age in AGES]), "--decimal", ["age"]),
         (table(age=AGES, **{"it's closed": [y == "low" for y in Y]}), "--drop", ["age"]),
-        (table(age=AGES, customer=np.arange(60) % 20), "--groups", ["age"]),
+        (table(age=AGES, customer=np.arange(60) % 20), "--keep", ["age", "customer"]),
     ],
     ids=lambda given: given if str(given).startswith("--") else "",
 )

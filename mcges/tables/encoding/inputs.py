@@ -21,6 +21,7 @@ from mcges.tables.encoding.new_frames import read_frame
 from mcges.tables.encoding.screening import without
 
 MOST_REPEATS = 5  # the most by which taking whole weights for repeats may multiply their evidence
+MANY_VALUES = 20
 LARGEST_WEIGHT = 1e250  # sums of these, times their logs, stay finite
 
 
@@ -117,11 +118,19 @@ def as_weights(sample_weight: Any, counts: Any, frame: pd.DataFrame) -> np.ndarr
         return as_evidence(weights)
     if weights @ weights <= MOST_REPEATS * weights.sum():
         return weights
+    if _holds_measurements(frame):
+        return as_evidence(weights)
     raise InputError(
         f"sample_weight holds whole numbers up to {weights.max():,.0f}, which can mean two things. "
         "If they say how often each row occurred, pass them as counts=. If they are survey or "
         "class weights, whose scale does not matter, divide them by their largest."
     )
+
+
+def _holds_measurements(frame: pd.DataFrame) -> bool:
+    """Whether hardly any two rows are alike, so that none can have occurred many times."""
+    is_measured = (frame.select_dtypes("number").nunique() > MANY_VALUES).any()
+    return bool(is_measured and frame.duplicated().mean() < 0.1)
 
 
 def _by_row(given: Any, frame: pd.DataFrame, name: str) -> np.ndarray:

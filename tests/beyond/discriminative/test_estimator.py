@@ -26,7 +26,7 @@ def test_neither_threads_nor_seed_nor_row_order_change_a_prediction():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_monotone_feature_stays_so_whatever_the_others_hold(sign):
     X, y = loans(3000)  # the risk rises with age given a record, and else falls
-    classifier = MGD(monotone={"age": sign, "income": -1, "record": 1}).fit(X, y)
+    classifier = MGD(monotone={"age": sign, "income": -1, "record": 1}, positive="late").fit(X, y)
     assert ("age", "record") in classifier.interactions_
     others = pd.concat([X[:40], X[:10].assign(record="new"), X[:10].assign(assets=np.nan)])
     grids = {"age": np.arange(10.0, 80), "income": np.arange(0.0, 90), "record": ["no", "yes"]}
@@ -49,7 +49,9 @@ def test_a_monotone_fit_keeps_the_slope_that_is_allowed():
 def test_a_true_direction_costs_nothing():
     X, y = loans(4000)
     free, bound = (
-        log_loss(y[1000:], MGD(monotone).fit(X[:1000], y[:1000]).predict_proba(X[1000:]))
+        log_loss(
+            y[1000:], MGD(monotone, positive="late").fit(X[:1000], y[:1000]).predict_proba(X[1000:])
+        )
         for monotone in (None, {"income": -1, "assets": -1})
     )
     assert bound < 1.003 * free

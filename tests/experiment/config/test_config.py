@@ -34,7 +34,7 @@ BAD_CONFIGS = {
     "repeated key": (with_line("methods: [TAN]"), "'methods' is repeated"),
     "no methods": ("datasets: [iris]", "'methods' is missing"),
     "empty list": ("datasets: []\nmethods: [NB]", "'datasets' is empty"),
-    "newer": (with_line("version: 3\nnovelty: 1"), "Upgrade mcges"),
+    "newer": (with_line("version: 4\nnovelty: 1"), "Upgrade mcges"),
     "name as path": (with_line("name: ../up"), "cannot be a folder"),
     "one fold": (with_line("evaluation: {folds: 1}"), "'folds' should be greater than or equal"),
     "half a fold": (with_line("evaluation: {folds: 2.5}"), "'folds' should be a valid integer"),

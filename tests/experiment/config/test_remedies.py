@@ -37,8 +37,8 @@ def test_an_error_names_the_key_that_mends_it(tmp_path, content, target, key):
 
 
 def test_a_warning_names_the_key_too(tmp_path):
-    content = "x\ty\n" + ROWS.replace(".5,", ".500\t").replace("0.500", "1.500")
-    with pytest.warns(McgesWarning, match="`decimal: ','`"):
+    content = "x,y\n" + "m,a\nM,b\nm,b\nM,a\n" * 10
+    with pytest.warns(McgesWarning, match=r"`merge: \[x\]`"):
         run(tmp_path, content, "target: y")
 
 

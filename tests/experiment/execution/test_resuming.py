@@ -9,11 +9,11 @@ import pytest
 
 import mcges
 from mcges.api import run_experiment
-from mcges.errors import McgesWarning
 from mcges.experiment.results.run_results import RunResults
 from tests.datasets.server import fake_uci, text_frame
 from tests.experiment import support
 from tests.experiment.support import invoke, moody, outputs_in, untimed, write_config
+from mcges import InputError
 
 
 @pytest.fixture
@@ -122,8 +122,8 @@ def test_a_uci_entry_takes_the_remedy_for_labels_with_a_full_stop(tmp_path, monk
     cells.iloc[0, 0], entry = "lost", {"name": "adult", "uci": 9999, "na": ["lost"]}
     with fake_uci(monkeypatch, tmp_path) as site:
         site.serve_table(9999, cells)
-        with pytest.warns(McgesWarning, match=r"use `merge: \[class\]`"):
-            assert len(run([entry], ["NB"]).record.datasets["adult"].classes) == 4
+        with pytest.raises(InputError, match=r"use `merge: \[class\]`"):
+            run([entry], ["NB"])
         facts = run([entry | {"merge": ["class"]}], ["NB"]).record.datasets["adult"]
     assert (facts.rows, facts.classes) == (958, ["negative", "positive"])
 

@@ -133,14 +133,16 @@ def test_a_change_over_time_shows_only_when_the_future_is_tested(tmp_path, comma
 
 
 @pytest.mark.parametrize("discretize", ["per_fold", "upfront"])
-def test_a_row_of_weight_two_is_two_rows(tmp_path, discretize):
+def test_a_fold_is_fitted_with_its_rows_weights(tmp_path, discretize):
     table = table_from(loans()[["job", "status"]], tmp_path)
     weights = np.arange(300) % 3.0
     dataset = Dataset.deal(replace(table, weights=weights), Evaluation(discretize=discretize))
     fold = Fold(dataset, dataset.fold_of[0], 0)
     result = attempt(resolve_method(MethodSpec(name="TAN"), Evaluation()), fold, 1)
-    repeated = np.repeat(fold.train, weights[fold.train].astype(int))
-    by_hand = ChowLiuTAN().fit(table.features.take(repeated), table.labels.take(repeated))
+    train = fold.train
+    by_hand = ChowLiuTAN().fit(
+        table.features.take(train), table.labels.take(train), weights[train] / 7
+    )
     np.testing.assert_allclose(
         result.probabilities, by_hand.predict_proba(table.features.take(fold.test))
     )

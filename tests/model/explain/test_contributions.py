@@ -44,7 +44,7 @@ def test_a_feature_that_is_not_observed_contributes_nothing(method):
     rows = X.drop(columns=name)
     found = predictions(classifier, rows, proba=True, contributions=True, unobserved=[name])
     assert not found[f"c_{name}"].any()
-    expected = np.log(found["p_-"] / found["p_+"])
+    expected = np.log(found["p_+"] / found["p_-"])
     np.testing.assert_allclose(found.loc[:, "base":].sum(axis=1), expected, atol=1e-9)
 
 

@@ -145,7 +145,7 @@ def test_the_rare_arcs_of_an_average_are_comments_in_dot():
 def test_tables_past_the_limit_are_refused_before_any_is_written_out():
     X = pd.DataFrame({name: pd.Categorical(range(1000)) for name in "abcd"})
     with pytest.raises(InputError, match=r"6,002,002 cells.*5,000,000"):
-        to_bif(ChowLiuTAN().fit(X, np.arange(1000) % 2).model_)
+        to_bif(ChowLiuTAN(keep=list(X)).fit(X, np.arange(1000) % 2).model_)
 
 
 def test_costs_that_an_export_loses_are_warned_of():

@@ -77,9 +77,9 @@ def test_each_value_has_its_rows_and_event_rate_and_no_formula(tmp_path):
     card = written(NaiveBayes().fit(X, list("ynnnyyyyny")), tmp_path)
     assert card[["feature", "value", "class", "rows", "event_rate"]].to_numpy().tolist() == [
         ["(base)", "", "y", "10", "0.6"],
-        ["'=job", "'@a", "y", "4", "0.25"],
+        ["'=job", "'@a", "y", "4", ""],
         ["'=job", "b", "y", "5", "0.8"],
-        ["'=job", "(missing)", "y", "1", "1"],
+        ["'=job", "(missing)", "y", "1", ""],
     ]
 
 

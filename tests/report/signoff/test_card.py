@@ -39,7 +39,7 @@ def page_of(path):
 
 @pytest.fixture(scope="module")
 def mgd():
-    return MCDiscriminativeClassifier(monotone={"income": 1}).fit(*loans(3_000))
+    return MCDiscriminativeClassifier(monotone={"income": 1}, positive="good").fit(*loans(3_000))
 
 
 def test_a_counted_effect_is_what_a_query_on_that_feature_alone_gives():
