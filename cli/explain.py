@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from .predict import unobserved_option
-from .table_options import check_output, data_source, file_options
+from .table_options import data_source, file_options
 
 
 @click.command()
@@ -27,7 +27,5 @@ def explain(model: str, data: str, row: int, output: str | None, **options: Any)
     """
     from mcges.api import explain_file
 
-    if output is not None:
-        check_output(output, model, data)
     text = explain_file(model, data_source(data), row, output=output, **options)
     click.echo(f"Row {row} of {data}\n{text}")

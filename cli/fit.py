@@ -8,7 +8,7 @@ from .evaluate import say_how_to_choose_positive
 from .learning_options import learning_options, take_knowledge
 from .progress import Stages
 from .show import say_how_to_see_all
-from .table_options import check_output, data_source
+from .table_options import data_source
 
 
 @click.command()
@@ -32,12 +32,15 @@ def fit(data: str, target: str, output: str, **options: Any) -> None:
     prints how it read each column, and the accuracy to expect on new rows.
     """
     from mcges.api import fit_file
+    from mcges.outputs.kinds import MODEL
+    from mcges.outputs.single_file import check_output
 
     options["knowledge"] = take_knowledge(options)
-    check_output(output, data, options["test"] or data)
+    source = data_source(data)
+    check_output(output, MODEL, [source, options["test"]])
     with Stages() as stages:
         fitted = fit_file(
-            data_source(data), target, output, tell=stages.tell, progress=stages.progress, **options
+            source, target, output, tell=stages.tell, progress=stages.progress, **options
         )
     if options["positive"] is None and options["folds"] != 0 and len(fitted.classes_) == 2:
         say_how_to_choose_positive(fitted.classes_[0])

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .progress import Stages
-from .table_options import check_output, data_source, file_options
+from .table_options import data_source, file_options
 
 unobserved_option = click.option(
     "--unobserved",
@@ -44,10 +44,15 @@ unobserved_option = click.option(
     help="The positive class.  [default: as fitted, or the second of two]",
 )
 @unobserved_option
-@click.option("-o", "--output", metavar="FILE.csv", help="Write here, not to standard output.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="Write here, not to standard output: as .parquet or .xlsx, or else as CSV.",
+)
 @file_options
 def predict(model: str, data: str, output: str | None, **options: Any) -> None:
-    """Predict the class of each row of DATA, as CSV.
+    """Predict the class of each row of DATA.
 
     MODEL is a file from `mcges fit`. Columns are matched by name, and others are ignored. The
     output has one line for each row, in order.
@@ -59,5 +64,4 @@ def predict(model: str, data: str, output: str | None, **options: Any) -> None:
             pieces = predicted_csv(model, data_source(data), progress=stages.progress, **options)
             send_pieces(pieces, sys.stdout.buffer, when_ready=stages.close)
         else:
-            check_output(output, model, data)
             predict_file(model, data_source(data), output, progress=stages.progress, **options)

@@ -4,8 +4,6 @@ from typing import Any
 
 import click
 
-from .table_options import check_output
-
 
 @click.command()
 @click.argument("model")
@@ -27,7 +25,9 @@ def query(model: str, output: str | None, **options: Any) -> None:
     feature. Every column that is not given counts as not observed, and is summed out.
     """
     from mcges.api import query_file
+    from mcges.outputs.kinds import ANSWER
+    from mcges.outputs.single_file import check_output
 
     if output is not None:
-        check_output(output, model)
+        check_output(output, ANSWER, [model])
     click.echo(query_file(model, output=output, **options))

@@ -69,7 +69,7 @@ def run(
     # What an estimator prints must not get into the table.
     if dry_run:
         with showing_progress() as progress, redirect_stdout(sys.stderr):
-            counts = preview_experiment(config, progress=progress, **choices)
+            counts = preview_experiment(config, report=not no_report, progress=progress, **choices)
         stored, left = counts["stored"].sum(), counts["left"].sum()
         click.echo(tabulate(counts, "keys", showindex=False, disable_numparse=[0, 1]))
         click.echo(f"\n{stored} of {stored + left} folds are stored, and {left} are left.")

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from .sample_network import threshold_option
-from .table_options import check_output
 
 
 @click.command()
@@ -27,12 +26,10 @@ def compare(
     from mcges.posterior.networks.comparison import compare_networks, count_statuses
     from mcges.wording import shown, text_table
 
-    if output:
-        inside = (str(Path(source) / ARCS_FILE) for source in (found, reference))
-        check_output(output, found, reference, *inside)
     table = compare_networks(found, reference, threshold, directed=not undirected)
     if output:
-        save_comparison(table, output, threshold, directed=not undirected)
+        files = [p / ARCS_FILE if p.is_dir() else p for p in map(Path, (found, reference))]
+        save_comparison(table, output, threshold, directed=not undirected, reads=files)
     link = "--" if undirected else "->"
     rows = [
         (f"{shown(parent)} {link} {shown(child)}", status, f"{ours:.2f}", f"{theirs:.2f}")

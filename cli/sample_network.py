@@ -20,6 +20,7 @@ SETTINGS = (
     *CHAIN_OPTIONS,
     "seed",
     "jobs",
+    "fresh",
     "candidates",
     "target",
     "threshold",
@@ -80,24 +81,22 @@ def network(data: str, out: Path, **options: Any) -> None:
     DATA is a file, or a name from `mcges datasets`. Also writes the probability of each ancestor
     and Markov blanket, the most probable network as map.bif, and model.json for `mcges query`.
     """
-    from mcges.api.sampling import make_folder, run_network_sampler
-    from mcges.posterior.networks.outputs import TABLES
+    from mcges.api.sampling import run_network_sampler
     from mcges.tables.loading import load_frame
 
     settings = {key: options.pop(key) for key in SETTINGS}
     _refuse_a_network(data)
     with showing_progress() as progress:
-        table = load_frame(data_source(data), progress=progress, **options)
+        table = load_frame(source := data_source(data), progress=progress, **options)
         for reading in table.readings:
             if reading.kind == "left out":
                 click.echo(f"Left out the column {reading.name!r}: {reading.note}.", err=True)
-        make_folder(out, data, TABLES)
         posterior, arcs = run_network_sampler(
-            table.frame, out, name=table.name, **settings, progress=progress
+            table.frame, out, name=table.name, reads=[source], **settings, progress=progress
         )
     _show_consensus(arcs, settings["threshold"])
     _show_accuracy(posterior, arcs if settings["exact"] else None)
-    finish(posterior.run, out)
+    finish(posterior.run, out, settings["fresh"])
 
 
 def _refuse_a_network(data: str) -> None:

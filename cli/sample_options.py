@@ -54,10 +54,12 @@ def chain_options(steps: str, samples: int = 1000) -> Callable[[Any], Any]:
             help="Stop sampling after this long, and write the samples so far.",
         ),
         click.option(
+            "--fresh", is_flag=True, help="Start again. Otherwise a run saved in --out goes on."
+        ),
+        click.option(
             "--resume",
             is_flag=True,
-            help="Continue the run in --out: to --steps if that is more than it was to take, or "
-            "else to its end, or else as far again.",
+            help="Take a finished run as far again, or to --steps if that is more than it took.",
         ),
         _option("--chains", 4, _COUNT, "Independent chains."),
         _option("--burn-in", 0.25, click.FloatRange(0, 0.9), "Share of the steps to drop."),
@@ -83,10 +85,10 @@ def _option(name: str, default: Any, kind: Any, text: str) -> Callable[[Any], An
     return click.option(name, default=default, type=kind, metavar="N", help=text, show_default=True)
 
 
-def finish(run: "Run", out: Path) -> None:
+def finish(run: "Run", out: Path, fresh: bool) -> None:
     """Say where the results are. An interrupted run says so, and exits as any other would."""
     done, planned = run.steps[-1], run.schedule.steps
-    again = "To go on, repeat the command with --resume."
+    again = "To go on, repeat the command" + (" without --fresh." if fresh else ".")
     if run.partial:
         cause = "The time limit was reached" if run.timed_out else "Interrupted"
         click.echo(

@@ -2,8 +2,6 @@
 
 import click
 
-from .table_options import check_output
-
 
 @click.command()
 @click.argument("network")
@@ -16,13 +14,9 @@ def rows(network: str, count: int, seed: int, output: str | None) -> None:
     NETWORK is a BIF file, or one of alarm, asia, child, hailfinder, insurance, parity, parity2
     and sachs.
     """
-    from mcges.datasets.networks import load_network
-    from mcges.tables.files.writing import csv_text, write_csv
+    from mcges.api.network_rows import rows_as_csv, save_rows
 
     if output:
-        check_output(output, network)
-    frame = load_network(network).draw_rows(count, seed)
-    if output:
-        write_csv(output, frame)
+        save_rows(network, output, count, seed)
     else:
-        click.echo(csv_text(frame), nl=False)
+        click.echo(rows_as_csv(network, count, seed), nl=False)

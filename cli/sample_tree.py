@@ -12,6 +12,7 @@ from .sample_options import CHAIN_OPTIONS, chain_options, finish
 from .table_options import data_source, table_options
 
 if TYPE_CHECKING:
+    from mcges.tables.files.opening import Source
     from mcges.tables.labelled import LabelledTable
 
 STEPS = 500_000  # feature probabilities need more than the estimators' predictions do
@@ -42,9 +43,8 @@ def tree(
     pictures, and trace plots. For classes, model.json serves `mcges predict`.
     """
     from mcges import BayesianTreeClassifier, BayesianTreeRegressor
-    from mcges.api.sampling import make_folder, run_tree_sampler
+    from mcges.api.sampling import run_tree_sampler
     from mcges.posterior.programs.loading import is_python_prior
-    from mcges.posterior.trees.outputs import TABLES
     from mcges.posterior.trees.views import forest_text
 
     params = {name: options.pop(name) for name in CHAIN_OPTIONS}
@@ -54,21 +54,24 @@ def tree(
     kind = BayesianTreeRegressor if regression else BayesianTreeClassifier
     estimator = kind(**params, settings=settings, random_state=seed, n_jobs=jobs)
     estimator.check_params()
-    table = _read(data, target, regression, options)
-    make_folder(out, data, TABLES)
+    fresh, source = options.pop("fresh"), data_source(data)
+    table = _read(source, target, regression, options)
     with showing_progress() as progress:
-        posterior = run_tree_sampler(estimator, table, out, progress=progress)
+        posterior = run_tree_sampler(
+            estimator, table, out, fresh=fresh, reads=[source], progress=progress
+        )
     click.echo(forest_text(posterior.forest))
-    finish(posterior.run, out)
+    finish(posterior.run, out, fresh)
 
 
-def _read(data: str, target: str, regression: bool, options: dict[str, Any]) -> "LabelledTable":
+def _read(
+    source: "Source", target: str, regression: bool, options: dict[str, Any]
+) -> "LabelledTable":
     """Load the table, and say how each column was read."""
     from mcges.tables.columns.target import ContinuousTargetError
     from mcges.tables.loading import load_table
     from mcges.tables.summary import describe_columns, describe_table
 
-    source = data_source(data)
     try:
         with showing_progress() as progress:
             table = load_table(source, target, regression=regression, progress=progress, **options)

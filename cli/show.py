@@ -7,8 +7,6 @@ import click
 
 from mcges.wording import is_cut_short
 
-from .table_options import check_output
-
 
 @click.command()
 @click.argument("model")
@@ -61,7 +59,6 @@ def show(model: str, output: str | None, whole: bool, **options: Any) -> None:
         if not whole:
             say_how_to_see_all(text, model)
     else:
-        check_output(output, model)
         export(read_model(model), output, **options)
         click.echo(f"Wrote {output}", err=True)
 

@@ -3,7 +3,6 @@
 A command gathers them in `**options`, and hands them to `load_table` or `load_frame`.
 """
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -82,22 +81,3 @@ def data_source(data: str) -> "Source":
         advice = suggest(data, catalogue.names())
         raise InputError(f"{data!r} is neither a file nor a set in the catalogue. {advice}")
     return path
-
-
-def check_output(output: str, *inputs: str) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    path = Path(output)
-    try:
-        if path.is_dir() or not path.parent.is_dir():
-            problem = "it is a folder" if path.is_dir() else "its folder does not exist"
-        elif not os.access(path if path.exists() else path.parent, os.W_OK):
-            problem = "permission denied"
-        elif path.is_file() and any(Path(i).exists() and path.samefile(i) for i in inputs):
-            problem = "this command reads it"
-        elif path.suffix.lower() in (".xlsx", ".parquet", ".arff", ".tsv", ".gz"):
-            problem = f"this command does not write {path.suffix} files"
-        else:
-            return
-    except OSError as error:
-        problem = str(error.strerror)
-    raise InputError(f"Cannot write {output}: {problem}. Choose another name after -o.")

@@ -23,32 +23,45 @@ def is_there(path: Path) -> bool:
 
 
 @contextmanager
+def writing_to(path: str | Path) -> Iterator[None]:
+    """Turn the system's refusal into one message about `path`, though a draft was written."""
+    try:
+        yield
+    except (OSError, _FullDiskError) as raised:
+        error = raised if isinstance(raised, OSError) else raised.__cause__
+        problem = f"Cannot write {path}: {getattr(error, 'strerror', None) or error}."
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise _FullDiskError(f"{problem} Free some space and run the command again.") from error
+        raise InputError(f"{problem} Choose a path in a folder that you can write to.") from error
+
+
+class _FullDiskError(McgesError):
+    """Its cause is the system's error."""
+
+
+@contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a draft beside `path`, which takes its place only if the block succeeds."""
     target = Path(os.path.realpath(path))  # `Path.resolve` raises on a loop of links
     draft = target.parent / f".{uuid.uuid4().hex}.part"
     try:
-        if target.is_char_device() or Path(path).is_fifo():
-            yield Path(path)  # a pipe or /dev/null must be written to, not replaced
-        else:
-            old = target.stat() if target.is_file() else None
-            if old is not None:
-                draft.touch(0o600)
-            yield draft
-            if old is not None:
-                _inherit_access(draft, old)
-            draft.replace(target)
-    except OSError as error:
-        problem = f"Cannot write {path}: {error.strerror or error}."
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise McgesError(f"{problem} Free some space and run the command again.") from error
-        raise InputError(f"{problem} Choose a path in a folder that you can write to.") from error
+        with writing_to(path):
+            if target.is_char_device() or Path(path).is_fifo():
+                yield Path(path)  # a pipe or /dev/null must be written to, not replaced
+            else:
+                old = target.stat() if target.is_file() else None
+                if old is not None:
+                    draft.touch(0o600)
+                yield draft
+                if old is not None:
+                    inherit_access(draft, old)
+                draft.replace(target)
     finally:
         with suppress(OSError):
             draft.unlink()
 
 
-def _inherit_access(draft: Path, old: os.stat_result) -> None:
+def inherit_access(draft: Path, old: os.stat_result) -> None:
     """A file that was kept private stays so: a model may hold its training rows."""
     mode = stat.S_IMODE(old.st_mode)
     if draft.stat().st_gid != old.st_gid:  # never on Windows, which has no groups

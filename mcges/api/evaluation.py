@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +14,10 @@ import pandas as pd
 from mcges.api.fitted import last_step, model_and_rows
 from mcges.api.trial import Trial
 from mcges.errors import InputError, McgesWarning, Option, suggest
-from mcges.files import user_path, write_file
 from mcges.model.file import read_model
+from mcges.outputs.folder import Claim, claimed
+from mcges.outputs.inputs import Reads
+from mcges.outputs.kinds import EVALUATION
 from mcges.progress import Progress, no_progress
 from mcges.report.signoff.card import card_of
 from mcges.report.signoff.evaluation import ModelEvaluation
@@ -88,10 +91,12 @@ def evaluate(
         if cells is not None:
             _check_length(cells, len(frame), Option(name))
     truth, row_weights = _truth(labels, model.classes), _weights(given_weights)
-    for start in range(0, len(frame), ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
-        trial.add(frame.iloc[rows], truth[rows], None if row_weights is None else row_weights[rows])
-    return _written(trial.result(None, groups), out)
+    with _claimed(out) as claim:
+        for start in range(0, len(frame), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            part = None if row_weights is None else row_weights[rows]
+            trial.add(frame.iloc[rows], truth[rows], part)
+        return _written(trial.result(None, groups), claim)
 
 
 def evaluate_file(
@@ -125,36 +130,29 @@ def evaluate_file(
         target or schema.target, schema.classes, weights, None if is_feature else by, numbers
     )
     measured = []
-    for frame in read_features(data, schema.columns, on_batch=reader.read, **file_options):
-        trial.add(frame, reader.truth[-1], reader.weights)
-        measured += [frame.iloc[:, feature]] if is_feature else []
-        progress("Predicting rows", frame.index[-1] + 1, None)
-    reader.warn_of_unlabelled()
-    groups = None if by is None else pd.concat(measured) if is_feature else reader.groups()
-    found = trial.result(place_of(data), groups)
-    progress("Writing the report", 0, None)
-    return _written(found, out, kept=[model, data])
+    with _claimed(out, reads=[model, data]) as claim:
+        for frame in read_features(data, schema.columns, on_batch=reader.read, **file_options):
+            trial.add(frame, reader.truth[-1], reader.weights)
+            measured += [frame.iloc[:, feature]] if is_feature else []
+            progress("Predicting rows", frame.index[-1] + 1, None)
+        reader.warn_of_unlabelled()
+        groups = None if by is None else pd.concat(measured) if is_feature else reader.groups()
+        found = trial.result(place_of(data), groups)
+        progress("Writing the report", 0, None)
+        return _written(found, claim)
 
 
-def _written(found: ModelEvaluation, out: str | Path | None, kept: Any = ()) -> ModelEvaluation:
-    """Every file is made before the first is written. `kept` are inputs, which none may replace."""
-    if out is None:
-        return found
-    from mcges.report.signoff.pages import evaluation_page  # the summary needs no templates
+def _claimed(out: str | Path | None, reads: Reads = ()) -> AbstractContextManager[Claim | None]:
+    return nullcontext() if out is None else claimed(out, EVALUATION, reads)
 
-    folder, tables = user_path(out), found.tables() | found.card.tables()
-    texts = {folder / f"{name}.csv": csv_text(table) for name, table in tables.items()}
-    texts[folder / "report.html"] = evaluation_page(found)
-    inputs = {Path(path).resolve() for path in kept if isinstance(path, str | Path)}
-    remedy = (". Choose another folder with ", Option("out"), ".")
-    if clash := [path for path in texts if path.resolve() in inputs]:
-        raise InputError(f"Cannot write {clash[0]}: it is being read", *remedy)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}", *remedy) from None
-    for path, text in texts.items():
-        write_file(path, text)
+
+def _written(found: ModelEvaluation, claim: Claim | None) -> ModelEvaluation:
+    if claim is not None:
+        from mcges.report.signoff.pages import evaluation_page  # the summary needs no templates
+
+        tables = found.tables() | found.card.tables()
+        texts = {f"{name}.csv": csv_text(table) for name, table in tables.items()}
+        claim.replace(texts | {"report.html": evaluation_page(found)})
     return found
 
 

@@ -1,6 +1,8 @@
 """What the commands that run experiments do, callable from Python."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +14,21 @@ from mcges.experiment.config.file import read_config
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.config.sources import Sources
 from mcges.experiment.execution.plan import Plan
-from mcges.experiment.execution.planning import Names, plan_config, plan_table
+from mcges.experiment.execution.planning import Names, files_read, plan_config, plan_table
 from mcges.experiment.execution.runner import count_stored, execute
+from mcges.experiment.results.record import Protocol, read_record
 from mcges.experiment.results.run_results import RunResults
-from mcges.experiment.results.store import Store
+from mcges.experiment.results.store import STORE_FOLDER, Store
 from mcges.files import user_path
+from mcges.outputs.folder import Claim, check_writable
+from mcges.outputs.inputs import Reads
+from mcges.outputs.kinds import EXPERIMENT
+from mcges.outputs.locking import locked
+from mcges.outputs.swap import is_half_done
 from mcges.parameters import JOBS, Costs
 from mcges.progress import Progress, no_progress
 from mcges.report.findings.text import findings_text
-from mcges.report.folder import check_writable, write_report, write_run
+from mcges.report.folder import folder_for, report_names, run_names, write_report, write_run
 from mcges.report.statistics.analysis import Analysis
 from mcges.tables.labelled import LabelledTable
 from mcges.yaml_files import validate_arguments
@@ -83,11 +91,10 @@ def run_experiment(
     """
     _check_jobs(jobs)
     choices = source, paths, data_dir, seed, datasets, methods
-    plan, folder = _plan(config, out, progress, *choices)
-    results = execute(plan, Store(folder), fresh, jobs, scheduler, progress)
+    plan, folder, reads = _plan(config, out, progress, *choices)
     # A shipped config's name finds it from any folder, and on any machine.
-    command = command and command.replace(str(config), str(plan.record.config_file), 1)
-    return _publish(results, folder, report, command, progress)
+    plan.record.command = command and command.replace(str(config), str(plan.record.config_file), 1)
+    return _run_into(folder, plan, reads, fresh, jobs, scheduler, report, progress)
 
 
 def preview_experiment(
@@ -101,6 +108,7 @@ def preview_experiment(
     paths: Mapping[str, str | Path] | None = None,
     data_dir: str | Path | None = None,
     fresh: bool = False,
+    report: bool = True,
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
     """Check a config and its data without fitting anything, and count the folds left to do.
@@ -113,7 +121,9 @@ def preview_experiment(
         A row for each `dataset` and `method`, with its folds that are `stored` and `left`.
     """
     choices = source, paths, data_dir, seed, datasets, methods
-    plan, folder = _plan(config, out, progress, *choices)
+    plan, folder, reads = _plan(config, out, progress, *choices)
+    names = run_names(plan.record.evaluation.measure, report)
+    Claim(folder_for(plan.record, folder), EXPERIMENT, reads, names)  # refuses as the run would
     return count_stored(plan, None if fresh else Store(folder))
 
 
@@ -132,6 +142,7 @@ def cross_validate(
     fresh: bool = False,
     report: bool = True,
     command: str | None = None,
+    reads: Reads = (),
     progress: Progress = no_progress,
 ) -> RunResults:
     """Compare methods on one table, on the same folds.
@@ -155,6 +166,8 @@ def cross_validate(
         Rows with the same value share a fold. By default the table's own groups.
     out : str or Path, optional
         A folder for the tables, the report and the stored folds. Without it nothing is written.
+    reads : list of str or Path, optional
+        The files that the table came from. None of them is replaced, even if mcges wrote it.
     jobs, fresh, report, command, progress
         As for `run_experiment`.
 
@@ -169,9 +182,9 @@ def cross_validate(
     if out is None:
         return execute(plan, None, fresh, jobs, None, progress)
     folder = user_path(out)
-    check_writable(folder)
-    results = execute(plan, Store(folder), fresh, jobs, None, progress)
-    return _publish(results, folder, report, command, progress)
+    check_writable(folder, [STORE_FOLDER])
+    plan.record.command = command
+    return _run_into(folder, plan, [*reads, *plan.prior_files], fresh, jobs, None, report, progress)
 
 
 def rebuild_report(folder: str | Path, measure: str | None = None) -> str:
@@ -189,9 +202,13 @@ def rebuild_report(folder: str | Path, measure: str | None = None) -> str:
     str
         The findings, as plain text.
     """
-    results = RunResults.load(folder)
-    analysis = Analysis(results if measure is None else results.by(measure))
-    write_report(analysis, user_path(folder))
+    if not is_half_done(user_path(folder)):
+        read_record(user_path(folder), Protocol)  # a wrong name is told so, and not made a folder
+    with locked(folder) as path:
+        results = RunResults.load(path)
+        results = results if measure is None else results.by(measure)
+        claim = Claim(path, EXPERIMENT, names=report_names(results.measure))
+        write_report(analysis := Analysis(results), claim)
     return findings_text(analysis)
 
 
@@ -212,18 +229,33 @@ def _plan(
     seed: int | None,
     datasets: Names,
     methods: Names,
-) -> tuple[Plan, Path]:
+) -> tuple[Plan, Path, Reads]:
     file = read_config(config)
     folder = Path("results", file.name) if out is None else user_path(out)
-    check_writable(folder)
+    check_writable(folder, [STORE_FOLDER])
     start = file.yaml.path.parent if data_dir is None else user_path(data_dir)
     sources = Sources(source, start, paths or {})
-    return plan_config(file, sources, seed, datasets, methods, progress), folder
+    plan = plan_config(file, sources, seed, datasets, methods, progress)
+    return plan, folder, files_read(file, sources, plan)
 
 
-def _publish(
-    results: RunResults, folder: Path, report: bool, command: str | None, progress: Progress
+def _run_into(
+    folder: Path,
+    plan: Plan,
+    reads: Reads,
+    fresh: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    report: bool,
+    progress: Progress,
 ) -> RunResults:
-    progress("Writing the results", 0, None)
-    results.record.command = command
-    return write_run(results, folder, report)
+    with ExitStack() as held:
+        target = folder_for(plan.record, held.enter_context(locked(folder)))
+        if target != folder:
+            plan.record.store_in_parent = True
+            held.enter_context(locked(target))
+        claim = Claim(target, EXPERIMENT, reads, run_names(plan.record.evaluation.measure, report))
+        results = execute(plan, Store(folder), fresh, jobs, scheduler, progress)
+        progress("Writing the results", 0, None)
+        write_run(results, claim, report)
+    return replace(results, folder=target)

@@ -18,6 +18,8 @@ from mcges.model.base import Model
 from mcges.model.explain.explanation import Explanation, explain_row
 from mcges.model.export.networks import to_bif, to_dot, to_xmlbif
 from mcges.model.file import SavedModel, read_model
+from mcges.outputs import kinds
+from mcges.outputs.single_file import check_output
 from mcges.report.signoff.card import card_of
 from mcges.tables.files.opening import Source, place_of
 
@@ -33,6 +35,16 @@ EXPORTERS: dict[str, Callable[[Model], str]] = {
     ".xml": to_xmlbif,
     ".bifxml": to_xmlbif,
     ".xmlbif": to_xmlbif,
+}
+KINDS = {
+    ".sql": kinds.SQL,
+    ".onnx": kinds.ONNX,
+    ".csv": kinds.SCORECARD,
+    ".bif": kinds.BIF,
+    **dict.fromkeys((".html", ".htm"), kinds.CARD),
+    **dict.fromkeys((".svg", ".png"), kinds.PICTURE),
+    **dict.fromkeys((".dot", ".gv"), kinds.DOT),
+    **dict.fromkeys((".xml", ".bifxml", ".xmlbif"), kinds.XMLBIF),
 }
 
 
@@ -79,6 +91,8 @@ def explain_file(
         raise InputError(
             f"There is no row {row}. The first below the header is ", Option("row", 1), "."
         )
+    if output is not None:
+        check_output(output, kinds.PICTURE, [model, data])
     saved = read_model(model)
     answers = Answers(saved.model, unobserved=unobserved)
     frame = _row_of(read_observed(saved, answers, data, **file_options), row, place_of(data))
@@ -136,21 +150,29 @@ def export(
     suffix = Path(path).suffix.lower()
     given = {"dialect": dialect, "table": table, "id": id, "points": points}
     options = check_options(suffix, {**given, "threshold": threshold, "positive": positive})
-    if isinstance(subject, Explanation) or suffix in (".svg", ".png"):
+    _check_export(path, isinstance(subject, Explanation))
+    if isinstance(subject, Explanation) or KINDS[suffix] is kinds.PICTURE:
         _draw(subject, path)
-    elif suffix in (".html", ".htm"):
+    elif KINDS[suffix] is kinds.CARD:
         from mcges.report.signoff.pages import card_page  # only a page needs templates
 
         write_file(path, card_page(card_of(subject, model_of(subject), positive)))
     elif suffix in DEPLOYED:
         deploy(model_of(subject), path, **options)
-    elif suffix in EXPORTERS:
-        write_file(path, EXPORTERS[suffix](model_of(subject)))
     else:
+        write_file(path, EXPORTERS[suffix](model_of(subject)))
+
+
+def _check_export(path: str | Path, is_explanation: bool) -> None:
+    kind = KINDS.get(Path(path).suffix.lower())
+    if is_explanation and kind is not kinds.PICTURE:
+        raise InputError(f"Cannot draw to {path}. End the name in .svg or .png.")
+    if kind is None:
         raise InputError(
             f"Cannot export to {path}. End the name in .sql, .onnx, .csv, .html, .svg, .png, "
             ".dot, .bif or .xml."
         )
+    check_output(path, kind)
 
 
 def _draw(subject: BaseClassifier | SavedModel | Explanation, path: str | Path) -> None:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import logging
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -14,15 +16,19 @@ import pandas as pd
 from mcges.api.answers import Answers
 from mcges.api.fitted import model_and_rows, model_of
 from mcges.errors import InputError, McgesError, Option
-from mcges.files import replacing
 from mcges.model.file import SavedModel, read_model
+from mcges.outputs.kinds import FileKind
+from mcges.outputs.single_file import check_output
 from mcges.progress import Progress, no_progress
+from mcges.tables.files.names import folded
 from mcges.tables.files.opening import Source
-from mcges.tables.files.writing import csv_text
+from mcges.tables.files.streaming import SUFFIXES, csv_pieces, write_pieces, written_header
 from mcges.tables.matching import AbsentFeaturesError, read_features
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
+
+_FURTHER_COLUMN = re.compile(r"[pc]_.*|reason_\d.*|against|base|points", re.DOTALL)
 
 logger = logging.getLogger(__name__)
 
@@ -110,33 +116,54 @@ def _with_blanks(X: pd.DataFrame, answers: Answers) -> pd.DataFrame:
 
 
 def predict_file(model: str | Path, data: Source, output: str | Path, **options: Any) -> None:
-    """Write a model file's prediction for each row of `data` as CSV, as `mcges predict` does.
+    """Write a model file's prediction for each row of `data`, as `mcges predict` does.
 
+    `output` is Parquet or a workbook if its name ends in .parquet or .xlsx, and otherwise CSV.
     `options` are those of `predictions`, those of `load_table` on how the file was saved, and `id`,
     a column to copy to the front. Memory does not grow with the file, and the output is written
     whole or not at all.
     """
-    with replacing(output) as draft, draft.open("wb") as file:
-        file.writelines(predicted_csv(model, data, **options))
+    is_earlier = partial(_holds_predictions, copied=_as_list(options.get("id", ())))
+    check_output(output, FileKind("a table of predictions", is_earlier, SUFFIXES), [model, data])
+    write_pieces(output, _predicted(model, data, **options))
 
 
-def predicted_csv(
+def predicted_csv(model: str | Path, data: Source, **options: Any) -> Iterator[bytes]:
+    """Pieces of CSV: the header, then one line for each row of `data`, in order."""
+    return csv_pieces(_predicted(model, data, **options))
+
+
+def _holds_predictions(path: Path, copied: Sequence[str]) -> bool:
+    """A user's table with predictions joined to it has more before them than its ids."""
+    names = written_header(path)
+    if "prediction" not in names:
+        return False
+    at = len(names) - names[::-1].index("prediction")
+    ids = {folded(name) for given in copied for name in (given, *given.split(","))}
+    others = {folded(name) for name in names[: at - 1]} - ids
+    return len(others) <= 1 and all(map(_FURTHER_COLUMN.fullmatch, names[at:]))
+
+
+def _as_list(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _predicted(
     model: str | Path,
     data: Source,
     *,
     id: str | Sequence[str] = (),
     progress: Progress = no_progress,
     **options: Any,
-) -> Iterator[bytes]:
-    """Pieces of CSV: the header, then one line for each row of `data`, in order."""
+) -> Iterator[pd.DataFrame]:
     saved = read_model(model)
     asked = {name: options.pop(name) for name in Answers.__dataclass_fields__ if name in options}
-    answers, copied = Answers(saved.model, **asked), [id] if isinstance(id, str) else id
+    answers, copied = Answers(saved.model, **asked), _as_list(id)
     n_features = len(answers.observed)
     for batch in read_observed(saved, answers, data, copied=copied, **options):
         for piece in answers.of(batch):
             ids = batch.iloc[piece.index - batch.index[0], n_features:]
-            yield csv_text(pd.concat([ids, piece], axis=1), header=piece.index[0] == 0).encode()
+            yield pd.concat([ids, piece], axis=1)
         progress("Predicting rows", batch.index[-1] + 1, None)
     if answers.reasons or answers.contributions or answers.threshold is not None:
         logger.info(_subject(answers))

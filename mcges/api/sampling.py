@@ -1,28 +1,31 @@
 """What the `sample` commands do: run a sampler or a study, and fill a folder with the results."""
 
-import os
 import warnings
-from collections.abc import Iterable
 from copy import copy
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from mcges.errors import InputError, McgesWarning, Option
-from mcges.files import is_there, user_path
+from mcges.files import user_path
 from mcges.model.drawing.figures import save_figure
 from mcges.model.file import save_model
-from mcges.posterior.mcmc.checkpoint import CHECKPOINT_FILE
+from mcges.outputs.folder import claimed
+from mcges.outputs.inputs import Reads
+from mcges.outputs.kinds import COMPARISON, NETWORK_SAMPLE, PICTURE, STUDY, TREE_SAMPLE
+from mcges.outputs.single_file import check_output
 from mcges.posterior.mcmc.diagnostics import warn_if_unmixed
+from mcges.posterior.mcmc.sample_folder import checkpoint_in, replacing_samples
 from mcges.posterior.networks import outputs as network_files
 from mcges.posterior.networks.comparison import THRESHOLD, check_threshold, count_statuses
 from mcges.posterior.networks.pictures import draw_comparison
 from mcges.posterior.networks.posterior import NetworkPosterior
 from mcges.posterior.networks.sampling import AnyPrior, exact_arc_probabilities, sample_networks
 from mcges.posterior.networks.training import check_target
-from mcges.posterior.studies.config import read_study
-from mcges.posterior.studies.running import write_study
+from mcges.posterior.programs.loading import prior_file
+from mcges.posterior.studies.config import files_read, read_study
+from mcges.posterior.studies.running import study_files
 from mcges.posterior.trees import outputs as tree_files
 from mcges.posterior.trees.estimator import UNMIXED, BayesianTreeClassifier, BayesianTreeRegressor
 from mcges.posterior.trees.sampling import TreePosterior
@@ -43,6 +46,8 @@ def run_network_sampler(
     equivalent_sample_size: float = 1.0,
     bins: int = 3,
     prior_only: bool = False,
+    fresh: bool = False,
+    reads: Reads = (),
     progress: Progress = no_progress,
     **chains: Any,
 ) -> tuple[NetworkPosterior, pd.DataFrame]:
@@ -60,8 +65,12 @@ def run_network_sampler(
         The probability at which an arc is drawn in `consensus.png`.
     exact : bool
         Compute `arcs.csv` with `exact_arc_probabilities`, not from the samples.
+    fresh : bool
+        Start again. Otherwise a run that is saved in `out` goes on.
+    reads : list of str or Path, optional
+        The files that the rows came from. None of them is replaced, even if mcges wrote it.
     data, prior, equivalent_sample_size, bins, prior_only, progress, **chains
-        As for `sample_networks`. With `resume=True`, the run in `out` is continued.
+        As for `sample_networks`. With `resume=True`, a finished run goes as far again.
 
     Returns
     -------
@@ -72,17 +81,19 @@ def run_network_sampler(
     check_threshold(threshold)
     if target is not None:
         check_target(data, target)
-    folder = make_folder(out)
-    chains.setdefault("checkpoint", folder / CHECKPOINT_FILE)
     model: dict[str, Any] = {"equivalent_sample_size": equivalent_sample_size, "bins": bins}
     model["prior_only"] = prior_only
-    known = exact_arc_probabilities(data, prior, **model, progress=progress) if exact else None
-    posterior = sample_networks(data, prior, **model, **chains, progress=progress)
-    arcs = posterior.arcs if known is None else known
     about = {"data": name, "rows": len(data), "prior": prior, **model, "exact": exact}
     about["moves"] = chains.get("moves")
-    network_files.write_results(folder, posterior, arcs, threshold, about)
-    network_files.write_models(folder, posterior, target, equivalent_sample_size)
+    with claimed(out, NETWORK_SAMPLE, [*reads, _file_of(prior)]) as claim:
+        own, resume = chains.get("checkpoint"), chains.get("resume", False)
+        chains["checkpoint"] = checkpoint_in(claim, own, fresh, resume)
+        known = exact_arc_probabilities(data, prior, **model, progress=progress) if exact else None
+        posterior = sample_networks(data, prior, **model, **chains, progress=progress)
+        arcs = posterior.arcs if known is None else known
+        with replacing_samples(claim) as draft:
+            network_files.write_results(draft, posterior, arcs, threshold, about)
+            network_files.write_models(draft, posterior, target, equivalent_sample_size)
     return posterior, arcs
 
 
@@ -91,6 +102,8 @@ def run_tree_sampler(
     table: LabelledTable,
     out: str | Path,
     *,
+    fresh: bool = False,
+    reads: Reads = (),
     progress: Progress = no_progress,
 ) -> TreePosterior:
     """Fit an estimator of trees and write its tables and pictures, as `mcges sample tree` does.
@@ -99,11 +112,15 @@ def run_tree_sampler(
     ----------
     estimator : BayesianTreeClassifier or BayesianTreeRegressor
         It holds the prior and the settings of the chains, and is left fitted. With `resume=True`,
-        the run in `out` is continued.
+        a finished run goes as far again.
     table : LabelledTable
         From `load_table` or `load_dataset`.
     out : str or Path
         The folder for the results.
+    fresh : bool
+        Start again. Otherwise a run that is saved in `out` goes on.
+    reads : list of str or Path, optional
+        The files that the rows came from. None of them is replaced, even if mcges wrote it.
 
     Returns
     -------
@@ -111,10 +128,25 @@ def run_tree_sampler(
         After Ctrl-C it holds the samples so far, and `run.partial` is set.
     """
     estimator.check_params()
-    folder = make_folder(out)
+    is_regression = isinstance(estimator, BayesianTreeRegressor)
+    names = [name for name in TREE_SAMPLE.files if not (is_regression and name == "model.json")]
+    with claimed(out, TREE_SAMPLE, [*reads, _file_of(estimator.prior)], names) as claim:
+        checkpoint = checkpoint_in(claim, estimator.checkpoint, fresh, estimator.resume)
+        _fit_trees(estimator, table, checkpoint, progress)
+        with replacing_samples(claim) as draft:
+            _write_trees(draft, estimator, table)
+    warn_if_unmixed(estimator.posterior_.diagnoses)
+    return estimator.posterior_
+
+
+def _fit_trees(
+    estimator: BayesianTreeClassifier | BayesianTreeRegressor,
+    table: LabelledTable,
+    checkpoint: str | PathLike[str],
+    progress: Progress,
+) -> None:
     estimator.partial_ = False
-    own = estimator.checkpoint
-    estimator.checkpoint = own or folder / CHECKPOINT_FILE
+    own, estimator.checkpoint = estimator.checkpoint, checkpoint
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", UNMIXED)  # a more exact one follows
         try:
@@ -124,6 +156,11 @@ def run_tree_sampler(
                 raise
         finally:
             estimator.checkpoint = own
+
+
+def _write_trees(
+    folder: Path, estimator: BayesianTreeClassifier | BayesianTreeRegressor, table: LabelledTable
+) -> None:
     target, regression = table.labels.name, isinstance(estimator, BayesianTreeRegressor)
     about = {"data": table.name, "target": target, "regression": regression}
     about |= {key: vars(estimator)[key] for key in ("prior", "prior_only", "temperatures", "moves")}
@@ -133,11 +170,10 @@ def run_tree_sampler(
         # The same samples give the same file, wherever and however they were drawn.
         saved = copy(estimator).set_params(n_jobs=None, checkpoint=None, resume=False)
         save_model(saved, folder / "model.json")
-    elif (folder / "model.json").exists():
-        message = f"{folder / 'model.json'} is from an earlier run, as regression writes no model."
-        warnings.warn(message, McgesWarning, stacklevel=1)
-    warn_if_unmixed(estimator.posterior_.diagnoses)
-    return estimator.posterior_
+
+
+def _file_of(prior: object) -> Path | None:
+    return user_path(prior_file(str(prior))) if isinstance(prior, str | PathLike) else None
 
 
 def run_study(
@@ -164,35 +200,28 @@ def run_study(
         That folder.
     """
     settings, networks = read_study(config)
-    folder = make_folder(out or Path("results") / settings.name)
-    write_study(settings, networks, folder, jobs, progress)
-    return folder
+    with claimed(
+        out or Path("results", settings.name), STUDY, files_read(config, settings)
+    ) as claim:
+        claim.replace(study_files(settings, networks, jobs, progress))
+    return claim.folder
 
 
 def save_comparison(
-    table: pd.DataFrame, path: str | Path, threshold: float = THRESHOLD, *, directed: bool = True
+    table: pd.DataFrame,
+    path: str | Path,
+    threshold: float = THRESHOLD,
+    *,
+    directed: bool = True,
+    reads: Reads = (),
 ) -> None:
-    """Write what `compare_networks` returned: as a table to a CSV file, or else as a picture."""
-    if Path(path).suffix.lower() == ".csv":
+    """Write what `compare_networks` returned: as a table to a CSV file, or else as a picture.
+
+    `reads` are the files that were compared, none of which is replaced.
+    """
+    is_table = Path(path).suffix.lower() == ".csv"
+    check_output(path, COMPARISON if is_table else PICTURE, reads)
+    if is_table:
         write_csv(path, table)
     else:
         save_figure(draw_comparison(table, directed, count_statuses(table, threshold)), path)
-
-
-def make_folder(out: str | Path, data: str = "", tables: Iterable[str] = ()) -> Path:
-    """Called before sampling, so that a bad folder is not found only at the end.
-
-    None of the `tables` that will be written there may be the file `data`.
-    """
-    folder, source = user_path(out), user_path(data)
-    remedy = " Choose another ", Option("out"), "."
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {out}: {error.strerror}.") from error
-    if not os.access(folder, os.W_OK | os.X_OK):
-        raise InputError(f"Cannot write in {out}: permission denied.", *remedy)
-    for table in (folder / name for name in tables):
-        if is_there(table) and is_there(source) and table.samefile(source):
-            raise InputError(f"The results would replace the data, {data}.", *remedy)
-    return folder

@@ -1,10 +1,8 @@
-"""The files of a run's output folder, replaced together or not at all."""
+"""The files of a run's output folder."""
 
 import logging
-import tempfile
-from collections.abc import Callable, Container, Mapping
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -12,13 +10,14 @@ import pandas as pd
 from mcges.assessment.measures import MEASURES
 from mcges.errors import InputError, Option
 from mcges.experiment.claims.reading import STATISTICS_FOLDER
-from mcges.experiment.results.record import RECORD_FILE
+from mcges.experiment.results.record import RECORD_FILE, RunRecord, read_record
 from mcges.experiment.results.run_results import RunResults
-from mcges.experiment.results.store import Store
-from mcges.files import replacing
+from mcges.outputs.folder import Claim
+from mcges.outputs.kinds import EXPERIMENT
+from mcges.outputs.manifest import files_of
 from mcges.report.findings.text import findings_markdown
 from mcges.report.statistics.analysis import Analysis
-from mcges.report.statistics.files import ROWS_OF, statistics_files
+from mcges.report.statistics.files import statistics_files
 from mcges.report.tables.layouts import latex_table, markdown_table
 from mcges.tables.files.writing import csv_text
 
@@ -31,96 +30,71 @@ _RECORDS: dict[str, Callable[[RunResults], str]] = {
     "folds.csv": lambda results: csv_text(results.folds),
     RECORD_FILE: lambda results: results.record.to_json(),
 }
-# Only these names are ever removed, so that a user's own files can stand beside them.
-_REPORT = [
-    PAGE,
-    FINDINGS,
-    *(f"{name}.csv" for name in MEASURES if name != "accuracy"),
-    *(f"{FIGURES_FOLDER}/{n}.{k}" for n in ("ranks", "time", "published") for k in ("svg", "pdf")),
-    *(f"{FIGURES_FOLDER}/{name}.*.*.svg" for name in ("network", "calibration")),
-    *(f"{STATISTICS_FOLDER}/{name}" for name in ROWS_OF),
-]
 
 logger = logging.getLogger("mcges")
 
 
-def check_writable(folder: Path) -> None:
-    """Refuse a folder that a run could not write to, without making anything."""
-    subfolders = (folder / name for name in (SUBSET_FOLDER, FIGURES_FOLDER, STATISTICS_FOLDER))
-    try:
-        for needed in (folder, Store(folder).folder, *subfolders):
-            paths = (needed, *needed.absolute().parents)
-            existing = next(path for path in paths if path.is_symlink() or path.exists())
-            if not existing.is_dir():
-                raise OSError(f"{existing} is not a folder")
-            tempfile.TemporaryFile(dir=existing).close()
-        for name in (*_RECORDS, "table.md", "table.tex", FINDINGS, PAGE):
-            if (folder / name).is_dir():
-                raise OSError(f"{folder / name} is a folder")
-    except OSError as error:
-        problem = f"Cannot write results to {folder}: {error.strerror or error}."
-        raise InputError(problem, " Choose another folder with ", Option("out"), ".") from error
+def folder_for(record: RunRecord, folder: Path) -> Path:
+    """A selection never replaces a fuller table: it goes to a subfolder, and shares the store."""
+    _refuse_other_command(record, folder)
+    if record.is_selection and _cells_in(folder) > len(record.datasets) * len(record.methods):
+        logger.info("%s holds a fuller table, which is left as it is.", folder)
+        return folder / SUBSET_FOLDER
+    return folder
 
 
-def write_run(results: RunResults, folder: Path, report: bool) -> RunResults:
-    """Write the tables, run.json and, if asked, the report. Other runs wait their turn.
-
-    A selection never replaces a fuller table: it goes to a subfolder, and shares the store.
-    """
-    with Store(folder).lock():
-        if results.record.is_selection and _cells_in(folder) > results.accuracy.size:
-            logger.info("%s holds a fuller table, which is left as it is.", folder)
-            folder = folder / SUBSET_FOLDER
-            record = results.record.model_copy(update={"store_in_parent": True})
-            results = replace(results, record=record)
-        contents = {folder / name: content(results) for name, content in _RECORDS.items()}
-        _write(contents | (tables := _tables(results, folder)))
-        _remove_report(folder, keep=tables)
-        if report:
-            write_report(Analysis(results), folder)
-    return replace(results, folder=folder)
+def run_names(measure: str, report: bool) -> list[str]:
+    """The files and globs that a run may write."""
+    return [*_RECORDS, *(report_names(measure) if report else _table_names(measure))]
 
 
-def write_report(analysis: Analysis, folder: Path) -> None:
+def report_names(measure: str) -> list[str]:
+    """The files and globs that `write_report` may write."""
+    unused = {*_RECORDS, *(f"{name}.csv" for name in MEASURES)} - {f"{measure}.csv"}
+    return [name for name in EXPERIMENT.files if name not in unused]
+
+
+def write_run(results: RunResults, claim: Claim, report: bool) -> None:
+    """Write the tables, run.json and, if asked, the report."""
+    records = {name: content(results) for name, content in _RECORDS.items()}
+    claim.replace({**records, **(_report(Analysis(results)) if report else _tables(results))})
+
+
+def write_report(analysis: Analysis, claim: Claim) -> None:
+    """Write the report again. The run's own records stay as they are, in whatever version."""
+    kept = files_of(claim.folder, EXPERIMENT).intersection(_RECORDS)
+    claim.replace({name: (claim.folder / name).read_bytes() for name in kept} | _report(analysis))
+
+
+def _report(analysis: Analysis) -> dict[str, str | bytes]:
     from mcges.report.pages.page import page_and_figures  # matplotlib is slow to import
 
     page, figures = page_and_figures(analysis)
-    contents = {folder / FIGURES_FOLDER / name: content for name, content in figures.items()}
-    contents |= {folder / STATISTICS_FOLDER / n: t for n, t in statistics_files(analysis).items()}
-    contents |= {folder / PAGE: page, folder / FINDINGS: findings_markdown(analysis)}
-    contents |= _tables(analysis.results, folder)
-    _write(contents)
-    _remove_report(folder, keep=contents)
+    contents = {f"{FIGURES_FOLDER}/{name}": content for name, content in figures.items()}
+    contents |= {f"{STATISTICS_FOLDER}/{n}": text for n, text in statistics_files(analysis).items()}
+    contents |= {PAGE: page, FINDINGS: findings_markdown(analysis)}
+    return contents | _tables(analysis.results)
 
 
-def _tables(results: RunResults, folder: Path) -> dict[Path, str]:
+def _table_names(measure: str) -> list[str]:
+    return [f"{measure}.csv", "table.md", "table.tex"]
+
+
+def _tables(results: RunResults) -> dict[str, str]:
     """The files that follow the measure."""
-    return {
-        folder / f"{results.measure}.csv": csv_text(results.scores.reset_index()),
-        folder / "table.md": markdown_table(results),
-        folder / "table.tex": latex_table(results),
-    }
+    texts = csv_text(results.scores.reset_index()), markdown_table(results), latex_table(results)
+    return dict(zip(_table_names(results.measure), texts, strict=True))
 
 
-def _write(contents: Mapping[Path, str | bytes]) -> None:
-    with ExitStack() as drafts:  # a full disk stops us before any file is replaced
-        for path, content in contents.items():
-            with suppress(OSError):  # the write that follows says why
-                path.parent.mkdir(exist_ok=True)
-            draft = drafts.enter_context(replacing(path))
-            draft.write_bytes(content.encode() if isinstance(content, str) else content)
-
-
-def _remove_report(folder: Path, keep: Container[Path] = ()) -> None:
-    """An earlier run's report must not stand beside this run's tables."""
-    for path in [path for pattern in _REPORT for path in folder.glob(pattern) if path not in keep]:
-        try:
-            path.unlink()
-        except OSError as error:
-            raise InputError(
-                f"Cannot remove {path}, from an earlier report: {error.strerror}. "
-                "Remove it, then run the command again."
-            ) from error
+def _refuse_other_command(record: RunRecord, folder: Path) -> None:
+    """A config's run and a comparison on one table write the same files, but are not one job."""
+    had_config = has_config = record.config_file is not None
+    with suppress(InputError):  # there is none, or it is damaged and about to be mended
+        had_config = read_record(folder, RunRecord).config_file is not None
+    if had_config != has_config:
+        held = "the run of a config" if had_config else "a comparison on one table"
+        problem = f"Cannot write results to {folder}: it holds {held}, which would be replaced."
+        raise InputError(problem, " Choose another folder with ", Option("out"), ".")
 
 
 def _cells_in(folder: Path) -> int:

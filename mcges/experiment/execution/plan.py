@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from mcges.experiment.config.methods import Method
@@ -13,6 +14,7 @@ from mcges.experiment.execution.versions import all_versions, code_version, libr
 from mcges.experiment.results.outcome import Outcome
 from mcges.experiment.results.record import Place, RunRecord, Seeds
 from mcges.experiment.results.store import fold_key
+from mcges.posterior.programs.loading import prior_file
 
 # All of our code that lies between a fold's rows and another library's answers.
 _OUTSIDE_CODE = ("experiment/execution/outside",)
@@ -75,6 +77,11 @@ class Plan:
         )
         return cls(datasets, methods, record)
 
+    @property
+    def prior_files(self) -> list[Path]:
+        """The files that the methods read their priors from."""
+        return [path for method in self.methods for path in priors_of(method)]
+
     def tasks(self) -> list[Task]:
         """Fold by fold, so that a fold's encoding is needed for a short time only."""
         keys = self.record.store_keys
@@ -84,6 +91,12 @@ class Plan:
             for split in self.record.splits(dataset.name)
             for method in self.methods
         ]
+
+
+def priors_of(method: Method) -> dict[Path, str]:
+    """Each file that a method reads a prior from, with its SHA-256 when the plan was made."""
+    candidates = method.candidates or [method]
+    return {prior_file(c.params["prior"]): c.prior_digest for c in candidates if c.prior_digest}
 
 
 def _store_keys(datasets: list[Dataset], methods: list[Method]) -> dict[str, dict[str, str]]:

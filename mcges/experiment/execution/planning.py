@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from mcges.experiment.claims.reading import read_comparisons
@@ -14,6 +15,7 @@ from mcges.experiment.config.sources import Sources, check_name
 from mcges.experiment.execution.checks import check_dataset, check_method
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.plan import Plan
+from mcges.experiment.results.record import RECORD_FILE
 from mcges.progress import Progress
 from mcges.tables.labelled import LabelledTable
 from mcges.yaml_files import validate_arguments
@@ -63,6 +65,23 @@ def plan_config(
     with file.yaml.blaming("evaluation"):
         plan.record.check_measure(evaluation.measure)
     return plan
+
+
+def files_read(file: ConfigFile, sources: Sources, plan: Plan) -> list[Path | None]:
+    """The config and every file that it names, whether or not this run has chosen its entry."""
+    config = file.config
+    named = [
+        config.published and config.published.file,
+        config.reference and f"{config.reference}/{RECORD_FILE}",
+        config.claims,
+    ]
+    return [
+        file.yaml.path,
+        *(sources.file_of(spec) for spec in config.datasets if spec.path),
+        *map(sources.test_file_of, config.datasets),
+        *(file.find(path) for path in named if isinstance(path, str)),
+        *plan.prior_files,
+    ]
 
 
 def plan_table(

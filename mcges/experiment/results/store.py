@@ -6,35 +6,29 @@ follows, a line of JSON, and the arrays as little-endian bytes. Nothing in it is
 
 import hashlib
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
 from mcges.experiment.results.outcome import FoldResult, Graph
-from mcges.files import replacing, write_file
+from mcges.files import write_file, writing_to
 
+STORE_FOLDER = "store"
 STORE_VERSION = 2  # 2 adds the rows' weights and the values that tuning chose
 _FIRST_LINES = [b"mcges fold %d" % version for version in range(1, STORE_VERSION + 1)]
 
 
 class Store:
     def __init__(self, output_folder: Path) -> None:
-        self.folder = output_folder / "store"
-        self._lock_file = self.folder / ".lock"
+        self.folder = output_folder / STORE_FOLDER
 
     def create(self) -> None:
-        with suppress(OSError):  # the write that follows says why
+        """Make the folder, and keep it out of Git unless it is a user's own."""
+        with writing_to(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
-        with replacing(self.folder / ".gitignore") as draft:
-            draft.write_text("*\n")
-            self._lock_file.touch()
-
-    def lock(self) -> FileLock:
-        """Held while a run writes its tables. Entries need none, as each is replaced whole."""
-        return FileLock(self._lock_file)
+            if not any(self.folder.iterdir()):
+                (self.folder / ".gitignore").write_text("*\n")
 
     def put(self, key: str, result: FoldResult) -> None:
         body = _pack(result)

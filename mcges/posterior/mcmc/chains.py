@@ -90,8 +90,8 @@ class Schedule:
     jobs: int = 1
     until_converged: bool = False  # double the steps until the diagnostics pass
     time_limit: float | None = None  # seconds of sampling
-    checkpoint: str | PathLike[str] | None = None  # where the chains are saved
-    resume: bool = False  # continue the chains that are saved there
+    checkpoint: str | PathLike[str] | None = None  # where the chains are saved, and go on from
+    resume: bool = False  # there must be a run there, and if it is finished it goes as far again
 
     def __post_init__(self) -> None:
         for name, least in (("steps", 1), ("chains", 1), ("samples", 1), ("seed", 0)):

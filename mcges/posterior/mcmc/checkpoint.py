@@ -3,7 +3,10 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -15,11 +18,52 @@ from mcges.files import is_there, replacing
 
 CHECKPOINT_FILE = "checkpoint.npz"
 VERSION = 1
-AFRESH = " To start afresh, leave out ", Option("resume", True), "."
+BEHAVIOUR = "prior's behaviour"  # a setting that a checkpoint may lack
 FINGERPRINTED = {
     "data": "on other data, or with other settings for reading or scoring it",
     "prior": "with another prior",
+    BEHAVIOUR: "with a prior that has changed since the run began",
 }
+
+
+class CheckpointError(InputError):
+    """A run cannot go on from its checkpoint. `advising` adds how to start again."""
+
+
+@dataclass(frozen=True)
+class FolderCheckpoint(PathLike[str]):
+    """The file that a run goes on from, unless it is to be fresh, and the one that it saves in."""
+
+    saved: Path | None
+    saving: Path
+
+    def __fspath__(self) -> str:
+        return str(self.saving)
+
+
+def saved_file(checkpoint: str | PathLike[str] | None, resume: bool) -> Path | None:
+    """The file to go on from, if there is one. With `resume` there must be."""
+    path = checkpoint.saved if isinstance(checkpoint, FolderCheckpoint) else checkpoint
+    if path is not None and is_there(file := Path(path)) and file.stat().st_size:
+        return file
+    if resume:
+        problem = f"There is no run to continue in {path}. To start one, leave out "
+        raise InputError(problem, Option("resume", True), ".")
+    return None
+
+
+@contextmanager
+def advising(checkpoint: str | PathLike[str] | None, resume: bool) -> Iterator[None]:
+    """Follow a `CheckpointError` with the way to start again that this caller has."""
+    try:
+        yield
+    except CheckpointError as error:
+        way: tuple[object, ...] = "use ", Option("fresh", True)
+        if not isinstance(checkpoint, FolderCheckpoint):
+            way = "name another ", Option("checkpoint")
+        if resume:
+            way += " and leave out ", Option("resume", True)
+        raise InputError(error, " To start again, ", *way, ".") from None
 
 
 def write_checkpoint(path: Path, settings: Mapping[str, Any], content: Mapping[str, Any]) -> None:
@@ -37,8 +81,7 @@ def write_checkpoint(path: Path, settings: Mapping[str, Any], content: Mapping[s
 
 
 def read_checkpoint(path: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
-    if not is_there(path):
-        raise InputError(f"There is no run to continue, as {path} does not exist.", *AFRESH)
+    """What `write_checkpoint` was given, if that was with the same `settings`."""
     try:
         with path.open("rb") as file, np.load(file) as archive:
             record = json.loads(
@@ -47,7 +90,7 @@ def read_checkpoint(path: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
             )
         version, earlier = record["version"], dict(record["settings"])
     except (OSError, EOFError, ValueError, TypeError, LookupError, BadZipFile, zlib.error):
-        raise InputError(f"{path} is damaged.", *AFRESH) from None
+        raise CheckpointError(f"{path} is damaged, or is no checkpoint.") from None
     if version != VERSION:
         raise InputError(f"{path} was written by a newer mcges. Upgrade mcges.")
     _check_same(path, earlier, settings)
@@ -64,11 +107,9 @@ def fingerprint(*parts: Any) -> str:
 
 def _check_same(path: Path, earlier: dict[str, Any], settings: Mapping[str, Any]) -> None:
     for name, value in settings.items():
-        if (was := earlier.get(name)) != value:
+        if (was := earlier.get(name, value if name == BEHAVIOUR else None)) != value:
             differing = _difference(name, was)
-            raise InputError(
-                f"{path} is from a run ", *differing, ". Give the same again.", *AFRESH
-            )
+            raise CheckpointError(f"{path} is from a run ", *differing, ". Give the same to go on.")
 
 
 def _difference(name: str, was: Any) -> tuple[str | Option, ...]:

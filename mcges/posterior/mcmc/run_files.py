@@ -24,10 +24,7 @@ DIAGNOSTICS_FILE = "diagnostics.csv"
 def write_run_files(
     out: Path, run: Run, size: str, diagnoses: Sequence[Diagnosis], about: Mapping[str, Any]
 ) -> None:
-    """Write traces.png, diagnostics.csv and sample.json, which also holds `about`.
-
-    Call it first, so that no table of a partial run is left beside the record of a whole one.
-    """
+    """Write traces.png, diagnostics.csv and sample.json, which also holds `about`."""
     write_csv(out / DIAGNOSTICS_FILE, pd.DataFrame(diagnoses))
     found = {diagnosis.quantity: diagnosis for diagnosis in diagnoses}
     panels = {_heading(found[name]): values for name, values in traced(run, size).items()}

@@ -1,5 +1,6 @@
 """Running several chains until their steps are done, their diagnostics pass or their time is up."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mcges.posterior.mcmc.chains import Chain, Run, Schedule
-from mcges.posterior.mcmc.checkpoint import read_checkpoint, write_checkpoint
+from mcges.posterior.mcmc.checkpoint import advising, read_checkpoint, saved_file, write_checkpoint
 from mcges.posterior.mcmc.walk import Walk
 from mcges.posterior.mcmc.workers import Pool, catching_ctrl_c
 from mcges.progress import Progress, no_progress
@@ -20,6 +21,8 @@ WORK_PER_SAVING = 20  # so that a large checkpoint is written less often
 
 Judge = Callable[[Run], str | None]
 """Says why a run's samples should not be trusted, or None."""
+
+logger = logging.getLogger("mcges")
 
 
 def run_chains(
@@ -35,37 +38,42 @@ def run_chains(
 
     Compiled chains release the GIL and share threads; the others need processes. After Ctrl-C the
     run is returned as interrupted, so a caller that cannot use one must raise KeyboardInterrupt.
-    `settings` tell this posterior and sampler from any other, for the checkpoint.
+    `settings` tell this posterior and sampler from any other, for the checkpoint. A run that is
+    saved there is continued, and never replaced by a shorter one.
     """
     shared = {name: getattr(schedule, name) for name in ("chains", "burn_in", "samples", "seed")}
     identity = {name: np.asarray(v).tolist() for name, v in {**(settings or {}), **shared}.items()}
-    saved = [None] * schedule.chains
-    if schedule.resume and schedule.checkpoint:
-        record = read_checkpoint(Path(schedule.checkpoint), identity)
-        saved, schedule = record["walks"], _continued(schedule, record)
-    seeds = np.random.SeedSequence(schedule.seed).spawn(schedule.chains)
-    walks = [Walk(start, seed, state) for seed, state in zip(seeds, saved, strict=True)]
-    with Pool(walks, schedule.jobs, compiled) as pool, catching_ctrl_c() as pressed:
-        runner = _Runner(pool, identity, progress, pressed.is_set)
-        run = runner.run(schedule)
-        while schedule.until_converged and not run.partial and judge(run) and runner.may_go_on:
-            run = runner.run(replace(schedule, steps=2 * run.schedule.steps))
-        runner.save(run.schedule)
+    with advising(schedule.checkpoint, schedule.resume):
+        saved, schedule = _taken_up(schedule, identity)
+        seeds = np.random.SeedSequence(schedule.seed).spawn(schedule.chains)
+        walks = [Walk(start, seed, state) for seed, state in zip(seeds, saved, strict=True)]
+        with Pool(walks, schedule.jobs, compiled) as pool, catching_ctrl_c() as pressed:
+            runner = _Runner(pool, identity, progress, pressed.is_set)
+            run = runner.run(schedule)
+            while schedule.until_converged and not run.partial and judge(run) and runner.may_go_on:
+                run = runner.run(replace(schedule, steps=2 * run.schedule.steps))
+            runner.save(run.schedule)
     if pressed.is_set() or runner.may_go_on:
         return run
     wanting = schedule.until_converged and judge(run)
     return replace(run, timed_out=bool(run.partial or wanting))
 
 
-def _continued(schedule: Schedule, record: dict[str, Any]) -> Schedule:
-    """To the steps asked for, if they are more; else to the old end or, from it, as far again."""
-    planned = record["steps"]
-    if schedule.steps > planned:
-        return schedule
-    finished = all(walk["done"] == planned for walk in record["walks"])
-    return replace(
-        schedule, steps=planned * (2 if finished and not schedule.until_converged else 1)
-    )
+def _taken_up(schedule: Schedule, identity: dict[str, Any]) -> tuple[list[Any], Schedule]:
+    """Each chain's saved state, or None, and the schedule to follow from there.
+
+    That goes to the steps asked for, if they are more, and else to the old end. Only `resume` takes
+    a finished run as far again.
+    """
+    if (file := saved_file(schedule.checkpoint, schedule.resume)) is None:
+        return [None] * schedule.chains, schedule
+    record = read_checkpoint(file, identity)
+    planned, done = record["steps"], min(walk["done"] for walk in record["walks"])
+    steps = max(schedule.steps, planned)
+    if done == steps and schedule.resume and not schedule.until_converged:
+        steps *= 2
+    logger.info(f"{done:,} of each chain's {steps:,} steps are saved from an earlier run.")
+    return record["walks"], replace(schedule, steps=steps)
 
 
 class _Runner:

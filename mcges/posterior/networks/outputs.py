@@ -1,6 +1,5 @@
 """The files that `mcges sample network` writes."""
 
-import json
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,31 +8,22 @@ from typing import Any
 
 import pandas as pd
 
-from mcges.errors import InputError, McgesWarning, Option
+from mcges.errors import InputError, McgesWarning
 from mcges.files import write_file
 from mcges.model.drawing.figures import save_figure
 from mcges.model.drawing.network import Arc
 from mcges.model.export.networks import to_bif
 from mcges.posterior.mcmc.chains import Draw
-from mcges.posterior.mcmc.run_files import DIAGNOSTICS_FILE, marked, write_run_files
+from mcges.posterior.mcmc.run_files import marked, write_run_files
 from mcges.posterior.networks.arc_files import ARCS_FILE
 from mcges.posterior.networks.dags import named_arcs
 from mcges.posterior.networks.estimator import PosteriorNetworkClassifier
 from mcges.posterior.networks.pictures import consensus, draw_consensus
 from mcges.posterior.networks.posterior import NetworkPosterior, arc_table
 from mcges.posterior.networks.training import map_model
-from mcges.presets import learner_of
 from mcges.tables.files.writing import write_csv
 
 RELATIONS = ("ancestors", "markov_blankets")
-TABLES = (
-    ARCS_FILE,
-    *(f"{name}.csv" for name in RELATIONS),
-    "arcs_by_chain.csv",
-    "map.csv",
-    "highest_likelihood.csv",
-    DIAGNOSTICS_FILE,
-)
 
 
 def write_results(
@@ -80,34 +70,21 @@ def write_models(
     out: Path, posterior: NetworkPosterior, target: str | None, sample_size: float
 ) -> None:
     """model.json and map.bif."""
-    if _holds_another_model(path := out / "model.json"):
-        message = f"{path} holds another kind of model, so it was kept. Choose another "
-        warnings.warn(McgesWarning(message, Option("out"), " to get this one."), stacklevel=1)
-    else:
-        with _unless_refused(path):
-            settings = {"equivalent_sample_size": sample_size}
-            PosteriorNetworkClassifier.from_posterior(posterior, target, **settings).save(path)
+    with _unless_refused(out / "model.json") as path:
+        settings = {"equivalent_sample_size": sample_size}
+        PosteriorNetworkClassifier.from_posterior(posterior, target, **settings).save(path)
     with _unless_refused(out / "map.bif") as path, warnings.catch_warnings():
         warnings.simplefilter("ignore", McgesWarning)  # the file's comments list respelt names
         write_file(path, to_bif(map_model(posterior, sample_size)))
 
 
-def _holds_another_model(path: Path) -> bool:
-    try:
-        return json.loads(path.read_bytes())["learner"] != learner_of(PosteriorNetworkClassifier)
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
-
-
 @contextmanager
 def _unless_refused(path: Path) -> Iterator[Path]:
-    """A model that cannot be made costs no other result, and leaves no older one in its place."""
+    """A model that cannot be made costs no other result."""
     try:
         yield path
     except InputError as error:
-        if path.is_file():
-            path.unlink()
-        warnings.warn(McgesWarning(f"{path} was not written. ", error), stacklevel=1)
+        warnings.warn(McgesWarning(f"{path.name} was not written. ", error), stacklevel=1)
 
 
 def _described(draw: Draw) -> dict[str, float]:

@@ -99,10 +99,10 @@ def sample_networks(
     chains, burn_in, samples, seed, jobs, until_converged, time_limit
         As for `sample_posterior`.
     checkpoint : str or Path, optional
-        A file in which to save the chains.
+        A file in which to save the chains. Any that it holds, which must be of the same data and
+        settings, go on: to `steps` if that is more than they were to take, or else to their end.
     resume : bool
-        Continue the chains in `checkpoint`, which had the same data and settings: to `steps` if
-        that is more than they were to take, or else to their end, or else as far again.
+        Insist that `checkpoint` holds a run and, if that is finished, take it as far again.
 
     Returns
     -------

@@ -1,14 +1,13 @@
 """From a table without a target to the discrete variables of a network."""
 
 import logging
-import warnings
 from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from mcges.errors import InputError, McgesWarning
+from mcges.errors import InputError
 from mcges.posterior.mcmc.chains import check_count
 from mcges.tables.columns.kinds import FEW
 from mcges.tables.encoding.column import Column, as_numbers, encode, holds_numbers
@@ -48,11 +47,10 @@ def discrete_variables(frame: pd.DataFrame, bins: int) -> Variables:
             "They still count as parents, which shifts the other arcs, so it is best to drop them."
         )
     if unique := [c.name for c in columns if c.n_states > max(len(frame) / 2, 2 * FEW, bins + 1)]:
-        message = (
+        raise InputError(
             f"Most rows have a value of their own in {listed(unique)}, as in an identifier. BDeu "
-            "finds arcs to such a column even in noise, so drop it."
+            "finds arcs to such a column even in noise, so drop it, or pool its values."
         )
-        warnings.warn(message, McgesWarning, stacklevel=3)
     return Variables(columns, encode(columns, frame))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from mcges.errors import InputError
 from mcges.posterior.mcmc.chains import Chain, Draw, Visited
-from mcges.posterior.mcmc.checkpoint import AFRESH
+from mcges.posterior.mcmc.checkpoint import CheckpointError
 from mcges.posterior.programs.backtracking import Move
 from mcges.posterior.programs.loading import Program
 from mcges.posterior.programs.random_source import RandomSource, Replay
@@ -158,7 +158,7 @@ class TraceChain(Chain):
         for level, outcomes in enumerate(saved["outcomes"]):
             trace = Trace(Replay(outcomes), self.sampler.max_choices)
             if not program.run(trace) or not isclose(trace.log_prior, saved["log_priors"][level]):
-                raise InputError(f"{program.name} has changed since the run began.", *AFRESH)
+                raise CheckpointError(f"{program.name} has changed since the run began.")
             self.states[level] = State(trace, program.score(trace.model))
         self.sampler.source.generator.setstate((version, tuple(words), spare))
         self.likeliest, self.best = map(Draw.of, saved["draws"])

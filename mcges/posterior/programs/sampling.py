@@ -13,6 +13,7 @@ import numpy as np
 
 from mcges.errors import InputError
 from mcges.posterior.mcmc.chains import Draw, Run, Schedule, check_count
+from mcges.posterior.mcmc.checkpoint import BEHAVIOUR, fingerprint
 from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, mixing_warning, warn_if_unmixed
 from mcges.posterior.mcmc.running import Judge, run_chains
 from mcges.posterior.mcmc.tempering import Temperatures, likelihood_powers
@@ -23,6 +24,7 @@ from mcges.posterior.programs.random_source import RandomSource
 from mcges.posterior.programs.trace import MAX_CHOICES, Trace
 from mcges.progress import Progress, no_progress
 
+TRIAL_DRAWS = 16
 COOLING = 0.7  # each tempered copy's power of the likelihood, over that of the one before
 
 Prior = Callable[..., Any] | str | PathLike[str]
@@ -176,7 +178,17 @@ def run_program(
     )
     settings = {**(settings or {}), "prior": program.source, "moves": ",".join(names)}
     settings["temperatures"] = temperatures
+    if schedule.checkpoint:
+        settings[BEHAVIOUR] = _behaviour(program, max_choices, recorded)
     return run_chains(start, schedule, progress, compiled=False, judge=judge, settings=settings)
+
+
+def _behaviour(program: Program, max_choices: int, recorded: Callable[[Draw], Draw]) -> str:
+    """A fingerprint of a few draws. Unlike a prior's text, they show its globals and helpers."""
+    new_trace = partial(Trace, RandomSource(0), max_choices)
+    traces = [program.first_success(new_trace)[0] for _ in range(TRIAL_DRAWS)]
+    models = [recorded(Draw(trace.model, 0, 0, 0)).model for trace in traces]
+    return fingerprint(models, [f"{trace.log_prior:.6f}" for trace in traces])
 
 
 def as_function(prior: Prior) -> Callable[..., Any]:

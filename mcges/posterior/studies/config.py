@@ -51,6 +51,12 @@ def read_study(source: str | Path) -> tuple[StudyConfig, list[KnownNetwork]]:
     return config, networks
 
 
+def files_read(source: str | Path, config: StudyConfig) -> list[Path]:
+    """A study's own file, and those of its networks."""
+    path = _path_of(source)
+    return [path, *(path.parent / c.network for c in config.cases if Path(c.network).suffix)]
+
+
 def _path_of(source: str | Path) -> Path:
     file = user_path(source)
     if (is_there(file) and file.is_file()) or file.suffix:

@@ -1,26 +1,23 @@
-"""Running a study, and writing its tables."""
+"""Running a study, and making its tables."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import pandas as pd
 
 from mcges.datasets.known_network import KnownNetwork
-from mcges.files import write_file
 from mcges.posterior.studies import priors, recovery
 from mcges.posterior.studies.config import StudyConfig
 from mcges.progress import Progress, no_progress
-from mcges.tables.files.writing import write_csv
+from mcges.tables.files.writing import csv_text
 
 
-def write_study(
+def study_files(
     config: StudyConfig,
     networks: Sequence[KnownNetwork],
-    out: Path,
     jobs: int = 1,
     progress: Progress = no_progress,
-) -> None:
-    """Write runs.csv and tables.md."""
+) -> dict[str, str]:
+    """The texts of runs.csv and tables.md."""
     study = priors if config.study == "priors" else recovery
     records = []
     for case, network in zip(config.cases, networks, strict=True):
@@ -33,5 +30,4 @@ def write_study(
         f"{config.equivalent_sample_size:g}. The first quarter of each run is dropped."
     )
     text = f"# {config.name}\n\n{settings}\n\n{study.tables(config, table)}\n"
-    write_csv(out / "runs.csv", table.round(6))
-    write_file(out / "tables.md", text)
+    return {"runs.csv": csv_text(table.round(6)), "tables.md": text}

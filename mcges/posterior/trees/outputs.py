@@ -6,12 +6,10 @@ from typing import Any
 
 from mcges.files import write_file
 from mcges.model.drawing.figures import save_figure
-from mcges.posterior.mcmc.run_files import DIAGNOSTICS_FILE, marked, write_run_files
+from mcges.posterior.mcmc.run_files import marked, write_run_files
 from mcges.posterior.trees.sampling import TreePosterior
 from mcges.posterior.trees.views import tree_figure, tree_text
 from mcges.tables.files.writing import write_csv
-
-TABLES = ("features.csv", "map.txt", "highest-likelihood.txt", DIAGNOSTICS_FILE)
 
 
 def write_tree_files(
