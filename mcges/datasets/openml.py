@@ -1,35 +1,38 @@
-"""A data set of OpenML's, through scikit-learn's `fetch_openml`, and kept in our cache."""
+"""A data set of OpenML's, checked against its checksum and kept in our cache.
+
+scikit-learn's `fetch_openml` takes neither a site nor a timeout, and without a cache of its own it
+checks one transfer and parses another. So the three requests are made here.
+"""
 
 import hashlib
 import json
-import socket
-import urllib.request
+import tempfile
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from urllib.error import HTTPError
-from urllib.parse import urlsplit
-
-import pandas as pd
+from collections.abc import Container
+from pathlib import Path
+from typing import Any
 
 from mcges.datasets import cache, transport
-from mcges.datasets.transport import DownloadError, WrongDataError
+from mcges.datasets.transport import DownloadError, UnreadableError, WrongDataError
 from mcges.datasets.uci_api import Served
-from mcges.errors import InputError
+from mcges.errors import InputError, McgesWarning
+from mcges.files import write_file
+from mcges.tables.files.opening import open_sheet
+from mcges.tables.files.sheet import FileOptions, tidy
 
 MIRROR_VARIABLE = "MCGES_OPENML_URL"
+API = "https://www.openml.org/api/v1/json/data"
 
 
 def openml_table(openml_id: int) -> Served:
     """From the cache if it is there and sound. Each site's copy is kept apart."""
-    site = transport.mirror(MIRROR_VARIABLE)
-    key = f"openml-{openml_id}-{hashlib.sha256(site.encode()).hexdigest()[:8]}.json"
+    site = hashlib.sha256(transport.mirror(MIRROR_VARIABLE).encode()).hexdigest()[:8]
+    key = f"openml-{openml_id}-{site}-checked.json"  # a copy under a shorter name may be cut short
     if text := cache.read(key):
         return Served(**json.loads(text))
     by_hand = "download the set yourself, and give its `path`."
     try:
-        with _asking(site):
-            served = transport.with_retries(lambda: _download(openml_id))
+        served = transport.with_retries(lambda: _download(openml_id))
     except WrongDataError as error:
         raise InputError(f"OpenML set {openml_id} {error}. Check the id, or {by_hand}") from error
     except DownloadError as error:
@@ -42,70 +45,74 @@ def openml_table(openml_id: int) -> Served:
 
 
 def _download(openml_id: int) -> Served:
-    """One attempt. scikit-learn checks the file against the MD5 sum that OpenML states."""
-    from sklearn.datasets import fetch_openml  # slow to import
-
+    """One attempt, which asks for each of the three files once."""
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "A network error|Invalid cache")
-            fetched = fetch_openml(
-                data_id=openml_id,
-                target_column=None,
-                as_frame=True,
-                parser="liac-arff",  # pandas would respell the categories that look like numbers
-                cache=False,
-                n_retries=1,
-                delay=0.01,  # it must retry once, and the longer pauses are ours
-            )
-    except Exception as error:  # a damaged answer can raise anything
-        if "not found" in str(error) or (isinstance(error, HTTPError) and error.code == 404):
-            raise WrongDataError("does not exist") from error
-        if "Sparse ARFF" in str(error):
-            raise WrongDataError("is sparse, which is not read") from error
-        raise DownloadError(" ".join(str(error).split()).rstrip(".")[:200]) from error
-    frame, stated = fetched.frame, fetched.details.get("default_target_attribute") or ""
-    targets = [name for name in stated.split(",") if name in frame]
+        about = _record(f"{API}/{openml_id}")["data_set_description"]
+        if about["format"].lower() == "sparse_arff":
+            raise WrongDataError("is sparse, which is not read")
+        columns = _record(f"{API}/features/{openml_id}")["data_features"]["feature"]
+        content = _fetch(about["url"], "has no file to read")
+        if hashlib.md5(content, usedforsecurity=False).hexdigest() != about["md5_checksum"]:
+            raise UnreadableError("the file was cut short or changed, as its md5 checksum differs")
+        served = _as_served(content, about, columns)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise UnreadableError("the site's reply was cut short, or describes no table") from error
+    if about.get("status") == "deactivated":
+        message = f"OpenML has withdrawn its set {openml_id}. Look there for a later version."
+        warnings.warn(message, McgesWarning, stacklevel=2)
+    return served
+
+
+def _record(url: str) -> dict[str, Any]:
+    return json.loads(_fetch(url, "does not exist"))
+
+
+def _fetch(url: str, if_absent: str) -> bytes:
+    try:
+        return transport.fetch(url, MIRROR_VARIABLE)
+    except WrongDataError as error:
+        raise WrongDataError(f"{if_absent}: {error}") from error
+
+
+def _as_served(content: bytes, about: dict[str, Any], columns: list[dict[str, str]]) -> Served:
+    cells, nominal = _read_arff(content)
+    unused = {
+        c["name"] for c in columns if "true" in (c.get("is_ignore"), c.get("is_row_identifier"))
+    }
+    for role in ("ignore_attribute", "row_id_attribute"):  # which the list of columns may not mark
+        unused.update(_names(about.get(role), cells))
+    targets = _names(about.get("default_target_attribute"), cells)
     return Served(
-        cells={name: _texts(column) for name, column in frame.items()},
-        features=[name for name in frame if name not in targets],
+        cells=cells,
+        features=[name for name in cells if name not in {*targets, *map(tidy, unused)}],
         targets=targets,
-        numeric=[name for name, kind in frame.dtypes.items() if kind != "category"],
+        numeric=[name for name in cells if name not in nominal],
     )
 
 
-def _texts(column: pd.Series) -> list[str]:
-    is_number = pd.api.types.is_float_dtype(column)
-    texts = ("" if pd.isna(cell) else str(cell) for cell in column)
-    return [text.removesuffix(".0") if is_number else text for text in texts]
+def _names(stated: str | list[str] | None, known: Container[str]) -> list[str]:
+    """OpenML gives a list, or one text in which commas part names that may be quoted."""
+    entries = [stated] if isinstance(stated, str) else stated or []
+    parts = (
+        part for entry in entries for part in ([entry] if entry in known else entry.split(","))
+    )
+    names = (part if part in known else tidy(part.strip(" \"'")) for part in parts)
+    return [name for name in names if name in known]
 
 
-class _Mirror(urllib.request.BaseHandler):
-    """Sends each request to the same path on another site."""
-
-    handler_order = 50  # before the host is read from the address
-
-    def __init__(self, site: str) -> None:
-        self._site = site
-
-    def https_request(self, request: urllib.request.Request) -> urllib.request.Request:
-        if not request.full_url.startswith(f"{self._site}/"):
-            path = urlsplit(request.full_url)._replace(scheme="", netloc="").geturl()
-            request.full_url = self._site + path
-        return request
-
-    http_request = https_request
-
-
-@contextmanager
-def _asking(site: str) -> Iterator[None]:
-    """`fetch_openml` takes neither a site nor a timeout, so both are set for the process."""
-    timeout_before = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(transport.timeout())
-    if site:
-        urllib.request.install_opener(urllib.request.build_opener(_Mirror(site)))
-    try:
-        yield
-    finally:
-        socket.setdefaulttimeout(timeout_before)
-        if site:
-            urllib.request.install_opener(None)
+def _read_arff(content: bytes) -> tuple[dict[str, list[str]], set[str]]:
+    """Each column's cells as text, and the names of those that are declared nominal."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_file(path := Path(folder, "download.arff"), content)
+        try:
+            with open_sheet(path, FileOptions()) as sheet:
+                batches = list(sheet.batches)
+        except InputError as error:  # it is the very file that OpenML has, so a retry is no use
+            fault = str(error).removeprefix(str(path)).strip(", ").partition(". ")[0]
+            raise WrongDataError(f"cannot be read ({fault})") from error
+    cells = {}
+    for at, name in enumerate(sheet.names):
+        texts = [text or "" for batch in batches for text in batch.columns[at].to_pylist()]
+        is_number = sheet.declared.get(name) == "numeric"
+        cells[name] = [text.removesuffix(".0") for text in texts] if is_number else texts
+    return cells, {name for name, kind in sheet.declared.items() if kind == "nominal"}

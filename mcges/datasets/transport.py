@@ -1,4 +1,4 @@
-"""Getting bytes from UCI or a mirror, with a timeout and retries."""
+"""Getting bytes from a site or its mirror, with a timeout and retries."""
 
 import math
 import os
@@ -16,6 +16,7 @@ TIMEOUTS_PER_FILE = 40  # bounds a server that trickles, and so never falls sile
 ATTEMPTS = 3
 FIRST_PAUSE = 0.5  # seconds before the second attempt; each later pause is four times as long
 MAX_BYTES = 500 * 2**20
+ABSENT = (404, 410, 412)  # the last is OpenML's answer to an unknown id
 _MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(!|\?xml|html|head|body|title|h1)", re.IGNORECASE)
 
 T = TypeVar("T")
@@ -41,9 +42,9 @@ def mirror(variable: str = "MCGES_UCI_URL") -> str:
     return address
 
 
-def fetch(url: str) -> bytes:
-    """The file at one of UCI's addresses, or at the same path on the mirror."""
-    if (site := mirror()) and not url.startswith(f"{site}/"):
+def fetch(url: str, variable: str = "MCGES_UCI_URL") -> bytes:
+    """The file at an address, or at the same path on the mirror that `variable` names."""
+    if (site := mirror(variable)) and not url.startswith(f"{site}/"):
         url = site + urlsplit(url)._replace(scheme="", netloc="").geturl()
     if _MARKUP.match(content := _receive(url, timeout())):
         raise DownloadError(f"{url} answered with an HTML page, not with data")
@@ -91,7 +92,7 @@ def _receive(url: str, timeout: float) -> bytes:
     try:
         with requests.get(url, timeout=timeout, stream=True) as reply:
             if not reply.ok:
-                kind = WrongDataError if reply.status_code in (404, 410) else DownloadError
+                kind = WrongDataError if reply.status_code in ABSENT else DownloadError
                 raise kind(f"{url} answered {reply.status_code} {reply.reason}")
             while chunk := reply.raw.read1(2**16, decode_content=True):
                 content += chunk

@@ -1,12 +1,12 @@
-"""A data set as UCI's API serves it, read through ucimlrepo."""
+"""A data set as UCI's API serves it.
 
-import importlib.util
+ucimlrepo gives the address. Its reader has no timeout, knows no mirror, and takes the values `None`
+and `NA` as missing, so the two requests are made here.
+"""
+
 import io
 import json
-import urllib.error
 from dataclasses import dataclass
-from functools import cache
-from types import SimpleNamespace
 from typing import Any
 
 import pandas as pd
@@ -34,11 +34,15 @@ class Served:
 
 def read_api(uci_id: int) -> Served:
     """Make one attempt to download the set with this id."""
-    client = _client()
+    from ucimlrepo.fetch import API_BASE_URL
+
     try:
-        return _as_served(client.fetch_ucirepo(id=uci_id))
-    except client.DatasetNotFoundError as error:
-        raise NotServedError(f"UCI's API has no table for the id {uci_id}") from error
+        reply = json.loads(fetch(url := f"{API_BASE_URL}?id={uci_id}"))
+        if (status := reply["status"]) >= 500 or status == 429:  # the site's fault, not the id's
+            raise DownloadError(f"{url} answered {status}")
+        if status != 200 or not reply["data"]["data_url"]:
+            raise NotServedError(f"UCI's API has no table for the id {uci_id}")
+        return _as_served(reply["data"], text_cells(fetch(reply["data"]["data_url"]), header=0))
     except McgesError:
         raise
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -47,15 +51,15 @@ def read_api(uci_id: int) -> Served:
         ) from error
 
 
-def _as_served(reply: Any) -> Served:
-    table, variables = reply.data.original, reply.variables
+def _as_served(record: dict[str, Any], table: pd.DataFrame) -> Served:
     # A reply without a stated length can end early, and nothing else would show it.
-    if len(table) < (declared := int(reply.metadata.num_instances or 0)):
+    if len(table) < (declared := int(record.get("num_instances") or 0)):
         raise UnreadableError(f"the table was cut short, at {len(table)} of {declared} rows")
+    variables = pd.DataFrame.from_records(record["variables"])
     return Served(
         cells={name: table[name].tolist() for name in table},
-        features=variables.name[variables.role == "Feature"].tolist(),
-        targets=variables.name[variables.role == "Target"].tolist(),
+        features=list(table[variables.name[variables.role == "Feature"]]),
+        targets=list(table[variables.name[variables.role == "Target"]]),
         numeric=variables.name[variables.type.isin(NUMERIC_TYPES)].tolist(),
     )
 
@@ -72,29 +76,3 @@ def text_cells(content: bytes, header: int | None) -> pd.DataFrame:
     if cells.empty or cells.isna().any(axis=None):
         raise UnreadableError("the table was cut short")
     return cells.apply(lambda column: column.str.strip()).replace(list(MISSING_MARKS), "")
-
-
-@cache
-def _client() -> Any:
-    """A copy of ucimlrepo's client for our use alone, which reads through `fetch`.
-
-    Its own readers have no timeout, know no mirror, and take the values `None` and `NA` as missing.
-    """
-    spec: Any = importlib.util.find_spec("ucimlrepo.fetch")
-    client: Any = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(client)
-    client.urllib = SimpleNamespace(
-        request=SimpleNamespace(urlopen=_open_record), error=urllib.error
-    )
-    client.pd = SimpleNamespace(
-        read_csv=lambda url: text_cells(fetch(url), 0), DataFrame=pd.DataFrame
-    )
-    return client
-
-
-def _open_record(url: str, **_options: Any) -> io.BytesIO:
-    """ucimlrepo would take the site's own fault, reported in JSON, for an unknown id."""
-    content = fetch(url)
-    if (status := json.loads(content)["status"]) >= 500 or status == 429:
-        raise DownloadError(f"{url} answered {status}")
-    return io.BytesIO(content)
