@@ -15,8 +15,8 @@ from mcges.errors import InputError, McgesError, Option
 from mcges.experiment.config.methods import Method
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.fitting import attempt_alone
+from mcges.experiment.execution.needs import Needs
 from mcges.experiment.execution.plan import Keep, Task
-from mcges.experiment.execution.versions import code_version
 from mcges.experiment.results.outcome import Outcome
 
 SECONDS_TO_CONNECT = 10
@@ -27,8 +27,8 @@ logger = logging.getLogger("mcges")
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Any]:
-    """A client of the scheduler at `address`, whose present workers all run our code."""
+def connect(address: str, needs: Needs) -> Iterator[Any]:
+    """A client of the scheduler at `address`, whose present workers all have what the run needs."""
     try:
         from distributed import Client
     except ImportError as error:
@@ -41,19 +41,21 @@ def connect(address: str) -> Iterator[Any]:
             with ThreadPoolExecutor(1) as thread:  # in a notebook, this one has an event loop
                 thread.submit(asyncio.run, _shake_hands(address)).result()
             client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
-        except (OSError, MemoryError) as error:  # Dask reads another server's words as a length
-            raise McgesError(
-                f"No Dask scheduler answered at {address} within {SECONDS_TO_CONNECT} seconds. "
-                "Check that `dask scheduler` is running, and that this is its address rather than "
-                "its dashboard's."
-            ) from error
+        except (OSError, MemoryError):  # Dask reads another server's words as a length
+            client = None
         except (TypeError, ValueError) as error:  # tls:// without certificates, say
             raise InputError(
                 f"Dask cannot connect to {address} as it is configured: {error}. "
                 "Use a tcp:// address, or correct Dask's configuration."
             ) from error
+        if client is None:  # raised apart, so that it is not put down to a lack of memory
+            raise McgesError(
+                f"No Dask scheduler answered at {address} within {SECONDS_TO_CONNECT} seconds. "
+                "Check that `dask scheduler` is running, and that this is its address rather than "
+                "its dashboard's."
+            )
         try:
-            _check_workers(client)
+            _check_workers(client, needs)
             yield client
         except Exception as error:
             if isinstance(error, OSError) or client.status != "running":
@@ -66,9 +68,9 @@ def connect(address: str) -> Iterator[Any]:
             client.close()
 
 
-def run_on_cluster(tasks: list[Task], keep: Keep, client: Any) -> Generator[None]:
+def run_on_cluster(tasks: list[Task], keep: Keep, client: Any, needs: Needs) -> Generator[None]:
     """Pass each outcome to `keep`, and yield once for each."""
-    run, version = uuid.uuid4().hex, code_version()
+    run = uuid.uuid4().hex
     # Scattered data is lost with its worker. As a task's argument, the scheduler keeps a copy.
     sent = {
         dataset: client.submit(_hold, dataset, key=f"data-{run}-{number}")
@@ -77,13 +79,13 @@ def run_on_cluster(tasks: list[Task], keep: Keep, client: Any) -> Generator[None
     done: queue.SimpleQueue[Any] = queue.SimpleQueue()
     pending = {}
     for number, task in enumerate(tasks):
-        work = (version, task.method, sent[task.dataset], task.repeat, task.fold)
+        work = (needs, task.method, sent[task.dataset], task.repeat, task.fold)
         future = client.submit(_attempt_on_worker, *work, key=f"fold-{run}-{number}")
         future.add_done_callback(done.put)
         pending[future.key] = task
     while pending:
         future = _next_done(done, client)
-        keep(pending.pop(future.key), _outcome_of(future, client))
+        keep(pending.pop(future.key), _outcome_of(future, client, needs))
         future.release()
         yield
 
@@ -116,9 +118,9 @@ def _hold(dataset: Dataset) -> Dataset:
 
 
 def _attempt_on_worker(
-    version: dict[str, str], method: Method, dataset: Dataset, repeat: int, fold: int
+    needs: Needs, method: Method, dataset: Dataset, repeat: int, fold: int
 ) -> Outcome:
-    _require_version(version, code_version(), "A worker that joined later")
+    needs.require(needs.found_here(), "A worker that joined later")
     return attempt_alone(method, dataset, repeat, fold, threads=1)
 
 
@@ -141,7 +143,7 @@ def _next_done(done: queue.SimpleQueue[Any], client: Any) -> Any:
             )
 
 
-def _outcome_of(future: Any, client: Any) -> Outcome:
+def _outcome_of(future: Any, client: Any, needs: Needs) -> Outcome:
     from distributed import KilledWorker
 
     try:
@@ -152,7 +154,7 @@ def _outcome_of(future: Any, client: Any) -> Outcome:
         raise
     except Exception as error:  # a fit's own errors are outcomes, so this is the cluster's
         _require_scheduler(client)
-        _check_workers(client)
+        _check_workers(client, needs)
         return f"The cluster could not run it. {type(error).__name__}: {error}"
 
 
@@ -161,26 +163,24 @@ def _require_scheduler(client: Any) -> None:
         raise ConnectionError(client.status)
 
 
-def _check_workers(client: Any) -> None:
+def _check_workers(client: Any, needs: Needs) -> None:
+    wanted = vars(needs)
+
     def version_there() -> dict[str, str]:  # nested, so that it is sent whole and needs no mcges
+        import psutil  # which Dask brings
+
         try:
             from mcges.experiment.execution.versions import code_version
         except ImportError:
             return {}
-        return code_version()
+        if (ours := code_version()).items() - wanted["versions"].items():
+            return ours
+        from mcges.experiment.execution.needs import Needs
+
+        return Needs(**wanted).found_here(started=psutil.Process().create_time())
 
     for worker, found in client.run(version_there, on_error="ignore").items():
-        _require_version(code_version(), found, f"The worker at {worker}")
-
-
-def _require_version(expected: dict[str, str], found: dict[str, str], who: str) -> None:
-    for name, version in expected.items():
-        if found.get(name) != version:
-            has = f"{name} version {found[name]}" if name in found else f"no {name}"
-            raise McgesError(
-                f"{who} has {has}, and this machine has {version}, so their results could differ. "
-                "Install the same version everywhere, and restart the workers."
-            )
+        needs.require(found, f"The worker at {worker}")
 
 
 @contextmanager

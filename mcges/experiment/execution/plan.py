@@ -93,6 +93,12 @@ class Plan:
         ]
 
 
+def module_of(method: Method) -> str | None:
+    """The module that a method's class comes from, unless that is one of ours."""
+    module = method.estimator_class.__module__
+    return None if module.startswith("mcges.") else module
+
+
 def priors_of(method: Method) -> dict[Path, str]:
     """Each file that a method reads a prior from, with its SHA-256 when the plan was made."""
     candidates = method.candidates or [method]
@@ -117,8 +123,7 @@ def _identity(method: Method) -> list[Any]:
     """All that decides a method's results. The name, the threads and the cache's size do not."""
     idle = ("n_jobs",) if method.is_outside else ("n_jobs", "cache_mb")
     params = {key: value for key, value in method.settings["params"].items() if key not in idle}
-    is_built_in = method.estimator_class.__module__.startswith("mcges.")
-    library = None if is_built_in else library_version(method.estimator_class)
+    library = library_version(module) if (module := module_of(method)) else None
     priors = [candidate.prior_digest for candidate in method.candidates or [method]]
     return [method.settings | {"params": params}, priors, library, code_version(*_code_of(method))]
 

@@ -6,9 +6,12 @@ from functools import partial
 
 import pandas as pd
 
+from mcges.errors import InputError
 from mcges.experiment.execution.cluster import connect, run_on_cluster
 from mcges.experiment.execution.local import run_locally
-from mcges.experiment.execution.plan import Plan, Task
+from mcges.experiment.execution.needs import Needs
+from mcges.experiment.execution.own_code import edited_since_import
+from mcges.experiment.execution.plan import Plan, Task, module_of
 from mcges.experiment.results.outcome import FoldResult, Outcome
 from mcges.experiment.results.record import Failure, Place
 from mcges.experiment.results.run_results import RunResults
@@ -24,6 +27,7 @@ def execute(
     scheduler: str | None,
     progress: Progress,
 ) -> RunResults:
+    _refuse_old_imports(plan)
     tasks = plan.tasks()
     outcomes: dict[Place, Outcome] = {**_stored(tasks, None if fresh else store)}
     left = [task for task in tasks if task.place not in outcomes]
@@ -36,7 +40,9 @@ def execute(
     with ExitStack() as stack:
         run = partial(run_locally, jobs=jobs)
         if scheduler is not None:
-            run = partial(run_on_cluster, client=stack.enter_context(connect(scheduler)))
+            needs = Needs.of(plan.methods)
+            client = stack.enter_context(connect(scheduler, needs))
+            run = partial(run_on_cluster, client=client, needs=needs)
         if store:
             store.create()
         if left:
@@ -53,6 +59,15 @@ def count_stored(plan: Plan, store: Store | None) -> pd.DataFrame:
     total = Counter(task.place[:2] for task in plan.tasks())
     rows = [(*cell, stored[cell], folds - stored[cell]) for cell, folds in total.items()]
     return pd.DataFrame(rows, columns=["dataset", "method", "stored", "left"])
+
+
+def _refuse_old_imports(plan: Plan) -> None:
+    """The folds would be those of the old code, and be stored as the new code's."""
+    for module in filter(None, map(module_of, plan.methods)):
+        if module != "__main__" and (file := edited_since_import(module)):
+            raise InputError(
+                f"{file} has changed since Python imported it. Reload it, or start Python again."
+            )
 
 
 def _stored(tasks: list[Task], store: Store | None) -> dict[Place, FoldResult]:

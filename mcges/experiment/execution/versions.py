@@ -6,17 +6,17 @@ import sys
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
-from modulefinder import ModuleFinder
 from pathlib import Path
-from typing import Any
 
 import numpy
 import sklearn
 
 import mcges
+from mcges.experiment.execution.own_code import source_files
 
 # These only fetch data or show results. A wheel has the first three inside mcges/; a clone has not.
 _CANNOT_CHANGE_A_FOLD = {"cli", "configs", "data", "api", "datasets", "drawing", "export", "report"}
+_CANNOT_CHANGE_A_FOLD |= {"outputs"}
 
 
 def code_version(*parts: str) -> dict[str, str]:
@@ -34,36 +34,10 @@ def all_versions() -> dict[str, str]:
     return {**code_version(), **others, "python": platform.python_version()}
 
 
-def library_version(estimator_class: type) -> str:
-    """The version of a class's package, and a digest of its files: users' own have no version."""
-    module = estimator_class.__module__
+def library_version(module: str) -> str:
+    """The version of a module's package, and a digest of its files: users' own have no version."""
     package = sys.modules[module.partition(".")[0]]
-    source = getattr(sys.modules[module], "__file__", None)
-    files = _with_imports(Path(source), module) if source and Path(source).is_file() else []
-    return f"{getattr(package, '__version__', '')} {_digest(files)}"
-
-
-def _with_imports(source: Path, module: str) -> list[Path]:
-    """A module's file and, unless it is installed, all that it imports from the same folder."""
-    root = source.absolute().parents[module.count(".") + (source.stem == "__init__")]
-    if root.name in ("site-packages", "dist-packages"):
-        return [source]
-    finder = _ImportFinder([str(root)], excludes=["mcges"])
-    finder.import_hook(module)
-    files = (vars(found)["__file__"] for found in finder.modules.values())
-    return [source, *(Path(file) for file in files if file)]
-
-
-class _ImportFinder(ModuleFinder):
-    """Python's own finder stumbles on a folder that has no `__init__.py`."""
-
-    def import_module(self, partname: str, fqname: str, parent: Any) -> Any:
-        try:
-            return super().import_module(partname, fqname, parent)
-        except (AttributeError, SyntaxError):
-            package = self.add_module(fqname)
-            vars(package)["__path__"] = [str(Path(self.path[0], *fqname.split(".")))]
-            return package
+    return f"{getattr(package, '__version__', '')} {_digest(source_files(module).values())}"
 
 
 @cache

@@ -89,7 +89,7 @@ def test_a_cluster_gives_the_local_table_though_a_worker_is_killed(tmp_path, das
         client.run(pretend_to_be_old)
     with pytest.raises(McgesError, match=r"worker at tcp://127\S+ has mcges version 0\.0\.1"):
         run_experiment(config, fresh=True, **options)
-    monkeypatch.setattr(cluster, "_check_workers", lambda client: None)
+    monkeypatch.setattr(cluster, "_check_workers", lambda *_: None)
     with pytest.raises(McgesError, match=r"joined later has mcges version 0\.0\.1"):
         run_experiment(config, fresh=True, **options)
 
