@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,8 +19,10 @@ import click
 
 from mcges import __version__
 from mcges.errors import McgesError, McgesWarning
+from mcges.memory import ADVICE, is_out_of_memory, require_room_to_learn, tells_of_memory
 
 from .flags import as_flag
+from .streams import outlasting_failures
 
 # Each is a click command in the module of its own name, which imports the library only when run.
 COMMANDS = (
@@ -52,7 +55,8 @@ class Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # Windows redirects in a narrow encoding
                 stream.reconfigure(errors="backslashreplace")
-        return super().main(*args, **options)
+        with outlasting_failures():
+            return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
         received: list[int] = [signal.SIGINT]
@@ -61,12 +65,26 @@ class Commands(click.Group):
                 warnings.simplefilter("always", McgesWarning)
                 warnings.showwarning = _Notices().warn
                 return super().invoke(ctx)
-        except McgesError as error:
-            click.echo(f"Error: {error.worded(as_flag)}", err=True)
-            ctx.exit(error.exit_status)
+        except Exception as error:
+            fault = _as_message(error)
+            click.echo(f"Error: {fault.worded(as_flag)}", err=True)
+            ctx.exit(fault.exit_status)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(SIGNALLED + received[-1])
+
+
+def _as_message(error: Exception) -> McgesError:
+    """Any other error is raised again: it is click's own, or a bug whose traceback is wanted."""
+    if is_out_of_memory(error):
+        traceback.clear_frames(error.__traceback__)  # they hold the memory that printing needs
+        return McgesError(ADVICE)
+    if not isinstance(error, McgesError):
+        raise error
+    heading, *listed = str(error).split("\n  ")  # the fits that failed
+    if listed and all(tells_of_memory(line) or line.startswith("and ") for line in listed):
+        return McgesError(f"{heading} {ADVICE}")
+    return error
 
 
 @contextmanager
@@ -117,6 +135,8 @@ class _Notices(logging.Handler):
 @click.version_option(__version__, prog_name="mcges")
 def main() -> None:
     """Learn, explain and compare Bayesian network classifiers."""
+    if click.get_current_context().invoked_subcommand in ("run", "compare", "fit"):
+        require_room_to_learn()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and we need none
     gc.set_threshold(100_000)  # the imports alone would set off hundreds of collections
     atexit.register(gc.freeze)  # spares half a second of collecting what is about to go anyway

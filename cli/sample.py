@@ -4,6 +4,8 @@ from importlib import import_module
 
 import click
 
+from mcges.memory import require_room_to_learn
+
 # Each is a click command of its own name, in the module sample_<name>.
 COMMANDS = ("network", "tree", "compare", "rows", "study")
 
@@ -21,3 +23,5 @@ class SampleCommands(click.Group):
 @click.group(cls=SampleCommands)
 def sample() -> None:
     """Sample networks or trees, to see which parts of a model to trust."""
+    if click.get_current_context().invoked_subcommand != "rows":
+        require_room_to_learn()
