@@ -21,15 +21,18 @@ def compare(
     Each is a folder that `mcges sample network` wrote, a BIF file, a benchmark network such as
     asia, or a table with the columns parent, child and perhaps probability.
     """
-    from mcges.api.sampling import save_comparison
-    from mcges.posterior.networks.arc_files import ARCS_FILE
+    from mcges.api.sampling import comparison_kind, save_comparison
+    from mcges.files import is_there
+    from mcges.outputs.single_file import check_output
     from mcges.posterior.networks.comparison import compare_networks, count_statuses
     from mcges.wording import shown, text_table
 
+    if output:
+        files = [s for s in (found, reference) if is_there(Path(s)) and Path(s).is_file()]
+        check_output(output, comparison_kind(output), files)
     table = compare_networks(found, reference, threshold, directed=not undirected)
     if output:
-        files = [p / ARCS_FILE if p.is_dir() else p for p in map(Path, (found, reference))]
-        save_comparison(table, output, threshold, directed=not undirected, reads=files)
+        save_comparison(table, output, threshold, directed=not undirected)
     link = "--" if undirected else "->"
     rows = [
         (f"{shown(parent)} {link} {shown(child)}", status, f"{ours:.2f}", f"{theirs:.2f}")

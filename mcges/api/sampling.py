@@ -13,7 +13,7 @@ from mcges.model.drawing.figures import save_figure
 from mcges.model.file import save_model
 from mcges.outputs.folder import claimed
 from mcges.outputs.inputs import Reads
-from mcges.outputs.kinds import COMPARISON, NETWORK_SAMPLE, PICTURE, STUDY, TREE_SAMPLE
+from mcges.outputs.kinds import COMPARISON, NETWORK_SAMPLE, PICTURE, STUDY, TREE_SAMPLE, FileKind
 from mcges.outputs.single_file import check_output
 from mcges.posterior.mcmc.diagnostics import warn_if_unmixed
 from mcges.posterior.mcmc.sample_folder import checkpoint_in, replacing_samples
@@ -169,6 +169,7 @@ def _write_trees(
     if isinstance(estimator, BayesianTreeClassifier):
         # The same samples give the same file, wherever and however they were drawn.
         saved = copy(estimator).set_params(n_jobs=None, checkpoint=None, resume=False)
+        saved.steps = estimator.posterior_.run.schedule.steps  # an earlier run may have had more
         save_model(saved, folder / "model.json")
 
 
@@ -208,20 +209,16 @@ def run_study(
 
 
 def save_comparison(
-    table: pd.DataFrame,
-    path: str | Path,
-    threshold: float = THRESHOLD,
-    *,
-    directed: bool = True,
-    reads: Reads = (),
+    table: pd.DataFrame, path: str | Path, threshold: float = THRESHOLD, *, directed: bool = True
 ) -> None:
-    """Write what `compare_networks` returned: as a table to a CSV file, or else as a picture.
-
-    `reads` are the files that were compared, none of which is replaced.
-    """
-    is_table = Path(path).suffix.lower() == ".csv"
-    check_output(path, COMPARISON if is_table else PICTURE, reads)
-    if is_table:
+    """Write what `compare_networks` returned: as a table to a CSV file, or else as a picture."""
+    check_output(path, comparison_kind(path))
+    if comparison_kind(path) is COMPARISON:
         write_csv(path, table)
     else:
         save_figure(draw_comparison(table, directed, count_statuses(table, threshold)), path)
+
+
+def comparison_kind(path: str | Path) -> FileKind:
+    """What `save_comparison` writes under this name."""
+    return COMPARISON if Path(path).suffix.lower() == ".csv" else PICTURE

@@ -35,7 +35,7 @@ class Claim:
     ) -> None:
         self.folder, self.kind, self._reads = folder, kind, paths_in(reads)
         names = list(kind.files if names is None else names)
-        check_writable(folder, {Path(name).parent for name in names})
+        check_writable(folder, {Path(name).parent for name in kind.files})
         if not is_half_done(folder):  # only a dry run, which takes no lock, can find it so
             self._to_remove(names)
 

@@ -53,7 +53,7 @@ _PAGE = r"<!doctype html>.{0,1000}?<title>[^<]*: %s</title>"
 _SAMPLE = r'\{\s*"format": "mcges-sample"'
 _NETWORKS = r'.*?\n\s*"model": "network"'
 _SVG = r"<svg xmlns"  # other programs put an XML declaration first
-_PNG = r"\x89PNG.{7,8}IHDR.{16,17}pHYs.{16,17}IDAT"  # others name themselves before the pixels
+_PNG = r"\x89PNG.{7,8}IHDR.{19,21}pHYs.{15,17}IDAT"  # others name themselves before the pixels
 _PDF = r"%PDF.*/Creator \(Matplotlib"
 
 MODEL = FileKind("a model", begins(_MODEL))

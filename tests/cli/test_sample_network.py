@@ -12,6 +12,7 @@ from mcges.cli.main import main
 
 ROOT = Path(__file__).parents[2]
 FILES = {
+    ".mcges-networks.json",
     "ancestors.csv",
     "arcs.csv",
     "checkpoint.npz",

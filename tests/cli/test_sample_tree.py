@@ -16,7 +16,7 @@ QUICK = ("--steps", 3000, "--chains", 2, "--samples", 50)
 FILES = {
     *(f"{tree}.{kind}" for tree in ("map", "highest-likelihood") for kind in ("txt", "svg", "png")),
     *("features.csv", "diagnostics.csv", "traces.png", "sample.json", "model.json"),
-    "checkpoint.npz",
+    *("checkpoint.npz", ".mcges-trees.json"),
 }
 
 
@@ -107,11 +107,12 @@ def test_a_bad_prior_gets_one_error_and_writes_nothing(tmp_path, name, text, mes
     assert not list(tmp_path.glob("out/*"))
 
 
-def test_a_model_left_by_an_earlier_run_is_pointed_out(tmp_path):
-    (tmp_path / "model.json").write_text("{}")
+def test_a_model_left_by_an_earlier_run_is_removed(tmp_path):
+    sample(tmp_path, *QUICK)
+    assert (tmp_path / "model.json").exists()
     pd.DataFrame({"x": np.arange(40) % 7, "y": np.arange(40) / 8}).to_csv(tmp_path / "table.csv")
-    result = sample(tmp_path, *QUICK, "--regression", data=tmp_path / "table.csv", target="y")
-    assert "model.json is from an earlier run" in result.stderr
+    sample(tmp_path, *QUICK, "--regression", "--fresh", data=tmp_path / "table.csv", target="y")
+    assert not (tmp_path / "model.json").exists()
 
 
 def test_it_says_so_when_no_split_is_allowed(tmp_path):

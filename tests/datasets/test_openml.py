@@ -1,6 +1,8 @@
-"""scikit-learn's `fetch_openml`, against a server on loopback."""
+"""OpenML's sets, from a server on loopback."""
 
+import json
 import socket
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -81,3 +83,39 @@ def test_an_unknown_id_and_a_set_without_a_target_are_named(site):
     site.serve_openml(33, ARFF, target="")
     with pytest.raises(InputError, match="declares 0 targets, so name one"):
         load_openml("loans", 33)
+
+
+def test_a_table_that_is_cut_at_the_end_of_a_line_is_refused_after_three_transfers(site):
+    site.files["/data/v1/download/31"] = "".join(ARFF.splitlines(keepends=True)[:-6]).encode()
+    with pytest.raises(McgesError, match=r"cut short.*3 attempts"):
+        load_openml("loans", 31)
+    assert Counter(site.requests)["/data/v1/download/31"] == 3
+    assert not list(cache.folder().glob("*"))
+
+
+def test_the_transfer_that_is_checked_is_the_only_one(site):
+    site.faults, site.faulty = [None, "cut, no length"], "download"
+    assert len(load_openml("loans", 31).labels) == 15
+    assert site.faults == ["cut, no length"]
+
+
+def test_a_site_that_is_down_is_asked_as_often_as_the_message_says(site):
+    site.faults = ["502"] * 10
+    with pytest.raises(McgesError, match="3 attempts"):
+        load_openml("loans", 31)
+    assert len(site.requests) == 3
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        {"ignore_attribute": ["amount", "branch"]},
+        {"ignore_attribute": '"amount", branch'},
+        {"ignore_attribute": "amount", "row_id_attribute": "branch"},
+    ],
+)
+def test_columns_that_the_description_says_to_ignore_are_no_features(site, stated):
+    reply = json.loads(site.files["/api/v1/json/data/31"])
+    reply["data_set_description"] |= stated
+    site.files["/api/v1/json/data/31"] = json.dumps(reply).encode()
+    assert list(load_openml("loans", 31).features) == ["purpose"]

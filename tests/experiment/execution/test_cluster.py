@@ -12,8 +12,11 @@ import pytest
 
 from mcges.api import run_experiment
 from mcges.errors import McgesError
+from mcges.experiment.config.methods import resolve_method
+from mcges.experiment.config.schema import Evaluation, MethodSpec
 from mcges.experiment.execution import cluster
 from mcges.experiment.execution.dataset import Dataset
+from mcges.experiment.execution.needs import Needs
 from tests.experiment import support
 from tests.experiment.support import invoke, moody, untimed, wait_for, write_config
 
@@ -92,6 +95,45 @@ def test_a_cluster_gives_the_local_table_though_a_worker_is_killed(tmp_path, das
     monkeypatch.setattr(cluster, "_check_workers", lambda *_: None)
     with pytest.raises(McgesError, match=r"joined later has mcges version 0\.0\.1"):
         run_experiment(config, fresh=True, **options)
+
+
+def test_a_worker_with_an_older_copy_of_an_estimator_is_refused(tmp_path, dask, monkeypatch):
+    dask.add_workers(1)
+    old = "from sklearn.naive_bayes import GaussianNB\nclass Mine(GaussianNB): pass\n"
+    here, there, new = tmp_path / "here", tmp_path / "there", old + "edited = True\n"
+    for folder, text in ((here, new), (there, old)):
+        folder.mkdir()
+        (folder / "far_own.py").write_text(text)
+    monkeypatch.syspath_prepend(here)
+    config = write_config(tmp_path, methods=[{"name": "mine", "estimator": "far_own.Mine"}])
+
+    def run(refusal):
+        with pytest.raises(McgesError, match=refusal):
+            run_experiment(config, out=tmp_path, scheduler=dask.address, report=False)
+        assert not list(tmp_path.glob("store/[!.]*"))
+
+    run("has no far_own")
+    with distributed.Client(dask.address) as client:
+        for run_there in (client.run, client.run_on_scheduler):
+            run_there(lambda: sys.path.insert(0, str(there)))
+        run(r"worker at \S+ has far_own version [0-9a-f]{12}")
+        with monkeypatch.context() as unchecked:
+            unchecked.setattr(cluster, "_check_workers", lambda *_: None)
+            run("joined later has far_own version")
+        (there / "far_own.py").write_text(new)
+        run("from before its last edit")  # which the worker still has loaded
+        client.run(lambda: sys.modules.pop("far_own") and None)
+    assert not run_experiment(config, out=tmp_path, scheduler=dask.address, report=False).failures
+
+
+def test_a_worker_with_another_copy_of_a_prior_is_refused(tmp_path):
+    (tmp_path / "p.yaml").write_text("max_depth: 2")
+    spec = MethodSpec(name="trees", learner="bayesian_tree", params={"prior": "p.yaml"})
+    needs = Needs.of([resolve_method(spec, Evaluation(), tmp_path)])
+    needs.require(needs.found_here(), "It")
+    (tmp_path / "p.yaml").write_text("max_depth: 3")
+    with pytest.raises(McgesError, match=r"It has \S+p\.yaml version"):
+        needs.require(needs.found_here(), "It")
 
 
 def test_a_scheduler_without_workers_or_that_dies_is_reported(tmp_path, dask, monkeypatch):

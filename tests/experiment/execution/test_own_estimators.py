@@ -1,5 +1,6 @@
 """Estimators that users write, and go on editing between runs."""
 
+import importlib
 import shutil
 import sys
 
@@ -69,6 +70,19 @@ def test_an_edit_to_its_code_is_not_hidden_by_the_store(tmp_path, config_of, pro
     with (tmp_path / list(PROJECTS[project])[-1]).open("a") as file:
         file.write("edited = True\n")
     assert folds_left(config) == 5
+
+
+def test_code_that_was_edited_after_its_import_is_refused_until_it_is_reloaded(tmp_path, config_of):
+    config = config_of(PROJECTS["an import of an import"])
+    run(config)
+    with (tmp_path / "own_b.py").open("a") as file:
+        file.write("edited = True\n")
+    with pytest.raises(mcges.InputError, match=r"own_b\.py has changed since Python imported it"):
+        run(config)
+    assert folds_left(config) == 5
+    importlib.reload(sys.modules["own_b"])
+    run(config)
+    assert folds_left(config) == 0
 
 
 @pytest.mark.parametrize(

@@ -83,19 +83,19 @@ def test_numbers_and_missing_cells_are_asked_about_as_they_were_binned(tmp_path)
     assert query(model, {"pay": 10}, about="age").iloc[0] > 0.9
 
 
-def test_a_model_that_was_fitted_is_never_replaced(posterior, tmp_path):
+def test_a_model_that_was_fitted_is_never_replaced(tmp_path):
     NaiveBayes().fit(FRAME[["a"]], FRAME.b).save(tmp_path / "model.json")
-    with pytest.warns(McgesWarning, match="holds another kind of model, so it was kept"):
-        outputs.write_models(tmp_path, posterior, None, 1.0)
+    with pytest.raises(InputError, match=r"would replace model\.json"):
+        run_network_sampler(FRAME, tmp_path)
     assert isinstance(load_model(tmp_path / "model.json"), NaiveBayes)
 
 
-def test_a_model_that_cannot_be_made_leaves_no_stale_one(posterior, tmp_path, monkeypatch):
-    outputs.write_models(tmp_path, posterior, None, 1.0)
+def test_a_model_that_cannot_be_made_leaves_no_stale_one(tmp_path, monkeypatch):
+    run_network_sampler(FRAME, tmp_path)
     monkeypatch.setattr("mcges.model.export.networks.MAX_TABLE_CELLS", 1)
     with pytest.warns(McgesWarning, match="map.bif was not written"):
-        outputs.write_models(tmp_path, posterior, "b", 1.0)
-    assert [path.name for path in tmp_path.iterdir()] == ["model.json"]
+        run_network_sampler(FRAME, tmp_path, target="b")
+    assert not (tmp_path / "map.bif").exists()
     assert json.loads((tmp_path / "model.json").read_text())["schema"]["target"] == "b"
 
 

@@ -205,9 +205,9 @@ def test_a_python_prior_may_be_named_by_a_path():
     assert as_text.networks == as_path.networks
 
 
-def test_an_identifier_in_a_frame_is_warned_of():
+def test_an_identifier_in_a_frame_is_refused():
     frame = FRAME.assign(name=[f"row {at}" for at in range(len(FRAME))])
-    with pytest.warns(McgesWarning, match="value of their own in name"):
+    with pytest.raises(InputError, match="value of their own in name"):
         exact_arc_probabilities(frame)
 
 
