@@ -34,10 +34,10 @@ class Claim:
         self, folder: Path, kind: ResultKind, reads: Reads = (), names: Iterable[str] | None = None
     ) -> None:
         self.folder, self.kind, self._reads = folder, kind, paths_in(reads)
-        names = list(kind.files if names is None else names)
+        self._names = list(kind.files if names is None else names)
         check_writable(folder, {Path(name).parent for name in kind.files})
         if not is_half_done(folder):  # only a dry run, which takes no lock, can find it so
-            self._to_remove(names)
+            self._to_remove(self._names)
 
     @contextmanager
     def replacing(self) -> Iterator[Path]:
@@ -46,7 +46,7 @@ class Claim:
             try:
                 yield (draft := new_draft(self.folder))
                 # A long run leaves a user time to put a file in the way, so look again.
-                swap(self.folder, self.kind, self._to_remove(names_in(draft)))
+                swap(self.folder, self.kind, self._to_remove([*self._names, *names_in(draft)]))
             finally:
                 tidy_up(self.folder)
 
@@ -61,7 +61,7 @@ class Claim:
 
     def _to_remove(self, names: list[str]) -> set[str]:
         """The old result, and any empty file that has one of the new names."""
-        ours, clashing = files_of(self.folder, self.kind), list(present(self.folder, names))
+        ours, clashing = files_of(self.folder, self.kind), sorted(set(present(self.folder, names)))
         self._spare_inputs(ours.union(clashing))
         if others := [n for n in clashing if n not in ours and not _is_empty(self.folder / n)]:
             raise self._in_the_way(others)
