@@ -18,7 +18,7 @@ from mcges.datasets.uci_api import Served
 from mcges.errors import InputError, McgesWarning
 from mcges.files import write_file
 from mcges.tables.files.opening import open_sheet
-from mcges.tables.files.sheet import FileOptions, tidy
+from mcges.tables.files.sheet import FileOptions, number_text, tidy
 
 MIRROR_VARIABLE = "MCGES_OPENML_URL"
 API = "https://www.openml.org/api/v1/json/data"
@@ -114,5 +114,5 @@ def _read_arff(content: bytes) -> tuple[dict[str, list[str]], set[str]]:
     for at, name in enumerate(sheet.names):
         texts = [text or "" for batch in batches for text in batch.columns[at].to_pylist()]
         is_number = sheet.declared.get(name) == "numeric"
-        cells[name] = [text.removesuffix(".0") for text in texts] if is_number else texts
+        cells[name] = [text and number_text(float(text)) for text in texts] if is_number else texts
     return cells, {name for name, kind in sheet.declared.items() if kind == "nominal"}
