@@ -32,12 +32,9 @@ def fit(data: str, target: str, output: str, **options: Any) -> None:
     prints how it read each column, and the accuracy to expect on new rows.
     """
     from mcges.api import fit_file
-    from mcges.outputs.kinds import MODEL
-    from mcges.outputs.single_file import check_output
 
     options["knowledge"] = take_knowledge(options)
     source = data_source(data)
-    check_output(output, MODEL, [source, options["test"]])
     with Stages() as stages:
         fitted = fit_file(
             source, target, output, tell=stages.tell, progress=stages.progress, **options

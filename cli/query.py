@@ -25,9 +25,5 @@ def query(model: str, output: str | None, **options: Any) -> None:
     feature. Every column that is not given counts as not observed, and is summed out.
     """
     from mcges.api import query_file
-    from mcges.outputs.kinds import ANSWER
-    from mcges.outputs.single_file import check_output
 
-    if output is not None:
-        check_output(output, ANSWER, [model])
     click.echo(query_file(model, output=output, **options))

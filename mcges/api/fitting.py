@@ -17,6 +17,8 @@ from mcges.experiment.results.run_results import RunResults
 from mcges.model.base import Model
 from mcges.model.estimator import BaseClassifier
 from mcges.model.file import save_model
+from mcges.outputs.kinds import MODEL
+from mcges.outputs.single_file import check_output
 from mcges.presets import COMPARED, build_preset, spelled_out
 from mcges.progress import Progress, no_progress
 from mcges.report.findings.cautions import missed_rows
@@ -78,6 +80,8 @@ def fit_file(
     tell
         Is given each part of the command's summary as soon as it is known. Try `print`.
     """
+    if output is not None:
+        check_output(output, MODEL, [data, table_options.get("test")])
     method = method and preset_name(method)
     table = with_positive(load_table(data, target, progress=progress, **table_options), positive)
     folds = 0 if folds == 0 else _folds_for(table, folds)
@@ -147,6 +151,7 @@ def compare_methods(
         seed=seed,
         out=out,
         command=command,
+        reads=[data, table_options.get("test")],
         jobs=jobs,
         progress=progress,
     )

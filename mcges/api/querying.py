@@ -13,6 +13,8 @@ from mcges.errors import InputError, Option, suggest
 from mcges.model.base import Model, Schema
 from mcges.model.file import read_model
 from mcges.model.query import SPREAD, Query
+from mcges.outputs.kinds import ANSWER
+from mcges.outputs.single_file import check_output
 from mcges.tables.columns.nominal import loosely
 from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column
@@ -89,6 +91,8 @@ def query_file(
 
     `output` is a CSV file for the distribution or, with `next`, for the ranking.
     """
+    if output is not None:
+        check_output(output, ANSWER, [model])
     fitted = read_model(model).model
     schema = fitted.schema
     asked = Query(fitted, _states(schema, (_split(schema, finding) for finding in given)))

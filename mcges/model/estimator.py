@@ -22,6 +22,8 @@ from mcges.model.file import model_from_record, model_record, save_model
 from mcges.model.one_case import CasePredictor
 from mcges.model.training import remember_training
 from mcges.model.upgrading import upgrade
+from mcges.outputs.kinds import MODEL
+from mcges.outputs.single_file import check_output
 from mcges.parameters import LIST, NONE, CheckedParameters, instance, number, one_of
 from mcges.presets import learner_class, learner_of, model_class, unpickled
 from mcges.progress import Progress, no_progress
@@ -204,6 +206,7 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
 
     def save(self, path: str | Path) -> None:
         """Write the fitted classifier as JSON, for `mcges.load_model` and the commands."""
+        check_output(path, MODEL, option="path")
         save_model(self, path)
 
     @property

@@ -46,7 +46,8 @@ def read_features(
             read = reader.read([(column, Cells.of(sheet, batch, at)) for column, at in located])
             index = pd.RangeIndex(done, done := done + len(batch.lines))
             frame = pd.DataFrame({name: read[name] for name in names}, index, copy=False)
-            for cells in (Cells.of(sheet, batch, at).calculated() for at in others):
+            as_written = replace(sheet, na=())  # an id is copied even if it is a mark, such as NA
+            for cells in (Cells.of(as_written, batch, at).calculated() for at in others):
                 texts = cells.per_row(cells.texts.to_numpy(zero_copy_only=False), None)
                 frame.insert(frame.shape[1], cells.name, texts, allow_duplicates=True)
             yield frame

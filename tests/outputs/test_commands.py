@@ -120,6 +120,7 @@ def test_results_are_not_put_among_the_parts_of_a_table():
     Path("parts").mkdir()
     pd.read_csv("t.csv").to_parquet("parts/0.parquet")
     assert_refused("evaluate m.json parts --out parts/review", "lie among the data")
+    assert_refused("compare parts --target class --methods NB --out parts", "lie among the data")
     with pytest.raises(InputError, match="lie among the data"):
         cross_validate(load_table("parts", "class"), ["NB"], out="parts", reads=["parts"])
     assert [path.name for path in Path("parts").iterdir()] == ["0.parquet"]

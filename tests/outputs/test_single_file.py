@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from mcges import InputError, compare_networks, explain, export, load_model, save_comparison
-from mcges.api import predict_file
+from mcges.api import fit_file, predict_file, query_file
 from tests.experiment.support import ROOT
 from tests.outputs.support import JOBS, assert_refused, succeed
 
@@ -91,15 +91,23 @@ def test_a_pipe_and_the_null_device_are_written_to():
     os.close(reader)
 
 
+def test_an_id_is_copied_though_it_marks_a_missing_cell():
+    pd.read_csv("t.csv").assign(land="NA").to_csv("t.csv", index=False)
+    assert "\nNA,Iris-setosa\n" in succeed("predict m.json t.csv --id land --na NA").stdout
+
+
 def test_the_python_functions_keep_the_rule():
     model, rows = load_model("m.json"), pd.read_csv("t.csv").drop(columns="class")
     before = Path(shutil.copy("t.csv", "t.svg")).read_bytes()
     for write in (
         lambda: export(model, "t.csv"),
+        lambda: model.save("t.csv"),
+        lambda: fit_file("t.csv", "class", "t.csv"),
+        lambda: query_file("m.json", output="t.csv"),
         lambda: export(explain(model, rows), "t.svg"),
         lambda: predict_file("m.json", "t.csv", "t.csv"),
         lambda: save_comparison(compare_networks("asia", "asia"), "t.csv"),
     ):
-        with pytest.raises(InputError, match="another name for output="):
+        with pytest.raises(InputError, match=r"another name for (output|path)="):
             write()
     assert Path("t.csv").read_bytes() == Path("t.svg").read_bytes() == before
