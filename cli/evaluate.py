@@ -1,6 +1,7 @@
 """`mcges evaluate`: how good a saved model is, on rows whose classes are known."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import click
 from mcges.wording import printable
 
 from .progress import showing_progress
-from .table_options import data_source, file_options
+from .table_options import data_source, file_options, weight_options
 
 
 @click.command()
@@ -19,8 +20,8 @@ from .table_options import data_source, file_options
 @click.option(
     "--positive", metavar="LABEL", help="The class that matters most.  [default: the model's]"
 )
-@click.option("--by", metavar="COL", help="Also judge each subgroup of this column.")
-@click.option("--weights", metavar="COL", help="How much each row counts.")
+@click.option("--by", multiple=True, metavar="COL", help="Also judge each subgroup of this column.")
+@weight_options
 @click.option(
     "--threshold", type=float, metavar="P", help="Predict the positive class from this probability."
 )
@@ -51,15 +52,17 @@ def evaluate(model: str, data: str, costs: list[tuple[str, str, float]], **optio
             model, data_source(data), costs=priced or None, progress=progress, **options
         )
     click.echo(found)
-    if options["positive"] is found.model.positive is None and found.positive is not None:
-        say_how_to_choose_positive(found.model.classes[0])
+    if found.card.positive_is_assumed:
+        say_how_to_choose_positive(found.model.schema.labels, found.positive)
     if options["out"] is not None:
         click.echo(
             f"Wrote {Path(options['out'], 'report.html')}, with its numbers as CSV.", err=True
         )
 
 
-def say_how_to_choose_positive(other: object) -> None:
-    """Of two classes, the second is positive only because it sorts last."""
-    flag = f"--positive {shlex.quote(printable(str(other)))}"
-    click.echo(f"\nIf the other class is the one to find, add {flag}")
+def say_how_to_choose_positive(labels: Sequence[str], described: str | None) -> None:
+    """Where nobody has named one, the figures are of the rarer of two classes."""
+    (other,) = (label for label in labels if label != described)
+    click.echo(
+        f"\nIf the other class is the one to find, add --positive {shlex.quote(printable(other))}"
+    )

@@ -28,8 +28,8 @@ from .table_options import data_source
 def fit(data: str, target: str, output: str, **options: Any) -> None:
     """Learn a classifier from a table, and save it.
 
-    DATA is a CSV, TSV, ARFF, xlsx or Parquet file, or a name from `mcges datasets`. The command
-    prints how it read each column, and the accuracy to expect on new rows.
+    DATA is a CSV, Excel, Parquet, ARFF, Stata, SAS or SPSS file, or a name from `mcges datasets`.
+    The command prints how it read each column, and the accuracy to expect on new rows.
     """
     from mcges.api import fit_file
 
@@ -39,6 +39,7 @@ def fit(data: str, target: str, output: str, **options: Any) -> None:
         fitted = fit_file(
             source, target, output, tell=stages.tell, progress=stages.progress, **options
         )
-    if options["positive"] is None and options["folds"] != 0 and len(fitted.classes_) == 2:
-        say_how_to_choose_positive(fitted.classes_[0])
+    model, validation = fitted.model_, fitted.model_.training.validation
+    if validation and validation.positive is not None and model.positive_class() is None:
+        say_how_to_choose_positive(model.schema.labels, validation.positive)
     say_how_to_see_all("\n".join(stages.told), output)

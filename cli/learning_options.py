@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .protocol_options import split_options
-from .table_options import table_options, together
+from .table_options import table_options, together, weight_options
 
 if TYPE_CHECKING:
     from mcges.api.knowledge import Knowledge
@@ -75,8 +75,7 @@ learning_options = together(
         "--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"
     ),
     click.option("--groups", metavar="COL", help="Rows with the same value share a fold."),
-    click.option("--weights", metavar="COL", help="Survey or importance weights, on any scale."),
-    click.option("--counts", metavar="COL", help="How often each row occurred."),
+    weight_options,
     click.option("--balanced", is_flag=True, help="Predict as if all classes were equally common."),
     split_options,
     _direction("--increasing", "falls"),

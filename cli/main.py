@@ -22,6 +22,7 @@ from mcges.errors import McgesError, McgesWarning
 from mcges.memory import ADVICE, is_out_of_memory, require_room_to_learn, tells_of_memory
 
 from .flags import as_flag
+from .groups import CheckedGroup
 from .streams import outlasting_failures
 
 # Each is a click command in the module of its own name, which imports the library only when run.
@@ -42,7 +43,7 @@ SIGNALLED = 128  # the shell's exit status is this plus the signal's number
 INTERRUPTED = SIGNALLED + signal.SIGINT
 
 
-class Commands(click.Group):
+class Commands(CheckedGroup):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -41,7 +41,7 @@ unobserved_option = click.option(
 @click.option(
     "--positive",
     metavar="LABEL",
-    help="The positive class.  [default: as fitted, or the second of two]",
+    help="The positive class.  [default: as fitted]",
 )
 @unobserved_option
 @click.option(

@@ -6,11 +6,13 @@ import click
 
 from mcges.memory import require_room_to_learn
 
+from .groups import CheckedGroup
+
 # Each is a click command of its own name, in the module sample_<name>.
 COMMANDS = ("network", "tree", "compare", "rows", "study")
 
 
-class SampleCommands(click.Group):
+class SampleCommands(CheckedGroup):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

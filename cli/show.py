@@ -39,7 +39,7 @@ from mcges.wording import is_cut_short
 @click.option(
     "--positive",
     metavar="LABEL",
-    help="The positive class.  [default: as fitted, or the second of two]",
+    help="The positive class.  [default: as fitted]",
 )
 @click.option("--all", "whole", is_flag=True, help="Cut no list short.")
 def show(model: str, output: str | None, whole: bool, **options: Any) -> None:

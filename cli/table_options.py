@@ -45,6 +45,12 @@ file_options = together(
     click.option(
         "--skip-rows", multiple=True, metavar="N,M", help="Rows to pass over, counted from 1."
     ),
+    click.option("--date-format", metavar="FORMAT", help="If in doubt: %d/%m/%Y, %b-%y..."),
+)
+
+weight_options = together(
+    click.option("--weights", metavar="COL", help="Survey or importance weights, on any scale."),
+    click.option("--counts", metavar="COL", help="How often each row occurred."),
 )
 
 table_options = together(
@@ -54,7 +60,7 @@ table_options = together(
     ),
     _columns("--nominal", "Columns to read as categories."),
     _columns("--numeric", "Columns to read as numbers."),
-    _columns("--merge", "Columns in which Yes, yes and yes. are one value."),
+    _columns("--merge", "Columns in which m, M and m. are one value."),
     click.option(
         "--missing",
         type=click.Choice(["category", "drop"], case_sensitive=False),

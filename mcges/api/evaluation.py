@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ import pandas as pd
 from mcges.api.fitted import last_step, model_and_rows
 from mcges.api.trial import Trial
 from mcges.errors import InputError, McgesWarning, Option, suggest
+from mcges.model.base import Schema
 from mcges.model.file import read_model
 from mcges.outputs.folder import Claim, claimed
 from mcges.outputs.inputs import Reads
@@ -23,6 +24,7 @@ from mcges.report.signoff.card import card_of
 from mcges.report.signoff.evaluation import ModelEvaluation
 from mcges.tables.columns.doubts import Doubts
 from mcges.tables.columns.numeric import NumberReader
+from mcges.tables.columns.weights import are_whole, check_one_of, refuse_counts_as_weights
 from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import UNSEEN, plain
 from mcges.tables.files.names import ColumnFinder
@@ -45,8 +47,9 @@ def evaluate(
     y: ArrayLike,
     *,
     positive: Any = None,
-    by: str | ArrayLike | None = None,
+    by: str | Sequence[str] | ArrayLike | None = None,
     weights: str | ArrayLike | None = None,
+    counts: str | ArrayLike | None = None,
     threshold: float | None = None,
     costs: Mapping[Any, Mapping[Any, float]] | ArrayLike | None = None,
     out: str | Path | None = None,
@@ -62,11 +65,13 @@ def evaluate(
         matched by name, and others are ignored.
     positive
         The class that matters most. By default, the one that the model remembers or, of two
-        classes, `classes_[1]`.
+        classes, the rarer.
     by
-        Also judge each subgroup: the name of a column of X, or a value for each row.
-    weights
-        How much each row counts: the name of a column of X, or a number for each row.
+        Also judge each subgroup: the name of a column of X, a list of them, or a value for each
+        row.
+    weights, counts
+        How important each row is, or how often it occurred: the name of a column of X, or a number
+        for each row.
     threshold
         Predict the positive class from this probability up, in place of the model's own rule.
     costs
@@ -80,22 +85,33 @@ def evaluate(
     ModelEvaluation
         Print it for a summary. Its `measures` and its other tables are DataFrames.
     """
-    groups, given_weights = _column(X, by, "by"), _column(X, weights, "weights")
+    check_one_of(weights, counts)
+    are_counts = counts is not None
+    given_weights = _column(
+        X, counts if are_counts else weights, "counts" if are_counts else "weights"
+    )
+    are_names = isinstance(by, list | tuple) and len(by) != np.shape(y)[0]
+    asked: Any = by if are_names else [by]
+    groups = [cells for each in asked if (cells := _column(X, each, "by")) is not None]
     names = list(getattr(classifier, "feature_names_in_", ()))
     if names and isinstance(X, pd.DataFrame) and {*names} <= {*X.columns}:
         X = X[names]
     model, frame = model_and_rows(classifier, X)
     trial = Trial(card_of(last_step(classifier), model, positive), threshold, costs)
     labels = _as_series(y, len(frame), "y")
-    for name, cells in (("by", groups), ("weights", given_weights)):
+    for name, cells in (*(("by", each) for each in groups), ("weights", given_weights)):
         if cells is not None:
             _check_length(cells, len(frame), Option(name))
-    truth, row_weights = _truth(labels, model.classes), _weights(given_weights)
+    truth, row_weights = _truth(labels, model.classes), _weights(given_weights, are_counts)
+    if row_weights is not None and not are_counts:
+        _check_not_counts(
+            "X", frame, truth, weights if isinstance(weights, str) else ..., row_weights
+        )
     with _claimed(out) as claim:
         for start in range(0, len(frame), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             part = None if row_weights is None else row_weights[rows]
-            trial.add(frame.iloc[rows], truth[rows], part)
+            trial.add(frame.iloc[rows], truth[rows], part, are_counts)
         return _written(trial.result(None, groups), claim)
 
 
@@ -105,8 +121,9 @@ def evaluate_file(
     *,
     target: str | None = None,
     positive: str | None = None,
-    by: str | None = None,
+    by: str | Sequence[str] | None = None,
     weights: str | None = None,
+    counts: str | None = None,
     threshold: float | None = None,
     costs: Mapping[str, Mapping[str, float]] | None = None,
     out: str | Path | None = None,
@@ -115,31 +132,52 @@ def evaluate_file(
 ) -> ModelEvaluation:
     """Judge a model file on a file of labelled rows, as `mcges evaluate` does.
 
-    `target` is the column of labels, by default the one that the model was fitted on. `by` and
-    `weights` name columns too. `file_options` say how to read the file, as for `load_table`. See
-    `evaluate` for the rest.
+    `target` is the column of labels, by default the one that the model was fitted on. `by`,
+    `weights` and `counts` name columns too. `file_options` say how to read the file, as for
+    `load_table`. See `evaluate` for the rest.
     """
     saved = read_model(model)
     schema = saved.model.schema
     trial = Trial(card_of(saved, saved.model, positive), threshold, costs)
-    feature = by and ColumnFinder("The model", schema.names[:-1]).find(by)
-    is_feature = isinstance(feature, int) and schema.columns[feature].is_numeric
+    check_one_of(weights, counts)
+    measured, others = _numeric_features(schema, [by] if isinstance(by, str) else by or ())
     notations = {column.name: column.notation for column in schema.columns}
     numbers = NumberReader(file_options.get("decimal"), notations, Doubts())
     reader = OutcomeReader(
-        target or schema.target, schema.classes, weights, None if is_feature else by, numbers
+        target or schema.target, schema.classes, counts or weights, bool(counts), others, numbers
     )
-    measured = []
+    parts = []
     with _claimed(out, reads=[model, data]) as claim:
         for frame in read_features(data, schema.columns, on_batch=reader.read, **file_options):
-            trial.add(frame, reader.truth[-1], reader.weights)
-            measured += [frame.iloc[:, feature]] if is_feature else []
+            trial.add(frame, reader.truth[-1], reader.weights, reader.are_counts)
+            parts.append(frame[measured])
             progress("Predicting rows", frame.index[-1] + 1, None)
+        if weights and reader.weights is not None and len(parts) == 1:
+            _check_not_counts(place_of(data), frame, reader.truth[0], weights, reader.weights)
         reader.warn_of_unlabelled()
-        groups = None if by is None else pd.concat(measured) if is_feature else reader.groups()
+        groups = [*reader.groups(), *(cells for _, cells in pd.concat(parts).items())]
         found = trial.result(place_of(data), groups)
         progress("Writing the report", 0, None)
         return _written(found, claim)
+
+
+def _numeric_features(schema: Schema, names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Those of the names that the model reads as numbers, and the rest."""
+    finder = ColumnFinder("The model", schema.names[:-1])
+    nodes = {name: finder.find(name) for name in names}
+    numeric = {
+        n: schema.names[at]
+        for n, at in nodes.items()
+        if at is not None and schema.columns[at].is_numeric
+    }
+    return list(dict.fromkeys(numeric.values())), [name for name in names if name not in numeric]
+
+
+def _check_not_counts(
+    source: str, frame: pd.DataFrame, truth: np.ndarray, name: Any, weights: np.ndarray
+) -> None:
+    cells = frame.set_axis(range(frame.shape[1]), axis=1).assign(truth=truth)
+    refuse_counts_as_weights(source, cells, name, weights)
 
 
 def _claimed(out: str | Path | None, reads: Reads = ()) -> AbstractContextManager[Claim | None]:
@@ -199,7 +237,7 @@ def _truth(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
     return truth
 
 
-def _weights(given: pd.Series | None) -> np.ndarray | None:
+def _weights(given: pd.Series | None, are_counts: bool) -> np.ndarray | None:
     if given is None:
         return None
     weights = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
@@ -208,4 +246,6 @@ def _weights(given: pd.Series | None) -> np.ndarray | None:
             f"The weight at position {faulty.argmax()} is {plain(given.iloc[faulty.argmax()])!r}. "
             "Give every row a finite weight of 0 or more."
         )
+    if are_counts and not are_whole(weights):
+        raise InputError("Counts are whole numbers. Give any others as ", Option("weights"), ".")
     return weights

@@ -145,7 +145,8 @@ def export(
         SQL and ONNX predict the positive class where its probability is at least this.
     positive
         The class that `points`, `threshold`, a scorecard and a card are about. By default it is
-        the one named when fitting, or else `classes_[1]` of two classes.
+        the one named when fitting, or that of a usual pair such as no and yes. Without either,
+        points and a threshold ask for it, and the others speak of the rarer class.
     """
     suffix = Path(path).suffix.lower()
     given = {"dialect": dialect, "table": table, "id": id, "points": points}

@@ -79,8 +79,8 @@ def predictions(
     table = pd.concat([piece for rows in frames for piece in answers.of(rows)])
     for name in {"prediction", "against"}.intersection(table.columns):
         table[name] = model.classes[table[name].cat.codes]
-    if answers.positive_class is not None:
-        table.attrs["positive"] = model.classes[answers.positive_class]
+    if answers.contributions_class is not None:
+        table.attrs["positive"] = model.classes[answers.contributions_class]
     return table
 
 
@@ -95,7 +95,8 @@ def contributions(
         As for `predictions`.
     positive
         The class whose log-odds are meant, against the likeliest other class. By default it is the
-        one named when fitting, or else `classes_[1]` of two classes, or else each row's prediction.
+        one named when fitting, or that of a usual pair such as no and yes. Failing those it is
+        `classes_[1]` of two classes, or else each row's prediction.
 
     Returns
     -------
@@ -187,6 +188,11 @@ def read_observed(
 
 def _subject(answers: Answers) -> str:
     model = answers.model
+    if answers.positive_class is None and answers.contributions_class is not None:
+        reasons = "Reasons are those for each row's prediction. " * bool(answers.reasons)
+        label = model.schema.labels[answers.contributions_class]
+        parts = f"Contributions are to the log-odds of {label!r}. " * answers.contributions
+        return f"{reasons}{parts}No positive class was named."
     if answers.positive_class is None:
         return "Log-odds are those of each row's prediction, against the class in `against`."
     return f"The positive class is {model.schema.labels[answers.positive_class]!r}."

@@ -1,6 +1,7 @@
 """Trying a model on labelled rows, a batch at a time."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class Trial:
         frame: pd.DataFrame,
         truth: np.ndarray,
         weights: np.ndarray | None,
-        are_counts: bool = False,
+        are_counts: bool,
     ) -> None:
         """A row with no label, or no weight, is left out."""
         kept = truth != UNSEEN if weights is None else (truth != UNSEEN) & (weights > 0)
@@ -56,13 +57,14 @@ class Trial:
             self._parts.append(part)
             self._movement.add(frame, codes, truth, part.counts)
 
-    def result(self, source: str | None, groups: pd.Series | None) -> ModelEvaluation:
-        """`groups` has a value for each row that was given."""
-        overall = self._overall(source or "y")
-        subgroups, by = {}, None if groups is None else str(groups.name)
-        if groups is not None:
-            feature = next((c for c in self._model.columns if c.name == by and c.is_numeric), None)
-            subgroups = subgroups_of(overall, groups[np.concatenate(self._kept)], feature)
+    def result(self, source: str | None, groups: Sequence[pd.Series]) -> ModelEvaluation:
+        """Each of `groups` has a value for each row that was given."""
+        overall, kept = self._overall(source or "y"), np.concatenate(self._kept)
+        numeric = {column.name: column for column in self._model.columns if column.is_numeric}
+        divisions = {
+            str(cells.name): subgroups_of(overall, cells[kept], numeric.get(str(cells.name)))
+            for cells in groups
+        }
         movement = self._movement.result(
             overall.probabilities, overall.positive, overall.given.counts
         )
@@ -71,9 +73,7 @@ class Trial:
             warnings.warn(
                 f"{overlap_message(movement.overlap)} {advice}", McgesWarning, stacklevel=3
             )
-        return ModelEvaluation(
-            self._card, overall, movement, source, by, subgroups, self._threshold
-        )
+        return ModelEvaluation(self._card, overall, movement, source, divisions, self._threshold)
 
     def _overall(self, source: str) -> Quality:
         if not self._parts:

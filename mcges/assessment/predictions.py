@@ -42,7 +42,7 @@ class Predictions:
             None if first.probabilities is None else joined("probabilities"),
             None if first.weights is None else joined("weights"),
             first.costs,
-            first.are_counts,
+            all(part.are_counts for part in parts),
         )
 
     def of_rows(self, rows: np.ndarray) -> "Predictions":

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
+import numpy as np
+
 from mcges.assessment.measures import MEASURES, precisions, recalls, trivial
 from mcges.assessment.predictions import Predictions
 from mcges.experiment.results.run_results import RunResults
@@ -10,6 +12,7 @@ from mcges.model.training import Validation
 from mcges.presets import spelled_out
 from mcges.report.statistics.paired import best_first
 from mcges.report.tables.layouts import FAILED
+from mcges.tables.encoding.classes import known_positive
 from mcges.wording import shown, text_table
 
 HEADERS = {
@@ -64,9 +67,12 @@ def describe_results(results: RunResults) -> str:
             name != "majority"
         )
     if positive is not None:
+        label = shown(classes[positive])
+        is_named = known_positive(facts.positive, np.array(classes, object)) is not None
         notes.append(
-            f"The positive class is {shown(classes[positive])}. recall: the share of its rows "
-            "that are found.\nprecision: the share of the rows predicted as it that are."
+            f"The positive class is {label}{'' if is_named else ', as none was named'}. "
+            "recall: the share of its rows that are found.\n"
+            "precision: the share of the rows predicted as it that are."
         )
     headers = ["method", *(HEADERS[name] for name in names)]
     return "\n\n".join(

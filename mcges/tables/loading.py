@@ -24,6 +24,7 @@ from mcges.tables.columns.target import check_labels, in_numeric_order, refuse_d
 from mcges.tables.columns.typed import typed_columns
 from mcges.tables.columns.weights import (
     are_whole,
+    check_one_of,
     refuse_counts_as_feature,
     refuse_counts_as_weights,
     weights_of,
@@ -166,9 +167,7 @@ def load_table(
             raise InputError(
                 Option("time"), " and ", Option(other), " both split the rows. Keep one."
             )
-    if weights is not None and counts is not None:
-        options = Option("weights"), " and ", Option("counts")
-        raise InputError(*options, " both say how much each row counts. Keep one.")
+    check_one_of(weights, counts)
     given = {"target": target, "groups": groups, "time": time, "weights": weights, "counts": counts}
     jobs = {job: column for job, column in given.items() if column is not None}
     table = _labelled(source, jobs, regression, choices, file_options, progress)

@@ -1,6 +1,7 @@
 """The columns beside a model's features by which it is judged: labels, weights and subgroups."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +10,7 @@ from pandas.api.types import union_categoricals
 
 from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.tables.columns.numeric import NumberReader
-from mcges.tables.columns.weights import weights_of
+from mcges.tables.columns.weights import are_whole, weights_of
 from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import UNSEEN, as_number
 from mcges.tables.files.names import ColumnFinder
@@ -26,13 +27,15 @@ class OutcomeReader:
     target: str
     classes: np.ndarray
     weights_column: str | None
-    by: str | None
+    are_counts: bool
+    """Whether that column holds counts. Without one, the first batch shows."""
+    by: Sequence[str]
     numbers: NumberReader
     truth: list[np.ndarray] = field(default_factory=list)
     """`UNSEEN` where the label is missing."""
     weights: np.ndarray | None = None
     """Of the last batch: the column's, or else any that the file's format gives."""
-    _groups: list[pd.Categorical] = field(default_factory=list)
+    _groups: dict[str, list[pd.Categorical]] = field(default_factory=dict)
     _source: str = ""
     _first_unlabelled: str = ""
 
@@ -40,30 +43,23 @@ class OutcomeReader:
         finder, self._source = ColumnFinder(sheet.source, sheet.names), sheet.source
         labels = Cells.of(sheet, batch, self._find_target(finder))
         self.truth.append(truth := self._truth(labels))
-        self.weights = (
-            None if batch.weights is None or (batch.weights == 1).all() else batch.weights
-        )
         if self.weights_column is not None:
             position = finder.require(self.weights_column, "to weigh the rows by")
-            self.weights = weights_of(
-                Cells.of(sheet, batch, position), self.numbers, truth != UNSEEN
-            )
-        if self.by is not None:
-            cells = Cells.of(sheet, batch, finder.require(self.by, "to divide the rows by"))
+            cells = Cells.of(sheet, batch, position)
+            self.weights = weights_of(cells, self.numbers, truth != UNSEEN, self.are_counts)
+        elif (own := batch.weights) is not None:
+            self.weights = own
+            self.are_counts = are_whole(own) and (self.are_counts or len(self.truth) == 1)
+        for position in dict.fromkeys(finder.require_all(self.by, "to divide the rows by")):
+            cells = Cells.of(sheet, batch, position)
             values = pd.Index(cells.texts.to_pylist(), object)
-            self._groups.append(pd.Categorical.from_codes(cells.codes, values))
+            group = pd.Categorical.from_codes(cells.codes, values)
+            self._groups.setdefault(cells.name, []).append(group)
 
-    def groups(self) -> pd.Series:
-        """Numbers or dates if each value is plainly one; else text."""
-        cells = pd.Series(union_categoricals(self._groups), name=self.by)
-        if cells.cat.categories.astype(str).str.fullmatch(ISO_DATE).all():
-            dates = pd.to_datetime(cells.cat.categories, format="ISO8601", errors="coerce")
-            if len(dates) and dates.notna().all():
-                return pd.Series(dates.take(cells.cat.codes, fill_value=pd.NaT), name=self.by)
-        numbers = [_plain_number(text) for text in cells.cat.categories]
-        if None in numbers:
-            return cells
-        return pd.Series(np.array([*numbers, np.nan], float)[cells.cat.codes], name=self.by)
+    def groups(self) -> list[pd.Series]:
+        """The cells of each column in `by`."""
+        joined = (pd.Series(union_categoricals(parts), name=n) for n, parts in self._groups.items())
+        return list(map(_typed, joined))
 
     def warn_of_unlabelled(self) -> None:
         if count := sum(int((truth == UNSEEN).sum()) for truth in self.truth):
@@ -95,6 +91,18 @@ class OutcomeReader:
         if not self._first_unlabelled and cells.codes.min(initial=0) < 0:
             self._first_unlabelled = f"{cells.sheet.row_word} {cells.lines[cells.codes.argmin()]}"
         return cells.per_row(positions, UNSEEN)
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    """Numbers or dates if each value is plainly one; else text."""
+    if cells.cat.categories.astype(str).str.fullmatch(ISO_DATE).all():
+        dates = pd.to_datetime(cells.cat.categories, format="ISO8601", errors="coerce")
+        if len(dates) and dates.notna().all():
+            return pd.Series(dates.take(cells.cat.codes, fill_value=pd.NaT), name=cells.name)
+    numbers = [_plain_number(text) for text in cells.cat.categories]
+    if None in numbers:
+        return cells
+    return pd.Series(np.array([*numbers, np.nan], float)[cells.cat.codes], name=cells.name)
 
 
 def _plain_number(text: str) -> float | None:

@@ -104,11 +104,11 @@ def test_costs_given_later_price_the_decisions_and_point_to_a_cheaper_threshold(
 
 
 def test_the_positive_class_is_named_and_can_be_chosen_at_fit_or_later(run):
-    assert "positive class, “good”" in (unsaid := run(held_out()).stdout)
-    assert "add --positive bad" in unsaid
+    assert "of them “bad”. No positive class was named" in (unsaid := run(held_out()).stdout)
+    assert "add --positive good" in unsaid
     fit = ["fit", "test.csv", "--target", "status", "--method", "NB", "--folds", "2", "-o"]
     printed = CliRunner().invoke(main, [*fit, "model.json"]).stdout
-    assert all(said in printed for said in ("positive class is good", "add --positive bad"))
+    assert all(said in printed for said in ("is bad, as none was named", "add --positive good"))
     printed = CliRunner().invoke(main, [*fit, "model.json", "--positive", "bad"]).stdout
     assert all(said in printed for said in ("positive class is bad", "AUC", "recall", "precision"))
     assert "positive class, “bad”" in (remembered := run(held_out()).stdout)
@@ -223,3 +223,16 @@ def test_a_released_model_file_is_evaluated_without_its_drift(tmp_path):
     assert values(found.measures)["accuracy"] == old.score(X, table.labels)
     assert found.drift.empty
     assert "Drift from the training rows is unknown" in (tmp_path / "report.html").read_text()
+
+
+def test_each_column_of_by_is_used_and_another_flag_is_not_taken_twice(run):
+    rows = held_out().assign(shop=["north", "south"] * 300)
+    printed = run(rows, "--by", "shop", "--by", "home", "--by", "age", "--out", "out").stdout
+    assert all(f"of {by}" in printed or f"across {by}" in printed for by in ("shop", "home", "age"))
+    groups = pd.read_csv("out/groups.csv").set_index("group")["rows"]
+    assert (groups["shop=north"], groups.sum()) == (300, 4 * 600)
+    X = rows.drop(columns="status")
+    found = evaluate(load_model("model.json"), X, rows["status"], by=["shop", "home", "age"])
+    assert found.groups["group"].tolist() == groups.index.tolist()
+    twice = ["evaluate", "model.json", "test.csv", "--weights", "age", "--weights", "income"]
+    assert "--weights is given twice" in CliRunner().invoke(main, twice).stderr

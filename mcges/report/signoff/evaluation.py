@@ -25,7 +25,8 @@ class ModelEvaluation:
     """What `mcges.evaluate` found. Print it for a summary.
 
     Each table is a DataFrame. In a column `group`, `all` is every row, and any other value is a
-    subgroup. `low` and `high` are the limits of a 95% interval.
+    subgroup: its value or, if the rows were divided by several columns, `column=value`.
+    `low` and `high` are the limits of a 95% interval.
 
     Attributes
     ----------
@@ -58,8 +59,8 @@ class ModelEvaluation:
     overall: Quality
     movement: Movement
     source: str | None = None
-    by: str | None = None
-    subgroups: Mapping[str, Quality] = field(default_factory=dict)
+    divisions: Mapping[str, Mapping[str, Quality]] = field(default_factory=dict)
+    """For each column that the rows were divided by, its groups."""
     threshold: float | None = None
     """If one was given, in place of the model's own decisions."""
 
@@ -184,6 +185,19 @@ class ModelEvaluation:
         names = ["measures", "trivial", "groups", "confusion", "classes", "thresholds", "curves"]
         names += ["calibration", "drift", "drift_bins", "unseen"]
         return {name: getattr(self, name) for name in names}
+
+    @property
+    def by(self) -> str:
+        return ", ".join(self.divisions)
+
+    @cached_property
+    def subgroups(self) -> dict[str, Quality]:
+        """With several divisions, each group's name starts with its column's."""
+        return {
+            name if len(self.divisions) == 1 else f"{by}={name}": quality
+            for by, groups in self.divisions.items()
+            for name, quality in groups.items()
+        }
 
     @property
     def qualities(self) -> dict[str, Quality]:

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -82,6 +82,10 @@ def scope_of(found: "ModelEvaluation") -> str:
     if overall.positive is None:
         return f"{rows} in {len(overall.classes):,} classes. No class is the positive one."
     positives = overall.class_rows[overall.positive]
+    if found.card.positive_is_assumed:
+        return (
+            f"{rows}, {positives:,} of them {quoted(found.positive)}. No positive class was named."
+        )
     return f"{rows}, {positives:,} of them in the positive class, {quoted(found.positive)}."
 
 
@@ -252,10 +256,15 @@ def _belief(found: "ModelEvaluation") -> Finding:
 
 
 def _subgroups(found: "ModelEvaluation") -> Iterator[Finding]:
-    if not found.subgroups:
-        return
-    by, judged = shown(found.by), {n: q for n, q in found.subgroups.items() if not q.is_small}
-    n_small, groups = len(found.subgroups) - len(judged), counted(len(found.subgroups), "group")
+    for by, groups in found.divisions.items():
+        yield from _division(found, shown(by), groups)
+
+
+def _division(
+    found: "ModelEvaluation", by: str, subgroups: Mapping[str, Quality]
+) -> Iterator[Finding]:
+    judged = {name: quality for name, quality in subgroups.items() if not quality.is_small}
+    n_small, groups = len(subgroups) - len(judged), counted(len(subgroups), "group")
     small = f"Too small to judge: {n_small:,} of {groups}." if n_small else ""
     if len(judged) < 2:
         yield Finding("groups", f"The groups of {by} cannot be compared.", small)

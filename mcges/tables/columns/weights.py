@@ -37,6 +37,13 @@ def weights_of(
     return weights
 
 
+def check_one_of(weights: object, counts: object) -> None:
+    """Refuse weights and counts together."""
+    if weights is not None and counts is not None:
+        options = Option("weights"), " and ", Option("counts")
+        raise InputError(*options, " both say how much each row counts. Keep one.")
+
+
 def are_whole(weights: np.ndarray) -> bool:
     return bool((weights % 1 == 0).all() and weights.max() < LARGEST_COUNT)
 
@@ -63,12 +70,12 @@ def is_table_of_counts(cells: pd.DataFrame, weights: np.ndarray) -> bool:
 
 
 def refuse_counts_as_weights(
-    source: str, cells: pd.DataFrame, name: str, weights: np.ndarray
+    source: str, cells: pd.DataFrame, name: object, weights: np.ndarray
 ) -> None:
     """Taken for weights, a few lines that stand for many rows would seem to be few rows."""
     if is_table_of_counts(cells, weights):
         raise InputError(
-            f"{source} lists each combination of values once, so {name!r} seems to say how often "
+            f"{source} lists each combination of values once, so the weights seem to say how often "
             "each occurred. If so, use ",
             Option("counts", name),
             ". If these are weights, whose scale does not matter, divide them by their largest.",

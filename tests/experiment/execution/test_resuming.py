@@ -8,12 +8,12 @@ import psutil
 import pytest
 
 import mcges
+from mcges import InputError
 from mcges.api import run_experiment
 from mcges.experiment.results.run_results import RunResults
 from tests.datasets.server import fake_uci, text_frame
 from tests.experiment import support
 from tests.experiment.support import invoke, moody, outputs_in, untimed, write_config
-from mcges import InputError
 
 
 @pytest.fixture

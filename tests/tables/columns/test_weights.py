@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from mcges import InputError, cross_validate, load_table
+from mcges import InputError, cross_validate, evaluate, load_table
+from mcges.api.evaluation import evaluate_file
 from mcges.api.fitting import fit_file
 from mcges.presets import build_preset
 from mcges.tables import labelled
@@ -90,3 +91,16 @@ def test_a_table_of_counts_is_not_taken_for_eight_rows(given, tmp_path):
 def test_a_count_is_a_whole_number(tmp_path):
     with pytest.raises(InputError, match=r"line 2, column 'Freq'.*weights='Freq'"):
         load_table(saved(tmp_path, TALLY.assign(Freq=0.5)), "y", counts="Freq")
+
+
+@pytest.mark.filterwarnings("ignore:The model was trained")
+def test_an_evaluation_of_counts_is_that_of_the_rows_written_out(tmp_path):
+    fitted = fit_file(saved(tmp_path, WRITTEN_OUT[::2]), "y", model := tmp_path / "m.json", folds=0)
+    whole = evaluate_file(model, saved(tmp_path, WRITTEN_OUT), by="b")
+    by_file = evaluate_file(model, path := saved(tmp_path, TALLY), counts="Freq", by="b")
+    for found in (by_file, evaluate(fitted, TALLY, TALLY["y"], counts="Freq", by="b")):
+        for name, table in whole.tables().items():
+            pd.testing.assert_frame_equal(found.tables()[name], table, check_dtype=False)
+    assert str(by_file) == str(whole)
+    with pytest.raises(InputError, match="counts='Freq'"):
+        evaluate_file(model, path, weights="Freq")
