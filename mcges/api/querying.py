@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,13 +10,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from mcges.api.fitted import model_of
-from mcges.errors import InputError, Option, suggest
+from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.model.base import Model, Schema
 from mcges.model.file import read_model
 from mcges.model.query import SPREAD, Query
 from mcges.tables.columns.nominal import loosely
 from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column
+from mcges.tables.encoding.new_frames import read_frame
 from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.sheet import MISSING
 from mcges.tables.files.writing import write_csv
@@ -171,18 +173,29 @@ def _state(column: Column, value: Any) -> int:
         if value in names or len(alike) == 1:
             return names.index(value) if value in names else alike[0]
     is_missing = pd.isna(value) or str(value).strip() in (*MISSING, MISSING_NAME)
-    try:
-        state = int(column.encode(pd.Series([None if is_missing else value], dtype=object))[0])
-    except InputError:
-        raise InputError(f"{column.name!r} is a number, and {value!r} is not.") from None
-    if state != UNSEEN:
+    cell = _read(column, None if is_missing else value)
+    if (state := int(column.encode(cell)[0])) != UNSEEN:
         return state
-    if is_missing:
+    if cell.isna().all():
         raise InputError(
             f"{column.name!r} was never recorded as missing in training, so the model cannot weigh "
             "that. If it was not observed, leave it out of the findings."
         )
     raise InputError(f"{column.name!r} has no value {value!r}. {suggest(value, names)}")
+
+
+def _read(column: Column, value: Any) -> pd.Series:
+    """The value as `predict` reads a cell. A number keeps its warnings, as of a missing unit."""
+    with warnings.catch_warnings():
+        if not column.is_numeric:  # an unseen value is about to be refused
+            warnings.simplefilter("ignore", McgesWarning)
+        try:
+            return read_frame(pd.DataFrame({column.name: [value]}), [column]).iloc[:, 0]
+        except InputError:
+            raise InputError(
+                f"{column.name!r} is a number, and {value!r} is not, or has another unit, or could "
+                "mean two numbers. Write it as the training table does, or in plain digits."
+            ) from None
 
 
 def _describe_findings(asked: Query, about: int) -> str:

@@ -18,6 +18,7 @@ from mcges.model.lookup import Lookup, features_of
 from mcges.model.query import check_sums_out
 from mcges.tables.columns.notation import notations_of
 from mcges.tables.encoding.column import UNSEEN, Column, encode
+from mcges.tables.encoding.floats import as_decimals, is_narrow
 from mcges.tables.encoding.new_frames import read_frame
 from mcges.tables.encoding.one_cell import CellEncoder
 
@@ -55,10 +56,13 @@ class CasePredictor:
                 units.get(c.name, c.notation.unit) != c.notation.unit for c in self.model.columns
             ):
                 return None
+            if any(map(is_narrow, row.dtypes.tolist())):  # as objects, they would lose their type
+                return None
             row = row.to_numpy(object)
         if not self.model.has_graph or row.shape != (1, len(self._names)):
             return None
-        states = self._plain_states(row[0].tolist())
+        cells = as_decimals(row[0]) if is_narrow(row.dtype) else row[0]
+        states = self._plain_states(cells.tolist())
         return None if None in states else np.array(states, np.int32)[:, None]
 
     def _plain_states(self, cells: list[Any]) -> list[Any]:

@@ -7,7 +7,15 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from mcges import ChowLiuTAN, MCEnsembleClassifier, load_model, query, query_next
+from mcges import (
+    ChowLiuTAN,
+    MCEnsembleClassifier,
+    NaiveBayes,
+    load_model,
+    load_table,
+    query,
+    query_next,
+)
 from mcges.cli.main import main
 
 ROWS = pd.DataFrame({"pay": ["<=50K", ">50K", None] * 20, "a=b": np.arange(60.0)})
@@ -75,3 +83,28 @@ def test_a_hollow_model_file_is_refused(damage, message):
     for command in ("query", "show"):
         result = mcges(command, "model.json")
         assert result.exit_code == 2 and message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("written", "typed", "meant"),
+    [
+        ("{}.200,50 €", "2.500", 2500),
+        ("{}.200,50 €", "2.500,75 €", 2500.75),
+        ("{}00,5", "1.200", 1200),
+        ("{},25", "2,500", 2.5),
+        ("${},000.50", "$2,500", 2500),
+        ("{}%", "3%", 0.03),
+        ("{}/03/2024", "02/03/2024", pd.Timestamp("2024-03-02").timestamp()),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*could mean")
+def test_a_number_is_read_as_its_column_was_written(written, typed, meant):
+    lines = [f"{written.format(n)};{n // 2 % 3}" for n in range(1, 20) for _ in range(20)]
+    Path("rows.csv").write_text("\n".join(["x;y", *lines]), "utf-8")
+    table = load_table("rows.csv", "y", numeric=["x"], keep=["x"])
+    classifier = NaiveBayes().fit(table.features, table.labels)
+    classifier.save("written.json")
+    column = classifier.model_.columns[0]
+    state = column.state_names[column.encode(pd.Series([meant]))[0]]
+    assert len(column.cuts) > 5
+    assert state in mcges("query", "written.json", "--given", f"x={typed}").stdout

@@ -89,3 +89,14 @@ def quietly(function, *arguments, **options):
     """Without the warning that some values are unseen."""
     with warnings.catch_warnings(action="ignore", category=McgesWarning):
         return function(*arguments, **options)
+
+
+@cache
+def on_the_edge():
+    """A classifier, and rows that a float32 would move over a cut or off a code."""
+    numbers = [0.2, 0.3, 0.5, 0.7, 0.9, 999.9, 1234.567, 2000.0]
+    shares = dict(zip(numbers, [1, 1, 9, 9, 3, 0, 3, 7], strict=True))
+    X = pd.DataFrame({"x": np.repeat(numbers, 100)})
+    y = np.arange(len(X)) % 10 < X["x"].map(shares)
+    declared = {"cuts": {"x": [0.3, 0.7, 1234.567]}, "special": {"x": [999.9]}}
+    return build_preset("MGD", **declared).fit(X, y), pd.DataFrame({"x": numbers})

@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,11 @@ import pandas as pd
 from mcges.tables.files.sheet import AMBIGUOUS
 
 PERCENT, DATE, DURATION = "%", "date", "duration"
+LOST_BY_PANDAS = frozenset(
+    {"NA", "N/A", "n/a", "#N/A", "#NA", "#N/A N/A", "<NA>", "None", "NULL", "null", "NaN", "nan"}
+    | {"-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"}
+)
+"""The texts that `pandas.read_csv` turns into NaN, in any column."""
 _KEY = "mcges_notations"
 
 
@@ -37,6 +43,8 @@ class Notation:
     """Whether every number in that span was whole."""
     undecoded: bool = False
     """From a model file of version 1, whose cuts and values may be those of undecoded cells."""
+    lost_words: tuple[str, ...] = ()
+    """The values of a file's text column that `pandas.read_csv` would turn into NaN."""
 
     @cached_property
     def missing_numbers(self) -> tuple[float, ...]:
@@ -49,6 +57,11 @@ class Notation:
                 numbers.append(float(mark.replace(",", ".")))
         return tuple(number for number in numbers if number == number)
 
+    @property
+    def loses_thousands(self) -> bool:
+        """Whether pandas and databases would take the column's 2.500 for two and a half."""
+        return self.thousands == "." and self.is_whole and not self.unit
+
     def covering(self, numbers: np.ndarray, unit: str = "") -> "Notation":
         """For the column as `fit` gets it, which may have been rescaled or filled since."""
         if self == PLAIN and not unit:
@@ -57,6 +70,11 @@ class Notation:
         na = tuple(mark for mark, found in zip(self.na, are_marks, strict=True) if not found.any())
         notation = replace(self, na=na, unit=unit or self.unit)
         return notation.spanning(np.append(numbers, self.span)) if self.span else notation
+
+    def of_values(self, knows: Callable[[str], bool]) -> "Notation":
+        """For a nominal column as `fit` gets it, which `knows` its values."""
+        marks = tuple(filterfalse(knows, self.na))
+        return Notation(marks, lost_words=tuple(filter(knows, self.lost_words)))
 
     def spanning(self, numbers: np.ndarray) -> "Notation":
         span = float(np.nanmin(numbers)), float(np.nanmax(numbers))
@@ -72,7 +90,7 @@ class Notation:
         notation = cls(**given)
         if not (
             all(type(getattr(notation, f.name)) is type(f.default) for f in fields(cls))
-            and all(isinstance(mark, str) for mark in notation.na)
+            and all(isinstance(mark, str) for mark in (*notation.na, *notation.lost_words))
             and {notation.decimal, notation.thousands} <= {"", ".", ","}
             and notation.date_order in ("", "day", "month")
             and [type(end) in (int, float) for end in notation.span] in ([], [True, True])
@@ -96,8 +114,19 @@ class ColumnReading:
 
 def attach_notations(frame: pd.DataFrame, readings: Iterable[ColumnReading]) -> None:
     """Let them travel with the frame to any `fit`. As one text, since pandas copies it often."""
-    if records := {r.name: r.notation.to_record() for r in readings if r.notation != PLAIN}:
-        frame.attrs[_KEY] = json.dumps(records)
+    noted = {r.name: replace(r.notation, lost_words=_lost_words(frame, r)) for r in readings}
+    frame.attrs[_KEY] = json.dumps({name: n.to_record() for name, n in noted.items() if n != PLAIN})
+
+
+def _lost_words(frame: pd.DataFrame, reading: ColumnReading) -> tuple[str, ...]:
+    if reading.kind != "nominal":
+        return ()
+    return tuple(sorted(LOST_BY_PANDAS.intersection(frame[reading.name].cat.categories)))
+
+
+def is_read_by_mcges(frame: pd.DataFrame) -> bool:
+    """Whether the frame came from `load_table`, so that each of its cells is as it was meant."""
+    return _KEY in frame.attrs
 
 
 def notations_of(frame: pd.DataFrame) -> dict[str, Notation]:

@@ -1,8 +1,9 @@
 """A feature's states, and the encoding of cells as their numbers. Names and labels stop here."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -14,6 +15,7 @@ from mcges.errors import InputError
 from mcges.tables.columns.notation import DATE, DURATION, PLAIN, Notation
 from mcges.tables.columns.numeric import not_a_number
 from mcges.tables.columns.times import seconds_of
+from mcges.tables.encoding.floats import NARROW, as_decimals, is_narrow, numpy_type, widened
 
 UNSEEN = -1
 MISSING_NAME = "(missing)"
@@ -23,9 +25,34 @@ _TRUTHS = {"true": True, "false": False}
 _DATES, _DURATIONS = ("date", "datetime", "datetime64"), ("timedelta", "timedelta64")
 
 
+@dataclass(frozen=True, eq=False)
+class NumberLine:
+    """The state of every number. One that equals a cut lies below it."""
+
+    cuts: tuple[float, ...]
+    states: tuple[int, ...]
+    """Of each interval."""
+    codes: Mapping[float, int]
+    """The numbers whose state is not that of their interval."""
+
+    @cached_property
+    def without_codes(self) -> "NumberLine":
+        """The same, for one search: each code is an interval that holds a single float."""
+        below = (math.nextafter(code, -math.inf) for code in self.codes)
+        cuts = sorted({*self.cuts, *self.codes, *below})
+        return NumberLine(tuple(cuts), (*map(self.state, cuts), self.states[-1]), {})
+
+    def state(self, number: float) -> int:
+        """That of one number, which is not NaN."""
+        return self.codes.get(number, self.states[bisect_left(self.cuts, number)])
+
+
 @dataclass(frozen=True)
 class Column:
-    """A nominal feature has `values`, and a numeric one `cuts`. Missing is the last state."""
+    """A nominal feature has `values`, and a numeric one `cuts`. Missing is the last state.
+
+    This record alone says how the states are numbered. The readers and the exports ask it.
+    """
 
     name: str
     values: tuple[Value, ...] | None = None
@@ -50,24 +77,39 @@ class Column:
         codes = (str(plain(code)) for code in self.special)
         return (*present, *codes, *[MISSING_NAME] * self.has_missing)
 
+    @property
+    def missing_state(self) -> int:
+        """That of a missing cell: `UNSEEN`, if training had none."""
+        return self.n_states - 1 if self.has_missing else UNSEEN
+
+    @cached_property
+    def number_line(self) -> NumberLine:
+        """Its codes are the special ones, the marks for missing, and any float32 that would slip
+        off one of those, or over a cut, on being made a double.
+        """
+        cuts = self.cuts or ()
+        codes = {code: state for state, code in enumerate(self.special, len(cuts) + 1)}
+        marks = filter(math.isfinite, self.notation.missing_numbers)
+        codes |= dict.fromkeys(marks, self.missing_state)
+        line, slips = NumberLine(cuts, tuple(range(len(cuts) + 1)), codes), {}
+        for wide, meant in widened([*cuts, *codes]).items():
+            if wide in codes:  # the code itself was declared as a float32
+                slips[meant] = codes[wide]
+            elif line.state(wide) != line.state(meant):
+                slips[wide] = line.state(meant)
+        return replace(line, codes=slips | codes)
+
     def encode(self, cells: pd.Series) -> np.ndarray:
         """The state of each cell, or `UNSEEN`. A value equal to a cut lies below it."""
-        if self.cuts is not None:
-            numbers = as_numbers(cells)
-            states = np.searchsorted(self.cuts, numbers).astype(np.int32)
-            for state, code in enumerate(self.special, len(self.cuts) + 1):
-                states[numbers == code] = state
-            states[np.isnan(numbers)] = self._missing_state
-            return states
-        return self.encode_factorized(*factorize(cells))
+        if not self.is_numeric:
+            return self.encode_factorized(*factorize(cells))
+        line = self.number_line.without_codes
+        places = np.searchsorted([*line.cuts, math.inf], as_numbers(cells))  # NaN sorts last
+        return np.array([*line.states, self.missing_state], np.int32).take(places)
 
     def encode_factorized(self, positions: np.ndarray, distinct: list[Value]) -> np.ndarray:
-        states = [*map(self._state_of, distinct), self._missing_state]
+        states = [*map(self._state_of, distinct), self.missing_state]
         return np.array(states, np.int32).take(positions)
-
-    @property
-    def _missing_state(self) -> int:
-        return self.n_states - 1 if self.has_missing else UNSEEN
 
     def knows(self, value: Value) -> bool:
         return self._state_of(value) != UNSEEN
@@ -157,7 +199,7 @@ def as_numbers(cells: pd.Series) -> np.ndarray:
         return seconds_of(
             pd.to_datetime(cells, utc=True) if unit == DATE else pd.to_timedelta(cells)
         )
-    is_number = cells.dtype.kind in "iufb"
+    is_number, cells = cells.dtype.kind in "iufb", _in_double_precision(cells)
     parsed = cells if is_number else pd.to_numeric(cells.astype(object), errors="coerce")
     numbers = parsed.to_numpy(np.float64, na_value=np.nan)
     bad = np.isinf(numbers) if is_number else ~np.isfinite(numbers) & cells.notna().to_numpy()
@@ -167,13 +209,27 @@ def as_numbers(cells: pd.Series) -> np.ndarray:
     return numbers
 
 
+def _in_double_precision(cells: pd.Series) -> pd.Series:
+    """With each float32 or float16 as the decimal that it means."""
+    dtype = cells.dtype
+    if is_narrow(own := dtype.categories.dtype if dtype == "category" else dtype):
+        narrow = cells.to_numpy(numpy_type(own), na_value=np.nan)
+        return pd.Series(as_decimals(narrow), name=cells.name)
+    if cells.dtype == object and not set(map(type, cells.to_numpy())).isdisjoint(NARROW):
+        return cells.map(lambda cell: plain(cell) if isinstance(cell, NARROW) else cell)
+    return cells
+
+
 def factorize(cells: pd.Series) -> tuple[np.ndarray, list[Value]]:
     """Each cell's position among the distinct values, with -1 for None, NaN and pd.NA alike."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         positions, distinct = cells.array.codes, cells.dtype.categories
+        if is_narrow(distinct.dtype):
+            distinct = _in_double_precision(pd.Series(distinct))
     else:
         try:
-            positions, distinct = pd.factorize(cells)
+            is_float = cells.dtype.kind == "f"
+            positions, distinct = pd.factorize(_in_double_precision(cells) if is_float else cells)
         except TypeError as error:
             raise TypeError(
                 f"Column {cells.name!r} holds an {error}. "
@@ -187,7 +243,7 @@ def plain(value: Any) -> Value:
     if type(value) is str:
         return value
     if isinstance(value, np.number | np.bool_):
-        value = value.item()
+        value = float(str(value)) if isinstance(value, NARROW) else value.item()
     if isinstance(value, float) and math.isfinite(value):
         return int(value) if value.is_integer() else value
     return value if isinstance(value, int) else str(value)

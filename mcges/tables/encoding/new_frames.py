@@ -9,23 +9,24 @@ import pandas as pd
 import pyarrow as pa
 
 from mcges.errors import McgesWarning
-from mcges.tables.columns.notation import PLAIN, notations_of
+from mcges.tables.columns.notation import PLAIN, is_read_by_mcges, notations_of
 from mcges.tables.encoding.column import (
     UNSEEN,
     Column,
-    Value,
     as_numbers,
     factorize,
     holds_numbers,
     plain,
     time_unit,
 )
+from mcges.tables.encoding.floats import is_narrow, numpy_type
+from mcges.tables.encoding.lost_words import with_lost_word
 from mcges.tables.encoding.new_rows import RowReader
-from mcges.tables.encoding.scale import scale_doubt
+from mcges.tables.encoding.scale import check_thousands, scale_doubt
+from mcges.tables.encoding.values import blank_value
 from mcges.tables.files.sheet import Batch, Cells, Sheet, number_text, tidy_all
 
 SOURCE, ROW_WORD = "X", "position"
-_LOST_BY_PANDAS = ("NA", "N/A", "n/a", "None", "null", "NULL")
 
 
 def read_and_encode(
@@ -54,7 +55,7 @@ def read_frame(
 ) -> pd.DataFrame:
     """The frame, ready for `encode`. Columns go by position, and most need no change."""
     changed, unread = {}, {}
-    notations = notations_of(frame)
+    notations, is_ours = notations_of(frame), is_read_by_mcges(frame)
     for at, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
         is_plain = column.notation == PLAIN and dtype.kind in "iufb"
         if (dtype.kind == "c" or is_plain) if column.is_numeric else only_numeric or at in known:
@@ -62,17 +63,21 @@ def read_frame(
         series = frame.iloc[:, at]
         if column.is_numeric and (holds_numbers(series) or dtype.kind == "b"):
             unit = time_unit(series) or notations.get(column.name, PLAIN).unit
-            changed[at] = _stored_numbers(column, series, unit)
-        elif cells := _unread_cells(column, series):
+            changed[at] = _stored_numbers(column, series, unit, is_ours)
+            continue
+        if not is_ours and (mended := with_lost_word(column, series)) is not None:
+            series, changed[at] = mended, mended.to_numpy()
+        if cells := _unread_cells(column, series):
             unread[at] = cells
     if unread:
         reader = RowReader([columns[at] for at in unread])
         read = reader.read([(columns[at], cells) for at, cells in unread.items()])
         reader.finish()
         for at, cells in unread.items():
-            changed[at] = read[cells.name]
-            if not columns[at].is_numeric:
-                changed[at] = frame.iloc[:, at].to_numpy(object, copy=True)
+            if columns[at].is_numeric:
+                changed[at] = read[cells.name]
+            else:
+                changed[at] = _objects(pd.Series(changed.get(at, frame.iloc[:, at])))
                 changed[at][cells.lines] = np.asarray(read[cells.name], object)
     frame = frame.copy(deep=False) if changed else frame
     for at, values in changed.items():
@@ -80,15 +85,23 @@ def read_frame(
     return frame
 
 
-def _stored_numbers(column: Column, series: pd.Series, unit: str) -> np.ndarray:
-    """`unit` is known for dates and durations, and if the frame came from `load_table`."""
+def _objects(series: pd.Series) -> np.ndarray:
+    positions, distinct = factorize(series)
+    return np.array([*distinct, None], object)[positions]
+
+
+def _stored_numbers(column: Column, series: pd.Series, unit: str, is_ours: bool) -> np.ndarray:
+    """`unit` is known for dates and durations, and if the frame `is_ours`, from `load_table`."""
     marks = np.array(column.notation.missing_numbers)
     if len(marks) and not time_unit(series):
-        series = series.mask(
-            series.isin(marks.astype(np.float32) if series.dtype == np.float32 else marks)
-        )
-    values = as_numbers(series)
-    if doubt := scale_doubt(column, values, unit, True, partial(_first, column, series)):
+        if is_narrow(series.dtype):  # which may have too few digits for a mark such as 99999999
+            with np.errstate(over="ignore"):
+                marks = marks.astype(numpy_type(series.dtype))
+        series = series.mask(series.isin(marks))
+    values, first = as_numbers(series), partial(_first, column, series)
+    if series.dtype.kind == "f" and not is_ours:
+        check_thousands(column.notation, values, first)
+    if doubt := scale_doubt(column, values, unit, True, first):
         warnings.warn(doubt, McgesWarning, stacklevel=2)
     return values
 
@@ -107,11 +120,8 @@ def _unread_cells(column: Column, series: pd.Series) -> Cells | None:
             number_text(value) if isinstance(value, float) else str(value) for value in distinct
         ]
     else:
-        _warn_of_lost_words(column, positions, distinct)
-        unknown = [not column.knows(value) for value in distinct]
-        if not any(unknown) or not len(
-            rows := np.flatnonzero(np.array([*unknown, False])[positions])
-        ):
+        unknown = [*(not column.knows(v) for v in distinct), blank_value(column) is not None]
+        if not any(unknown) or not len(rows := np.flatnonzero(np.array(unknown)[positions])):
             return None
         texts = [str(value) for value in distinct]
     are_numbers = not any(isinstance(value, str) for value in distinct)
@@ -120,7 +130,7 @@ def _unread_cells(column: Column, series: pd.Series) -> Cells | None:
         [column.name],
         iter(()),
         ROW_WORD,
-        ",",
+        ";" if column.notation.decimal == "," else ",",  # as a file that is written like it has
         {column.name: "numeric"} if are_numbers else {},
         is_file=False,
     )
@@ -128,15 +138,3 @@ def _unread_cells(column: Column, series: pd.Series) -> Cells | None:
         pa.array(positions[rows], mask=positions[rows] < 0)
     )
     return Cells.of(sheet, Batch([cells], rows), 0)
-
-
-def _warn_of_lost_words(column: Column, positions: np.ndarray, distinct: list[Value]) -> None:
-    words = [word for word in _LOST_BY_PANDAS if word in column.states]
-    if words and positions.min() < 0 and not set(words) & set(distinct):
-        warnings.warn(
-            f"{SOURCE}, {ROW_WORD} {positions.argmin()}, column {column.name!r} is missing, and "
-            f"{words[0]!r} is one of the column's values. If pandas.read_csv turned it into NaN, "
-            "read the file with keep_default_na=False.",
-            McgesWarning,
-            stacklevel=2,
-        )

@@ -21,13 +21,13 @@ from mcges.wording import listed, shown
 class RowReader:
     """Reads one table, a batch at a time. Call `finish` after the last."""
 
-    def __init__(self, columns: Sequence[Column], decimal: str | None = None) -> None:
+    def __init__(
+        self, columns: Sequence[Column], decimal: str | None = None, target: str | None = None
+    ) -> None:
         self.doubts = Doubts()
         notations = {column.name: column.notation for column in columns}
         self._numbers = NumberReader(decimal, notations, self.doubts)
-        self._matchers = {
-            column.name: Matcher(column) for column in columns if not column.is_numeric
-        }
+        self._matchers = {c.name: Matcher(c, c.name == target) for c in columns if not c.is_numeric}
         self._unseen_cells: Counter[str] = Counter()
         self._first_unseen: dict[str, tuple[str, str]] = {}
 
@@ -82,6 +82,7 @@ def _known_values(text: str, column: Column) -> str:
 
 
 def _is_respelled(text: str, value: Value | None) -> bool:
-    """True for another case of a word, and false for 1.0 and TRUE, which need no warning."""
-    is_word = isinstance(value, str) and isinstance(key_of(text), str)
-    return is_word and tidy(str(value)) != text and any(map(str.isalpha, text))
+    """True for YES or 1 as yes, and false for 1.0 and TRUE, which need no warning."""
+    is_word = isinstance(value, str) and isinstance(key_of(value), str)
+    is_word = is_word and not isinstance(key_of(text), bool)
+    return is_word and tidy(str(value)) != text and any(map(str.isalpha, str(value)))

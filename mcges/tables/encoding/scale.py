@@ -37,6 +37,18 @@ def scale_doubt(
     return "{}: {!r} ".format(*first(odd)) + problem if odd.any() else ""
 
 
+def check_thousands(fitted: Notation, values: np.ndarray, first: First) -> None:
+    """Refuses stored numbers that another reader made by taking 2.500 for two and a half."""
+    if fitted.loses_thousands and np.nanmax(sizes := np.abs(values), initial=0) < 1000:
+        odd, _ = _out_by_1000(fitted, sizes)
+        if odd.any():
+            raise InputError(
+                "{}: {!r} ".format(*first(odd)) + "seems 1,000 times too small: training wrote "
+                "whole numbers with a point between thousands. Read the file with "
+                "pandas.read_csv(..., dtype=str), or pass the numbers as text."
+            )
+
+
 def _other_unit(fitted: Notation, unit: str, is_stored: bool, place: str, text: str) -> str:
     """Refuses, unless the numbers may well be meant as they are read."""
     kind = _KINDS.get(fitted.unit, f"numbers in {fitted.unit}")

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, filterfalse
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, Option, suggest
-from mcges.tables.columns.notation import PLAIN, Notation, notations_of
+from mcges.tables.columns.notation import PLAIN, notations_of
 from mcges.tables.encoding.column import (
     Column,
     Value,
@@ -141,8 +141,8 @@ def fit_columns(
             positions, distinct = factorize(cells)
             is_declared = declared and isinstance(cells.dtype, pd.CategoricalDtype)
             column = _nominal_column(names[position], positions, distinct, is_declared)
-            if unknown_marks := tuple(filterfalse(column.knows, notation.na)):
-                column = replace(column, notation=Notation(unknown_marks))
+            if notation != PLAIN:
+                column = replace(column, notation=notation.of_values(column.knows))
             if codes is not None:
                 codes[position] = column.encode_factorized(positions, distinct)
         columns.append(column)

@@ -1,15 +1,19 @@
 """Finding the value of a nominal column that a new cell stands for."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 
 from mcges.tables.columns.nominal import loosely
+from mcges.tables.columns.notation import LOST_BY_PANDAS
 from mcges.tables.encoding.column import Column, Value
 from mcges.tables.files.sheet import MISSING, NO_NUMBER, tidy
 
+TRUTH_WORDS = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
+TRUTH_WORDS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})([.,]\d+)?(e[+-]?\d+)?%?", re.IGNORECASE)
 _INTERVAL = re.compile(
     r"([(\[])(-?(?:\d+\.?\d*(?:e[+-]\d+)?|inf)), (-?(?:\d+\.?\d*(?:e[+-]\d+)?|inf))([)\]])"
@@ -17,9 +21,12 @@ _INTERVAL = re.compile(
 
 
 class Matcher:
-    """A cell matches a value only if no other value is as near to it."""
+    """A cell matches a value only if no other value is as near to it.
 
-    def __init__(self, column: Column) -> None:
+    Labels are held to their spelling: for a column that `is_target`, 1 is not Yes.
+    """
+
+    def __init__(self, column: Column, is_target: bool = False) -> None:
         values = column.values or ()
         self._exact = {tidy(str(value)): value for value in values}
         self._alike = _by(key_of, values)
@@ -29,9 +36,12 @@ class Matcher:
         self._intervals = [(found.groups(), value) for found, value in intervals if found]
         self._has_numbers = any(not isinstance(value, str) for value in values)
         self._has_words = any(isinstance(key_of(text), str) for text in self._exact)
-        # A model fitted from Python may have been given ? or "" as a value like any other.
-        marks = [self._exact[mark] for mark in MISSING if mark in self._exact]
-        self.blank = marks[0] if marks and not column.has_missing else None
+        self._truths = {} if is_target else _truths(values)
+        # So a file's n/a gets one answer, whether or not pandas has made NaN of it.
+        self.gaps = LOST_BY_PANDAS if column.has_missing and not is_target else frozenset()
+        """The texts that mean missing, unless they are a value."""
+        self._gaps_come_first = self.gaps.isdisjoint(self._exact)
+        self.blank = blank_value(column)
 
     def value(self, text: str, is_number: bool = False) -> Value | None:
         """The model's value, None for missing, or else the text itself.
@@ -40,14 +50,28 @@ class Matcher:
         """
         if text in self._exact:
             return self._exact[text]
+        if text in self.gaps and (self._gaps_come_first or key_of(text) not in self._alike):
+            return None
+        return self.alike(text, is_number)
+
+    def alike(self, text: str, is_number: bool = False) -> Value | None:
+        """`value`, by the rules that take no notice of letter case."""
         if (is_number or self._has_numbers) and _unpadded_key(text) in self._codes:
             return self._codes[_unpadded_key(text)]
         key = key_of(text)
         if key in self._alike:
             return self._alike[key]
-        if not self._has_words and re.fullmatch(NO_NUMBER, text, re.IGNORECASE):
+        if (word := _word(text)) in self._truths:
+            return self._truths[word]
+        if not self._has_words and any(map(_is_no_number, (word, f"{word}."))):
             return None
         return self._rounded.get(_as_float32(key), self._within(text))
+
+    @property
+    def edges(self) -> list[float]:
+        """The finite ends of the values that are intervals."""
+        ends = {float(end) for (_, *both, _), _ in self._intervals for end in both}
+        return sorted(filter(math.isfinite, ends))
 
     def knows(self, value: Value | None) -> bool:
         return value is None or tidy(str(value)) in self._exact
@@ -65,14 +89,48 @@ class Matcher:
         return found[0] if len(found) == 1 else text
 
 
+def blank_value(column: Column) -> Value | None:
+    """A model fitted from Python may have been given "" or ? as a value like any other."""
+    marks = {tidy(v): v for v in column.values or () if isinstance(v, str) and len(v.strip()) < 2}
+    found = [marks[mark] for mark in MISSING if mark in marks]
+    return found[0] if found and not column.has_missing else None
+
+
+def blank_state(column: Column) -> int:
+    """The state of an empty cell."""
+    return column.states.get(blank_value(column), column.missing_state)
+
+
+def truth_of(value: Value) -> bool | None:
+    """The Boolean that a database or a reader of CSV may make of a value such as Yes or f."""
+    return TRUTH_WORDS.get(_word(str(value)))
+
+
+def _truths(values: Sequence[Value]) -> dict[str, Value]:
+    """A Boolean finds the word that it was made from. In a column of two such words, any does."""
+    sides = _by(truth_of, values)
+    answers = [v for v in values if v not in MISSING and not _is_no_number(str(v))]
+    words = ("true", "false") if len(answers) > 2 or len(sides) < 2 else TRUTH_WORDS
+    return {word: sides[TRUTH_WORDS[word]] for word in words if TRUTH_WORDS[word] in sides}
+
+
+def _word(text: str) -> str:
+    return re.sub(r"^([01])[.,]0+$", r"\1", loosely(text))
+
+
+def _is_no_number(text: str) -> bool:
+    return bool(re.fullmatch(NO_NUMBER, text, re.IGNORECASE))
+
+
 def key_of(text: str) -> Hashable:
     """What the spellings of one value share: 1 and 1.0, TRUE and true, Yes and yes."""
+    text = loosely(text)
     if _NUMBER.fullmatch(text) and not re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
         number = float(text.replace(",", ".").removesuffix("%"))
         return round(number / 100, 15) if text.endswith("%") else number
     if interval := _INTERVAL.fullmatch(text):
         return interval[1], float(interval[2]), float(interval[3]), interval[4]
-    return {"true": True, "false": False}.get(text.lower(), loosely(text).removesuffix(" 00:00:00"))
+    return {"true": True, "false": False}.get(text, text.removesuffix(" 00:00:00"))
 
 
 def _unpadded_key(text: str) -> Hashable:

@@ -78,6 +78,12 @@ def p_high(classifier, meant):
         (["007.5"] * 5 + ["010.1"] * 5, {"nominal": ["x"]}, "010.1", "010.1"),
         ([f"{n},000" for n in range(1, 41)], {"decimal": "."}, "36,000", 36000),
         (pd.Categorical(np.float32([0.1] * 5 + [0.7] * 5)), {}, "0.7", np.float32(0.7)),
+        (["No"] * 5 + ["Yes"] * 5, {}, "true", "Yes"),
+        (["f"] * 5 + ["t"] * 5, {}, "FALSE", "f"),
+        (["M"] * 5 + ["F"] * 5, {}, "FALSE", "F"),
+        (np.arange(10) > 4, {}, "t", True),
+        (["a"] * 5 + [""] * 5, {}, "n/a", None),
+        (pd.Series(["a"] * 5 + ["?"] * 5), {}, "?", "?"),
     ],
 )
 def test_a_new_cell_means_what_it_meant_at_fit(tmp_path, cells, options, typed, meant):
@@ -96,6 +102,9 @@ def test_a_new_cell_means_what_it_meant_at_fit(tmp_path, cells, options, typed, 
         (DATES, "20240203", "is a number where the model was fitted on dates"),
         (["a", "b"], "c", "column 'x': 'c' was not seen in training"),
         (["no", "yes"], "YES", "'YES' is read as 'yes'"),
+        (["no", "yes"], "1", "'1' is read as 'yes'"),
+        (["no", "yes", "maybe"], "1", "'1' was not seen"),
+        (["F", "M"], "no", "'no' was not seen"),
         (pd.cut(np.arange(20, 60), [18, 40, 65]), "70", "'70' was not seen"),
         (pd.cut(np.arange(20, 60), 2, labels=["young", "old"]), "41", "'41' was not seen"),
     ],
@@ -131,8 +140,9 @@ def test_thousands_stay_thousands_in_a_file_with_another_separator(tmp_path):
         "high",
         "low",
     ]
-    with pytest.warns(McgesWarning, match="'6.5' is unlike the 1000 to 6900 of training"):
+    with pytest.raises(InputError, match=r"'6.5' seems 1,000 times too small.*dtype=str"):
         classifier.predict(pd.read_csv(io.StringIO("x\n6.500")))
+    assert classifier.predict(pd.read_csv(io.StringIO("x\n6.500"), dtype=str)) == ["high"]
 
 
 def test_thousands_are_known_from_amounts_with_both_marks(tmp_path):
@@ -187,14 +197,6 @@ def test_float32_finds_a_category_of_float64(tmp_path):
         "low",
         "high",
     ]
-
-
-def test_a_word_that_pandas_took_for_missing_is_named(tmp_path):
-    classifier, text = fitted(tmp_path, ["full"] * 5 + ["None"] * 5), "x\nfull\nNone"
-    with pytest.warns(McgesWarning, match="position 1, column 'x' is missing.*keep_default_na"):
-        classifier.predict(pd.read_csv(io.StringIO(text)))
-    rows = pd.read_csv(io.StringIO(text), keep_default_na=False)
-    assert classifier.predict(rows).tolist() == ["low", "high"]
 
 
 def test_the_callers_frame_is_left_as_it_was(tmp_path):
