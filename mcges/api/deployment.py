@@ -2,16 +2,18 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from mcges.api.answers import Answers
 from mcges.errors import InputError, Option
-from mcges.files import write_file
+from mcges.files import is_there, write_file
 from mcges.model.base import Model
 from mcges.model.export.decision import Decision
 from mcges.model.export.onnx.model import to_onnx
 from mcges.model.export.scorecard import Scale, to_scorecard
+from mcges.model.export.sql.check import HEADING, to_check
 from mcges.model.export.sql.query import to_sql
 from mcges.tables.files.writing import csv_text
 from mcges.wording import listed
@@ -24,6 +26,7 @@ SUFFIXES_THAT_TAKE = {
     "table": [".sql"],
     "id": [".sql"],
     "points": [".csv"],
+    "doubles": [".onnx"],
     "threshold": [".sql", ".onnx"],
     "positive": [*DEPLOYED, ".html", ".htm"],
 }
@@ -54,6 +57,7 @@ def deploy(
     points: str | Sequence[float] | None = None,
     threshold: float | None = None,
     positive: object = None,
+    doubles: bool = False,
 ) -> None:
     """See `mcges.export`. What the file's user should know is logged, and is in the file too."""
     answers = Answers(model, threshold=threshold, positive=positive)
@@ -62,8 +66,10 @@ def deploy(
     if suffix == ".sql":
         ids = [id] if isinstance(id, str) else list(dict.fromkeys(id))
         content, notes = to_sql(model, decision, dialect, table, ids)
+        if (check := to_check(model, decision, dialect)) is not None:
+            notes.insert(1, _write_check(check, Path(path)))
     elif suffix == ".onnx":
-        content, notes = to_onnx(model, decision)
+        content, notes = to_onnx(model, decision, doubles)
     else:
         scale = None if points is None else Scale.of(points)
         scorecard, notes = to_scorecard(model, decision.positive, scale)
@@ -71,3 +77,21 @@ def deploy(
     write_file(path, content)
     for note in notes:
         logger.info(note)
+
+
+def _write_check(check: str, query: Path) -> str:
+    """Beside the query, unless a file of the user's own has that name. Returns a note of it."""
+    path = query.with_suffix(".check.sql")
+    if is_there(path) and not _is_a_check(path):
+        raise InputError(
+            f"The query's check belongs in {path}, which is there, and is no check of mcges's. "
+            "Move it, or give the query another name."
+        )
+    write_file(path, check)
+    return f"Run {path} once in your database. If it returns no rows, the query agrees with mcges."
+
+
+def _is_a_check(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.readline().startswith(f"-- {HEADING}".encode())
+    return False

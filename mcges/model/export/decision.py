@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mcges.counts.smoothing import TIE_TOLERANCE
 from mcges.model.base import Model
 
 
@@ -25,6 +26,14 @@ class Decision:
         if self.threshold is not None:
             merits[self.positive, self.positive] = -1
         return merits
+
+    def choices(self, model: Model, chances: np.ndarray) -> np.ndarray:
+        """The class that each row of probabilities gets."""
+        merits = chances @ self.merits(model)
+        best = np.argmax(merits >= merits.max(axis=1, keepdims=True) - TIE_TOLERANCE, axis=1)
+        if self.threshold is None or self.positive is None:
+            return best
+        return np.where(chances[:, self.positive] >= self.threshold, self.positive, best)
 
     def in_words(self, model: Model) -> str:
         if self.threshold is not None and self.positive is not None:

@@ -6,7 +6,7 @@ logarithm of the sum, over its states, of all the tables that hold it. That depe
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,10 +49,8 @@ class SummingOut:
     lost: list[int]
 
     @classmethod
-    def of(
-        cls, sums: Sequence[Sum], schema: Schema, most_numbers: int, given: Collection[int]
-    ) -> "SummingOut":
-        """Keeps the smallest stand-ins, up to `most_numbers`, whose neighbours are `given`."""
+    def of(cls, sums: Sequence[Sum], schema: Schema, most_numbers: int) -> "SummingOut":
+        """Keeps the smallest stand-ins, up to `most_numbers`."""
         scored = features_of([term for each in sums for term in each.terms])
         holding: dict[int, list[list[Lookup]]] = {
             x: [[] for _ in sums] for x in scored if can_be_unseen(schema, x)
@@ -66,7 +64,7 @@ class SummingOut:
             tables = [table for tables in by_network for table in tables]
             if all(table.values[..., 0].size <= MOST_CELLS for table in tables):
                 stand_ins = [_stand_in(feature, tables, schema) for tables in by_network]
-                if all(map(_is_tame, stand_ins)) and set(_neighbours(stand_ins)) <= set(given):
+                if all(map(_is_tame, stand_ins)):
                     found[feature] = stand_ins
         sizes = {x: sum(s.size for s in found[x] if not s.is_nothing) for x in found}
         # A new category is likelier than a blank in a column that never had one.
@@ -76,6 +74,10 @@ class SummingOut:
 
     def neighbours(self, feature: int) -> list[int]:
         return _neighbours(self.stand_ins[feature])
+
+    def needed(self, scored: Iterable[int]) -> list[int]:
+        """The features to read: those that are `scored`, and those that summing out depends on."""
+        return sorted({*scored, *(x for each in self.stand_ins for x in self.neighbours(each))})
 
     def notes(self, schema: Schema, nothing: str) -> list[str]:
         """`nothing` is the format's word for no answer."""

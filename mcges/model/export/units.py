@@ -12,13 +12,25 @@ MEANINGS = {
     DATE: "seconds since 1970 began, in UTC",
     DURATION: "seconds",
 }
-_SIGNS = ("US$", "CA$", "AU$", "C$", "A$", "R$", "$", "€", "£", "₹", "zł", "Kč")
+_SIGNS = ("US$", "CA$", "AU$", "NZ$", "HK$", "MX$", "C$", "A$", "S$", "R$", "$", "€", "£", "₹", "₺")
+_WORDS = ("zł", "Kč", "TL", "USD", "euros", "euro")
 
 
 def signs_of(unit: str) -> list[str]:
-    """The usual ways to write a unit or currency, each before any that is a part of it."""
-    signs = (sign for sign in _SIGNS if may_be_same(currency_named([sign]), unit))
-    return list(dict.fromkeys([*signs, unit]))
+    """In lower case, the usual ways to write a unit, each before any that is a part of it.
+
+    A column that had no unit may come with a currency, as `predict` allows.
+    """
+    if unit in ("", PERCENT):
+        return [] if unit else ["$", "€", "£"]
+    signs = [s for s in (*_SIGNS, *_WORDS) if may_be_same(currency_named([s]), unit)]
+    signs += [f"{unit}."] * unit.isalpha()  # as kr. and Rs.
+    forms = {form for sign in (*signs, unit) for form in (sign.lower(), _lower_ascii(sign))}
+    return sorted(forms, key=lambda form: (-len(form), form))
+
+
+def _lower_ascii(text: str) -> str:
+    return text.encode().lower().decode()
 
 
 def unit_notes(columns: Sequence[Column]) -> list[str]:

@@ -16,6 +16,9 @@ import numpy as np
 from mcges.counts.smoothing import TIE_TOLERANCE
 from mcges.model.base import Model
 from mcges.model.explain.contributions import LEAST_REASON
+from mcges.model.export.cells.expression import NUMBER, UNREADABLE, Expression, Pattern, in_order
+from mcges.model.export.cells.source import Source
+from mcges.model.export.cells.states import states_of
 from mcges.model.export.decision import Decision
 from mcges.model.export.sums import common_bands, groups_of
 from mcges.model.lookup import Lookup
@@ -24,9 +27,12 @@ from mcges.model.parts import own_effects
 from mcges.model.terms import MAX_JOINT_STATES
 from mcges.report.signoff.bins import state_labels
 from mcges.report.signoff.card import Card
+from mcges.tables.columns.notation import DATE, DURATION
+from mcges.tables.encoding.column import NumberLine
 
 MOST_NUMBERS = 200_000  # about 4 MB of the page
 MOST_TABLES = 5_000
+_EXAMPLES = {DATE: "a date such as 2024-01-31", DURATION: "seconds, or a time such as 1:30:00"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,7 @@ def calculator_of(card: Card) -> Calculator:
     numbers = {table: at for at, table in enumerate(tables)}
     children = {t: f.child for _, network in networks for f in network.families for t in f.lookups}
     frequencies, decision = model.frequencies(), Decision(card.positive)
+    fields = [model.schema.nodes[name] for name in card.features]
     return Calculator(
         {
             "classes": model.schema.labels,
@@ -66,7 +73,8 @@ def calculator_of(card: Card) -> Calculator:
             "merits": decision.merits(model).tolist(),
             "rule": decision.in_words(model),
             "features": _features(model, tables),
-            "fields": [model.schema.nodes[name] for name in card.features],
+            "fields": fields,
+            "reading": _reading(model, [x for x in fields if model.columns[x].is_numeric]),
             "tables": [_table(table, children.get(table), model) for table in tables],
             "networks": [
                 {"weight": weight, "tables": [numbers[table] for table in own]}
@@ -95,16 +103,36 @@ def _features(model: Model, tables: Sequence[Lookup]) -> list[dict[str, Any]]:
         {
             "name": column.name,
             "states": state_labels(column),
-            "cuts": column.cuts,
-            "special": column.special,
-            "marks": [mark for mark in column.notation.missing_numbers if np.isfinite(mark)],
-            "hasMissing": column.has_missing,
+            "missing": column.missing_state,
             "unit": column.notation.unit,
+            "example": _EXAMPLES.get(
+                column.notation.unit, f"a number such as 1234{column.notation.decimal or '.'}5"
+            ),
             "bands": common_bands(node, joint, column.n_states).tolist(),
             "centre": centres[node].tolist(),
         }
         for node, column in enumerate(model.columns)
     ]
+
+
+def _reading(model: Model, numeric: Sequence[int]) -> dict[str, Any]:
+    """The expressions that take each numeric field's text to its state, as a list of parts."""
+    states = states_of(model.columns, numeric, Source())
+    places = {part: at for at, part in enumerate(in_order(states.values()))}
+
+    def plain(argument: Any) -> Any:
+        if isinstance(argument, Expression):
+            return {"part": places[argument]}
+        if isinstance(argument, NumberLine):
+            return {"cuts": argument.without_codes.cuts, "states": argument.without_codes.states}
+        return argument.regex if isinstance(argument, Pattern) else argument
+
+    return {
+        "parts": [[part.kind, part.operator, *map(plain, part.arguments)] for part in places],
+        "states": {node: places[state] for node, state in states.items()},
+        "number": NUMBER,
+        "unreadable": UNREADABLE,
+    }
 
 
 def _table(table: Lookup, child: int | None, model: Model) -> dict[str, Any]:

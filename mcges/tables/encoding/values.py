@@ -34,7 +34,8 @@ class Matcher:
         self._rounded = _by(lambda text: _as_float32(key_of(text)), values)
         intervals = [(_INTERVAL.fullmatch(str(value)), value) for value in values]
         self._intervals = [(found.groups(), value) for found, value in intervals if found]
-        self._has_numbers = any(not isinstance(value, str) for value in values)
+        self.drops_zeros = any(not isinstance(value, str) for value in values)
+        """Whether 007 finds 7, as where the values are numbers and not texts."""
         self._has_words = any(isinstance(key_of(text), str) for text in self._exact)
         self._truths = {} if is_target else _truths(values)
         # So a file's n/a gets one answer, whether or not pandas has made NaN of it.
@@ -52,11 +53,11 @@ class Matcher:
             return self._exact[text]
         if text in self.gaps and (self._gaps_come_first or key_of(text) not in self._alike):
             return None
-        return self.alike(text, is_number)
+        return self.alike(text, text, is_number)
 
-    def alike(self, text: str, is_number: bool = False) -> Value | None:
-        """`value`, by the rules that take no notice of letter case."""
-        if (is_number or self._has_numbers) and _unpadded_key(text) in self._codes:
+    def alike(self, text: str, otherwise: Value, is_number: bool = False) -> Value | None:
+        """`value`, by the rules that take no notice of letter case. If none holds, `otherwise`."""
+        if (is_number or self.drops_zeros) and _unpadded_key(text) in self._codes:
             return self._codes[_unpadded_key(text)]
         key = key_of(text)
         if key in self._alike:
@@ -65,7 +66,7 @@ class Matcher:
             return self._truths[word]
         if not self._has_words and any(map(_is_no_number, (word, f"{word}."))):
             return None
-        return self._rounded.get(_as_float32(key), self._within(text))
+        return self._rounded.get(_as_float32(key), self._within(text, otherwise))
 
     @property
     def edges(self) -> list[float]:
@@ -76,7 +77,7 @@ class Matcher:
     def knows(self, value: Value | None) -> bool:
         return value is None or tidy(str(value)) in self._exact
 
-    def _within(self, text: str) -> Value:
+    def _within(self, text: str, otherwise: Value) -> Value:
         """The interval that holds a number, for values such as `(18, 30]` from `pandas.cut`."""
         number = key_of(text)
         found = [
@@ -86,7 +87,7 @@ class Matcher:
             and (float(low) < number or (opening == "[" and float(low) == number))
             and (number < float(high) or (closing == "]" and float(high) == number))
         ]
-        return found[0] if len(found) == 1 else text
+        return found[0] if len(found) == 1 else otherwise
 
 
 def blank_value(column: Column) -> Value | None:

@@ -1,9 +1,10 @@
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
 from tests.model.export.engines import DIALECTS, engine_named
+from tests.model.export.loaders import LOADERS
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +22,10 @@ def database(request, started):
 @pytest.fixture(params=[*DIALECTS, "onnx"])
 def engine(request, started):
     return started(request.param)
+
+
+@pytest.fixture(params=LOADERS)
+def loader(request, started):
+    """Takes a model file and a CSV file to the export's answers, as a user would."""
+    name, answers = LOADERS[request.param]
+    return partial(answers, started(name))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcges import InputError, NaiveBayes, export
+from mcges import ChowLiuTAN, InputError, NaiveBayes, export, load_table
 from mcges.counts.smoothing import Smoothing
 from mcges.model.counting import fit_network
 from mcges.model.export.decision import Decision
@@ -12,7 +12,9 @@ from mcges.model.export.sql import dialects
 from mcges.model.export.sql.query import to_sql
 from mcges.tables.encoding.training import prepare
 from tests.model.export.engines import engine_named
-from tests.model.random_models import quietly, random_model, with_unseen
+from tests.model.export.test_cells import graded, texts
+from tests.model.export.test_same_answers import answered
+from tests.model.random_models import random_model
 
 
 def query_of(classifier, dialect, table="data", ids=()):
@@ -27,15 +29,15 @@ def assert_same(found, expected):
     ("given", "table"),
     [
         ("scores", "scores"),
-        ("my loans; --", '"my loans; --"'),
-        ('"a.""b"', '"a.""b"'),
+        ("my loans; --", "my loans; --"),
+        ('"a.""b`"', 'a."b`'),
         ("{}.cells", "cells"),
     ],
 )
 def test_the_table_may_have_any_name(database, given, table):
     classifier, rows = random_model(5)
-    database.load(rows[:9], table)
-    schema = "public" if database.dialect == "postgres" else "main"
+    database.load(rows[:9], database.quoted(table))
+    schema = {"postgres": "public", "mysql": "test"}.get(database.dialect, "main")
     found = database.run(query_of(classifier, database.dialect, given.format(schema)))
     assert list(found.columns) == ["prediction", *(f"p_{label}" for label in classifier.classes_)]
     assert_same(found, classifier.predict_proba(rows[:9]))
@@ -86,13 +88,13 @@ def test_the_deepest_table_that_sqlite_can_parse():
             prepare(X.add_prefix("x"), pd.Series([0, 1] * 20)), dag, Smoothing()
         )
 
-    X, deepest = network(dialects.SQLITE.most_nesting)
+    X, deepest = network(dialects.SQLite.most_nesting)
     with engine_named("sqlite") as database:
         database.load(X)
         found = database.run(to_sql(deepest, Decision(), "sqlite", "data")[0])
     assert_same(found, np.exp(deepest.log_posterior(X)))
     with pytest.raises(InputError, match=r"features in one table.*max_parents"):
-        to_sql(network(dialects.SQLITE.most_nesting + 1)[1], Decision(), "sqlite", "data")
+        to_sql(network(dialects.SQLite.most_nesting + 1)[1], Decision(), "sqlite", "data")
 
 
 def test_columns_that_differ_only_by_case_are_refused_where_they_would_be_confused():
@@ -103,25 +105,67 @@ def test_columns_that_differ_only_by_case_are_refused_where_they_would_be_confus
     assert '"Age"' in query_of(classifier, "postgres")
 
 
-@pytest.mark.parametrize("dialect", ["mysql", "BigQuery", "snowflake", "spark"])
-def test_another_dialect_is_translated_and_marked_as_not_run(dialect):
-    sqlglot = pytest.importorskip("sqlglot")
-    query, notes = to_sql(random_model(5)[0].model_, Decision(), dialect, "data")
-    assert "-- NOT RUN" in query and notes[0].startswith("NOT RUN")
-    (statement,) = sqlglot.parse(query, dialect.lower())
-    assert isinstance(statement, sqlglot.exp.Select)
+def test_a_wide_table_is_read_some_columns_at_a_time(database, monkeypatch, tmp_path):
+    monkeypatch.setattr(dialects.Dialect, "most_columns", 12)
+    classifier, rows = random_model(5)
+    assert answered(database, classifier, rows, tmp_path).all()
+    steps = (tmp_path / "model.sql").read_text("utf-8").count(" AS (\n")
+    monkeypatch.undo()
+    assert steps > query_of(classifier, database.dialect).count(" AS (\n")
 
 
-def test_what_is_given_to_sqlglot_is_right(monkeypatch):
-    pytest.importorskip("sqlglot")
-    classifier, rows = random_model(3)
-    rows = with_unseen(rows, np.eye(*rows.shape, dtype=bool))
-    monkeypatch.delitem(dialects.TESTED, "duckdb")
-    with engine_named("duckdb") as database:
-        database.load(rows)
-        query = query_of(classifier, "duckdb")
-        assert "NOT RUN" in query
-        assert_same(database.run(query), quietly(classifier.predict_proba, rows))
+def test_many_values_in_linked_columns(engine, tmp_path):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.integers(0, [70, 3, 60], (4000, 3))).add_prefix("x").map("v{}".format)
+    classifier = ChowLiuTAN().fit(X, random.integers(0, 2, len(X)))
+    rows = pd.concat([X[:200], X[:20].assign(x0="new"), X[:20].assign(x1="new")])
+    assert answered(engine, classifier, rows, tmp_path)[:200].all()
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres", "mysql"])
+def test_many_values_are_no_more_branches_to_plan(dialect):
+    few, many = (graded([f"v{n}" for n in range(size)]) for size in (60, 240))
+    assert query_of(few, dialect).count("WHEN") == query_of(many, dialect).count("WHEN")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES,TRADITIONAL,PAD_CHAR_TO_FULL_LENGTH'",
+        "sql_mode = 'HIGH_NOT_PRECEDENCE'",
+        "NAMES latin1",
+        "NAMES utf8mb3",
+        "NAMES utf8mb4 COLLATE utf8mb4_unicode_ci",
+    ],
+)
+def test_no_setting_of_mysql_changes_an_answer(started, settings):
+    database, values = started("mysql"), ["m", "M", "m ", "Peña", "Pena", "a\\b", 'a"b', "😀"]
+    classifier = graded(values)
+    database.load(texts(*values))
+    database.run("DROP TABLE IF EXISTS kept")
+    database.run(f"SET {settings}")
+    try:  # in a strict mode, a mere warning would end this statement
+        database.run(f"CREATE TABLE kept AS {query_of(classifier, 'mariadb')}")
+    finally:
+        database.run("SET sql_mode = DEFAULT, NAMES utf8mb4")
+    assert_same(database.run("SELECT * FROM kept"), classifier.predict_proba(texts(*values)))
+
+
+def test_a_bit_of_mysql_is_a_boolean(started, tmp_path):
+    classifier, rows = graded(["No", "Yes"]), pd.DataFrame({"x": [1, 0]})
+    found = started("mysql").answers(classifier, rows, tmp_path, types={"x": "BIT(1)"})
+    assert_same(found, classifier.predict_proba(texts("Yes", "No")))
+
+
+def test_a_word_that_pandas_lost_on_its_way_into_sqlite(started, tmp_path):
+    """NULL may be either, unless the word itself is in the table."""
+    (tmp_path / "t.csv").write_text("x,y\n" + "None,a\n,b\nfull,c\n" * 9)
+    table = load_table(tmp_path / "t.csv", "y", keep=["x"])
+    classifier, database = NaiveBayes().fit(table.features, table.labels), started("sqlite")
+    found = database.answers(classifier, texts(None, "full"), tmp_path)
+    assert found["prediction"].fillna("").tolist() == ["", "c"]
+    found = database.answers(classifier, texts(None, "None"), tmp_path)
+    assert found["prediction"].tolist() == ["b", "a"]
 
 
 @pytest.mark.parametrize(

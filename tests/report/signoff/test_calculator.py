@@ -10,6 +10,7 @@ from mcges import NaiveBayes, export, load_dataset, load_table, predictions
 from mcges.model import family
 from mcges.presets import build_preset
 from mcges.report.signoff import calculator
+from tests.model.notations import JUNK, NOTATIONS, fitted_on_text
 from tests.model.random_models import METHODS, SEEDS, quietly, random_model
 
 # Many cases at once, as typing each through the browser's protocol would take minutes.
@@ -121,11 +122,25 @@ def test_typing_changes_the_answer_and_a_bad_number_withdraws_it(card_of, tmp_pa
     page.get_by_label("day", exact=True).fill("2024-03-01")
     page.get_by_label("job", exact=True).select_option(label="b")
     assert_shows(rate="6%", day="2024-03-01", job="b")
-    for name, text in [("day", "2024-02-30"), ("rate", "1,5")]:
+    for name, text in [("day", "2024-02-30"), ("rate", "1,5,")]:
         page.get_by_role("button", name="Clear all").click()
         assert_shows()
         page.get_by_label(name, exact=True).fill(text)
         assert answer.inner_text().startswith(f"{name} needs a")
+
+
+@pytest.mark.parametrize("notation", NOTATIONS)
+def test_a_number_is_read_as_its_column_was_written(card_of, notation):
+    classifier, written, numbers = fitted_on_text(notation)
+    typed = dict(zip(written["x"], numbers["x"], strict=True)) | NOTATIONS[notation].others
+    typed.pop("0.03", None)  # beside the field's own percent sign, that is 0.03%
+    page = card_of(classifier)
+    found = page.evaluate(FILL_IN, [{"x": text} for text in typed])
+    expected = quietly(classifier.predict_proba, pd.DataFrame({"x": list(typed.values())}))
+    np.testing.assert_allclose([each["chances"] for each in found], expected, 0, 1e-9)
+    for text in JUNK:
+        page.get_by_role("textbox").fill(text)
+        assert page.locator("#calculator-answer").inner_text().startswith("x needs")
 
 
 def test_a_card_says_why_it_has_no_calculator(tmp_path, monkeypatch):

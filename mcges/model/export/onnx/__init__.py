@@ -1,1 +1,4 @@
-"""A model as an ONNX graph. `graph.py` builds one, `inputs.py` reads cells, `model.py` scores."""
+"""A model as an ONNX graph.
+
+`graph.py` builds one, `inputs.py` reads the cells with `operators.py`, and `model.py` scores them.
+"""

@@ -1,6 +1,7 @@
 """Building an ONNX graph one operator at a time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from itertools import count
 from typing import Any
 
@@ -11,7 +12,7 @@ from mcges.model.export.extras import imported
 
 OPSETS = {"": 20, "ai.onnx.ml": 2}  # 20 is the first that matches text against a pattern
 IR_VERSION = 9  # the oldest that has them, so that older runtimes load the file
-FLOAT, INT64 = 1, 7  # ONNX's numbers for these types
+FLOAT, INT64, DOUBLE = 1, 7, 11  # ONNX's numbers for these types
 
 
 class Graph:
@@ -26,8 +27,12 @@ class Graph:
         self._inputs: list[Any] = []
         self._outputs: list[Any] = []
 
-    def __call__(self, operator: str, *inputs: Any, domain: str = "", **attributes: Any) -> str:
-        return self._node(operator, inputs, next(self._names), domain, attributes)
+    def __call__(
+        self, operator: str, *inputs: Any, domain: str = "", n_outputs: int = 1, **attributes: Any
+    ) -> str:
+        """The operator's first output."""
+        outputs = [next(self._names) for _ in range(n_outputs)]
+        return self._node(operator, inputs, outputs, domain, attributes)
 
     def input(self, name: str, kind: type) -> str:
         """A column, as a value of one dimension."""
@@ -35,7 +40,7 @@ class Graph:
         return self("Squeeze", name, [1])
 
     def output(self, name: str, value: str, kind: type, shape: list[str | int]) -> None:
-        self._node("Identity", [value], name, "", {})
+        self._node("Identity", [value], [name], "", {})
         self._outputs.append(self._described(name, kind, shape))
 
     def folded(self, operator: str, values: Iterable[Any]) -> Any:
@@ -44,6 +49,24 @@ class Graph:
         for value in others:
             total = self(operator, total, value)
         return total
+
+    def any(self, conditions: str) -> str:
+        """Whether any holds, as a single value."""
+        return self("Greater", self("Size", self("NonZero", conditions)), 0)
+
+    def loop(
+        self, goes_on: str, texts: str, step: Callable[["Graph", str], tuple[str, str]]
+    ) -> str:
+        """The texts after each `step`, which gives whether to go on, and the changed texts."""
+        body = copy(self)  # which draws on the same names
+        body._nodes, body._constants = [], []
+        turn, condition, given = (next(self._names) for _ in range(3))
+        again, changed = step(body, given)
+        inputs = [(turn, np.int64, []), (condition, bool, []), (given, object, [None])]
+        outputs = [(again, bool, []), (changed, object, [None])]
+        ends = ([self._described(*each) for each in some] for some in (inputs, outputs))
+        inner = self._onnx.helper.make_graph(body._nodes, turn, *ends, body._constants)
+        return self("Loop", "", goes_on, texts, body=inner)
 
     def saved(self, description: str, metadata: Mapping[str, str]) -> bytes:
         helper = self._onnx.helper
@@ -59,18 +82,18 @@ class Graph:
         return bytes(model.SerializeToString())
 
     def _node(
-        self, operator: str, inputs: Iterable[Any], name: str, domain: str, attributes: Any
+        self, operator: str, inputs: Iterable[Any], outputs: list[str], domain: str, attributes: Any
     ) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         make = self._onnx.helper.make_node
-        self._nodes.append(make(operator, names, [name], domain=domain, **attributes))
-        return name
+        self._nodes.append(make(operator, names, outputs, domain=domain, **attributes))
+        return outputs[0]
 
     def _constant(self, value: Any) -> str:
         name = next(self._names)
         self._constants.append(self._onnx.numpy_helper.from_array(np.asarray(value), name))
         return name
 
-    def _described(self, name: str, kind: type, shape: list[str | int]) -> Any:
+    def _described(self, name: str, kind: type, shape: list[Any]) -> Any:
         element = self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(kind))
         return self._onnx.helper.make_tensor_value_info(name, element, shape)

@@ -1,82 +1,81 @@
-"""The part of an ONNX graph that turns a raw column into states."""
+"""The part of an ONNX graph that turns raw columns into states."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcges.model.export.cells.expression import UNREADABLE, Expression, in_order
+from mcges.model.export.cells.source import Source
+from mcges.model.export.cells.states import states_of
 from mcges.model.export.onnx.graph import INT64, Graph
-from mcges.model.export.spellings import WHOLE_NUMBER, Spellings, cases_of
+from mcges.model.export.onnx.operators import operators
 from mcges.tables.encoding.column import UNSEEN, Column
-
-UNLISTED = -2
 
 
 class Finding(NamedTuple):
     """Values of the graph, with an entry for each row."""
 
     state: str
-    """`UNSEEN` is -1, which looks up a table's last entry."""
+    """`UNSEEN` is -1, which looks up a table's last entry. So does an unreadable cell."""
     is_unseen: str
     is_unreadable: str
 
 
-def read_column(graph: Graph, column: Column, name: str) -> Finding:
-    if column.is_numeric:
-        state, is_unreadable = _read_numbers(graph, column, graph.input(name, np.float64))
-    else:
-        state, is_unreadable = _read_texts(graph, column, graph.input(name, object))
-    return Finding(state, graph("Equal", state, UNSEEN), is_unreadable)
+def read_columns(
+    graph: Graph, columns: Sequence[Column], names: Mapping[int, str], doubles: bool
+) -> dict[int, Finding]:
+    """`names` are those of the inputs, by node. Each is text, but for numbers with `doubles`."""
+    inputs = {
+        node: graph.input(name, np.float64 if doubles and columns[node].is_numeric else object)
+        for node, name in names.items()
+    }
+    states = states_of(columns, names, Source(stores_numbers=doubles, is_fed_by_pandas=True))
+    values, findings = _Values(graph, inputs, states), {}
+    for node, expression in states.items():
+        state = graph("Cast", values.of(expression, [node]), to=INT64)
+        tests = graph("Less", state, 0), graph("Equal", state, UNREADABLE)
+        findings[node] = Finding(graph("Max", state, UNSEEN), *tests)
+    return findings
 
 
-def _missing_state(column: Column) -> int:
-    return column.n_states - 1 if column.has_missing else UNSEEN
+class _Values:
+    """Works out each part of the expressions once, on all the columns that share it."""
 
+    def __init__(
+        self, graph: Graph, inputs: Mapping[int, str], states: Mapping[int, Expression]
+    ) -> None:
+        self._graph, self._operators = graph, operators(graph)
+        self._nodes: dict[Expression, list[int]] = defaultdict(list)
+        for node, state in states.items():
+            for part in in_order([state]):
+                self._nodes[part].append(node)
+        self._values: dict[Expression, str] = {}
+        for part, nodes in self._nodes.items():
+            if part.arguments:
+                self._values[part] = self._operators[part.operator](*self._arguments(part, nodes))
+            else:
+                self._values[part] = graph("Concat", *(inputs[node] for node in nodes), axis=0)
 
-def _read_numbers(graph: Graph, column: Column, cells: str) -> tuple[str, str]:
-    cuts = column.cuts or ()
-    passed = graph("Greater", graph("Unsqueeze", cells, [1]), [*cuts, np.inf])
-    state = graph("ReduceSum", graph("Cast", passed, to=INT64), [1], keepdims=0)
-    codes = {code: state for state, code in enumerate(column.special, len(cuts) + 1)}
-    codes |= dict.fromkeys(column.notation.missing_numbers, _missing_state(column))
-    for code, own in codes.items():
-        state = graph("Where", graph("Equal", cells, float(code)), own, state)
-    state = graph("Where", graph("IsNaN", cells), _missing_state(column), state)
-    return state, graph("IsInf", cells)
+    def of(self, part: Expression, nodes: list[int]) -> str:
+        """Its value for these columns only."""
+        graph, all_nodes = self._graph, self._nodes[part]
+        if nodes == all_nodes:
+            return self._values[part]
+        # By each cell's place: onnxruntime copies only the first text of a row that it gathers.
+        values = self._values[part]
+        places = graph("Reshape", graph("Range", 0, graph("Size", values), 1), [len(all_nodes), -1])
+        chosen = graph("Gather", places, list(map(all_nodes.index, nodes)))
+        return graph("Gather", values, graph("Reshape", chosen, [-1]))
 
-
-def _read_texts(graph: Graph, column: Column, cells: str) -> tuple[str, str]:
-    """ONNX can neither trim a text nor change its case, so the usual cases are all listed."""
-    spellings = Spellings.of(column)
-    states = {case: state for text, state in spellings.lower.items() for case in cases_of(text)}
-    for value in map(str, column.values or ()):
-        states[value] = spellings.lower.get(value.lower(), UNLISTED)
-    states |= spellings.exact | spellings.padded
-    states[""] = column.states.get("", _missing_state(column))
-    state = graph(
-        "LabelEncoder",
-        cells,
-        domain="ai.onnx.ml",
-        keys_strings=list(states),
-        values_int64s=list(states.values()),
-        default_int64=UNLISTED,
-    )
-    known = _any_of([*spellings.lower, *spellings.exact])
-    doubts = [rf".*[^{spellings.plain_signs}].*", rf" *(?i:{known}|\?|) *"]
-    is_doubtful = graph("RegexFullMatch", cells, pattern=f"(?s:{'|'.join(doubts)})")
-    if spellings.doubts_digits:
-        odd = graph("RegexFullMatch", cells, pattern=".*[0-9].*")
-        if not spellings.doubts_whole_numbers:
-            odd = graph(
-                "And", odd, graph("Not", graph("RegexFullMatch", cells, pattern=WHOLE_NUMBER))
-            )
-        is_doubtful = graph("Or", is_doubtful, odd)
-    is_unlisted = graph("Equal", state, UNLISTED)
-    return graph("Where", is_unlisted, UNSEEN, state), graph("And", is_unlisted, is_doubtful)
-
-
-def _any_of(texts: Iterable[str]) -> str:
-    distinct = sorted({text.lower() for text in texts})
-    return "|".join(
-        "".join(c if c.isalnum() else rf"\x{{{ord(c):x}}}" for c in t) for t in distinct
-    )
+    def _arguments(self, part: Expression, nodes: list[int]) -> list[Any]:
+        absent = np.array([""], object) if part.kind == "text" else np.nan
+        return [
+            self.of(each, nodes)
+            if isinstance(each, Expression)
+            else absent
+            if each is None
+            else each
+            for each in part.arguments
+        ]

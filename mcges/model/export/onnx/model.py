@@ -10,7 +10,7 @@ from mcges.model.base import Model
 from mcges.model.export.decision import Decision
 from mcges.model.export.names import kept_apart
 from mcges.model.export.onnx.graph import FLOAT, Graph
-from mcges.model.export.onnx.inputs import Finding, read_column
+from mcges.model.export.onnx.inputs import Finding, read_columns
 from mcges.model.export.stand_ins import StandIn, SummingOut
 from mcges.model.export.sums import Sum, intercept_of, sums_of, too_large
 from mcges.model.export.units import unit_notes
@@ -21,17 +21,17 @@ MOST_SUMMING_OUT = 2_000_000  # numbers
 MOST_TABLES = 20_000
 
 
-def to_onnx(model: Model, decision: Decision) -> tuple[bytes, list[str]]:
-    """The file, and what its user should know."""
+def to_onnx(model: Model, decision: Decision, doubles: bool = False) -> tuple[bytes, list[str]]:
+    """The file, and what its user should know. With `doubles`, it takes numbers as such."""
     sums, schema = sums_of(model, "ONNX"), model.schema
     if sum(len(each.terms) for each in sums) > MOST_TABLES:
         raise too_large("ONNX", "tables", MOST_TABLES)
+    summing_out = SummingOut.of(sums, schema, MOST_SUMMING_OUT)
     # A model that uses no feature still needs a column, to count the rows by.
-    used = [schema.nodes[name] for name in model.features_used] or [0]
+    used = summing_out.needed(schema.nodes[name] for name in model.features_used) or [0]
     names = kept_apart([*OUTPUTS, *(schema.names[node] for node in used)])[len(OUTPUTS) :]
     graph, inputs = Graph(names), dict(zip(used, names, strict=True))
-    findings = {node: read_column(graph, model.columns[node], inputs[node]) for node in used}
-    scorer = _Scorer(graph, findings, SummingOut.of(sums, schema, MOST_SUMMING_OUT, used))
+    scorer = _Scorer(graph, read_columns(graph, model.columns, inputs, doubles), summing_out)
     chances, is_lost = scorer.probabilities(sums), scorer.is_lost(sums)
     labels = np.array([*schema.labels, ""], object)
     choice = graph("Where", is_lost, len(schema.labels), _choice(graph, chances, model, decision))
@@ -44,7 +44,7 @@ def to_onnx(model: Model, decision: Decision) -> tuple[bytes, list[str]]:
         if (name := schema.names[node]) != inputs[node]
     ]
     notes += unit_notes([model.columns[node] for node in used])
-    notes += scorer.summing_out.notes(schema, "NaN")
+    notes += summing_out.notes(schema, "NaN")
     about = " ".join([f"Predicts {model.target}: {decision.in_words(model)}.", *notes])
     return graph.saved(about, {"classes": json.dumps(schema.labels)}), notes
 

@@ -1,23 +1,16 @@
 """The steps of a query from the findings on: scores, probabilities and the prediction."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from mcges.counts.smoothing import TIE_TOLERANCE
 from mcges.model.base import Model
 from mcges.model.export.decision import Decision
-from mcges.model.export.sql.dialects import NEW_LINE, Dialect, case, joined, number, string
+from mcges.model.export.sql.dialects import Dialect
 from mcges.model.export.sql.scores import Scores
+from mcges.model.export.sql.syntax import NEW_LINE, Step, case, joined, number
 from mcges.wording import listed, shown
 
 FAR_BEHIND = 200  # PostgreSQL stops at a number too small to hold, so a smaller chance is zero
-
-
-class Step(NamedTuple):
-    title: str
-    purpose: str
-    columns: dict[str, str]
-    """Each name, and its expression."""
 
 
 class Answer:
@@ -29,6 +22,9 @@ class Answer:
         self._labels = [shown(label) for label in model.schema.labels]
         self._weighs_costs = model.costs is not None and decision.threshold is None
         self.chances = [f"p_{c + 1}" for c in self._classes]
+        spelled = str if model.classes.dtype.kind in "iu" else dialect.string
+        self.literals = [spelled(label) for label in model.schema.labels]
+        """Each class, as the query gives it."""
 
     def steps(self) -> Iterator[Step]:
         is_simple = len(self._scores.sums) == 1 and len(self._classes) == 2
@@ -37,8 +33,7 @@ class Answer:
             yield self._merits()
 
     def prediction(self) -> str:
-        is_whole = self._model.classes.dtype.kind in "iu"
-        labels = [label if is_whole else string(label) for label in self._model.schema.labels]
+        labels = self.literals
         merits = {
             c: f"merit_{c + 1}" if self._weighs_costs else self.chances[c] for c in self._classes
         }

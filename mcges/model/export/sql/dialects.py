@@ -1,185 +1,239 @@
-"""What databases spell differently, and the quoting of users' text."""
+"""What the databases that mcges is tested on spell differently, and the quoting of users' text."""
 
-import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count, groupby
 
-from mcges.errors import InputError, Option, suggest
-from mcges.model.export.extras import imported
-from mcges.model.export.names import kept_apart
-from mcges.wording import listed, printable
+from mcges.errors import InputError, Option
+from mcges.model.export.cells.expression import NUMBER, Pattern
+from mcges.model.export.cells.source import Source
+from mcges.model.export.sql.syntax import MOST_ARGUMENTS, case, in_batches
+from mcges.tables.encoding.column import Column
 
-MOST_ARGUMENTS = 100  # SQLite limits those of a function, and the depth of a sum
-SHORT_CASE = 80  # letters, which stay on one line
-NEW_LINE = "\0"  # until the query is whole; no name or string in SQL can hold it
+_UNSAFE = r"([\x01-\x1f\\])"  # editors change line ends, and settings change what a backslash means
 
 
-_ISO_DAY = "[0-9]{{4}}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
-_ISO_TIME = "[0-2][0-9]:[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?(z|[+-][0-9][0-9](:[0-9][0-9])?)?"
-
-
-@dataclass(frozen=True)
 class Dialect:
-    """In each template, {x} is a cell. The defaults are PostgreSQL's."""
+    """PostgreSQL's SQL, from which the others depart. In each template, {x} is a value."""
 
-    title: str
-    double: str = "DOUBLE PRECISION"
-    greatest: str = "GREATEST"
-    fence: str = "OFFSET 0"
+    title = "PostgreSQL 12 or later"
+    notes: tuple[str, ...] = ()
+    source = Source(has_nulls=True, has_types=True)
+    double = "DOUBLE PRECISION"
+    greatest, character, find = "GREATEST", "CHR", "STRPOS"
+    fence = "OFFSET 0"
     """Ends a step, or its expressions would be copied into the next, once for each use."""
-    ignores_case: bool = True
-    """Whether it takes the columns "a" and "A" for one."""
-    most_nesting: int = 100
+    most_nesting = 100
     """Of CASE within CASE."""
-    is_text: str = "CAST(PG_TYPEOF({x}) AS TEXT) IN ('text', 'character varying', 'character')"
-    keeps_numbers: bool = False
-    """True where a number would lose digits on its way through text."""
-    is_number: str = "{x} ~ '^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[+-]?[12]?[0-9]?[0-9])?$'"
-    is_grouped: str = "{x} ~ '^[+-]?[1-9][0-9]?[0-9]?([{mark}][0-9]{{3}})+([{point}][0-9]+)?$'"
-    is_whole: str = "{x} ~ '^{whole}$'"
-    has_digit: str = "{x} ~ '^.*[0-9].*$'"
-    is_unusual: str = "NOT {x} ~ '^[{plain}]*$'"
-    is_date: str = f"{{x}} ~ '^{_ISO_DAY}([t ]{_ISO_TIME})?$'"
-    seconds: str = (
-        "EXTRACT(EPOCH FROM CASE WHEN {x} ~ '^.*:.*[z+-].*$' THEN CAST(UPPER({x}) AS TIMESTAMPTZ) "
-        "ELSE CAST(UPPER({x}) AS TIMESTAMP) AT TIME ZONE 'UTC' END)"
+    most_branches = 50
+    """Of one CASE. Past that, `position` and `chosen` take its place."""
+    most_columns, most_steps = 1600, 1000
+    text = 'CAST({x} AS TEXT) COLLATE "C"'
+    """A cell of any type, freed from a collation that ignores case or accents."""
+    exact = "{x}"
+    """Such a text, for comparing letter by letter."""
+    is_stored = (
+        "PG_TYPEOF({x}) = ANY "
+        "('{{bool,int2,int4,int8,float4,float8,numeric,date,time,timestamp,timestamptz}}'::REGTYPE[])"
     )
 
+    def key_of_name(self, name: str) -> bytes:
+        """What two names of columns share if the database takes them for one."""
+        return name.encode()[:63]
+
+    def check(self, columns: Sequence[Column], outputs: Sequence[str]) -> None:
+        """Refuses features, or names of results, that are known not to work here."""
+
+    def finished(self, query: str) -> str:
+        """The statement as the database is to get it."""
+        return query
+
+    def name(self, text: str) -> str:
+        """A column or table, quoted."""
+        return '"' + text.replace('"', '""') + '"'
+
+    def table(self, text: str) -> str:
+        """A point stands between a schema and its table, unless it is in double quotes."""
+        part = r'"(?:[^"\0]|"")+"|[^."\0][^.\0]*'
+        if not re.fullmatch(rf"(?:{part})(?:\.(?:{part}))*", text):
+            raise InputError(
+                Option("table"), f" takes a name such as loans or risk.loans, not {text!r}."
+            )
+        words = (w[1:-1].replace('""', '"') if w[0] == '"' else w for w in re.findall(part, text))
+        return ".".join(map(self.name, words))
+
+    def string(self, text: str) -> str:
+        """A text, quoted."""
+        pieces = [
+            f"{self.character}({ord(piece)})" if re.fullmatch(_UNSAFE, piece) else _quoted(piece)
+            for piece in filter(None, re.split(_UNSAFE, text))
+        ]
+        return self.joined(pieces) if len(pieces) > 1 else "".join(pieces) or "''"
+
+    def joined(self, texts: Sequence[str]) -> str:
+        """Texts, end to end."""
+        if len(texts) > MOST_ARGUMENTS:
+            return self.joined([self.joined(some) for some in in_batches(texts)])
+        return f"({' || '.join(texts)})"
+
     def largest(self, values: Sequence[str]) -> str:
+        """The greatest of any number of values."""
         if len(values) > MOST_ARGUMENTS:
             return self.largest([self.largest(some) for some in in_batches(values)])
         return values[0] if len(values) == 1 else f"{self.greatest}({', '.join(values)})"
 
     def as_double(self, value: str) -> str:
+        """A cast."""
         return f"CAST({value} AS {self.double})"
 
+    def trimmed(self, text: str, left: str, right: str) -> str:
+        """Without any of these characters at either end."""
+        if left == right:
+            return f"TRIM({text}, {self.string(left)})"
+        text = f"LTRIM({text}, {self.string(left)})" if left else text
+        return f"RTRIM({text}, {self.string(right)})" if right else text
 
-SQLITE = Dialect(
-    "SQLite 3.35 or later",
-    double="REAL",
-    greatest="MAX",
-    fence="LIMIT -1 OFFSET 0",
-    most_nesting=14,  # its parser's stack, before version 3.46
-    is_text="TYPEOF({x}) = 'text'",
-    keeps_numbers=True,
-    is_number="CAST({x} AS REAL) = {x}",
-    is_grouped="LTRIM({x}, '+-') GLOB '[1-9]*' AND INSTR(LTRIM({x}, '+-'), '{mark}') IN (2, 3, 4) "
-    "AND {x} NOT GLOB '*[{point}]*[{mark}]*' AND {x} NOT GLOB '*[{mark}][0-9][0-9][0-9][0-9]*' "
-    "AND {x} || '___' NOT GLOB '*[{mark}]??[^0-9]*' AND {x} NOT GLOB '*[{mark}]?[^0-9]*'",
-    is_whole="{x} IN (CAST({x} AS INTEGER) || '', CAST({x} AS INTEGER) || '.0')",
-    has_digit="{x} GLOB '*[0-9]*'",
-    is_unusual="{x} GLOB '*[^{plain}]*'",
-    is_date="{x} GLOB '[0-9][0-9][0-9][0-9]-*' AND STRFTIME('%s', UPPER({x})) IS NOT NULL",
-    seconds="STRFTIME('%s', UPPER({x})) "
-    "+ (STRFTIME('%f', UPPER({x})) - STRFTIME('%S', UPPER({x})))",
-)
-TESTED = {
-    "sqlite": SQLITE,
-    "duckdb": Dialect("DuckDB", fence="", is_text="TYPEOF({x}) = 'VARCHAR'"),
-    "postgres": Dialect("PostgreSQL 12 or later", ignores_case=False),
-}
-UNTESTED = Dialect("", fence="", is_text="")
-"""PostgreSQL's SQL for SQLGlot to translate. It takes each column to have its proper type."""
-_ALIASES = {"postgresql": "postgres", "sqlite3": "sqlite", "sqlserver": "tsql", "mssql": "tsql"}
+    def matches(self, text: str, pattern: Pattern) -> str:
+        """A condition on the whole text."""
+        return f"({text} ~ {self.string(f'^({pattern.regex})$')})"
+
+    def number(self, text: str) -> str:
+        """NULL unless the text is a number, as a failed cast would end the whole query."""
+        return case([(self.matches(text, Pattern(NUMBER)), self.as_double(text))])
+
+    def stored_number(self, cell: str, column: Column) -> str:
+        """By way of its text, so that a REAL is the shortest decimal that gives it."""
+        return case([(self.is_stored.format(x=cell), self.number(f"CAST({cell} AS TEXT)"))])
+
+    def position(self, text: str, options: Sequence[str]) -> str:
+        """Among many texts, counted from 1, or else NULL. Too many WHENs are slow to plan."""
+        return f"ARRAY_POSITION(ARRAY[{', '.join(map(self.string, options))}], {text})"
+
+    def chosen(self, position: str, numbers: Sequence[str]) -> str:
+        """One of many numbers, by its position from 1."""
+        return f"(ARRAY[{', '.join(numbers)}])[{position}]"
 
 
-def dialect_name(given: str) -> str:
-    name = str(given).strip().lower()
-    if (name := _ALIASES.get(name, name)) in TESTED:
-        return name
-    sqlglot = imported("sqlglot", "sql", f"A dialect other than {listed(TESTED, last=' or ')}")
-    known = [dialect.value for dialect in sqlglot.Dialects if dialect.value]
-    if name not in known:
-        raise InputError(
-            f"There is no SQL dialect {given!r}. {suggest(name, dict.fromkeys([*TESTED, *known]))}"
+class DuckDB(Dialect):
+    title, fence = "DuckDB", ""
+    exact = '{x} COLLATE "C"'  # a setting may give every expression another
+    is_stored = "(TYPEOF({x}) <> 'VARCHAR' AND TYPEOF({x}) NOT LIKE 'ENUM%')"
+
+    def key_of_name(self, name: str) -> bytes:
+        return name.encode().lower()
+
+
+class SQLite(Dialect):
+    title = "SQLite 3.35 or later"
+    # Its own import makes no NULL, and pandas writes to it without further help.
+    source = Source(has_nulls=True, has_types=True, is_fed_by_pandas=True)
+    double, greatest, character, find = "REAL", "MAX", "CHAR", "INSTR"
+    fence = "LIMIT -1 OFFSET 0"
+    most_nesting = 14  # its parser's stack, before version 3.46
+    text = "CAST({x} AS TEXT) COLLATE BINARY"
+    is_stored = "TYPEOF({x}) IN ('integer', 'real')"
+
+    def key_of_name(self, name: str) -> bytes:
+        return name.encode().lower()
+
+    def matches(self, text: str, pattern: Pattern) -> str:
+        return by_globs(pattern, lambda glob: f"{text} GLOB {self.string(glob)}")
+
+    def number(self, text: str) -> str:
+        """The comparison reads the text as a number only if all of it is one."""
+        return case([(f"{self.as_double(text)} = {text}", self.as_double(text))])
+
+    def stored_number(self, cell: str, column: Column) -> str:
+        return case([(self.is_stored.format(x=cell), self.as_double(cell))])
+
+    def position(self, text: str, options: Sequence[str]) -> str:
+        """Texts of one length are strung together, so that where one is found tells which it is."""
+        used = set("".join(options))
+        mark = next(
+            sign
+            for code in count(ord("|"))
+            if (sign := chr(code)).isprintable() and sign not in used
         )
-    return name
+        sought, branches, before = f"'{mark}' || {text} || '{mark}'", [], 0
+        for length, alike in groupby(options, len):
+            texts = list(alike)
+            found = f"NULLIF(INSTR({self.string(mark.join(['', *texts, '']))}, {sought}), 0)"
+            branches.append(
+                (f"LENGTH({text}) = {length}", f"({found} - 1) / {length + 1} + {before + 1}")
+            )
+            before += len(texts)
+        return case(branches)
+
+    def chosen(self, position: str, numbers: Sequence[str]) -> str:
+        return by_hundreds(f"({position} - 1) / 100", f"({position} - 1) % 100", numbers)
 
 
-def translated(query: str, name: str) -> str:
-    sqlglot = imported("sqlglot", "sql", name)
-    try:
-        options = {"pretty": True, "unsupported_level": sqlglot.ErrorLevel.RAISE}
-        return str(sqlglot.transpile(query, read="postgres", write=name, **options)[0])
-    except (sqlglot.errors.SqlglotError, RecursionError) as error:
-        raise InputError(
-            f"SQLGlot cannot write this model for {name}: {str(error).splitlines()[0]}. Use ",
-            Option("dialect", "postgres"),
-            ", and adapt that.",
-        ) from error
+class MySQL(Dialect):
+    """The query means the same under any `sql_mode`, and any character set of the connection."""
+
+    title = "MySQL 8.0.17, MariaDB 10.5 or later"
+    double, find = "DOUBLE", "INSTR"
+    fence = "LIMIT 18446744073709551615"
+    most_steps = 60
+    # A BIT(1) is a Boolean, which would otherwise become a control character.
+    text = (
+        "CONVERT(IF(CAST({x} AS BINARY) IN (X'00', X'01'), ASCII({x}), CONVERT({x} USING utf8mb4))"
+        " USING utf8mb4) COLLATE utf8mb4_bin"
+    )
+    exact = "CAST({x} AS BINARY)"  # even utf8mb4_bin ignores spaces at the end
+    is_stored = "CHARSET({x}) = 'binary'"
+
+    def key_of_name(self, name: str) -> bytes:
+        return name.lower().encode()
+
+    def name(self, text: str) -> str:
+        return "`" + text.replace("`", "``") + "`"
+
+    def string(self, text: str) -> str:
+        if re.search(_UNSAFE, text):
+            return f"_utf8mb4 X'{text.encode().hex()}'"
+        return f"_utf8mb4{_quoted(text)}"
+
+    def joined(self, texts: Sequence[str]) -> str:
+        return f"CONCAT({', '.join(texts)})"
+
+    def trimmed(self, text: str, left: str, right: str) -> str:
+        ends = [f"^[{left}]+"] * bool(left) + [f"[{right}]+$"] * bool(right)
+        return f"REGEXP_REPLACE({text}, {self.string('|'.join(ends))}, '')"
+
+    def matches(self, text: str, pattern: Pattern) -> str:
+        return f"({text} REGEXP {self.string(f'^({pattern.regex})$')})"
+
+    def stored_number(self, cell: str, column: Column) -> str:
+        """Not by way of its text, which has only six digits of a FLOAT."""
+        is_number = self.matches(f"CONVERT({cell} USING utf8mb4)", Pattern(NUMBER))
+        return case([(f"{self.is_stored.format(x=cell)} AND {is_number}", self.as_double(cell))])
+
+    def position(self, text: str, options: Sequence[str]) -> str:
+        return f"NULLIF(FIELD({text}, {', '.join(map(self.string, options))}), 0)"
+
+    def chosen(self, position: str, numbers: Sequence[str]) -> str:
+        return self.as_double(f"ELT({position}, {', '.join(numbers)})")
 
 
-def name(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
+TESTED = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgres": Dialect(), "mysql": MySQL()}
 
 
-def table_name(text: str) -> str:
-    """A point stands between a schema and its table, unless it is in double quotes."""
-    part = r'"(?:[^"\0]|"")+"|[^."\0][^.\0]*'
-    if not re.fullmatch(rf"(?:{part})(?:\.(?:{part}))*", text):
-        raise InputError(
-            Option("table"), f" takes a name such as loans or risk.loans, not {text!r}."
-        )
-    return ".".join(word if word[0] == '"' else name(word) for word in re.findall(part, text))
+def by_globs(pattern: Pattern, fits: Callable[[str], str]) -> str:
+    """A pattern, for a database that has no regular expressions."""
+    tests = [f"({' OR '.join(map(fits, pattern.like))})"] * bool(pattern.like)
+    return f"({' AND '.join([*tests, *(f'NOT {fits(glob)}' for glob in pattern.unlike)])})"
 
 
-def string(text: str) -> str:
+def by_hundreds(hundred: str, within: str, numbers: Sequence[str]) -> str:
+    """A CASE in a CASE. SQLite takes time by the square of how many constants it compares with."""
+
+    def switch(key: str, results: Iterable[str]) -> str:
+        branches = (f"WHEN {at} THEN {result}" for at, result in enumerate(results))
+        return " ".join(["CASE", key, *branches, "END"])
+
+    return switch(hundred, (switch(within, some) for some in in_batches(numbers)))
+
+
+def _quoted(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
-
-
-def one_of(cell: str, texts: Iterable[str]) -> str:
-    first, *others = map(string, texts)
-    return f"{cell} IN ({', '.join([first, *others])})" if others else f"{cell} = {first}"
-
-
-def comment(text: str) -> str:
-    """Without the signs at which a tool might end a comment or a statement, or start a string."""
-    return "-- " + re.sub(r"""[;'"`\\$*]""", "_", printable(text))
-
-
-def number(value: float) -> str:
-    """Read back as exactly this float, even by a database that rounds a little carelessly."""
-    text = repr(float(value))
-    if abs(Fraction(text) - Fraction(value)) > 0.495 * math.ulp(value):
-        text = f"{value:.18g}"
-    # Without an exponent, DuckDB would read many digits as a decimal, and round that twice.
-    return text.removesuffix(".0") if len(text) < 16 or "e" in text else f"{text}e0"
-
-
-def in_batches(values: Sequence[str]) -> list[Sequence[str]]:
-    return [values[at : at + MOST_ARGUMENTS] for at in range(0, len(values), MOST_ARGUMENTS)]
-
-
-def joined(values: Sequence[str], operator: str) -> str:
-    """A sum or a disjunction, with brackets enough that it is never deep."""
-    if len(values) > MOST_ARGUMENTS:
-        return joined([f"({joined(some, operator)})" for some in in_batches(values)], operator)
-    return operator.join(values)
-
-
-def case(branches: Iterable[tuple[str, str]], otherwise: str | None = None) -> str:
-    lines = [f"WHEN {condition} THEN {result}" for condition, result in branches]
-    if not lines:
-        return otherwise or "NULL"
-    lines += [] if otherwise is None else [f"ELSE {otherwise}"]
-    if len(short := " ".join(["CASE", *lines, "END"])) <= SHORT_CASE and NEW_LINE not in short:
-        return short
-    return NEW_LINE.join(["CASE", *map(indented, lines), "END"])
-
-
-def indented(text: str) -> str:
-    """Lines are joined by `NEW_LINE`, so a line break in a user's text is left alone."""
-    return "  " + text.replace(NEW_LINE, NEW_LINE + "  ")
-
-
-def select(columns: Mapping[str, str], source: str) -> str:
-    """`columns` has each quoted name, and its expression."""
-    lines = (title if title == value else f"{value} AS {title}" for title, value in columns.items())
-    return NEW_LINE.join(["SELECT", indented(f",{NEW_LINE}".join(lines)), f"FROM {source}"])
-
-
-def apart(names: Iterable[str]) -> list[str]:
-    """Names that no database takes for the same. PostgreSQL reads only their first 63 bytes."""
-    return kept_apart((n.encode()[:55].decode(errors="ignore") for n in names), str.casefold)

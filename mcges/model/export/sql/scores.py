@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mcges.model.base import Model
-from mcges.model.export.sql.dialects import NEW_LINE, Dialect, case, indented, joined
-from mcges.model.export.sql.numbers import NumberReading
-from mcges.model.export.sql.tables import Reading, TableWriter, score
-from mcges.model.export.sql.values import ValueReading
+from mcges.model.export.cells.expression import UNREADABLE
+from mcges.model.export.sql.dialects import Dialect
+from mcges.model.export.sql.reading import readings_of
+from mcges.model.export.sql.syntax import NEW_LINE, case, indented, joined
+from mcges.model.export.sql.tables import TableWriter, score
 from mcges.model.export.stand_ins import StandIn, SummingOut
 from mcges.model.export.sums import intercept_of, sums_of, too_large
 from mcges.model.lookup import features_of
+from mcges.tables.encoding.column import UNSEEN
 
 MOST_SCORES = 200_000
 MOST_SUMMING_OUT = 20_000  # of those scores
@@ -19,25 +21,20 @@ _PLUS, _OR = f"{NEW_LINE}+ ", f"{NEW_LINE}  OR "
 
 
 class Scores:
-    """Expressions on the columns as `readings` give them. `at` counts the model's networks."""
+    """Expressions on the states that `readings` give. `at` counts the model's networks."""
 
-    def __init__(self, model: Model, dialect: Dialect) -> None:
+    def __init__(self, model: Model, dialect: Dialect, table: str) -> None:
         self.sums, self._dialect = sums_of(model, "SQL"), dialect
         terms = [term for each in self.sums for term in each.terms]
         if max(len(term.features) for term in terms) > dialect.most_nesting:
             raise too_large("SQL", "features in one table", dialect.most_nesting)
-        features = range(len(model.columns))
-        self.summing_out = SummingOut.of(self.sums, model.schema, MOST_SUMMING_OUT, features)
-        self._scored, summed = features_of(terms), self.summing_out.stand_ins
-        beside = {other for feature in summed for other in self.summing_out.neighbours(feature)}
-        self.readings: dict[int, Reading] = {
-            node: NumberReading(column, dialect)
-            if (column := model.columns[node]).is_numeric
-            else ValueReading(column, dialect, node in summed)
-            for node in sorted({*self._scored, *beside})
-        }
+        self.summing_out = SummingOut.of(self.sums, model.schema, MOST_SUMMING_OUT)
+        self._scored = features_of(terms)
+        self.readings = readings_of(
+            model.columns, self.summing_out.needed(self._scored), dialect, table
+        )
         refusal = too_large("SQL", "scores", MOST_SCORES)
-        self._writer = TableWriter(self.readings, MOST_SCORES, refusal)
+        self._writer = TableWriter(self.readings, dialect, MOST_SCORES, refusal)
 
     def seen(self, at: int, c: int, against: int | None) -> str:
         """The score of class `c`, less that of `against`, from the terms that are wholly seen."""
@@ -45,7 +42,9 @@ class Scores:
         parts = [score(float(_contrast(intercept_of(terms), c, against)))]
         for term in terms:
             if term.features and (scores := _contrast(term.values, c, against)).any():
-                gaps = [self.readings[x].is_unseen for x in term.features if self._is_summed(x)]
+                gaps = [
+                    self._is_unseen(x) for x in term.features if x in self.summing_out.stand_ins
+                ]
                 parts.append(
                     self._writer.write(term, scores, [(" OR ".join(gaps), "0")][: len(gaps)])
                 )
@@ -57,7 +56,7 @@ class Scores:
         for feature, by_network in self.summing_out.stand_ins.items():
             if not (stand_in := by_network[at]).is_nothing:
                 value = self._stand_in(stand_in, c, against)
-                parts.append(case([(self.readings[feature].is_unseen, value)], "0"))
+                parts.append(case([(self._is_unseen(feature), value)], "0"))
         return joined(parts, _PLUS)
 
     def answered(self) -> str:
@@ -66,24 +65,16 @@ class Scores:
         return case([(joined(tests, _OR), "NULL")], "1") if tests else "1"
 
     def _unanswerable(self) -> Iterator[str]:
+        summing_out = self.summing_out
         for feature in self._scored:
-            reading = self.readings[feature]
-            if reading.is_unreadable:
-                yield reading.is_unreadable
-            if feature in self.summing_out.lost:
-                yield reading.is_unseen
-            elif self._is_summed(feature) and (gaps := list(self._gaps_beside(feature))):
-                yield f"({reading.is_unseen} AND ({joined(gaps, ' OR ')}))"
+            state = self.readings[feature].state
+            yield f"{state} < 0" if feature in summing_out.lost else f"{state} = {UNREADABLE}"
+        for feature in summing_out.stand_ins:
+            if gaps := [f"{self.readings[x].state} < 0" for x in summing_out.neighbours(feature)]:
+                yield f"({self._is_unseen(feature)} AND ({joined(gaps, ' OR ')}))"
 
-    def _gaps_beside(self, feature: int) -> Iterator[str]:
-        for other in self.summing_out.neighbours(feature):
-            reading = self.readings[other]
-            yield from filter(None, [reading.is_unseen])
-            if other not in self._scored and reading.is_unreadable:
-                yield reading.is_unreadable
-
-    def _is_summed(self, feature: int) -> bool:
-        return feature in self.summing_out.stand_ins
+    def _is_unseen(self, feature: int) -> str:
+        return f"{self.readings[feature].state} = {UNSEEN}"
 
     def _stand_in(self, stand_in: StandIn, c: int, against: int | None) -> str:
         if len(stand_in.own) == 1:

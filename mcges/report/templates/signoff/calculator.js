@@ -5,7 +5,6 @@ const inference = new Inference(model);
 const form = document.getElementById("calculator-form");
 const output = document.getElementById("calculator-answer");
 const MOST_REASONS = 8;
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -20,39 +19,68 @@ function valueField(feature) {
   return { control, extras: [], read: () => Number(control.value) };
 }
 
-function numberField(feature) {
-  const { cuts, special, marks, hasMissing, unit, states, name } = feature;
-  const missing = hasMissing ? states.length - 1 : UNSEEN;
-  const hint = { date: "", duration: "seconds" }[unit] ?? unit;
+function numberField(feature, node) {
+  const { missing, unit, example, name } = feature;
+  const hint = { date: "as 2024-01-31", duration: "seconds" }[unit] ?? unit;
   const control = element("input", { type: "text", placeholder: "not observed", spellcheck: false });
   const isBlank = element("input", { type: "checkbox", ariaLabel: `${name} was recorded as missing` });
-  const extras = [element("small", {}, unit === "date" ? "as 2024-01-31" : hint)];
-  if (hasMissing) extras.push(element("label", { className: "aside" }, isBlank, " missing"));
+  const extras = [element("small", {}, hint)];
+  if (missing !== UNSEEN) extras.push(element("label", { className: "aside" }, isBlank, " missing"));
   const read = () => {
     control.disabled = isBlank.checked;
-    const text = control.value.trim().replace("\u2212", "-");
+    const text = control.value.trim();
     if (isBlank.checked || !text) return isBlank.checked ? missing : UNSEEN;
-    const number = unit === "date" ? secondsOf(text) : numberOf(text, unit);
-    if (!Number.isFinite(number)) {
-      const example = unit === "date" ? "a date such as 2024-01-31" : "a number such as 1234.5";
-      throw new RangeError(`${name} needs ${example}.`);
-    }
-    if (marks.includes(number)) return missing;
-    if (special.includes(number)) return cuts.length + 1 + special.indexOf(number);
-    return cuts.filter((cut) => number > cut).length;
+    // The field shows its percent sign, so that need not be typed.
+    const state = stateOf(node, unit === "%" && /\d$/.test(text) ? `${text}%` : text);
+    if (state === model.reading.unreadable) throw new RangeError(`${name} needs ${example}.`);
+    return state;
   };
   return { control, extras, read };
 }
 
-function numberOf(text, unit) {
-  const plain = unit === "%" ? `${text.replace(/ *%$/, "")}e-2` : text;
-  return NUMBER.test(plain) ? Number(plain) : NaN;
-}
+// The operators of model/export/cells/expression.py. An absent number is NaN.
+const fits = (text, regex) => new RegExp(`^(${regex})$`, "su").test(text);
+const OPERATORS = {
+  replace: (text, old, fresh) => text.split(old).join(fresh),
+  trim: (text, left, right) => {
+    const signs = [...text];
+    while (signs.length && left.includes(signs[0])) signs.shift();
+    while (signs.length && right.includes(signs.at(-1))) signs.pop();
+    return signs.join("");
+  },
+  lower: (text) => text.toLowerCase(),
+  prefixed: (text, start) => start + text,
+  before: (text, sign) => text.split(sign)[0],
+  after: (text, sign) => text.split(sign).slice(1).join(sign),
+  contains: (text, part) => text.includes(part),
+  matches: fits,
+  number: (text) => (fits(text, model.reading.number) ? Number(text) : NaN),
+  lookup: (text, table) => new Map(table).get(text) ?? NaN,
+  on: (x, { cuts, states }) => (Number.isNaN(x) ? NaN : states[cuts.filter((cut) => x > cut).length]),
+  is_present: (x) => !Number.isNaN(x),
+  when: (condition, value, otherwise) => (condition ? value : otherwise),
+  first: (...numbers) => numbers.find((x) => !Number.isNaN(x)) ?? NaN,
+  floor: Math.floor,
+  abs: Math.abs,
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  "/": (a, b) => a / b,
+  "<": (a, b) => a < b,
+  and: (a, b) => a && b,
+  or: (a, b) => a || b,
+  not: (a) => !a,
+};
 
-function secondsOf(text) {
-  const [, day, time] = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))?$/.exec(text) ?? [];
-  const date = new Date(`${day}T${time ?? "00:00"}Z`);
-  return date.toJSON()?.startsWith(day) ? date.getTime() / 1000 : NaN; // 30 February would run on
+function stateOf(node, text) {
+  const values = [];
+  const valueOf = (part) => {
+    const [kind, operator, ...given] = model.reading.parts[part];
+    const absent = kind === "text" ? "" : NaN;
+    const argument = (each) => (each?.part === undefined ? (each ?? absent) : valueOf(each.part));
+    return (values[part] ??= operator === "cell" ? text : OPERATORS[operator](...given.map(argument)));
+  };
+  return valueOf(model.reading.states[node]);
 }
 
 function percent(probability) {
@@ -122,7 +150,7 @@ function update() {
 
 const fields = model.fields.map((node) => {
   const feature = model.features[node];
-  const { control, extras, read } = (feature.cuts ? numberField : valueField)(feature);
+  const { control, extras, read } = (node in model.reading.states ? numberField : valueField)(feature, node);
   control.id = `field-${node}`;
   const label = element("label", { htmlFor: control.id }, feature.name);
   form.append(label, element("span", {}, control, ...extras));

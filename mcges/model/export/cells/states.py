@@ -1,0 +1,22 @@
+"""For each of a model's columns, the expression that takes a cell to its state."""
+
+from collections.abc import Iterable, Sequence
+
+from mcges.model.export.cells.expression import Expression
+from mcges.model.export.cells.numbers import number_state
+from mcges.model.export.cells.source import Source
+from mcges.model.export.cells.values import value_state
+from mcges.tables.encoding.column import Column
+
+
+def states_of(
+    columns: Sequence[Column], wanted: Iterable[int], source: Source
+) -> dict[int, Expression]:
+    """By node. Each gives the state that `predict` would find, `UNSEEN` or `UNREADABLE`."""
+    point = "," if any(column.notation.decimal == "," for column in columns) else "."
+    return {
+        node: number_state(columns[node], source, point)
+        if columns[node].is_numeric
+        else value_state(columns[node], source)
+        for node in wanted
+    }
