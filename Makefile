@@ -5,7 +5,7 @@ MCGES = $(BIN)/mcges
 BACE ?= bace.csv.gz
 
 .PHONY: reproduce claims per-fold beyond beyond-design beyond-final working working-final \
-	slides-priors slides-recovery slides-screening test lint docs smoke installs benchmark
+	slides-priors slides-recovery slides-screening test test-working lint docs smoke installs benchmark
 
 reproduce: $(VENV)/.has-core
 	$(MCGES) run configs/table1.yaml --fresh
@@ -38,6 +38,9 @@ slides-screening: $(VENV)/.has-core
 
 test: $(VENV)/.has-test
 	$(BIN)/pytest -n 2
+
+test-working: $(VENV)/.has-test build/rdatasets
+	WORKING_TABLES=build/rdatasets $(BIN)/pytest -n 2 tests/model/export/test_working_tables.py
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

@@ -1,24 +1,19 @@
 """Answering from Python, one row at a time and in bulk, and from the exports."""
 
-import sqlite3
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
-import onnxruntime
 import pandas as pd
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
+from benchmarks.exports import exports_section, many_values_section
 from benchmarks.measuring import least_cpu_seconds, section
-from mcges import export, load_dataset
+from mcges import load_dataset
 from mcges.presets import build_preset
 
-N_FEATURES, BATCH, EXPORTED_ROWS = 20, 10_000, 100_000
+N_FEATURES, BATCH = 20, 10_000
 SIZES = (10_000, 100_000, 1_000_000)
 BUNDLED = ("crx", "soybean", "nursery")
 N_TREES, FEW_TREES = 100, 5
@@ -27,7 +22,12 @@ N_TREES, FEW_TREES = 100, 5
 def run() -> str:
     X, y, new = generated(SIZES[0])
     default = build_preset("MGD").fit(X, y)
-    return _one_case(default, new) + _ensemble() + _exports(default, new)
+    return (
+        _one_case(default, new)
+        + _ensemble()
+        + exports_section(default, new)
+        + many_values_section()
+    )
 
 
 def generated(n_rows: int) -> tuple[pd.DataFrame, np.ndarray, pd.DataFrame]:
@@ -103,41 +103,3 @@ def _ensemble_row(name: str, X: pd.DataFrame, y: Any, batch: pd.DataFrame) -> li
         f"{1e3 * _each(ensemble.predict_one, batch[:100].to_dict('records')):.2f}",
         *(f"{1e3 * whole:,.0f}", f"{whole / peer:.2f}"),
     ]
-
-
-def _exports(classifier: Any, batch: pd.DataFrame) -> str:
-    rows = batch.sample(EXPORTED_ROWS, replace=True, random_state=0)
-    expected, table = classifier.predict_proba(rows), []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, size, answer in _runners(classifier, rows, Path(folder)):
-            seconds, error = least_cpu_seconds(answer, 2), np.abs(answer() - expected).max()
-            table.append([name, size, f"{len(rows) / seconds:,.0f}", f"{error:.0e}"])
-    method = f"That MGD on {EXPORTED_ROWS:,} rows, with one thread. A query's planning is timed."
-    return section(
-        "Exports", method, ["run by", "file, kB", "rows a second", "largest error"], table
-    )
-
-
-def _runners(
-    classifier: Any, rows: pd.DataFrame, folder: Path
-) -> Iterator[tuple[str, str, Callable[[], Any]]]:
-    def written(name: str, **options: Any) -> tuple[bytes, str]:
-        export(classifier, folder / name, **options)
-        return (content := (folder / name).read_bytes()), f"{len(content) / 1e3:,.0f}"
-
-    yield "mcges", "", lambda: classifier.predict_proba(rows)
-    settings, (graph, size) = onnxruntime.SessionOptions(), written("model.onnx")
-    settings.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(graph, settings)
-    feed = {each.name: rows[[each.name]].to_numpy() for each in session.get_inputs()}
-    yield "onnxruntime", size, lambda: session.run(["probabilities"], feed)[0]
-    with (
-        closing(sqlite3.connect(":memory:")) as lite,
-        duckdb.connect(config={"threads": 1}) as duck,
-    ):
-        rows.to_sql("data", lite)
-        duck.from_df(rows).create("data")
-        query, size = written("model.sql", dialect="sqlite")
-        yield "SQLite", size, lambda: np.array(lite.execute(query.decode()).fetchall())[:, 1:]
-        query, size = written("model.sql", dialect="duckdb")
-        yield "DuckDB", size, lambda: duck.sql(query.decode()).df().to_numpy()[:, 1:]

@@ -22,12 +22,21 @@ jobs:
         with:
           python-version: "3.11"
       - run: python -m pip install --editable '.[test,lint,docs]'
+      - name: Databases
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq --no-install-recommends mariadb-server postgresql sqlite3
+          echo REQUIRE_ENGINES=1 >> "$GITHUB_ENV"
       - name: Lint
         run: ruff check . && ruff format --check . && mypy && lint-imports
       - name: Manual
         run: python -m docs.tools && git diff --exit-code docs
       - name: Tests
         run: pytest -n 2
+      - name: Working tables
+        if: runner.os == 'Linux'
+        run: make test-working
       - name: Installed wheel
         run: python .ci/installs.py wheel
       - name: Oldest libraries

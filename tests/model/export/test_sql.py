@@ -151,6 +151,12 @@ def test_no_setting_of_mysql_changes_an_answer(started, settings):
     assert_same(database.run("SELECT * FROM kept"), classifier.predict_proba(texts(*values)))
 
 
+@pytest.mark.parametrize("dialect", dialects.TESTED)
+def test_a_model_in_ascii_gives_a_file_in_ascii(dialect):
+    X = pd.DataFrame({"job": ["in", "out"] * 20, "age": range(40)})
+    assert query_of(NaiveBayes().fit(X, X["age"] > 20), dialect).isascii()
+
+
 def test_a_bit_of_mysql_is_a_boolean(started, tmp_path):
     classifier, rows = graded(["No", "Yes"]), pd.DataFrame({"x": [1, 0]})
     found = started("mysql").answers(classifier, rows, tmp_path, types={"x": "BIT(1)"})

@@ -49,7 +49,7 @@ def test_so_does_one_with_dates(untested, tmp_path):
 FAULTS = {
     "it ignores case": (r"CAST\((given\.)?x_cell AS TEXT\)", r"LOWER(\g<0>)"),
     "it loses a letter": (r"CAST\(x_cell AS TEXT\)", r"REPLACE(\g<0>, 'Ł', 'L')"),
-    "it trims only spaces": (r"' ' \|\| CHR\(9\)", "' '"),
+    "it trims only spaces": (r"CHR\( *9\)(?= \|\| CHR)", "' '"),
     "it has another exponential": (r"EXP\(", "POWER(2, "),
     "it decides the other way": (r"(p_\d) >= GREATEST", r"\1 < GREATEST"),
     "it gives no answer": (r"answered \*", "NULL *"),

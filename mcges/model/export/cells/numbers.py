@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from mcges.model.export.cells.expression import (
     CELL,
-    IS_STORED,
     STORED_NUMBER,
     UNREADABLE,
     Expression,
@@ -39,11 +38,13 @@ def number_state(column: Column, source: Source, table_point: str) -> Expression
     if source.stores_numbers:
         return first(STORED_NUMBER.on(line), column.missing_state)
     point = _decimal_mark(column, table_point)
-    plain = _plain_number(column.notation, source, point)
-    text = when(~plain.is_present(), tidied(CELL).lower())
+    # Each way of reading is spared the cells that an earlier one has read.
+    cell = when(~STORED_NUMBER.is_present(), CELL) if source.has_types else CELL
+    plain = _plain_number(cell, column.notation, source, point)
+    text = when(~plain.is_present(), tidied(cell).lower())
     word = text.lookup(_words(column, source))
     if source.has_nulls:
-        word = when(CELL.is_present(), word, column.missing_state)
+        word = when(cell.is_present(), word, column.missing_state)
     written = when(~word.is_present(), _written_number(text, column.notation, point))
     return first(first(plain, written).on(line), word, UNREADABLE)
 
@@ -76,12 +77,9 @@ def _words(column: Column, source: Source) -> dict[str, int]:
     return words
 
 
-def _plain_number(notation: Notation, source: Source, point: str) -> Expression:
+def _plain_number(cell: Expression, notation: Notation, source: Source, point: str) -> Expression:
     """A stored number, or a text that needs no work. Most cells are one or the other."""
-    number = CELL.number()
-    if point == ",":
-        is_plain = ~CELL.matches(_grouped("."))
-        number = when(IS_STORED | is_plain if source.has_types else is_plain, number)
+    number = when(~cell.matches(_grouped(".")), cell.number()) if point == "," else cell.number()
     if not source.has_types:
         return number
     return first(_with_thousands(notation) if notation.loses_thousands else STORED_NUMBER, number)

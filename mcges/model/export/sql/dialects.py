@@ -10,8 +10,6 @@ from mcges.model.export.cells.source import Source
 from mcges.model.export.sql.syntax import MOST_ARGUMENTS, case, in_batches
 from mcges.tables.encoding.column import Column
 
-_UNSAFE = r"([\x01-\x1f\\])"  # editors change line ends, and settings change what a backslash means
-
 
 class Dialect:
     """PostgreSQL's SQL, from which the others depart. In each template, {x} is a value."""
@@ -20,13 +18,15 @@ class Dialect:
     notes: tuple[str, ...] = ()
     source = Source(has_nulls=True, has_types=True)
     double = "DOUBLE PRECISION"
-    greatest, character, find = "GREATEST", "CHR", "STRPOS"
+    greatest, find = "GREATEST", "STRPOS"
     fence = "OFFSET 0"
     """Ends a step, or its expressions would be copied into the next, once for each use."""
     most_nesting = 100
     """Of CASE within CASE."""
     most_branches = 50
     """Of one CASE. Past that, `position` and `chosen` take its place."""
+    has_lists = True
+    """Whether `chosen` is one quick operator, which may then serve any table of several features."""
     most_columns, most_steps = 1600, 1000
     text = 'CAST({x} AS TEXT) COLLATE "C"'
     """A cell of any type, freed from a collation that ignores case or accents."""
@@ -63,12 +63,16 @@ class Dialect:
         return ".".join(map(self.name, words))
 
     def string(self, text: str) -> str:
-        """A text, quoted."""
-        pieces = [
-            f"{self.character}({ord(piece)})" if re.fullmatch(_UNSAFE, piece) else _quoted(piece)
-            for piece in filter(None, re.split(_UNSAFE, text))
-        ]
-        return self.joined(pieces) if len(pieces) > 1 else "".join(pieces) or "''"
+        """A user's text. Editors change line ends, and settings change what a backslash means."""
+        return quoted(text) if text.isprintable() and "\\" not in text else self.escaped(text)
+
+    def constant(self, text: str) -> str:
+        """A text of mcges's own, in ASCII, so that a client may take the file for any encoding."""
+        return self.string(text) if text.isascii() else self.escaped(text)
+
+    def escaped(self, text: str) -> str:
+        """Any text, in printable ASCII."""
+        return f"E'{_bytes_of(text)}'"
 
     def joined(self, texts: Sequence[str]) -> str:
         """Texts, end to end."""
@@ -95,7 +99,7 @@ class Dialect:
 
     def matches(self, text: str, pattern: Pattern) -> str:
         """A condition on the whole text."""
-        return f"({text} ~ {self.string(f'^({pattern.regex})$')})"
+        return f"({text} ~ {self.constant(f'^({pattern.regex})$')})"
 
     def number(self, text: str) -> str:
         """NULL unless the text is a number, as a failed cast would end the whole query."""
@@ -103,7 +107,9 @@ class Dialect:
 
     def stored_number(self, cell: str, column: Column) -> str:
         """By way of its text, so that a REAL is the shortest decimal that gives it."""
-        return case([(self.is_stored.format(x=cell), self.number(f"CAST({cell} AS TEXT)"))])
+        text, types = f"CAST({cell} AS TEXT)", "'{int2,int4,int8,float4,float8,numeric}'::REGTYPE[]"
+        fits = f"PG_TYPEOF({cell}) = ANY ({types}) AND LENGTH({text}) < 300"  # in a double
+        return case([(fits, f"NULLIF({self.as_double(text)}, 'NaN')")])
 
     def position(self, text: str, options: Sequence[str]) -> str:
         """Among many texts, counted from 1, or else NULL. Too many WHENs are slow to plan."""
@@ -122,22 +128,34 @@ class DuckDB(Dialect):
     def key_of_name(self, name: str) -> bytes:
         return name.encode().lower()
 
+    def escaped(self, text: str) -> str:
+        return f"DECODE('{_bytes_of(text)}'::BLOB)"
+
+    def stored_number(self, cell: str, column: Column) -> str:
+        number = f"NULLIF(TRY_CAST(CAST({cell} AS TEXT) AS DOUBLE), 'NaN')"
+        return case([(self.is_stored.format(x=cell), number)])
+
 
 class SQLite(Dialect):
     title = "SQLite 3.35 or later"
     # Its own import makes no NULL, and pandas writes to it without further help.
     source = Source(has_nulls=True, has_types=True, is_fed_by_pandas=True)
-    double, greatest, character, find = "REAL", "MAX", "CHAR", "INSTR"
+    double, greatest, find = "REAL", "MAX", "INSTR"
     fence = "LIMIT -1 OFFSET 0"
     most_nesting = 14  # its parser's stack, before version 3.46
+    has_lists = False
     text = "CAST({x} AS TEXT) COLLATE BINARY"
     is_stored = "TYPEOF({x}) IN ('integer', 'real')"
 
     def key_of_name(self, name: str) -> bytes:
         return name.encode().lower()
 
+    def escaped(self, text: str) -> str:
+        codes = in_batches([str(ord(sign)) for sign in text])
+        return self.joined([f"CHAR({', '.join(some)})" for some in codes])
+
     def matches(self, text: str, pattern: Pattern) -> str:
-        return by_globs(pattern, lambda glob: f"{text} GLOB {self.string(glob)}")
+        return by_globs(pattern, lambda glob: f"{text} GLOB {self.constant(glob)}")
 
     def number(self, text: str) -> str:
         """The comparison reads the text as a number only if all of it is one."""
@@ -190,9 +208,10 @@ class MySQL(Dialect):
         return "`" + text.replace("`", "``") + "`"
 
     def string(self, text: str) -> str:
-        if re.search(_UNSAFE, text):
-            return f"_utf8mb4 X'{text.encode().hex()}'"
-        return f"_utf8mb4{_quoted(text)}"
+        return f"_utf8mb4 {super().string(text).removeprefix('_utf8mb4 ')}"
+
+    def escaped(self, text: str) -> str:
+        return f"_utf8mb4 X'{text.encode().hex()}'"
 
     def joined(self, texts: Sequence[str]) -> str:
         return f"CONCAT({', '.join(texts)})"
@@ -202,7 +221,7 @@ class MySQL(Dialect):
         return f"REGEXP_REPLACE({text}, {self.string('|'.join(ends))}, '')"
 
     def matches(self, text: str, pattern: Pattern) -> str:
-        return f"({text} REGEXP {self.string(f'^({pattern.regex})$')})"
+        return f"({text} REGEXP {self.constant(f'^({pattern.regex})$')})"
 
     def stored_number(self, cell: str, column: Column) -> str:
         """Not by way of its text, which has only six digits of a FLOAT."""
@@ -235,5 +254,14 @@ def by_hundreds(hundred: str, within: str, numbers: Sequence[str]) -> str:
     return switch(hundred, (switch(within, some) for some in in_batches(numbers)))
 
 
-def _quoted(text: str) -> str:
+def _bytes_of(text: str) -> str:
+    signs = (
+        chr(byte) if 31 < byte < 127 and byte not in b"\\'\"" else rf"\x{byte:02X}"
+        for byte in text.encode()
+    )
+    return "".join(signs)
+
+
+def quoted(text: str) -> str:
+    """A text as the standard writes it."""
     return "'" + text.replace("'", "''") + "'"

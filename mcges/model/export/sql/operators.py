@@ -15,7 +15,7 @@ REPEATING = {"before", "after", "matches", "number", "lookup", "position", "chos
 
 def operators(dialect: Dialect) -> dict[str, Callable[..., str]]:
     """Each takes the SQL of its operands, and its other arguments as they are."""
-    string = dialect.string
+    string = dialect.constant
 
     def place(text: str, sign: str) -> str:
         return f"{dialect.find}({dialect.joined([text, string(sign)])}, {string(sign)})"

@@ -71,7 +71,7 @@ class Reading:
                 flag = self._define(piece._replace(sql=case([(piece.sql, "1")], "0")))
                 self._named[expression] = flag._replace(sql=f"({flag.sql} = 1)")
             elif expression.kind != "condition" and (
-                is_leaf or is_repeated or self._uses[expression] > 1 or piece.depth >= DEEPEST
+                is_repeated or self._uses[expression] > 1 or piece.depth >= DEEPEST
             ):
                 self._named[expression] = self._define(piece)
             else:

@@ -1,5 +1,6 @@
-"""A table of scores as nested CASE expressions on the columns' states."""
+"""A table of scores, as CASE expressions on the columns' states or as a list to choose from."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -13,6 +14,7 @@ from mcges.model.lookup import Lookup
 from mcges.wording import listed, shown
 
 DECIMALS = 12  # of a score, so that a sum of a thousand is still right to nine
+LONGEST_LIST = 10_000  # a larger table tends to repeat itself, which CASE need not spell out
 
 Axes = list[tuple[int, np.ndarray]]
 Branches = list[tuple[str, str]]
@@ -31,12 +33,24 @@ class TableWriter:
     ) -> str:
         """`scores` has an axis for each of the table's features. `first` are branches to try."""
         axes = list(zip(table.features, table.groups or (), strict=True))
+        scores = scores.round(DECIMALS) + 0.0
+        if self._dialect.has_lists and len(axes) > 1 and scores.size <= LONGEST_LIST:
+            return case(first, self._listed(axes, scores))
         # The longest axis goes last, where a list can serve it.
         order = np.argsort(
             [n if n > self._dialect.most_branches else 0 for n in scores.shape], stable=True
         )
-        scores = scores.transpose(order).round(DECIMALS) + 0.0
+        scores = scores.transpose(order)
         return self._nested([axes[at] for at in order], scores, list(first), len(axes) == 1)
+
+    def _listed(self, axes: Axes, scores: np.ndarray) -> str:
+        """Far quicker to plan than a CASE for each cell, and for PostgreSQL to compile."""
+        moves = ["1"]
+        for axis, (feature, groups) in enumerate(axes):
+            offsets = groups.astype(np.int64) * math.prod(scores.shape[axis + 1 :])
+            state = self._readings[feature].state
+            moves.append(self._dialect.chosen(f"{state} + 1", list(map(str, offsets.tolist()))))
+        return self._dialect.chosen(" + ".join(moves), self._spelled(scores.ravel().tolist()))
 
     def _nested(self, axes: Axes, scores: np.ndarray, first: Branches, is_named: bool) -> str:
         if not axes:

@@ -13,7 +13,7 @@ from mcges.model.export.cells.expression import Pattern
 from mcges.model.export.cells.numbers import HUGE
 from mcges.model.export.cells.source import Source
 from mcges.model.export.extras import imported
-from mcges.model.export.sql.dialects import TESTED, Dialect, by_globs
+from mcges.model.export.sql.dialects import TESTED, Dialect, by_globs, quoted
 from mcges.model.export.sql.syntax import case, number
 from mcges.tables.columns.notation import DATE
 from mcges.tables.encoding.column import Column
@@ -40,7 +40,7 @@ class Translated(Dialect):
     """It cannot ask a column's type, so numbers and dates must be stored as such."""
 
     source = Source(has_nulls=True, stores_numbers=True)
-    most_branches = sys.maxsize
+    has_lists, most_branches = False, sys.maxsize
     notes = (
         "NOT RUN: SQLGlot translated this for a database on which mcges is not tested. Numbers "
         "and dates must be stored as such.",
@@ -72,6 +72,11 @@ class Translated(Dialect):
                     f"BigQuery allows no {sign[0]!r} in the name of a column, as in {name!r}. "
                     "Rename that feature or class, and fit again."
                 )
+
+    def escaped(self, text: str) -> str:
+        """Only the codes of ASCII mean the same in every database."""
+        pieces = enumerate(re.split(r"([\x01-\x1f\\])", text))
+        return self.joined([f"CHR({ord(x)})" if at % 2 else quoted(x) for at, x in pieces if x])
 
     def trimmed(self, text: str, left: str, right: str) -> str:
         """One end at a time, as more databases take a set of characters there."""
