@@ -34,17 +34,19 @@ SUFFIXES_THAT_TAKE = {
 
 def check_options(suffix: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """Those that were given, unless one would mean nothing in a file with this suffix."""
-    given = {
-        name: value
-        for name, value in options.items()
-        if (len(value) if name == "id" else value is not None)
-    }
+    given = {name: value for name, value in options.items() if _is_given(name, value)}
     for name in given:
         if suffix not in (suffixes := SUFFIXES_THAT_TAKE[name]):
             raise InputError(
                 Option(name), f" is only for writing a {listed(suffixes, last=' or ')} file."
             )
     return given
+
+
+def _is_given(name: str, value: Any) -> bool:
+    if name == "id":
+        return len(value) > 0
+    return bool(value) if name == "doubles" else value is not None
 
 
 def deploy(

@@ -45,6 +45,8 @@ class Notation:
     """From a model file of version 1, whose cuts and values may be those of undecoded cells."""
     lost_words: tuple[str, ...] = ()
     """The values of a file's text column that `pandas.read_csv` would turn into NaN."""
+    beside_commas: bool = False
+    """Whether these were whole numbers with no mark, in a table that had decimal commas."""
 
     @cached_property
     def missing_numbers(self) -> tuple[float, ...]:
@@ -61,6 +63,11 @@ class Notation:
     def loses_thousands(self) -> bool:
         """Whether pandas and databases would take the column's 2.500 for two and a half."""
         return self.thousands == "." and self.is_whole and not self.unit
+
+    @property
+    def for_new_cells(self) -> "Notation":
+        """With the marks of its table, if the column itself showed none."""
+        return replace(self, decimal=",", thousands=".") if self.beside_commas else self
 
     def covering(self, numbers: np.ndarray, unit: str = "") -> "Notation":
         """For the column as `fit` gets it, which may have been rescaled or filled since."""
@@ -114,14 +121,19 @@ class ColumnReading:
 
 def attach_notations(frame: pd.DataFrame, readings: Iterable[ColumnReading]) -> None:
     """Let them travel with the frame to any `fit`. As one text, since pandas copies it often."""
-    noted = {r.name: replace(r.notation, lost_words=_lost_words(frame, r)) for r in readings}
+    readings = [reading for reading in readings if reading.kind != "left out"]
+    has_commas = any(reading.notation.decimal == "," for reading in readings)
+    noted = {r.name: _with_findings(r.notation, frame[r.name], has_commas) for r in readings}
     frame.attrs[_KEY] = json.dumps({name: n.to_record() for name, n in noted.items() if n != PLAIN})
 
 
-def _lost_words(frame: pd.DataFrame, reading: ColumnReading) -> tuple[str, ...]:
-    if reading.kind != "nominal":
-        return ()
-    return tuple(sorted(LOST_BY_PANDAS.intersection(frame[reading.name].cat.categories)))
+def _with_findings(notation: Notation, cells: pd.Series, has_commas: bool) -> Notation:
+    """With what only the finished column, or the whole table, shows."""
+    if cells.dtype == "category":
+        words = LOST_BY_PANDAS.intersection(cells.cat.categories)
+        return replace(notation, lost_words=tuple(sorted(words)))
+    is_bare = has_commas and not notation.decimal
+    return replace(notation, beside_commas=is_bare and not (cells % 1 > 0).any())
 
 
 def is_read_by_mcges(frame: pd.DataFrame) -> bool:

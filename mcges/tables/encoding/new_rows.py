@@ -25,7 +25,7 @@ class RowReader:
         self, columns: Sequence[Column], decimal: str | None = None, target: str | None = None
     ) -> None:
         self.doubts = Doubts()
-        notations = {column.name: column.notation for column in columns}
+        notations = {column.name: column.notation.for_new_cells for column in columns}
         self._numbers = NumberReader(decimal, notations, self.doubts)
         self._matchers = {c.name: Matcher(c, c.name == target) for c in columns if not c.is_numeric}
         self._unseen_cells: Counter[str] = Counter()

@@ -12,8 +12,8 @@ from mcges.tables.columns.notation import LOST_BY_PANDAS
 from mcges.tables.encoding.column import Column, Value
 from mcges.tables.files.sheet import MISSING, NO_NUMBER, tidy
 
-TRUTH_WORDS = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
-TRUTH_WORDS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
+TRUTH_WORDS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True)
+TRUTH_WORDS |= dict.fromkeys(["false", "f", "no", "n", "off", "0"], False)
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})([.,]\d+)?(e[+-]?\d+)?%?", re.IGNORECASE)
 _INTERVAL = re.compile(
     r"([(\[])(-?(?:\d+\.?\d*(?:e[+-]\d+)?|inf)), (-?(?:\d+\.?\d*(?:e[+-]\d+)?|inf))([)\]])"

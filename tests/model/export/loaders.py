@@ -39,8 +39,9 @@ def types_of(path, is_typed):
     return {name: declared(cells) for name, cells in rows.items()}
 
 
-def by_query(database, model):
-    export(read_model(model), query := model.with_suffix(".sql"), dialect=database.dialect)
+def by_query(database, model, **options):
+    query = model.with_suffix(".sql")
+    export(read_model(model), query, dialect=database.dialect, **options)
     return database.run(query.read_text("utf-8"))
 
 
@@ -50,12 +51,13 @@ def duckdb_read_csv(database, model, path):
 
 
 def postgres_copy(database, model, path, is_typed):
-    database.create(types_of(path, is_typed))
+    """COPY fills gaps in earlier pages, so the rows need a number to keep their order."""
+    types = types_of(path, is_typed)
+    database.create(types | {"line": "SERIAL"})
+    statement = f"COPY data ({', '.join(map(database.quoted, types))}) FROM STDIN CSV HEADER"
     with path.open("rb") as file:
-        database.connection.cursor().execute(
-            "COPY data FROM STDIN (FORMAT csv, HEADER)", stream=file
-        )
-    return by_query(database, model)
+        database.connection.cursor().execute(statement, stream=file)
+    return by_query(database, model, id="line").set_index("line").sort_index()
 
 
 def mysql_load_data(database, model, path, is_typed):

@@ -16,6 +16,10 @@ from tests.model.export.test_same_answers import answered
 from tests.model.notations import JUNK, NOTATIONS, fitted_on_text
 from tests.model.random_models import on_the_edge, quietly
 
+WORDS = ["yes", "No", "t", "F", "m", "M", "NA", "none", "Straße", "İzmir", "\u0131", "ΟΔΟΣ", "été"]
+WORDS += ["a b", "etc.", "1", "0", "10", "1.5", "1,5", "007", "-2", "1.000", "5%", "1e3", "m²", "ﬁ"]
+SIGNS = [*" \t\n\r\xa0\ufeff\u2009.,0-+e%\u0301'\\"]
+
 
 def graded(values):
     """A classifier for which each of the values has a probability of its own."""
@@ -23,6 +27,15 @@ def graded(values):
     cells = [value for value in values for _ in range(size)]
     y = [row <= 2 * at for at in range(len(values)) for row in range(size)]
     return NaiveBayes(nominal=["x"]).fit(pd.DataFrame({"x": pd.Series(cells, dtype=object)}), y)
+
+
+def mangled(text, random):
+    for _ in range(random.integers(3)):
+        sign, at = random.choice(SIGNS).item(), random.choice([0, 1, len(text)])
+        changes = [text.upper(), text.lower(), text.swapcase(), unicodedata.normalize("NFD", text)]
+        changes += 3 * [text[:at] + sign + text[at:]]
+        text = changes[random.integers(len(changes))]
+    return text
 
 
 def texts(*cells):
@@ -50,9 +63,10 @@ def texts(*cells):
         (["Peña", "Pena", "a\\b", "a%", "a_"], ["PEÑA", "pena ", "peńa", "ab", "a\\\\b"], []),
         (
             [1, 2, 2.5, None],
-            ["2.0", "2.50", "02", "2,5", "7", "7.5", "n/a", "TRUE", "1,000", "1.000"],
-            ["1e0", "+2", "250%", "2.50000001"],
+            ["2.0", "2.50", "02", "2,5", "7", "7.5", "n/a", "TRUE", "1,000", "250%"],
+            ["1e0", "+2", "250.0%", "2.50000001", "2,5."],
         ),
+        (["5%", "7.5%"], ["15%", "2.5%", "0.05", "0,075"], ["7,5%", "5.0%"]),
         (["1.1", "1.10", "1,2", "10"], ["1.100", "1.2", "10.0", "100"], []),
         ([True, False], ["true", "FALSE", "t", "No", "1", "0", "1.00", "maybe"], []),
         (["007", "12", "x"], ["7", "12.0", "13", "07", "012"], []),
@@ -85,6 +99,8 @@ def test_a_settled_letter_is_one_that_no_normal_form_changes():
         (["Yes", "No", None], [False, True]),
         (["t", "f"], [True, False]),
         (["N", "Y"], [1, 0]),
+        (["off", "on"], [True, False]),
+        ([0.1, 0.7], [float(np.float32(0.1)), 0.7]),
     ],
 )
 def test_values_stored_as_numbers_or_booleans(database, values, stored, tmp_path):
@@ -99,6 +115,20 @@ def test_a_stored_number_that_two_values_would_give_gets_no_answer(
 ):
     found = answered(database, graded(values), pd.DataFrame({"x": stored}), tmp_path)
     assert found.tolist() == [False, True]
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
+def test_so_does_a_boolean_that_stands_for_no_value(started, dialect, tmp_path):
+    rows = pd.DataFrame({"x": [True, False]})
+    assert not answered(started(dialect), graded(["ja", "nein"]), rows, tmp_path).any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mangled_value_gets_its_own_answer_or_none(engine, seed, tmp_path):
+    random = np.random.default_rng(seed)
+    values = random.choice(WORDS, 8, replace=False).tolist()
+    cells = [mangled(text, random) for text in random.choice([*WORDS, *3 * values], 400).tolist()]
+    assert answered(engine, graded([*values, None]), texts(*cells), tmp_path).mean() > 0.8
 
 
 @pytest.mark.parametrize(

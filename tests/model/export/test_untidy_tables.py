@@ -34,6 +34,7 @@ CATEGORIES = {
 NUMBERS = {name: (written.spell, ["", "?", "NA"]) for name, written in NOTATIONS.items()}
 NUMBERS |= {
     "count": (str, [""]),
+    "weight": (lambda n: f"{2.007 * n + 50:.3f}" if n else "50.5", []),
     "share": (lambda n: f"{n / 70}", [""]),
     "thousands": (lambda n: f"{1000 + 125 * n:,}".replace(",", "."), []),
     "joined": (lambda n: f"{pd.Timestamp(2023, 12, 1) + pd.Timedelta(days=n):%Y-%m-%d}", [""]),
@@ -95,4 +96,18 @@ def reading_of(kinds):
 @pytest.mark.parametrize("seed", range(2 * N_TABLES))
 def test_an_untidy_table(loader, files, seed):
     model, path, expected = files(seed)
+    assert_agrees(loader(model, path), expected)
+
+
+def test_three_decimals_and_thousands_beside_a_column_with_decimal_commas(loader, tmp_path):
+    """The column of fractions keeps its points. That of whole numbers follows the table."""
+    lines = [f'"{n},5",{2.007 * n + 100:.3f},{n * 10},{n // 20}' for n in range(1, 100)] * 3
+    lines.append('"1,5",100.5,10,0')
+    (tmp_path / "train.csv").write_text("\n".join(["price,weight,count,y", *lines]))
+    table = quietly(load_table, tmp_path / "train.csv", "y")
+    build_preset("NB").fit(table.features, table.labels).save(model := tmp_path / "model.json")
+    path = tmp_path / "new.csv"
+    path.write_text('price,weight,count\n"50,5",200.125,1.200\n"50,5",200.5,1200\n"1,5",101,?\n')
+    expected = predicted(model, path)
+    assert expected.iloc[0].equals(expected.iloc[1])
     assert_agrees(loader(model, path), expected)

@@ -37,6 +37,7 @@ class Expression:
 
     @property
     def operands(self) -> list["Expression"]:
+        """The arguments that are expressions themselves."""
         return [each for each in self.arguments if isinstance(each, Expression)]
 
     def replace(self, changes: Mapping[str, str]) -> "Expression":
@@ -55,6 +56,7 @@ class Expression:
         return apply("text", "lower", self)
 
     def prefixed(self, start: str) -> "Expression":
+        """With `start` in front."""
         return apply("text", "prefixed", self, start)
 
     def before(self, sign: str) -> "Expression":
@@ -66,6 +68,7 @@ class Expression:
         return apply("text", "after", self, sign)
 
     def contains(self, part: str) -> "Expression":
+        """Whether `part` stands anywhere in the text."""
         return apply("condition", "contains", self, part)
 
     def matches(self, pattern: Pattern) -> "Expression":
@@ -85,6 +88,7 @@ class Expression:
         return apply("number", "on", self, line)
 
     def floor(self) -> "Expression":
+        """The whole number at or below this one."""
         return apply("number", "floor", self)
 
     def is_present(self) -> "Expression":

@@ -24,6 +24,7 @@ from mcges.tables.files.sheet import MISSING, tidy
 
 NO_NUMBERS = ("na", "n/a", "#n/a", "n.a.", "nan", "+nan", "-nan", "null", "none", "<na>", "\\n")
 HUGE = 1e308  # from here on, a number counts as infinite
+TOO_LARGE = 1.5 * HUGE  # and so this one is unreadable
 LARGE = 100  # a column with a cut this high is likelier to hold 1234 than 1.234
 
 _LOOK_ALIKES = {"\u2212": "-", "\u2013": "-", "\u2019": " ", "'": " ", **WIDE_SPACES}
@@ -32,36 +33,36 @@ _NEGATIVE = Pattern("[(].*[)]|-.*|.*[^.,-]-", like=("(*)", "-*", "*[^.,-]-"))
 _TWO_MARKS = Pattern(".*[., ].*[.,].*", like=("*[., ]*[.,]*",))
 
 
-def number_state(column: Column, source: Source, table_point: str) -> Expression:
-    """`table_point` is the decimal mark of the model's other columns."""
+def number_state(column: Column, source: Source) -> Expression:
+    """As `NumberReader` finds it, but from the column's record alone."""
     line = _finite(column.number_line)
     if source.stores_numbers:
         return first(STORED_NUMBER.on(line), column.missing_state)
-    point = _decimal_mark(column, table_point)
+    marks = _thousands_marks(column)
     # Each way of reading is spared the cells that an earlier one has read.
     cell = when(~STORED_NUMBER.is_present(), CELL) if source.has_types else CELL
-    plain = _plain_number(cell, column.notation, source, point)
+    plain = _plain_number(cell, column.notation, source, marks)
     text = when(~plain.is_present(), tidied(cell).lower())
     word = text.lookup(_words(column, source))
     if source.has_nulls:
         word = when(cell.is_present(), word, column.missing_state)
-    written = when(~word.is_present(), _written_number(text, column.notation, point))
+    written = when(~word.is_present(), _written_number(text, column.notation, marks))
     return first(first(plain, written).on(line), word, UNREADABLE)
 
 
 def _finite(line: NumberLine) -> NumberLine:
-    states = (UNREADABLE, *line.states, UNREADABLE)
-    return replace(
-        line, cuts=(min([-HUGE, *line.cuts]), *line.cuts, max([HUGE, *line.cuts])), states=states
-    )
+    cuts = (min([-HUGE, *line.cuts]), *line.cuts, max([HUGE, *line.cuts]))
+    return replace(line, cuts=cuts, states=(UNREADABLE, *line.states, UNREADABLE))
 
 
-def _decimal_mark(column: Column, table_point: str) -> str:
-    """Which of 1.234 and 1,234 is a little over one. "" is the first, with the second in doubt."""
-    if column.notation.decimal:
-        return column.notation.decimal
-    is_large = any(abs(cut) >= LARGE for cut in column.cuts or ())
-    return table_point if is_large or is_currency(column.notation.unit) else ""
+def _thousands_marks(column: Column) -> str:
+    """Those that make 1.234 or 1,234 over a thousand. With none, the second is not read at all."""
+    notation = column.notation.for_new_cells
+    if notation.decimal:
+        return OTHER_MARK[notation.decimal]
+    if is_currency(notation.unit):  # few prices have three decimals
+        return ".,"
+    return "," * any(abs(cut) >= LARGE for cut in column.cuts or ())
 
 
 def _words(column: Column, source: Source) -> dict[str, int]:
@@ -77,9 +78,9 @@ def _words(column: Column, source: Source) -> dict[str, int]:
     return words
 
 
-def _plain_number(cell: Expression, notation: Notation, source: Source, point: str) -> Expression:
+def _plain_number(cell: Expression, notation: Notation, source: Source, marks: str) -> Expression:
     """A stored number, or a text that needs no work. Most cells are one or the other."""
-    number = when(~cell.matches(_grouped(".")), cell.number()) if point == "," else cell.number()
+    number = when(~cell.matches(_grouped(".")), cell.number()) if "." in marks else cell.number()
     if not source.has_types:
         return number
     return first(_with_thousands(notation) if notation.loses_thousands else STORED_NUMBER, number)
@@ -95,13 +96,12 @@ def _with_thousands(notation: Notation) -> Expression:
     has_fraction, is_small = size > size.floor(), size < low / 10
     is_in_doubt = (size > 0) & (size < 2 * max(-low, high) / 1000) & ~anywhere(size > 999.9995)
     is_misread = anywhere(has_fraction)
-    mended = when(
-        has_fraction | (is_small & is_misread), (STORED_NUMBER * 1000 + 0.5).floor(), HUGE * 1.5
-    )
+    in_thousands = (STORED_NUMBER * 1000 + 0.5).floor()
+    mended = when(has_fraction | (is_small & is_misread), in_thousands, TOO_LARGE)
     return when(is_in_doubt & (is_small | is_misread), mended, STORED_NUMBER)
 
 
-def _written_number(text: Expression, notation: Notation, point: str) -> Expression:
+def _written_number(text: Expression, notation: Notation, marks: str) -> Expression:
     if notation.unit == DATE:
         return date_of(text, notation.date_order)
     if notation.unit == DURATION:
@@ -112,18 +112,20 @@ def _written_number(text: Expression, notation: Notation, point: str) -> Express
     signed = when(bare.matches(_NEGATIVE), digits.prefixed("-"), digits)
     powers = {"%": "e-2"} if notation.unit in ("", PERCENT) else {}
     powers |= _MULTIPLES if is_currency(notation.unit) else {}
-    return _ungrouped(signed, point).replace({",": ".", **powers}).number()
+    return _ungrouped(signed, marks).replace({",": ".", **powers}).number()
 
 
-def _ungrouped(text: Expression, point: str) -> Expression:
-    """Without the marks between thousands. 1.234 has one only if the point is no decimal mark."""
-    own, other = point or ".", OTHER_MARK[point or "."]
-    is_sure, without_other = text.matches(_TWO_MARKS), text.replace({other: ""})
-    found = when(text.matches(_grouped(" ")), text.replace({" ": ""}), text)
-    found = when(is_sure & text.matches(_grouped(own)), text.replace({own: ""}), found)
-    if not point:
-        without_other = when(is_sure, without_other)
-    return when(text.matches(_grouped(other)), without_other, found)
+def _ungrouped(text: Expression, marks: str) -> Expression:
+    """Without what stands between thousands. A lone point or comma must be one of `marks`."""
+    found, is_sure = text, text.matches(_TWO_MARKS)
+    for mark in " .,":
+        is_grouped, without = text.matches(_grouped(mark)), text.replace({mark: ""})
+        if mark == "," and not marks:
+            without = when(is_sure, without)
+        elif mark not in f" {marks}":
+            is_grouped &= is_sure
+        found = when(is_grouped, without, found)
+    return found
 
 
 def _grouped(mark: str) -> Pattern:

@@ -20,6 +20,7 @@ from mcges.errors import McgesWarning
 from mcges.model.export.cells.expression import UNREADABLE
 from mcges.model.export.cells.numbers import NO_NUMBERS
 from mcges.tables.encoding.column import UNSEEN, Column, NumberLine, as_number
+from mcges.tables.encoding.floats import widened
 from mcges.tables.encoding.new_frames import read_frame
 from mcges.tables.encoding.values import TRUTH_WORDS, Matcher, key_of, truth_of
 from mcges.tables.files.sheet import MISSING, tidy
@@ -50,6 +51,8 @@ class Spellings:
                 owners[form].add(state)
         found = {form: min(s) if len(s) == 1 else UNREADABLE for form, s in owners.items()}
         usual = self.folded | self.exact
+        if {"true", "false"}.isdisjoint(usual | found):  # or the column would be quietly ignored
+            found |= dict.fromkeys(["true", "false"], UNREADABLE)
         return {form: state for form, state in found.items() if state != usual.get(form)}
 
     @cached_property
@@ -116,6 +119,10 @@ def _folded_forms(text: str) -> Iterator[str]:
         yield from (key, unicodedata.normalize("NFD", key))
         yield from [f"{key} 00:00:00"] * bool(re.fullmatch(r"\d{4}-\d\d-\d\d", key))
     yield from _number_forms(key if isinstance(key, float) else as_number(text))
+    if isinstance(key, float | bool):
+        yield f"{100 * key:.12g}%"
+        for wide in widened([key]):  # SQLite prints 15 digits
+            yield from (repr(wide), f"{wide:.15g}")
 
 
 def _number_forms(number: float | None) -> list[str]:

@@ -13,10 +13,5 @@ def states_of(
     columns: Sequence[Column], wanted: Iterable[int], source: Source
 ) -> dict[int, Expression]:
     """By node. Each gives the state that `predict` would find, `UNSEEN` or `UNREADABLE`."""
-    point = "," if any(column.notation.decimal == "," for column in columns) else "."
-    return {
-        node: number_state(columns[node], source, point)
-        if columns[node].is_numeric
-        else value_state(columns[node], source)
-        for node in wanted
-    }
+    readers = {node: number_state if columns[node].is_numeric else value_state for node in wanted}
+    return {node: state_of(columns[node], source) for node, state_of in readers.items()}

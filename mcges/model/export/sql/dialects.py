@@ -26,7 +26,7 @@ class Dialect:
     most_branches = 50
     """Of one CASE. Past that, `position` and `chosen` take its place."""
     has_lists = True
-    """Whether `chosen` is one quick operator, which may then serve any table of several features."""
+    """Whether `chosen` is one quick operator, which then serves tables of several features."""
     most_columns, most_steps = 1600, 1000
     text = 'CAST({x} AS TEXT) COLLATE "C"'
     """A cell of any type, freed from a collation that ignores case or accents."""

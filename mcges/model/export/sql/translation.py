@@ -10,7 +10,7 @@ from typing import Any
 
 from mcges.errors import InputError, Option, suggest
 from mcges.model.export.cells.expression import Pattern
-from mcges.model.export.cells.numbers import HUGE
+from mcges.model.export.cells.numbers import TOO_LARGE
 from mcges.model.export.cells.source import Source
 from mcges.model.export.extras import imported
 from mcges.model.export.sql.dialects import TESTED, Dialect, by_globs, quoted
@@ -85,7 +85,7 @@ class Translated(Dialect):
     def stored_number(self, cell: str, column: Column) -> str:
         """Some databases cast a word to NULL, which must not pass for a blank."""
         value = f"EXTRACT(EPOCH FROM {cell})" if column.notation.unit == DATE else cell
-        unless_word = f"COALESCE({self.as_double(value)}, {number(1.5 * HUGE)})"
+        unless_word = f"COALESCE({self.as_double(value)}, {number(TOO_LARGE)})"
         return case([(f"{cell} IS NOT NULL", unless_word)])
 
     def finished(self, query: str) -> str:
