@@ -49,7 +49,8 @@ def test_each_format_gives_the_same_model_file(tmp_path):
         assert fit("--method TAN --folds 0", name).exit_code == 0
         text = (tmp_path / "model.json").read_text()
         text, n_commas = re.subn(r',"notation":{"decimal":",","span":\[.*?\]}', "", text)
-        assert n_commas == ("tsv" in name)
+        text, n_whole = re.subn(r',"notation":{"beside_commas":true}', "", text)
+        assert n_commas == n_whole == ("tsv" in name)
         models.add(text)
     assert len(models) == 1
 

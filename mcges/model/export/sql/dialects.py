@@ -21,6 +21,8 @@ class Dialect:
     greatest, find = "GREATEST", "STRPOS"
     fence = "OFFSET 0"
     """Ends a step, or its expressions would be copied into the next, once for each use."""
+    counter = ""
+    """Rises from row to row, for a database whose steps would shuffle the table's rows."""
     most_nesting = 100
     """Of CASE within CASE."""
     most_branches = 50
@@ -192,6 +194,7 @@ class MySQL(Dialect):
     title = "MySQL 8.0.17, MariaDB 10.5 or later"
     double, find = "DOUBLE", "INSTR"
     fence = "LIMIT 18446744073709551615"
+    counter = "UUID_SHORT()"  # ROW_NUMBER would count only after a shuffle of its own
     most_steps = 60
     # A BIT(1) is a Boolean, which would otherwise become a control character.
     text = (

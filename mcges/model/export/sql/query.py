@@ -63,12 +63,17 @@ class Query:
         """The whole statement. `first` are further parts of its WITH."""
         originals = (f"given.{self._dialect.name(id)}" for id in self._ids)
         copied = dict(zip(self.copies, originals, strict=True))
+        if counter := self._dialect.counter:
+            copied, last = (
+                copied | {"row_order": counter},
+                f"{last}{NEW_LINE}ORDER BY {self.last}.row_order",
+            )
         parts, source = list(first), f"{self._table} AS given"
         for title, step in zip(self._titles, self._steps, strict=True):
             query = select(copied | step.columns or {"unused": "0"}, source)
             lines = filter(None, [*comments(step.purpose), query, self._dialect.fence])
             parts.append(f"{title} AS ({NEW_LINE}{indented(NEW_LINE.join(lines))}{NEW_LINE})")
-            copied, source = {copy: copy for copy in self.copies}, title
+            copied, source = {copy: copy for copy in copied}, title
         whole = f"WITH {f',{NEW_LINE}'.join(parts)}{NEW_LINE}{last}"
         return self._dialect.finished(whole.replace(NEW_LINE, "\n"))
 
