@@ -20,10 +20,12 @@ from mcges.wording import is_cut_short
 @click.option(
     "--dialect",
     metavar="NAME",
-    help="Of the SQL: sqlite, duckdb, postgres, or another of SQLGlot's.  [default: sqlite]",
+    help="Of the SQL: sqlite, duckdb, postgres, mysql, or another of SQLGlot's, which gets a "
+    "check beside it.  [default: sqlite]",
 )
 @click.option("--table", metavar="NAME", help="The table that the SQL reads.  [default: data]")
 @click.option("--id", multiple=True, metavar="COL", help="Let the SQL copy this column.")
+@click.option("--doubles", is_flag=True, help="Let ONNX take numbers as doubles, not as text.")
 @click.option(
     "--points",
     metavar="SCORE,ODDS,PDO",

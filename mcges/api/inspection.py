@@ -120,6 +120,7 @@ def export(
     points: str | Sequence[float] | None = None,
     threshold: float | None = None,
     positive: object = None,
+    doubles: bool = False,
 ) -> None:
     """Write a classifier or an explanation to a file, whose suffix chooses the format.
 
@@ -132,8 +133,8 @@ def export(
         (a scorecard), .html (its model card, with a calculator), .dot (Graphviz), or .bif or .xml
         (the network with its tables, for pgmpy, pyAgrum and others).
     dialect
-        For SQL: "sqlite" (the default), "duckdb" or "postgres". Any other that SQLGlot knows is
-        translated, and marked as not run.
+        For SQL: "sqlite" (the default), "duckdb", "postgres" or "mysql". Any other that SQLGlot
+        knows is translated, and gets a check to run once, in a file that ends in .check.sql.
     table
         The table that the SQL reads, by default "data".
     id
@@ -147,9 +148,11 @@ def export(
         The class that `points`, `threshold`, a scorecard and a card are about. By default it is
         the one named when fitting, or that of a usual pair such as no and yes. Without either,
         points and a threshold ask for it, and the others speak of the rarer class.
+    doubles
+        Lets ONNX take numeric features as doubles. Otherwise every input is a cell's text.
     """
     suffix = Path(path).suffix.lower()
-    given = {"dialect": dialect, "table": table, "id": id, "points": points}
+    given = {"dialect": dialect, "table": table, "id": id, "points": points, "doubles": doubles}
     options = check_options(suffix, {**given, "threshold": threshold, "positive": positive})
     _check_export(path, isinstance(subject, Explanation))
     if isinstance(subject, Explanation) or KINDS[suffix] is kinds.PICTURE:

@@ -143,7 +143,6 @@ def _opened(path: str | Path) -> Iterator[tuple[SavedModel, dict[str, Any]]]:
     record, sha256 = _read_json(path)
     try:
         record["schema"]["classes"] = _classes_from_json(record["schema"])
-        _move_reading_to_columns(record)
         params = {name: _from_json(value) for name, value in record["params"].items()}
         upgrade(record, params)
         model, learner = model_from_record(record), record["learner"]
@@ -153,13 +152,6 @@ def _opened(path: str | Path) -> Iterator[tuple[SavedModel, dict[str, Any]]]:
         raise InputError(f"{path} is damaged: the entry {error} is missing. {REMEDY}") from None
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is damaged: {str(error).rstrip('.')}. {REMEDY}") from None
-
-
-def _move_reading_to_columns(record: dict[str, Any]) -> None:
-    """In version 1, the commands kept one list of marks of a missing cell for the whole table."""
-    if "na" in record["reading"]:
-        for column in record["schema"]["columns"]:
-            column.setdefault("notation", {"na": record["reading"]["na"] or [], "undecoded": True})
 
 
 def _read_json(path: str | Path) -> tuple[dict[str, Any], str]:

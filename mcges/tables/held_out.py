@@ -26,7 +26,7 @@ def columns_of(table: LabelledTable) -> list[Column]:
 def read_like(table: LabelledTable, sheet: Sheet, rows: Batch, decimal: str | None) -> pd.DataFrame:
     """The features and the target, as a model that was fitted on `table` would read them."""
     columns, target = columns_of(table), str(table.labels.name)
-    reader = RowReader(columns, decimal)
+    reader = RowReader(columns, decimal, target)
     cells = [Cells.of(sheet, rows, position) for position in locate(sheet, columns)]
     frame = pd.DataFrame(reader.read(list(zip(columns, cells, strict=True))))
     classes, labels = columns[-1].values or (), frame[target].dropna()

@@ -44,6 +44,7 @@ def test_points_come_with_their_scale_and_their_rounding():
     ("arguments", "message"),
     [
         (("--dialect", "duckdb"), "--dialect is only for writing a .sql file"),
+        (("-o", "m.sql", "--doubles"), "--doubles is only for writing a .onnx file"),
         (("-o", "m.sql", "--points", "600,50,20"), "--points is only for writing a .csv file"),
         (("-o", "m.csv", "--threshold", "0"), "--threshold is only for writing a .sql or .onnx"),
         (("-o", "m.sql", "--threshold", "30"), "--threshold must be a number from 0"),

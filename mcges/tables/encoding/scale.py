@@ -19,33 +19,42 @@ _KINDS = {DATE: "dates", DURATION: "durations", PERCENT: "percentages", "": "pla
 def scale_doubt(
     column: Column, values: np.ndarray, unit: str, is_stored: bool, first: First
 ) -> str:
-    """A warning, or "". Numbers that are `is_stored` as such, and not as text, can bear no sign."""
+    """Refuses numbers in another unit, and gives a warning, or "", of any that are far out.
+
+    Numbers that are `is_stored` as such, and not as text, can bear no sign.
+    """
     if unit == DURATION and is_stored and column.notation.undecoded:
         return (
             f"Column {column.name!r} holds durations, which this model knows only as ticks of "
             "the unit that they had at fit. Fit the model again, and it will read seconds."
         )
-    sizes = np.abs(values)
+    fitted, sizes = column.notation, np.abs(values)
     if unit and not np.isnan(values).all() and not _suits(column, unit, is_stored):
-        return _other_unit(column.notation, unit, is_stored, *first(sizes == np.nanmax(sizes)))
-    if column.notation.unit not in (PERCENT, DATE, DURATION):
-        odd, problem = _out_by_1000(column.notation, sizes)
-    elif not unit:
-        odd, problem = _without_unit(column.notation, sizes, is_stored)
-    else:
+        place, text = first(sizes == np.nanmax(sizes))
+        kind = _KINDS.get(fitted.unit, f"numbers in {fitted.unit}")
+        raise InputError(
+            f"{place}: {text!r} does not suit a model that was fitted on {kind}. "
+            "Convert the column to what it was then."
+        )
+    if fitted.unit in (PERCENT, DATE, DURATION):
+        odd, problem = _without_unit(fitted, sizes, is_stored)
+        if not unit and odd.any():
+            raise InputError("{}: {!r} ".format(*first(odd)) + problem)
         return ""
+    odd, problem = _out_by_1000(fitted, sizes)
     return "{}: {!r} ".format(*first(odd)) + problem if odd.any() else ""
 
 
-def _other_unit(fitted: Notation, unit: str, is_stored: bool, place: str, text: str) -> str:
-    """Refuses, unless the numbers may well be meant as they are read."""
-    kind = _KINDS.get(fitted.unit, f"numbers in {fitted.unit}")
-    problem = f"{place}: {text!r} does not suit a model that was fitted on {kind}."
-    if fitted.unit or not (unit == PERCENT or is_stored):
-        raise InputError(f"{problem} Convert the column to what it was then.")
-    if unit != PERCENT:
-        return f"{problem} It is read as seconds since 1970."
-    return f"{problem} 6% is read as 0.06; if the model knows it as 6, remove the percent signs."
+def check_thousands(fitted: Notation, values: np.ndarray, first: First) -> None:
+    """Refuses stored numbers that another reader made by taking 2.500 for two and a half."""
+    if fitted.loses_thousands and np.nanmax(sizes := np.abs(values), initial=0) < 1000:
+        odd, _ = _out_by_1000(fitted, sizes)
+        if odd.any():
+            raise InputError(
+                "{}: {!r} ".format(*first(odd)) + "seems 1,000 times too small: training wrote "
+                "whole numbers with a point between thousands. Read the file with "
+                "pandas.read_csv(..., dtype=str), or pass the numbers as text."
+            )
 
 
 def _suits(column: Column, unit: str, is_stored: bool) -> bool:
@@ -64,18 +73,17 @@ def _without_unit(fitted: Notation, sizes: np.ndarray, is_stored: bool) -> tuple
     """Which bare numbers are likely to be misread, and why."""
     if fitted.unit == PERCENT:
         top = max(map(abs, fitted.span), default=1)
-        return sizes > (min(max(1, top), 2 * top) if is_stored else 0), (
-            "has no percent sign, which the column had at fit. Without it 6 is read as 600%, and "
-            "0.06 as 6%. Write the numbers as text with their signs: 6%."
+        return sizes > min(max(1, top), 2 * top), (
+            "has no percent sign, which the column had at fit, and is too large for a fraction such "
+            "as 0.06. Write the numbers as text with their signs: 6%."
         )
     if fitted.unit == DATE:
         are_seconds = YEARS < np.nanmax(sizes, initial=0) < LAST_DATE
         return (np.nan_to_num(sizes) % DAY > 0) & (not are_seconds) | (sizes > LAST_DATE), (
-            "is a number where the model was fitted on dates, and is read as seconds since 1970. "
-            "Write the dates as 2024-01-31."
+            "is a number where the model was fitted on dates. Write the dates as 2024-01-31."
         )
     return (sizes > 0) & (not is_stored), (
-        "is a number where the model was fitted on durations, and is read as seconds. "
+        "is a number where the model was fitted on durations. "
         "Write the durations as hours, minutes and seconds: 1:30:00."
     )
 

@@ -81,6 +81,8 @@ def _as_text(column: Any, undecoded: bool) -> pa.Array:
     if pa.types.is_duration(column.type) and not undecoded:
         ticks = column.cast(pa.int64()).cast(pa.float64(), safe=False)
         column = pc.divide(ticks, _TICKS_PER_SECOND[column.type.unit])
+    if pa.types.is_float16(column.type):  # Arrow would print 0.3 as 0.300048828125
+        column = pa.array(column.to_numpy(zero_copy_only=False).astype(str).astype(float))
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
     try:
