@@ -4,7 +4,7 @@ import lazy_loader
 
 from mcges import moved
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 # The public names are listed in __init__.pyi, and each is imported on first use: scikit-learn
 # takes a second to load, which `mcges --help` must not pay.

@@ -59,7 +59,7 @@ def test_odd_cells_are_read_as_in_a_table(tmp_path):
         assert quietly(classifier.predict_one, plain | {name: cell}) == classifier.predict_one(
             plain
         )
-    with pytest.warns(McgesWarning, match="no percent sign"):
+    with pytest.raises(InputError, match="no percent sign"):
         classifier.predict_one(plain | {"rate": 45})
     for cell in ("old", float("inf")):
         with pytest.raises(InputError, match="'age' is numeric"):

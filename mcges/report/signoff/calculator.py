@@ -69,7 +69,7 @@ def calculator_of(card: Card) -> Calculator:
     return Calculator(
         {
             "classes": model.schema.labels,
-            "positive": card.positive,
+            "positive": None if card.positive_is_assumed else card.positive,
             "merits": decision.merits(model).tolist(),
             "rule": decision.in_words(model),
             "features": _features(model, tables),

@@ -59,14 +59,17 @@ class DecimalMarks:
         return self._from_outside(numbers, written.pop(), usual)
 
     def _from_outside(self, numbers: Numbers, written: str, usual: str | None) -> str:
-        mark = self._as_at_fit(numbers, written) or self._as_in_file(numbers, written, usual)
+        mark = self._as_at_fit(numbers, written, usual) or self._as_in_file(numbers, written, usual)
         if not mark:
             raise _question(numbers)
         return mark
 
-    def _as_at_fit(self, numbers: Numbers, written: str) -> str:
+    def _as_at_fit(self, numbers: Numbers, written: str, usual: str | None) -> str:
+        """The mark that the column had in training, unless this file suggests another."""
         fitted = self._fitted.get(numbers.cells.name, PLAIN)
-        if written == fitted.thousands or (written == fitted.decimal and not self._changed):
+        is_typed = not numbers.cells.sheet.is_file  # and so has no separator to go by
+        is_alike = written == fitted.decimal or (fitted.decimal and (is_typed or usual != written))
+        if written == fitted.thousands or (is_alike and not self._changed):
             if OTHER_MARK[fitted.decimal] in self._changed:
                 raise _question(numbers)
             return fitted.decimal

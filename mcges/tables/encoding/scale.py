@@ -74,8 +74,8 @@ def _without_unit(fitted: Notation, sizes: np.ndarray, is_stored: bool) -> tuple
     if fitted.unit == PERCENT:
         top = max(map(abs, fitted.span), default=1)
         return sizes > min(max(1, top), 2 * top), (
-            "has no percent sign, which the column had at fit, and is too large for a fraction such "
-            "as 0.06. Write the numbers as text with their signs: 6%."
+            "has no percent sign, which the column had at fit, and is too large for a fraction "
+            "such as 0.06. Write the numbers as text with their signs: 6%."
         )
     if fitted.unit == DATE:
         are_seconds = YEARS < np.nanmax(sizes, initial=0) < LAST_DATE

@@ -184,7 +184,8 @@ def test_mcges_itself_reads_those_numbers_so(notation):
 def stored_numbers(notation):
     classifier, _, numbers = fitted_on_text(notation)
     cuts = classifier.cut_points_["x"]
-    return classifier, pd.DataFrame({"x": [*numbers["x"], *cuts, -999, 1.234, 1e-120, np.nan]})
+    far = [] if notation == "percent" else [-999, 1.234]  # which mcges would refuse as fractions
+    return classifier, pd.DataFrame({"x": [*numbers["x"], *cuts, *far, 1e-120, np.nan]})
 
 
 @pytest.mark.parametrize("notation", NOTATIONS)

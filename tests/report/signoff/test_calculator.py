@@ -78,7 +78,11 @@ def assert_same(page, classifier, rows, unobserved, has_reasons=True):
     np.testing.assert_allclose([each["chances"] for each in found], chances, 0, 1e-9)
     if has_reasons:
         reasons = [[dict(each["reasons"]).get(name, 0) for name in rows] for each in found]
-        np.testing.assert_allclose(reasons, expected[[f"c_{name}" for name in rows]], 0, 2e-9)
+        parts = expected[[f"c_{name}" for name in rows]]
+        if len(classifier.classes_) == 2 and classifier.model_.positive_class() is None:
+            is_second = expected["prediction"] == classifier.classes_[1]
+            parts = parts.mul(2 * is_second - 1, axis=0)  # reasons are then for the prediction
+        np.testing.assert_allclose(reasons, parts, 0, 2e-9)
 
 
 @pytest.mark.parametrize("seed", SEEDS[:8])

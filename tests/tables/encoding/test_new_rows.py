@@ -214,7 +214,7 @@ def test_a_duration_is_the_same_in_any_unit(tmp_path):
 def test_dates_and_durations_do_not_pass_for_each_other_in_python(tmp_path):
     with pytest.raises(InputError, match="does not suit a model that was fitted on dates"):
         fitted(tmp_path, DATES).predict(pd.DataFrame({"x": DATES - DATES[0]}))
-    with pytest.warns(McgesWarning, match="fitted on plain numbers. It is read as seconds"):
+    with pytest.raises(InputError, match="fitted on plain numbers"):
         fitted(tmp_path, np.arange(40)).predict(pd.DataFrame({"x": DATES}))
 
 
@@ -270,6 +270,6 @@ def test_a_damaged_notation_is_refused(tmp_path, notation):
 def test_a_number_that_would_be_misread_is_refused(tmp_path, cells, typed, named):
     classifier = fitted(tmp_path, cells)
     with pytest.raises(InputError, match=named):
-        answers(tmp_path, classifier, typed)
+        next(answers(tmp_path, classifier, typed))
     with pytest.raises(InputError, match=named):
         classifier.predict_one({"x": typed})
