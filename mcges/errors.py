@@ -6,6 +6,7 @@ a remedy as data, and the command line, a config and Python each spell it in the
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -59,6 +60,36 @@ class InputError(McgesError, ValueError):
 
 class McgesWarning(_Message, UserWarning):
     """Something that a user should know of, and that does not stop the work."""
+
+    def __init__(self, *parts: object) -> None:
+        super().__init__(*parts)
+        for doubts in _noting.get():
+            if self.fact not in doubts:
+                doubts.append(self.fact)
+
+    @property
+    def fact(self) -> str:
+        """The message without its remedy, which a later reader could not apply."""
+        text, names_option, _ = self.worded(lambda _: "\0").partition("\0")
+        before = text.rpartition(". ")[0]
+        return f"{before}." if names_option and before else self.worded(lambda option: option.name)
+
+
+_noting: ContextVar[tuple[list[str], ...]] = ContextVar("noting", default=())
+
+
+@contextmanager
+def noting_doubts() -> Iterator[list[str]]:
+    """Yield a list that gains the `fact` of each warning that this thread gives in the block.
+
+    `warnings.catch_warnings` would miss those that are filtered out, and is not safe with threads.
+    """
+    doubts: list[str] = []
+    token = _noting.set((*_noting.get(), doubts))
+    try:
+        yield doubts
+    finally:
+        _noting.reset(token)
 
 
 class Questions:

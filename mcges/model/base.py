@@ -105,6 +105,8 @@ class Model(ABC):
 
     constraints: Sequence[str] = ()
     """What the user declared of directions, intervals and classes, as sentences."""
+    doubts: Sequence[str] = ()
+    """What mcges warned of when it read the table and fitted the model."""
     positive: int | None = None
     """The position of the class that was chosen as the positive one."""
     class_weights: np.ndarray | None = None

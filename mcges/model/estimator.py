@@ -14,7 +14,7 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from mcges.counts.smoothing import Smoothing
-from mcges.errors import InputError
+from mcges.errors import InputError, noting_doubts
 from mcges.graph.equivalence import complete
 from mcges.model.base import Model
 from mcges.model.costs import as_cost_matrix
@@ -39,6 +39,7 @@ from mcges.tables.encoding.inputs import (
 from mcges.tables.encoding.new_frames import read_and_encode
 from mcges.tables.encoding.screening import Screened, screen
 from mcges.tables.encoding.training import TrainingData, find_node, prepare
+from mcges.tables.labelled import doubts_of
 
 NAMING_COLUMNS = ("keep", "keep_features", "monotone", "cuts", "special", "required_arcs")
 """The parameters that vouch for the columns which they name."""
@@ -52,7 +53,10 @@ class ScreeningMixin:
     left_out_: Sequence[LeftOut] = ()
     """The position, name and reason of each column of X that was left out."""
 
-    def _screened(self, frame: pd.DataFrame, y: np.ndarray | None, groups: Any = None) -> Screened:
+    def _screened(
+        self, frame: pd.DataFrame, labels: pd.Series | None, groups: Any = None
+    ) -> Screened:
+        y = np.zeros(len(frame), int) if labels is None else pd.factorize(labels)[0]
         names = [str(name) for name in frame.columns.tolist()]
         given = {key: list(_columns_in(getattr(self, key, None))) for key in NAMING_COLUMNS}
         nominal = [find_node(name, names, "nominal") for name in _columns_in(self.nominal)]
@@ -130,9 +134,19 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
         self.check_params()
         frame = as_frame(self, X, reset=True)
         labels, weights = as_labels(self, y, frame), as_weights(sample_weight, counts, frame)
-        screened = self._screened(frame, pd.factorize(labels)[0], groups)
+        with noting_doubts() as doubts:
+            data = self._prepared(frame, labels, weights, groups)
+            self.fit_prepared(data, progress)
+        self.model_.doubts = [*doubts_of(frame), *doubts]
+        remember_training(self.model_, data, may_wait=self._fits_at_once)
+        return self
+
+    def _prepared(
+        self, frame: pd.DataFrame, labels: pd.Series, weights: np.ndarray | None, groups: Any
+    ) -> TrainingData:
+        screened = self._screened(frame, labels, groups)
         gone = [column.name for column in screened.left_out]
-        data = prepare(
+        return prepare(
             screened.frame,
             labels,
             weights=weights,
@@ -141,9 +155,6 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
             missing=self.missing,
             cut=self._starts_from_cuts,
         )
-        self.fit_prepared(data, progress)
-        remember_training(self.model_, data, may_wait=self._fits_at_once)
-        return self
 
     def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
         """Learn from rows that are encoded already, so that methods can share the encoding."""

@@ -60,6 +60,7 @@ def model_record(model: Model, learner: str) -> dict[str, Any]:
         "costs": _as_json(model.costs),
         "positive": model.positive,
         "class_weights": _as_json(model.class_weights),
+        "doubts": list(model.doubts),
         "training": model.training and model.training.to_record(),
         "model": model.to_record(),
     }
@@ -77,6 +78,7 @@ def model_from_record(record: dict[str, Any]) -> Model:
     if (weights := record["class_weights"]) is not None:
         by_class = dict(zip(schema.classes, weights, strict=True))
         model.class_weights = class_weights(by_class, schema.classes, np.empty(0))
+    model.doubts = list(map(str, record["doubts"]))
     if (training := record["training"]) is not None:
         model.training = TrainingSummary.from_record(training, schema)
     return model

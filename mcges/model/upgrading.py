@@ -25,7 +25,7 @@ def upgrade(record: dict[str, Any], params: dict[str, Any]) -> None:
             training["fingerprint"] = without_rows(training["fingerprint"])
             counts = np.sum(training["counts"][0], axis=0)
             weights = class_weights(params.get("class_weight"), classes, counts)
-        record |= {"version": 3, "class_weights": weights}
+        record |= {"version": 3, "class_weights": weights, "doubts": []}
 
 
 def _name_positive(record: dict[str, Any], params: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """A typed table with a column to predict."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from mcges.tables.columns.notation import ColumnReading
 
 LINES_WRITTEN_OUT, LEAST_PIECES = 200_000, 20
-_SCREENED = "mcges_screened"
+_SCREENED, _DOUBTS = "mcges_screened", "mcges_doubts"
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,3 +127,12 @@ def mark_as_screened(frame: pd.DataFrame) -> None:
 
 def screened_names(frame: pd.DataFrame) -> set[str]:
     return set(json.loads(frame.attrs.get(_SCREENED, "[]")))
+
+
+def attach_doubts(frame: pd.DataFrame, doubts: Iterable[str]) -> None:
+    """Let what was warned of in reading a table travel with it, to any model that is fitted."""
+    frame.attrs[_DOUBTS] = json.dumps(list(doubts))
+
+
+def doubts_of(frame: pd.DataFrame) -> list[str]:
+    return list(json.loads(frame.attrs.get(_DOUBTS, "[]")))

@@ -4,12 +4,13 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcges.errors import InputError, McgesWarning, Option
+from mcges.errors import InputError, McgesWarning, Option, noting_doubts
 from mcges.progress import Progress, no_progress
 from mcges.tables import limits
 from mcges.tables.all_rows import read_all_rows
@@ -33,7 +34,12 @@ from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.opening import Source, name_of, place_of
 from mcges.tables.files.sheet import Batch, Cells, FileOptions, Sheet
 from mcges.tables.held_out import read_like, with_test_rows
-from mcges.tables.labelled import LabelledTable, mark_as_screened, without_unused_values
+from mcges.tables.labelled import (
+    LabelledTable,
+    attach_doubts,
+    mark_as_screened,
+    without_unused_values,
+)
 
 _PURPOSES = {
     "target": "to predict",
@@ -170,7 +176,10 @@ def load_table(
     check_one_of(weights, counts)
     given = {"target": target, "groups": groups, "time": time, "weights": weights, "counts": counts}
     jobs = {job: column for job, column in given.items() if column is not None}
-    table = _labelled(source, jobs, regression, choices, file_options, progress)
+    with noting_doubts() as doubts:
+        table = _labelled(source, jobs, regression, choices, file_options, progress)
+    place = place_of(source)  # a model that is shared must not tell where its table lay
+    attach_doubts(table.features, (doubt.replace(place, Path(place).name) for doubt in doubts))
     if test is not None:
         table = _with_test_file(table, source, test, jobs, choices, file_options, progress)
     labels = table.labels if regression else in_numeric_order(table.labels)

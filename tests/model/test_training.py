@@ -92,3 +92,12 @@ def test_a_damaged_summary_is_refused(damage, tmp_path):
     path.write_text(json.dumps(record))
     with pytest.raises(InputError, match="is damaged"):
         load_model(path)
+
+
+@pytest.mark.filterwarnings("ignore::mcges.McgesWarning")
+def test_what_was_doubted_at_fit_is_stored_without_the_tables_folder(tmp_path):
+    X, y = loans(200)
+    X.assign(closed=y == "bad", status=y).to_csv(data := tmp_path / "loans.csv", index=False)
+    fit_file(data, "status", tmp_path / "model.json", method="NB", folds=0)
+    (doubt,) = load_model(tmp_path / "model.json").model_.doubts
+    assert doubt == "loans.csv: the column 'closed' alone all but decides 'status'."

@@ -36,7 +36,7 @@ class Screened:
 
 def screen(
     frame: pd.DataFrame,
-    y: np.ndarray | None,
+    y: np.ndarray,
     *,
     kept: Collection[int],
     nominal: Collection[int],
@@ -62,13 +62,12 @@ def screen(
     ]
     readings = _read(frame, doubtful, kept)
     reasons = {at: reading.note for at, reading in readings if reading.kind == "left out"}
-    if y is not None:
-        others = [at for at in columns if at not in kept]
-        others = [at for at in others if at not in reasons or may_name_rows(names[at], reasons[at])]
-        found = find_identifiers(((names[at], columns[at]) for at in others), y, groups is not None)
-        found.tell(SOURCE, are_grouped=groups is None)
-        groups = found.groups if groups is None else groups
-        reasons |= {names.index(name): REPEATED for name in found.names}
+    others = [at for at in columns if at not in kept]
+    others = [at for at in others if at not in reasons or may_name_rows(names[at], reasons[at])]
+    found = find_identifiers(((names[at], columns[at]) for at in others), y, groups is not None)
+    found.tell(SOURCE, are_grouped=groups is None)
+    groups = found.groups if groups is None else groups
+    reasons |= {names.index(name): REPEATED for name in found.names}
     left_out = [LeftOut(at, names[at], reason) for at, reason in sorted(reasons.items())]
     _tell(left_out, len(names))
     return Screened(without(frame, left_out), left_out, groups)
