@@ -12,7 +12,7 @@ from mcges.files import write_file
 
 NAMES = (
     *("peers", "bnclassify", "table1", "fidelity", "per_candidate", "inner_loop", "large"),
-    *("waiting", "predict", "evaluate", "reasons", "report"),
+    *("waiting", "predict", "evaluate", "reasons", "partial", "report"),
     *("default", "beyond", "ablation", "serving", "trees", "networks", "wide_networks"),
 )
 

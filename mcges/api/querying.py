@@ -16,9 +16,10 @@ from mcges.model.file import read_model
 from mcges.model.query import SPREAD, Query
 from mcges.outputs.kinds import ANSWER
 from mcges.outputs.single_file import check_output
+from mcges.report.signoff.bins import number_labels
 from mcges.tables.columns.nominal import loosely
 from mcges.tables.encoding.classes import positions_among
-from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column
+from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, as_numbers
 from mcges.tables.encoding.new_frames import read_frame
 from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.sheet import MISSING
@@ -97,7 +98,7 @@ def query_file(
         check_output(output, ANSWER, [model])
     fitted = read_model(model).model
     schema = fitted.schema
-    asked = Query(fitted, _states(schema, (_split(schema, finding) for finding in given)))
+    asked = Query(fitted, _states(fitted, (_split(schema, finding) for finding in given)))
     node = _node(schema, about)
     table = asked.spread(node) if fitted.is_sampled else asked.distribution(node).to_frame()
     table = table.set_axis(pd.Index(schema.state_names(node), name=schema.names[node]))
@@ -119,7 +120,7 @@ def query_file(
 
 
 def _query(model: Model, given: Findings) -> Query:
-    return Query(model, _states(model.schema, () if given is None else given.items()))
+    return Query(model, _states(model, () if given is None else given.items()))
 
 
 def _node(schema: Schema, name: str | None, option: str = "about") -> int:
@@ -143,8 +144,8 @@ def _split(schema: Schema, finding: str) -> tuple[str, str]:
     return next((split for split in splits if finder.find(split[0]) is not None), splits[0])
 
 
-def _states(schema: Schema, findings: Iterable[tuple[Any, Any]]) -> dict[int, int]:
-    states: dict[int, int] = {}
+def _states(model: Model, findings: Iterable[tuple[Any, Any]]) -> dict[int, int]:
+    schema, states = model.schema, dict[int, int]()
     for name, value in findings:
         node = _node(schema, name, "given")
         if not pd.api.types.is_scalar(value):
@@ -153,6 +154,7 @@ def _states(schema: Schema, findings: Iterable[tuple[Any, Any]]) -> dict[int, in
             state = _class(schema, value)
         else:
             state = _state(schema.columns[node], value)
+            _warn_if_beyond_training(model, node, value, state)
         if states.setdefault(node, state) != state:
             raise InputError(
                 f"{schema.names[node]!r} is given two different values, which is impossible. "
@@ -186,6 +188,18 @@ def _state(column: Column, value: Any) -> int:
             "that. If it was not observed, leave it out of the findings."
         )
     raise InputError(f"{column.name!r} has no value {value!r}. {suggest(value, names)}")
+
+
+def _warn_if_beyond_training(model: Model, node: int, value: Any, state: int) -> None:
+    column, spread = model.columns[node], model.training and model.training.spreads.get(node)
+    if not spread or state > len(column.cuts or ()) or value in column.state_names:
+        return
+    with warnings.catch_warnings(action="ignore"):  # they have been given once
+        (number,) = as_numbers(_read(column, value))
+    if not spread.low <= number <= spread.high:
+        low, high = number_labels([spread.low, spread.high], column)
+        doubt = f"{column.name} = {value} is outside the training range, {low} to {high}"
+        warnings.warn(f"{doubt}, and is taken as its nearest end.", McgesWarning, stacklevel=2)
 
 
 def _read(column: Column, value: Any) -> pd.Series:

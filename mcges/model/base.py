@@ -14,9 +14,8 @@ import pandas as pd
 from mcges.counts.smoothing import TIE_TOLERANCE
 from mcges.errors import InputError, Option
 from mcges.model.description import Description
-from mcges.model.shares import Share
 from mcges.tables.encoding.classes import described_class, known_positive, which_is_positive
-from mcges.tables.encoding.column import MISSING_NAME, Column, encode
+from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, encode
 
 if TYPE_CHECKING:
     from mcges.model.network import Network
@@ -99,8 +98,6 @@ class Model(ABC):
     holds_training_rows: ClassVar[bool] = False
     holds_counts: ClassVar[bool] = True
     """Whether its tables are counts of the training rows, in which a rare case stands alone."""
-    base_name: ClassVar[str] = "prior"
-    """What to call the part of an explanation that is due to no feature."""
     why_no_network: ClassVar[str] = "this model is not one"
 
     constraints: Sequence[str] = ()
@@ -175,6 +172,11 @@ class Model(ABC):
         """Those of `arcs` that only describe the features, and change no complete row's answer."""
         return []
 
+    @property
+    def predictive_arcs(self) -> list[tuple[str, str]]:
+        """The arcs, the class's included, that bear on the prediction for a whole row."""
+        return self.all_arcs
+
     def arc_shares(self) -> dict[tuple[str, str], float]:
         """Each arc, with the share of an average's weight that its members hold; else with 1."""
         return dict.fromkeys(self.all_arcs, 1.0)
@@ -196,13 +198,6 @@ class Model(ABC):
             " or MG_NB to get one that exports.",
         )
 
-    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
-        """Parts that add up to log P(favoured | x) / P(rival | x), for the one row in `codes`."""
-        raise InputError(
-            "This model is not a Bayesian network, so it has no contributions by family to list, "
-            "contrast or draw. `mcges show` describes it."
-        )
-
     def positive_class(self, label: Any = None) -> int | None:
         """The position of `label`, of the class chosen at fit, or of a usual one such as yes."""
         if label is None and self.positive is not None:
@@ -222,8 +217,18 @@ class Model(ABC):
         counts = [] if self.training is None else self.training.class_counts.tolist()
         return described_class(None, self.classes, counts)
 
+    @cached_property
+    def log_prior(self) -> np.ndarray:
+        """log P(c), where nothing is known."""
+        return normalised(self.log_joint(None, np.full((len(self.columns), 1), UNSEEN, np.int32)))[
+            0
+        ]
+
     def parts(self, codes: np.ndarray) -> np.ndarray | None:
-        """[row, feature, class]: what each feature adds to the log-prior, if that is a sum."""
+        """[row, feature, class]: what each feature adds to `log_prior`, if the model is a sum.
+
+        Explanations, contributions, reasons and importances are all made from these.
+        """
         return None
 
     def frequencies(self) -> list[np.ndarray]:

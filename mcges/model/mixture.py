@@ -7,12 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from mcges.model.attribution import centred
 from mcges.model.base import Model, Schema
 from mcges.model.description import COMMON, Description
 from mcges.model.network import Network
-from mcges.model.parts import network_parts
-from mcges.model.shares import Share, member_weights, member_weights_by_row, pooled
+from mcges.tables.encoding.column import UNSEEN
 from mcges.wording import counted
+
+QUADRATURE_POINTS = 8
 
 
 class Mixture(Model):
@@ -43,30 +45,20 @@ class Mixture(Model):
     def networks(self) -> list[tuple[float, Network]]:
         return list(zip((self.weights / self.weights.sum()).tolist(), self.members, strict=True))
 
-    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
-        # Members differ in P(x) too, so their weight rests on the whole joint.
-        joints = [member.log_joint(None, codes, whole_joint=True)[0] for member in self.members]
-        scores = np.log(self.weights)[:, None] + np.array(joints)
-        return pooled(
-            [member.shares(codes, favoured, rival) for member in self.members],
-            member_weights(scores[:, favoured], scores[:, rival]),
-        )
-
     def parts(self, codes: np.ndarray) -> np.ndarray:
         """A weighted mean of the members' parts. What little it misses is shared out equally."""
+        # Members differ in P(x) too, so their weight rests on the whole joint.
         joints = np.array([m.log_joint(None, codes, whole_joint=True) for m in self.members])
         scores = np.log(self.weights)[:, None, None] + joints
-        frequencies = self.frequencies()
         parts = np.zeros((codes.shape[1], len(codes), len(self.classes)))
-        rest = np.logaddexp.reduce(scores)
-        for member, joint, weights in zip(
-            self.members, joints, member_weights_by_row(scores), strict=True
-        ):
-            own = network_parts(member, codes, frequencies)
-            parts += weights[:, None] * _from_the_mean_class(own)
-            rest -= weights * _from_the_mean_class(joint)
-        takers = parts.any(axis=2, keepdims=True)
-        return parts + takers * (_from_the_mean_class(rest) / takers.sum(axis=1).clip(1))[:, None]
+        for member, weights in zip(self.members, _responsibilities(scores), strict=True):
+            parts += weights[:, None] * centred(member.attribution(self.frequencies).parts(codes))
+        rest = centred(np.logaddexp.reduce(scores) - self.log_prior - parts.sum(axis=1))
+        takers = np.abs(parts).sum(axis=2) > 0
+        takers |= (codes.T != UNSEEN) & ~takers.any(axis=1, keepdims=True)
+        return (
+            parts + (takers / takers.sum(axis=1, keepdims=True).clip(1))[..., None] * rest[:, None]
+        )
 
     def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         total = np.full((codes.shape[1], len(self.classes)), -np.inf)
@@ -89,8 +81,21 @@ class Mixture(Model):
         return mixture
 
 
-def _from_the_mean_class(scores: np.ndarray) -> np.ndarray:
-    return scores - scores @ np.full((scores.shape[-1], 1), 1 / scores.shape[-1])
+def _responsibilities(scores: np.ndarray) -> np.ndarray:
+    """Weights under which the members' log-odds average to those of their mixture.
+
+    `scores` are log w P(class, x), as [member, row, class]. With d a class's scores less the mean
+    class's, the mixture's log-odds are f(1) - f(0) for f(t) = logsumexp(mean + t d), and f'(t) is
+    the mean of d under softmax(mean + t d). So the integral of that softmax serves.
+    """
+    start = scores.mean(axis=2, keepdims=True)
+    points, spans = np.polynomial.legendre.leggauss(QUADRATURE_POINTS)
+    weights = np.zeros_like(scores)
+    for t, span in zip((points + 1) / 2, spans / 2, strict=True):
+        logs = start + t * (scores - start)
+        chances = np.exp(logs - logs.max(axis=0))
+        weights += chances * (span / chances.sum(axis=0))
+    return weights
 
 
 class _MixtureDescription(Description[Mixture]):

@@ -1,7 +1,8 @@
 """A discrete Bayesian network over the features and the class."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +10,10 @@ import pandas as pd
 
 from mcges.errors import InputError, Option
 from mcges.graph.cycles import find_cycle
+from mcges.model.attribution import Attribution
 from mcges.model.base import Model, Schema
 from mcges.model.family import Factor, Family
 from mcges.model.lookup import Lookup, every_cell, incomplete_rows, sum_at
-from mcges.model.parts import network_parts
-from mcges.model.shares import Share
 from mcges.model.terms import Term, terms_of
 from mcges.tables.encoding.column import UNSEEN
 
@@ -56,11 +56,22 @@ class Network(Model):
         """Tables whose sum is log P(c, x), up to a constant: all that summing out needs."""
         return [lookup for family in self.families for lookup in family.lookups]
 
-    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
-        return [_share(term, favoured, rival) for term in self.terms(codes) if len(term.log_probs)]
+    @cached_property
+    def log_prior(self) -> np.ndarray:
+        """The class's own table, if it has no parents."""
+        family = self.families[-1]
+        if family.parents:
+            return super().log_prior
+        return family.log_probs(np.zeros((len(self.columns), 1), np.int32))[0]
 
     def parts(self, codes: np.ndarray) -> np.ndarray:
-        return network_parts(self, codes, self.frequencies())
+        return self.attribution(self.frequencies).parts(codes)
+
+    def attribution(self, frequencies: Callable[[], Sequence[np.ndarray]]) -> Attribution:
+        """Made once. A member of an average is given the average's `frequencies`."""
+        if "_attribution" not in vars(self):
+            self._attribution = Attribution(self, frequencies())
+        return self._attribution
 
     def terms(self, codes: np.ndarray, *, whole_joint: bool = False) -> Iterator[Term]:
         return terms_of(self.families, self.schema, codes, whole_joint=whole_joint)
@@ -138,14 +149,3 @@ def check_structure(families: Sequence[Factor], schema: Schema) -> None:
         raise ValueError("the tables do not match the columns")
     if find_cycle({family.child: family.parents for family in families}):
         raise ValueError("its arcs form a cycle")
-
-
-def _share(term: Term, favoured: int, rival: int) -> Share:
-    children = {family.child for family in term.families}
-    parents = {parent for family in term.families for parent in family.parents}
-    return Share(
-        tuple(sorted(children.difference(term.hidden))),
-        tuple(sorted(parents.difference(children, term.hidden))),
-        term.hidden,
-        float(term.log_probs[0, favoured] - term.log_probs[0, rival]),
-    )

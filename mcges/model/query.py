@@ -4,12 +4,13 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, McgesWarning, Option
-from mcges.model.base import Model
+from mcges.model.base import Model, normalised
 from mcges.model.simulation import simulated_log_joints
 from mcges.model.terms import TooTangledError
 from mcges.tables.encoding.column import MISSING_NAME, UNSEEN
@@ -17,6 +18,8 @@ from mcges.tables.encoding.column import MISSING_NAME, UNSEEN
 SPREAD = (0.05, 0.95)
 NOISE = 1e-12
 MOST_RANKED_EXACTLY = 64  # features of sampled networks, each of which takes a sum in every network
+MOST_CHECKED, CHECKED_ROWS, LARGE_MISS = 30, 150, 0.05
+_misses: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 _BETTER = ("Fit with ", Option("method", "auto"), " to get a network that answers this well.")
 
 
@@ -29,8 +32,11 @@ class Query:
 
     def distribution(self, node: int) -> pd.Series:
         """P(node | given)."""
-        if node == self.model.schema.class_node and not self.model.networks():
+        schema = self.model.schema
+        is_partial = not {*self.model.features_used} <= {schema.names[x] for x in self.given}
+        if node == schema.class_node and (is_partial or not self.model.has_graph):
             check_sums_out(self.model)
+        if node == schema.class_node and not self.model.networks():
             probabilities = np.exp(self.model.log_posterior(None, self._codes([])))[0]
         else:
             probabilities = self._by_network(node).sum(axis=0)
@@ -144,6 +150,8 @@ class Query:
 def check_sums_out(model: Model) -> None:
     """Refuses, or warns, if the model cannot leave a feature out exactly."""
     if model.networks():
+        if miss := worst_miss(model):
+            warnings.warn(miss, McgesWarning, stacklevel=2)
         return
     if not model.has_graph:
         raise _no_network()
@@ -152,6 +160,43 @@ def check_sums_out(model: Model) -> None:
         "is not observed on its own, so the probabilities are approximate. "
     )
     warnings.warn(McgesWarning(doubt, *_BETTER), stacklevel=2)
+
+
+def worst_miss(model: Model) -> str:
+    """A sentence, if the answer to some one finding is clearly not its rate in training."""
+    if model not in _misses:
+        with suppress(TooTangledError):
+            _misses[model] = _worst_miss(model)
+    return _misses.get(model, "")
+
+
+def _worst_miss(model: Model) -> str:
+    if (training := model.training) is None or len(model.networks()) > 1:
+        return ""
+    used = sorted(model.schema.nodes[name] for name in model.features_used)[:MOST_CHECKED]
+    findings = [
+        (x, s) for x in used for s, n in enumerate(training.rows_in(x)) if n >= CHECKED_ROWS
+    ]
+    codes = np.full((len(model.columns), len(findings)), UNSEEN, np.int32)
+    for at, (node, state) in enumerate(findings):
+        codes[node, at] = state
+    if not findings:
+        return ""
+    shift = 0 if model.class_weights is None else np.log(model.class_weights)
+    answers = np.exp(normalised(model.log_joint(None, codes) - shift))
+    counts = np.array([training.counts[node][state] for node, state in findings])
+    rates = counts / (rows := counts.sum(axis=1, keepdims=True))
+    excess = np.abs(answers - rates) - np.maximum(
+        4 * np.sqrt(rates * (1 - rates) / rows), LARGE_MISS
+    )
+    at, c = np.unravel_index(excess.argmax(), excess.shape)
+    if excess[at, c] <= 0:
+        return ""
+    return (
+        f"This model's answers to partial cases are rough. Given only that "
+        f"{model.schema.finding(*findings[at])}, it puts {model.schema.labels[c]!r} at "
+        f"{answers[at, c]:.0%}, where the training rows had {rates[at, c]:.0%}."
+    )
 
 
 def _no_network() -> InputError:

@@ -54,10 +54,8 @@ class Validation:
 class Effects:
     """Of the features' contributions to the training rows' log-odds."""
 
-    centres: np.ndarray
-    """The mean of `Model.parts`, [feature, class]."""
     importances: np.ndarray
-    """The mean size of each feature's contribution, once it is centred."""
+    """The mean size of each feature's contribution."""
 
 
 class Answers(NamedTuple):
@@ -154,8 +152,7 @@ class TrainingSummary:
             spreads=dict(zip(numeric, map(Spread.from_record, record["spreads"]), strict=True)),
             answers=Answers(
                 tuple(map(Spread.from_record, record["scores"])),
-                record["effects"]
-                and _effects_from_record(record["effects"], len(sizes), n_classes),
+                record["effects"] and _effects_from_record(record["effects"], len(sizes)),
             ),
             fingerprint=Fingerprint.from_record(record["fingerprint"]),
             table=record["table"] and str(record["table"]),
@@ -176,7 +173,9 @@ def summarise_training(model: Model, data: TrainingData) -> TrainingSummary:
     weights = None if (data.weights == 1).all() else data.weights
     is_weighted = weights is not None and data.counts is None
     numbers = numbers_of(model.columns, data.frame)
-    codes, sample = _own_codes(model, data), _sample(model, n_rows)
+    codes = _own_codes(model, data)
+    hashes = hashes_of(numbers, codes, data.y, data.counts)
+    sample = _sample(model, hashes[1])
     frame = data.frame.iloc[sample].copy()
     features = list(zip(codes, sizes, strict=True))
     return TrainingSummary(
@@ -191,7 +190,7 @@ def summarise_training(model: Model, data: TrainingData) -> TrainingSummary:
             for at, values in numbers.items()
         },
         answers=partial(_answers_to, model, frame, codes.take(sample, 1), data.weights[sample]),
-        fingerprint=Fingerprint.of(hashes_of(numbers, codes, data.y, data.counts)),
+        fingerprint=Fingerprint.of(hashes),
     )
 
 
@@ -239,12 +238,12 @@ def _own_codes(model: Model, data: TrainingData) -> np.ndarray:
     return codes
 
 
-def _sample(model: Model, n_rows: int) -> np.ndarray:
+def _sample(model: Model, hashes: np.ndarray) -> np.ndarray:
+    """Rows evenly spaced by their hashes, which are the same in whatever order the rows come."""
     most = SAMPLE_ROWS if len(model.networks()) == 1 else SMALL_SAMPLE_ROWS
     fitting = SAMPLE_CELLS // (len(model.columns) * len(model.classes))
-    if n_rows <= (size := min(most, max(fitting, FEWEST_SAMPLE_ROWS))):
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+    order, size = np.argsort(hashes), min(most, max(fitting, FEWEST_SAMPLE_ROWS))
+    return order[np.linspace(0, len(order) - 1, min(size, len(order))).round().astype(int)]
 
 
 def _answers_to(
@@ -256,20 +255,17 @@ def _answers_to(
     scores = tuple(Spread.of(score_of(probabilities, c), counts=counts) for c in (*classes, None))
     if (parts := model.parts(codes)) is None:
         return Answers(scores, None)
-    centres, rows = np.average(parts, 0, weights), np.arange(len(parts))
-    favoured = model.decide(log_posterior)
+    rows, favoured = np.arange(len(parts)), model.decide(log_posterior)
     log_posterior[rows, favoured] = -np.inf
-    rival, centred = log_posterior.argmax(axis=1), parts - centres
-    sizes = np.abs(centred[rows, :, favoured] - centred[rows, :, rival])
-    return Answers(scores, Effects(centres, np.average(sizes, 0, weights)))
+    sizes = np.abs(parts[rows, :, favoured] - parts[rows, :, log_posterior.argmax(axis=1)])
+    return Answers(scores, Effects(np.average(sizes, 0, weights)))
 
 
-def _effects_from_record(record: dict[str, Any], n_features: int, n_classes: int) -> Effects:
-    centres = np.array(record["centres"], float).reshape(n_features, n_classes)
+def _effects_from_record(record: dict[str, Any], n_features: int) -> Effects:
     importances = np.array(record["importances"], float).reshape(n_features)
-    if not (np.isfinite(centres).all() and np.isfinite(importances).all()):
+    if not np.isfinite(importances).all():
         raise ValueError("the features' importances are not valid")
-    return Effects(centres, importances)
+    return Effects(importances)
 
 
 def _crossed(

@@ -49,7 +49,7 @@ def test_it_predicts_and_is_copied_and_described(tmp_path):
 
 def test_what_it_does_not_supply_is_refused_in_words(tmp_path):
     own = Own().fit(X, ["y", "n", "y"])
-    with pytest.raises(InputError, match="no contributions by family"):
+    with pytest.raises(InputError, match="no contributions or reasons"):
         explain(own, X)
     with pytest.raises(InputError, match="single Bayesian network"):
         export(own, tmp_path / "own.bif")

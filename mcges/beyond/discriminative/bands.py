@@ -7,6 +7,7 @@ from mcges.beyond.discriminative.terms import (
     COMMON,
     Banding,
     broadest_first,
+    even_steps,
     ordered_counts,
     principal_shapes,
     random_walk,
@@ -14,33 +15,68 @@ from mcges.beyond.discriminative.terms import (
 
 MOST_BANDS = 14
 COMMON_VALUE = 0.1  # the share of the rows from which a single value is kept in a band of its own
+DESCRIBING_BANDS, MOST_DESCRIBING_VALUES = 6, 40  # of a feature without interactions
+RATE_CUT = 6.0  # the chi-square from which two neighbours' rates differ
+LEAST_RATE_GAIN = 1e-5  # the same for each row, so that a large table keeps no trifling cut
 TIE = 1e-9  # costs this near are equal, lest a processor's rounding choose between them
 
 
-def banding(feature: Feature, steps: np.ndarray, most: int = MOST_BANDS) -> Banding:
+def banding(feature: Feature, steps: np.ndarray) -> Banding:
     """Runs of ordered states, then each common state outside the order, then all the rare."""
     n_ordered = feature.n_ordered if feature.n_ordered > 1 else 0
     bands = np.zeros(len(feature.counts), np.int32)
-    bands[:n_ordered] = _ordered_bands(feature, steps, most) if n_ordered else 0
+    bands[:n_ordered] = _ordered_bands(feature, steps, MOST_BANDS) if n_ordered else 0
     n_runs = int(bands.max()) + 1 if n_ordered else 0
-    common = n_ordered + np.argsort(-feature.counts[n_ordered:], kind="stable")[: MOST_BANDS + 2]
-    common = np.sort(common[np.where(feature.is_rare, 0, feature.counts)[common] >= COMMON])
-    bands[n_ordered:] = n_runs + len(common)
-    bands[common] = n_runs + np.arange(len(common))
+    n_common = _band_the_rest(feature, bands, n_ordered, MOST_BANDS + 2)
     counts = np.bincount(bands, feature.counts)
     if n_ordered:
         shapes = _run_shapes(feature, steps, bands[:n_ordered], len(counts))
-        apart = np.eye(len(counts))[:, n_runs : n_runs + len(common)]
-        apart[: n_runs + len(common)] -= counts @ apart / counts.sum()
+        apart = np.eye(len(counts))[:, n_runs : n_runs + n_common]
+        apart[: n_runs + n_common] -= counts @ apart / counts.sum()
         shapes = np.hstack([shapes, apart])
-    elif len(common) > 1:
-        shapes = principal_shapes(np.eye(len(common)), counts[: len(common)], len(counts))
+    elif n_common > 1:
+        shapes = principal_shapes(np.eye(n_common), counts[:n_common], len(counts))
     else:
         shapes = np.zeros((len(counts), 0))
     shapes[counts < COMMON] *= not n_ordered or n_runs > 2  # a rare side of a yes-or-no number
     variances = counts @ shapes**2 / counts.sum()
     order = broadest_first(variances)[: np.count_nonzero(variances > 1e-9)]
     return Banding(bands, shapes[:, order], variances[order])
+
+
+def describing_bands(feature: Feature, counts: np.ndarray) -> np.ndarray:
+    """For a feature without interactions. States whose classes differ in rate stay apart.
+
+    `counts` are [state, class].
+    """
+    n_ordered = feature.n_ordered if feature.n_ordered > 1 else 0
+    bands = np.zeros(len(counts), np.int32)
+    if n_ordered:
+        even = _ordered_bands(feature, even_steps(feature), DESCRIBING_BANDS)
+        is_cut = (np.diff(even) > 0) | (np.diff(runs_of_like_rates(counts[:n_ordered])) > 0)
+        bands[1:n_ordered] = is_cut.cumsum()
+    _band_the_rest(feature, bands, n_ordered, MOST_DESCRIBING_VALUES)
+    return bands
+
+
+def _band_the_rest(feature: Feature, bands: np.ndarray, n_ordered: int, most: int) -> int:
+    """Give each common state outside the order a band, and the rest one. Counts the former."""
+    n_runs = int(bands.max()) + 1 if n_ordered else 0
+    common = n_ordered + np.argsort(-feature.counts[n_ordered:], kind="stable")[:most]
+    common = np.sort(common[np.where(feature.is_rare, 0, feature.counts)[common] >= COMMON])
+    bands[n_ordered:] = n_runs + len(common)
+    bands[common] = n_runs + np.arange(len(common))
+    return len(common)
+
+
+def runs_of_like_rates(counts: np.ndarray) -> np.ndarray:
+    """The run of each ordered state, where neighbours join unless their rates clearly differ."""
+    rows, shares = counts.sum(axis=1) + 1e-3, counts.sum(axis=0) / (counts.sum() or 1)
+    # On this scale a sum of squares is about Pearson's statistic (Freeman and Tukey 1950).
+    roots = 2 * np.sqrt((counts + shares) / (rows[:, None] + 1))
+    walls = np.zeros(len(rows) - 1, bool)
+    worth = max(RATE_CUT, LEAST_RATE_GAIN * rows.sum())
+    return merged_runs(roots, rows, most=len(rows), worth=worth, walls=walls)
 
 
 def merged_runs(

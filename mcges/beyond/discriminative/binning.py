@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
+from mcges.beyond.discriminative.rows import HASH_MULTIPLIER
 from mcges.tables.encoding.column import Column, as_numbers
 from mcges.tables.encoding.mdl import mdl_cuts
 
@@ -114,17 +115,23 @@ def _thresholds(
     fewest, most = ROWS_FOR_THRESHOLDS
     if weights.sum() < fewest:
         return starts[:0]
-    some = slice(None, None, math.ceil(len(y) / most))
-    numbers, y, weights = numbers[some], y[some], weights[some]
+    # A sample of the values, and not of the rows, is the same in whatever order the rows come.
+    share = most / len(y)
+    some = (numbers.view(np.uint64) * HASH_MULTIPLIER >> np.uint64(40)) < share * 2**24
     edges = np.concatenate([[-np.inf], distinct[starts], [np.inf]])
     sharp = []
-    for cut in mdl_cuts(numbers, y, weights):
+    for cut in mdl_cuts(numbers[some], y[some], weights[some]):
         at = np.searchsorted(edges, cut, "right")
-        inside = (numbers >= edges[at - 1]) & (numbers < edges[at])
-        counts = np.zeros((2, y.max() + 1))
-        np.add.at(counts, ((numbers[inside] > cut).astype(int), y[inside]), weights[inside])
-        if dependence(counts) > THRESHOLD_GAIN:
-            sharp.append(cut)
+        inside = np.flatnonzero((numbers >= edges[at - 1]) & (numbers < edges[at]))
+        values, ranks = np.unique(numbers[inside], return_inverse=True)
+        counts = np.zeros((len(values), y.max() + 1))
+        np.add.at(counts, (ranks, y[inside]), weights[inside])
+        below = counts.cumsum(axis=0)[:-1]
+        sides = np.stack([below, np.maximum(counts.sum(axis=0) - below, 0)], axis=1)
+        # The sample only shows the bin. All its rows show where in it the classes change.
+        fits = (xlogy(sides, sides).sum(axis=2) - xlogy(sides.sum(2), sides.sum(2))).sum(axis=1)
+        if len(fits) and dependence(sides[best := fits.round(6).argmax()]) > THRESHOLD_GAIN:
+            sharp.append(values[best])
     return np.searchsorted(distinct, sharp, "right")
 
 

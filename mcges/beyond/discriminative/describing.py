@@ -4,7 +4,7 @@ They let the network sum out a feature that was not observed, or answer a questi
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,20 +13,56 @@ from scipy.special import xlogy
 
 from mcges.beyond.discriminative.binning import dependence
 from mcges.beyond.discriminative.chordal import Limits, Parents, triangulated
+from mcges.beyond.discriminative.joint import Background
+from mcges.beyond.discriminative.marginals import Attempt, fit_background
 from mcges.beyond.discriminative.rows import Rows
+from mcges.model.lookup import Lookup, features_of
 
 MOST_CELLS = 4_000  # that one such arc may add to the tables, for each class
 SECOND_PARENT_GAIN = 0.03  # in log-likelihood per row: more arcs would crowd the picture
 BUDGET = 1e10  # multiplications, for the mutual information of all pairs
+ROUNDS = ((60, 1.0), (100, 1.2), (250, 1.5), (400, 1.5), (400, 1.5))
+"""For each try at g: its most steps, and the error, in tolerances, that calls for another."""
+FEATURES_AT_FULL_EFFORT = 130
+EMPHASIS = 3.0  # multiplies the weight of a feature each time that it is missed
+MOST_NEW_ARCS, MOST_STATES_IN_A_LINK = 8, 64
+
+
+def describe_features(
+    rows: Rows,
+    bands: Sequence[np.ndarray],
+    lookups: Sequence[Lookup],
+    counts: Sequence[np.ndarray],
+    core: Parents,
+    limits: Limits,
+) -> Background:
+    """Choose the arcs, and fit g. A feature whose answers miss the data gets weight and an arc."""
+    banded = replace(rows, codes=np.array(list(map(np.take, bands, rows.codes))))
+    describer, emphasis = Describer(banded, features_of(lookups)), np.ones(len(bands))
+    is_divided = [each.max() + 1 < len(each) <= MOST_STATES_IN_A_LINK for each in bands]
+    best, least = None, np.inf
+    for steps, tolerated in ROUNDS:
+        steps = max(20, min(steps, steps * FEATURES_AT_FULL_EFFORT // len(bands)))
+        by_state = np.flatnonzero(is_divided & (emphasis > 1)).tolist()
+        attempt = Attempt(describer.extended(core, limits), steps, emphasis.copy(), by_state)
+        background, errors = fit_background(rows, bands, lookups, counts, attempt)
+        if (excess := np.maximum(errors - 1, 0).sum()) < least or best is None:
+            best, least = background, excess
+        if errors.max() <= tolerated:
+            break
+        missed = np.argsort(-errors, kind="stable")[: np.count_nonzero(errors > 1)]
+        emphasis[missed] *= EMPHASIS
+        core = describer.with_arcs_for(missed[:MOST_NEW_ARCS], core, attempt.parents, limits)
+    assert best is not None
+    return best
 
 
 class Describer:
-    def __init__(self, banded: Rows, used: Collection[int], apart: Collection[int]) -> None:
-        """`banded` holds bands in place of states. The features in `apart` get no such arc."""
+    def __init__(self, banded: Rows, used: Collection[int]) -> None:
+        """`banded` holds bands in place of states."""
         self.rows, self.used = banded, used
         self.sizes = banded.codes.max(axis=1).astype(int) + 1
-        self.information = _mutual_information(banded, self.sizes)
-        self.information[list(apart)] = self.information[:, list(apart)] = 0
+        self.information = mutual_information(banded, self.sizes)
 
     def extended(self, core: Parents, limits: Limits) -> Parents:
         """A graph over all the features. One that is not used is never a parent of one that is."""
@@ -42,6 +78,37 @@ class Describer:
                 nearest = np.maximum(nearest, self.information[child])
         return parents
 
+    def with_arcs_for(
+        self, features: Iterable[int], core: Parents, graph: Parents, limits: Limits
+    ) -> Parents:
+        """`core`, with each of these joined to a strong feature that `graph` does not join it to.
+
+        Features that are independent in the population depend on each other within a class, as one
+        cause explains another away. Without such arcs, one finding would seem to say too much.
+        """
+        rows = self.rows
+        tables = (rows.by_class(node, size) for node, size in enumerate(self.sizes))
+        strengths = np.array([dependence(table) - table.size / 2 for table in tables])
+        strongest = [
+            node for node in np.argsort(-strengths, kind="stable").tolist() if node in self.used
+        ]
+        for node in map(int, features):
+            if limits.constraints.forbidden[-1, node]:
+                continue  # as a parent of one that is used, it would depend on the class
+            others = (n for n in strongest[:6] if n != node and not _adjacent(graph, node, n))
+            wider = (self._widened(core, node, other, limits, growth=1.5) for other in others)
+            core = next(filter(None, wider), core)
+        return core
+
+    def _widened(
+        self, graph: Parents, first: int, second: int, limits: Limits, growth: float
+    ) -> Parents | None:
+        """With that edge, unless the tables would grow too much."""
+        families = [(child, *others) for child, others in graph.items()]
+        wider = triangulated([*families, (first, second)], limits)
+        fits = wider and _cells(wider, limits) <= growth * _cells(graph, limits) + MOST_CELLS
+        return wider if fits else None
+
     def _linked(self, core: Parents, limits: Limits) -> Parents:
         """Adds those edges of the interacting features' own spanning tree that fit."""
         nodes, parents = list(core), dict(core)
@@ -51,10 +118,7 @@ class Describer:
         for at in np.argsort(tree.data, kind="stable"):
             first, second = nodes[tree.row[at]], nodes[tree.col[at]]
             if not _adjacent(parents, first, second) and self._depends(first, second):
-                families = [(child, *others) for child, others in parents.items()]
-                wider = triangulated([*families, (first, second)], limits)
-                if wider and _cells(wider, limits) <= _cells(parents, limits) + MOST_CELLS:
-                    parents = wider
+                parents = self._widened(parents, first, second, limits, growth=1) or parents
         return parents
 
     def _parents_for(self, child: int, graph: Parents, limits: Limits) -> tuple[int, ...]:
@@ -85,7 +149,7 @@ class Describer:
         return dependence(counts) > by_chance + worth_drawing
 
 
-def _mutual_information(rows: Rows, sizes: Sequence[int] | np.ndarray) -> np.ndarray:
+def mutual_information(rows: Rows, sizes: Sequence[int] | np.ndarray) -> np.ndarray:
     """Of all pairs, less what chance gives. It only ranks them, so a sample of the rows will do."""
     starts = np.cumsum(sizes) - sizes
     n_bands = int(np.sum(sizes))

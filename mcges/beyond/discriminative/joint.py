@@ -25,7 +25,7 @@ class Background:
     singles: list[np.ndarray]
     """By state."""
     links: dict[tuple[int, int], np.ndarray]
-    """For an arc, by the parent's band and the child's."""
+    """For an arc, by the parent's band, and by the child's band or else its state."""
     class_shares: np.ndarray
     """By which scores are centred, so that an interaction adds little to g."""
 
@@ -45,6 +45,13 @@ class Background:
         shape = [table.shape[nodes.index(node)] if node in nodes else 1 for node in family]
         return table.transpose(*order, -1).reshape(*shape, -1).take(self.bands[child], axis=-2)
 
+    def groups(self, arc: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """Where each state of an arc's two features lies in its table."""
+        parent, child = (self.bands[node] for node in arc)
+        return parent, child if self.links[arc].shape[1] == child.max() + 1 else np.arange(
+            len(child)
+        )
+
     def centred(self, lookup: Lookup) -> np.ndarray:
         return lookup.values - lookup.values @ self.class_shares[:, None]
 
@@ -53,7 +60,7 @@ class Background:
         tables = [Lookup(each.features, self.centred(each), each.groups) for each in lookups]
         tables += [Lookup((node,), single[:, None]) for node, single in enumerate(self.singles)]
         for arc, link in self.links.items():
-            tables.append(Lookup(arc, link[..., None], tuple(self.bands[node] for node in arc)))
+            tables.append(Lookup(arc, link[..., None], self.groups(arc)))
         return tables
 
     def log_tables(self, lookups: Sequence[Lookup]) -> tuple[list[np.ndarray], np.ndarray]:
@@ -64,8 +71,10 @@ class Background:
         """
         tables = [single[:, None] for single in self.singles]
         of_class = np.zeros(len(self.class_shares))
-        for arc, link in self.links.items():
-            tables[arc[1]] = tables[arc[1]] + self.spread(link[..., None], arc)
+        for (parent, child), link in self.links.items():
+            shape = [len(link) if node == parent else 1 for node in self.parents[child]]
+            by_state = link[:, self.groups((parent, child))[1]]
+            tables[child] = tables[child] + by_state.reshape(*shape, -1, 1)
         for lookup in lookups:
             scores = self.centred(lookup)
             if not lookup.features:

@@ -1,27 +1,29 @@
 """One fit of MGD from end to end: bins, terms, tables, and the network that has them."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from mcges.assessment.disclosure import FEWEST_ROWS
 from mcges.beyond.discriminative import tabulating
-from mcges.beyond.discriminative.bands import banding
+from mcges.beyond.discriminative.bands import describing_bands
 from mcges.beyond.discriminative.binning import LEAST_BIN, Feature, category_feature, number_feature
 from mcges.beyond.discriminative.blending import best_blend
 from mcges.beyond.discriminative.chordal import Limits, Parents
-from mcges.beyond.discriminative.describing import Describer
+from mcges.beyond.discriminative.describing import describe_features
 from mcges.beyond.discriminative.joint import Background
 from mcges.beyond.discriminative.knowledge import Declared, ordered_values
+from mcges.beyond.discriminative.laplace import Fit
 from mcges.beyond.discriminative.likelihood import Mapper
-from mcges.beyond.discriminative.marginals import fit_background
 from mcges.beyond.discriminative.model import DiscriminativeNetwork
 from mcges.beyond.discriminative.monotone import Direction, constrain, made_exact
 from mcges.beyond.discriminative.rows import Rows
 from mcges.beyond.discriminative.search import Search
 from mcges.beyond.discriminative.tabulating import Table
-from mcges.errors import InputError, Option
+from mcges.errors import InputError, McgesWarning, Option
 from mcges.graph.constraints import Constraints
 from mcges.model.base import Schema
 from mcges.model.lookup import Lookup
@@ -29,7 +31,6 @@ from mcges.progress import Progress
 from mcges.tables.encoding.column import Column
 from mcges.tables.encoding.training import TrainingData
 
-DESCRIBING_BANDS = 6  # of a number that has no interaction
 DESCRIBING_ROWS = 50_000
 LARGE_FAMILY = 20_000  # cells, from which its features must keep to the sizes that were planned
 
@@ -48,7 +49,7 @@ class Learning:
         self.constraints, self.mapper = constraints, mapper
         self.features, codes = zip(*mapper(self._feature, range(data.class_node)), strict=True)
         self.rows = Rows(np.array(codes), data.y, evidence, len(data.classes)).distinct()
-        self.search = Search(self.rows, self.features, constraints, mapper)
+        self.search = Search(self.rows, self.features, constraints, mapper, declared.signs)
 
     def run(self, generator: np.random.Generator, progress: Progress) -> DiscriminativeNetwork:
         fit = self.search.run(progress)
@@ -60,14 +61,31 @@ class Learning:
         tables = tabulating.tables_of(fit, best_blend(fit, self.features, signs), kept, generator)
         lookups = self._merge_states(tables, core, generator)
         made_exact(lookups, {node: self._direction(node, sign) for node, sign in signs.items()})
-        background = self._background(core, lookups)
+        background = self._background(core, list(lookups))
         if (class_weights := self.declared.class_weights) is not None:
             lookups[0] = _shifted(lookups[0], np.log(class_weights / class_weights[0]))
         schema = Schema(self.columns, self.data.target, self.data.classes)
         sentences = self.declared.sentences(schema.names, schema.classes)
+        sentences += self._twins_of_directions(fit, schema.names)
         model = DiscriminativeNetwork(schema, lookups, background, sentences)
         model.class_weights = class_weights
         return model
+
+    def _twins_of_directions(self, fit: Fit, names: Sequence[str]) -> list[str]:
+        """A direction holds with the others fixed, which says little if one moves with it."""
+        copies, signs = self.search.copies, self.declared.signs
+        said = [
+            f"{names[twin]} is a near copy of {names[node]}, so it has no effect of its own."
+            for twin, node in copies.of.items()
+            if node in signs
+        ]
+        for twin, node in copies.working_against(fit, signs):
+            doubt = f"{names[twin]!r} moves with {names[node]!r}, and its effect works against the "
+            doubt += (
+                "direction that was declared for that. Declare its direction too, or leave it out."
+            )
+            warnings.warn(doubt, McgesWarning, stacklevel=2)
+        return said
 
     def _feature(self, node: int) -> tuple[Feature, np.ndarray]:
         data, declared = self.data, self.declared
@@ -120,16 +138,17 @@ class Learning:
         for child, parents in core.items():
             if np.prod([float(sizes[node]) for node in (child, *parents)]) > LARGE_FAMILY:
                 sizes |= {node: int(self.search.limits.sizes[node]) for node in (child, *parents)}
-        self.fine_bands, self.bands, self.counts, columns = [], [], [], []
+        self.joined, self.bands, self.counts, columns = [], [], [], []
         for node, feature in enumerate(self.features):
             fine = self.search.bandings[node].bands
+            counts, main = self.rows.by_class(node, len(feature.counts)), mains.get(node)
             if node not in core:
-                fine = banding(feature, self.search.steps[node], DESCRIBING_BANDS).bands
-            joined = tabulating.merged_states(feature, fine, mains.get(node), sizes[node])
+                fine = describing_bands(feature, counts)
+            joined = tabulating.merged_states(feature, fine, main, sizes[node], counts)
             columns.append(tabulating.merged_column(feature.column, joined))
-            self.fine_bands.append(fine)
+            self.joined.append(joined.astype(np.min_scalar_type(len(joined))))
             self.bands.append(fine[np.unique(joined, return_index=True)[1]])
-            self.counts.append(np.bincount(joined, feature.counts))
+            self.counts.append(np.column_stack([np.bincount(joined, each) for each in counts.T]))
             if node in mains and not feature.fixed:
                 mains[node] = tabulating.merged_table(mains[node], feature, joined, generator)
         self.columns = tuple(columns)
@@ -140,18 +159,13 @@ class Learning:
         column = self.columns[node]
         return Direction(sign, column.n_states - column.has_missing - len(column.special))
 
-    def _background(self, core: Parents, lookups: Sequence[Lookup]) -> Background:
-        """A monotone feature describes no other, so that it stays so when others are summed out."""
+    def _background(self, core: Parents, lookups: Sequence[Lookup]) -> Callable[[], Background]:
+        """What fits g. It holds a sample of the rows' states, and nothing else of this fit."""
         some = self.rows.take(slice(DESCRIBING_ROWS))
-        banded = replace(some, codes=np.array(list(map(np.take, self.fine_bands, some.codes))))
-        used, apart = {node for lookup in lookups for node in lookup.features}, self.declared.signs
+        merged = replace(some, codes=np.array(list(map(np.take, self.joined, some.codes))))
         sizes = {node: column.n_states for node, column in enumerate(self.columns)}
         limits = Limits(self.constraints, sizes, np.inf)
-        parents = Describer(banded, used, apart).extended(core, limits)
-        class_counts = self.rows.class_counts
-        return fit_background(
-            banded, self.counts, class_counts, parents, self.bands, lookups, apart
-        )
+        return partial(describe_features, merged, self.bands, lookups, self.counts, core, limits)
 
 
 def _shifted(intercept: Lookup, shift: np.ndarray) -> Lookup:

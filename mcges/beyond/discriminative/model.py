@@ -1,7 +1,8 @@
 """A fitted MGD: the terms of its log-odds, and the Bayesian network that has them."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import combinations
 from typing import Any, Self
 
@@ -9,11 +10,10 @@ import numpy as np
 
 from mcges.beyond.discriminative.description import DiscriminativeDescription
 from mcges.beyond.discriminative.joint import Background
-from mcges.model.base import Schema
-from mcges.model.explain.contributions import shares_by_feature
+from mcges.model.base import Model, Schema
+from mcges.model.family import Factor
 from mcges.model.lookup import Lookup
 from mcges.model.network import MAX_TABLE_CELLS, Network
-from mcges.model.shares import Share
 
 DECIMALS = 5  # of a log-odds, which keeps the file short
 LARGEST_SCORE = 1e6
@@ -22,19 +22,34 @@ LARGEST_SCORE = 1e6
 class DiscriminativeNetwork(Network):
     describes_features = True
     holds_counts = False
-    base_name = "the average training row"
 
     def __init__(
         self,
         schema: Schema,
         lookups: Sequence[Lookup],
-        background: Background,
+        background: Background | Callable[[], Background],
         constraints: Sequence[str] = (),
     ) -> None:
-        super().__init__(schema, background.families(lookups))
-        self._lookups, self.background = list(lookups), background
+        """`background` may be a function, as a whole row's prediction never needs it."""
+        Model.__init__(self, schema)
+        self._lookups, self._background = list(lookups), background
         self.constraints = list(constraints)
         """What the user declared, as sentences."""
+
+    @property
+    def background(self) -> Background:
+        """How the features depend on each other."""
+        if callable(self._background):
+            self._background = self._background()
+        return self._background
+
+    @cached_property
+    def families(self) -> tuple[Factor, ...]:  # type: ignore[override]
+        return tuple(self.background.families(self._lookups))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A user's own estimator pickles its model as it stands."""
+        vars(self).update({"_background": state.pop("background", None)} | state)
 
     def lookups(self) -> list[Lookup]:
         """The intercept, each used feature's own effect, and the interactions."""
@@ -43,11 +58,6 @@ class DiscriminativeNetwork(Network):
     def potentials(self) -> list[Lookup]:
         """Far smaller than the families, into which they are multiplied."""
         return self.background.potentials(self._lookups)
-
-    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
-        """By feature: a family would mix in the arcs that only describe the features."""
-        terms = [lookup.features for lookup in self._lookups]
-        return shares_by_feature(self, terms, codes, favoured, rival)
 
     @property
     def features_used(self) -> list[str]:
@@ -59,6 +69,11 @@ class DiscriminativeNetwork(Network):
         """The sets of features whose joint effect is more than the sum of their own."""
         joint = (lookup.features for lookup in self._lookups if len(lookup.features) > 1)
         return [tuple(self.schema.names[node] for node in nodes) for nodes in joint]
+
+    @property
+    def predictive_arcs(self) -> list[tuple[str, str]]:
+        pairs = (pair for names in self.interactions for pair in combinations(names, 2))
+        return [*((self.target, name) for name in self.features_used), *dict.fromkeys(pairs)]
 
     @property
     def descriptive_arcs(self) -> list[tuple[str, str]]:
@@ -135,11 +150,13 @@ def _background_from(record: dict[str, Any], schema: Schema) -> Background:
     if sorted(child for child, _ in record["parents"]) != list(range(len(sizes))):
         raise ValueError("the tables do not match the columns")
     links = {
-        (parent, child): _numbers(link, [bands[parent].max() + 1, bands[child].max() + 1])
+        (parent, child): _numbers(link, [bands[parent].max() + 1, -1])
         for parent, child, link in record["links"]
     }
     if any(parent not in parents[child] for parent, child in links):
         raise ValueError("a table belongs to no arc")
+    if any(t.shape[1] not in (bands[x].max() + 1, sizes[x]) for (_, x), t in links.items()):
+        raise ValueError("an arc's table does not match its features")
     singles = [_numbers(each, [size]) for each, size in zip(record["singles"], sizes, strict=True)]
     return Background(
         parents, bands, singles, links, _numbers(record["class_shares"], schema.sizes[-1:])

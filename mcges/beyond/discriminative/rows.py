@@ -27,6 +27,11 @@ class Rows:
         """Which classes are declared, but have no row."""
         return np.bincount(self.y, minlength=self.n_classes) == 0
 
+    def by_class(self, feature: int, n_states: int) -> np.ndarray:
+        """A feature's counts, [state, class]."""
+        cells = self.codes[feature] * np.intp(self.n_classes) + self.y
+        return np.bincount(cells, self.weights, n_states * self.n_classes).reshape(n_states, -1)
+
     def take(self, positions: np.ndarray | slice) -> "Rows":
         codes = np.ascontiguousarray(self.codes[:, positions])
         return Rows(codes, self.y[positions], self.weights[positions], self.n_classes)

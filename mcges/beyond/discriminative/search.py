@@ -1,6 +1,6 @@
 """The search for the terms: every feature's own effect, then the interactions that earn a place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -9,6 +9,7 @@ import numpy as np
 from mcges.beyond.discriminative.bands import banding
 from mcges.beyond.discriminative.binning import Feature
 from mcges.beyond.discriminative.chordal import Limits, Parents, triangulated
+from mcges.beyond.discriminative.copies import Copies
 from mcges.beyond.discriminative.laplace import Fit
 from mcges.beyond.discriminative.likelihood import Likelihood, Mapper, prior_scores
 from mcges.beyond.discriminative.rows import Rows
@@ -29,6 +30,7 @@ from mcges.progress import Progress
 
 SEARCH_ROWS = 2**15
 ROUNDS, SHORTLIST, MOST_INTERACTIONS, MOST_TRIED = 5, 10, 24, 200
+READMISSIONS = 2
 LEAST_EVIDENCE = 1.0  # in log-likelihood, of a term that matters
 MOST_TERM_CELLS = 3_000
 MOST_FAMILY_CELLS = 200_000  # written out in full, for each class
@@ -38,8 +40,14 @@ STATES_PER_BAND = 1.5  # about so many remain, once like neighbours are merged
 
 class Search:
     def __init__(
-        self, rows: Rows, features: Sequence[Feature], constraints: Constraints, mapper: Mapper
+        self,
+        rows: Rows,
+        features: Sequence[Feature],
+        constraints: Constraints,
+        mapper: Mapper,
+        directed: Collection[int],
     ) -> None:
+        """`directed` are the features that have a declared direction."""
         self.rows, self.features = rows, features
         self.constraints, self.mapper = constraints, mapper
         self.likelihood = Likelihood(rows.sample(SEARCH_ROWS), mapper)
@@ -47,6 +55,9 @@ class Search:
         self.required = [
             tuple(sorted(arc)) for arc in np.argwhere(constraints.required[:-1]).tolist()
         ]
+        self.eligible = np.flatnonzero(~constraints.forbidden[-1, :-1]).tolist()
+        forced = {*np.flatnonzero(constraints.required[-1]).tolist()}
+        self.copies = Copies(rows, features, self.eligible, directed, forced)
         self.tried: set[tuple[int, ...]] = set(self.required)
         self.n_candidates = 0
 
@@ -79,24 +90,31 @@ class Search:
 
     def _main_effects(self) -> Fit:
         """Fitted twice: the first fit shows where each number needs its finest steps."""
-        first = self._unfitted_main_effects()
-        first[0].coefficients += prior_scores(self.likelihood.rows)
-        fit = Fit(self.likelihood, first)
+        prior = started(intercept(), self.likelihood.n_scores)
+        prior.coefficients += prior_scores(self.likelihood.rows)
+        nodes = [node for node in self.eligible if node not in self.copies.of]
+        fit = self._first_fit([prior, *self._unfitted(nodes)])
+        for _ in range(READMISSIONS):
+            if not self.copies.of or not (twins := self.copies.readmit(fit)):
+                break
+            fit = self._first_fit([prior, *self._unfitted(nodes := sorted(nodes + twins))])
+        return self._fitted([prior, *self.mapper(self._with_new_steps, fit.terms[1:])], rounds=1)
+
+    def _first_fit(self, terms: Sequence[Term]) -> Fit:
+        fit = Fit(self.likelihood, terms)
         fit.maximise(4, 1.0)
         fit.measure_curvature()
         learn_strengths(fit, 3)
-        return self._fitted([first[0], *self.mapper(self._with_new_steps, first[1:])], rounds=1)
+        return fit
 
     def _fitted(self, terms: Sequence[Term], rounds: int) -> Fit:
         fit = Fit(self.likelihood, terms)
         learn_strengths(fit, rounds)
         return fit
 
-    def _unfitted_main_effects(self) -> list[Term]:
-        nodes = np.flatnonzero(~self.constraints.forbidden[-1, :-1]).tolist()
+    def _unfitted(self, nodes: Sequence[int]) -> list[Term]:
         effects = (main_effect(node, self.features[node], self.steps[node]) for node in nodes)
-        terms = [intercept(), *filter(None, effects)]
-        return [started(term, self.likelihood.n_scores) for term in terms]
+        return [started(term, self.likelihood.n_scores) for term in filter(None, effects)]
 
     def _with_new_steps(self, old: Term) -> Term:
         (node,) = old.features

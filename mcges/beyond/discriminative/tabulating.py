@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from mcges.beyond.discriminative.bands import merged_runs
+from mcges.beyond.discriminative.bands import merged_runs, runs_of_like_rates
 from mcges.beyond.discriminative.binning import Feature
 from mcges.beyond.discriminative.blending import Blend
 from mcges.beyond.discriminative.laplace import Fit
+from mcges.beyond.discriminative.likelihood import Block
 from mcges.beyond.discriminative.model import DECIMALS, for_each_class
 from mcges.model.lookup import Lookup
 from mcges.tables.encoding.column import Column
 
 LEAST_GAIN = 0.15  # in log-likelihood, of a feature that is kept
+LEAST_JOINT_GAIN = 1.0  # that the features left out may have had, beyond their own gains
 IDLE_CUT = 2e-4  # the variance of the log-odds that a cut must explain
 WIDENING = 1.15  # of the draws, as the learned strengths and the bins are uncertain too
 N_DRAWS, MANY_CELLS = 64, 20_000  # a model with more cells keeps half as many draws
@@ -54,21 +56,40 @@ def tables_of(
     information = information + 0.01 * information[0] * counts / counts[0] + 1e-9
     parts = map(fit.by_term, (scores, np.stack(draws, axis=1), information))
     tables = list(map(Table, (term.features for term in fit.terms), *parts))
-    return [
-        table
-        for table in tables
-        if len(table.features) != 1 or table.features[0] in kept or table.gain >= LEAST_GAIN
-    ]
+    idle = [t for t in tables if len(t.features) == 1 and t.features[0] not in kept]
+    for least in LEAST_GAIN / 3.0 ** np.arange(8):
+        idle = [table for table in idle if table.gain < least]
+        # Many related features may each say little, and much together.
+        if _gain_together(fit, idle) < 2 * sum(table.gain for table in idle) + LEAST_JOINT_GAIN:
+            return [table for table in tables if table not in idle]
+    return tables
+
+
+def _gain_together(fit: Fit, mains: Sequence[Table]) -> float:
+    """The log-likelihood that would be lost if the sum of these effects were flat."""
+
+    def moments(block: Block) -> np.ndarray:
+        scores = sum(table.scores[block.codes[table.features[0]]] for table in mains)
+        return np.array([(block.curvatures * scores**power).sum(axis=0) for power in range(3)])
+
+    total, first, second = fit.likelihood.total(moments)
+    return float((second - first**2 / (total + 1e-12)).sum() / 2)
 
 
 def merged_states(
-    feature: Feature, bands: np.ndarray, main: Table | None, most: float
+    feature: Feature, bands: np.ndarray, main: Table | None, most: float, counts: np.ndarray
 ) -> np.ndarray:
-    """The state that each one joins. Neighbours in one band join if their effects are alike."""
+    """The state that each one joins. Neighbours in one band join if their effects are alike.
+
+    Their rates must be alike too, as those are the answer when nothing else is known. `counts` are
+    [state, class].
+    """
     states, n_ordered = np.arange(len(feature.counts)), feature.n_ordered
     if feature.fixed:
         return states
     runs = bands[:n_ordered]
+    if most >= len(states):
+        runs = runs + runs_of_like_rates(counts[:n_ordered])
     if main is not None:
         runs = merged_runs(
             main.scores[:n_ordered],
@@ -77,7 +98,7 @@ def merged_states(
             worth=IDLE_CUT * main.information.sum(),
             walls=np.diff(runs) > 0,
         )
-    runs = runs - runs[0]
+    runs = np.unique(runs, return_inverse=True)[1]
     return np.concatenate([runs, states[n_ordered:] - n_ordered + runs[-1] + 1])
 
 

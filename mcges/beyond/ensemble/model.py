@@ -19,7 +19,6 @@ from mcges.beyond.ensemble.shelf import Shelf, packed_member, shelves_of
 from mcges.beyond.left_out import class_counts
 from mcges.errors import McgesWarning
 from mcges.model.base import Model, Schema, normalised
-from mcges.model.shares import Share
 from mcges.tables.encoding.column import UNSEEN
 
 # Far above any fitted value, and low enough that no prediction can overflow or round to zero.
@@ -115,18 +114,6 @@ class Pool(Model):
                 parts[feature] += so_far - before
                 before = so_far
         return parts.transpose(1, 0, 2)
-
-    def shares(self, codes: np.ndarray, favoured: int, rival: int) -> list[Share]:
-        prior, parts, class_node = self.log_prior, self.parts(codes)[0], self.schema.class_node
-        used = dict.fromkeys(feature for member in self.members for feature in member.features)
-        return [
-            Share((class_node,), (), (), float(prior[favoured] - prior[rival])),
-            *(
-                Share((f,), (class_node,), (), float(parts[f, favoured] - parts[f, rival]))
-                for f in used
-                if codes[f, 0] != UNSEEN
-            ),
-        ]
 
     def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         return self._scores(codes, self._shelves)

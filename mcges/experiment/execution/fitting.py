@@ -103,7 +103,7 @@ def _fit_network(estimator: BaseClassifier, fold: Fold, threads: int, counting: 
     probabilities = np.zeros((len(test), len(classes)))
     probabilities[:, known] = np.exp(log_posterior)
     model = estimator.model_
-    arcs, target = model.all_arcs, model.target
+    arcs, target = model.predictive_arcs, model.target
     graph = Graph(
         arcs=tuple(arc for arc in arcs if target not in arc),
         class_arcs=tuple(arc for arc in arcs if target in arc),

@@ -1,23 +1,14 @@
 """Each feature's contribution to the log-odds of many rows, and the largest of them in words."""
 
-import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from mcges.errors import InputError, McgesWarning, Option
+from mcges.errors import InputError, Option
 from mcges.model.base import Model, Schema
-from mcges.model.shares import Share
-from mcges.tables.encoding.column import UNSEEN
 
-BASE_DIGITS = 10  # so that rounding noise does not make a constant base differ from row to row
 LEAST_REASON = 1e-9
-UNCENTRED = (
-    "This model holds no summary of its training rows, so its contributions are measured from the "
-    "class's prior, not from the average row. They still add up. Fit it again to centre them."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +26,7 @@ class Contributions:
         cls, model: Model, codes: np.ndarray, log_posterior: np.ndarray, favoured: np.ndarray
     ) -> "Contributions":
         """Those for each row's class in `favoured`, against the likeliest other class."""
-        parts = _centred_parts(model, codes)
+        parts = parts_of(model, codes)
         rows = np.arange(len(favoured))
         if len(model.classes) == 2:  # the usual case, and several times quicker
             rival = 1 - favoured
@@ -45,8 +36,7 @@ class Contributions:
             others[rows, favoured] = -np.inf
             rival = others.argmax(axis=1)
             by_feature = parts[rows, :, favoured] - parts[rows, :, rival]
-        log_odds = log_posterior[rows, favoured] - log_posterior[rows, rival]
-        base = (log_odds - by_feature.sum(axis=1)).round(BASE_DIGITS)
+        base = model.log_prior[favoured] - model.log_prior[rival]
         return cls(model.schema, codes, rival, base, by_feature)
 
     def turned(self, rows: np.ndarray) -> "Contributions":
@@ -80,34 +70,13 @@ class Contributions:
         return pd.DataFrame(reasons)
 
 
-def shares_by_feature(
-    model: Model, terms: Sequence[Sequence[int]], codes: np.ndarray, favoured: int, rival: int
-) -> list[Share]:
-    """One row's contributions, as an explanation. Each is given the others in its `terms`."""
-    parts, log_posterior = _centred_parts(model, codes)[0], model.log_posterior(None, codes)[0]
-    by_feature = parts[:, favoured] - parts[:, rival]
-    base = log_posterior[favoured] - log_posterior[rival] - by_feature.sum()
-    shares = [Share((model.schema.class_node,), (), (), float(base))]
-    for feature in np.flatnonzero(by_feature).tolist():
-        others = sorted({node for term in terms if feature in term for node in term} - {feature})
-        hidden = tuple(node for node in others if codes[node, 0] == UNSEEN)
-        known = tuple(node for node in others if node not in hidden)
-        shares.append(Share((feature,), known, hidden, float(by_feature[feature])))
-    return shares
-
-
-def _centred_parts(model: Model, codes: np.ndarray) -> np.ndarray:
-    parts = model.parts(codes)
-    if parts is None:
+def parts_of(model: Model, codes: np.ndarray) -> np.ndarray:
+    """`Model.parts`, or a refusal."""
+    if (parts := model.parts(codes)) is None:
         raise InputError(
             "This model's log-odds are no sum over features, so it has no contributions or "
-            "reasons. Fit with ",
+            "reasons. `mcges show` describes it. Fit with ",
             Option("method", "auto"),
             " to get one that has.",
         )
-    if model.training is None or model.training.effects is None:
-        warnings.warn(UNCENTRED, McgesWarning, stacklevel=2)
-        return parts
-    parts -= model.training.effects.centres
-    parts[codes.T == UNSEEN] = 0
     return parts

@@ -10,18 +10,20 @@ import pandas as pd
 
 from mcges.errors import InputError, suggest
 from mcges.model.base import Model, Schema
-from mcges.model.shares import Share
+from mcges.model.explain.contributions import parts_of
+from mcges.model.lookup import features_of
 from mcges.tables.encoding.column import UNSEEN, encode, plain
 from mcges.wording import listed, printable, text_table
 
 CLASSES_SHOWN = 5
 FINDINGS_SHOWN = 3
+NOISE = 1e-9
 NOT_OBSERVED = " is not observed"
 
 
 @dataclass(frozen=True)
 class Contribution:
-    """One family's or feature's part of the log-odds. The prior, or base, has no `features`."""
+    """One feature's part of the log-odds. The prior, where nothing is known, has no `features`."""
 
     features: tuple[str, ...]
     finding: str
@@ -107,23 +109,28 @@ def explain_row(
     log_posterior = model.log_posterior(row, codes)[0]
     predicted = int(model.decide(log_posterior[None])[0])
     favoured, rival = _contrast(model, log_posterior, predicted, label, against)
-    shares = model.shares(codes, favoured, rival)
-    log_odds = float(log_posterior[favoured] - log_posterior[rival])
-    if not math.isclose(sum(share.log_odds for share in shares), log_odds, abs_tol=1e-8):
-        raise InputError("This model's log-odds are not a sum over families, so none is shown.")
-    states = codes[:, 0]
+    parts, states = parts_of(model, codes)[0], codes[:, 0]
+    by_feature, names = parts[:, favoured] - parts[:, rival], model.schema.names
     findings = [_finding(model.schema, node, state, row) for node, state in enumerate(states)]
-    shares.sort(key=lambda s: (model.schema.class_node not in s.children, -abs(s.log_odds)))
+    used, prior = set(model.features_used), model.log_prior[favoured] - model.log_prior[rival]
+    known = np.flatnonzero(states != UNSEEN).tolist()
+    involved = [node for node in known if names[node] in used or abs(by_feature[node]) > NOISE]
+    contributions = [
+        Contribution(
+            (names[x],), findings[x], _given(model, x, states, findings), float(by_feature[x])
+        )
+        for x in sorted(involved, key=lambda node: -abs(by_feature[node]))
+    ]
     return Explanation(
         target=model.target,
         prediction=model.classes[predicted],
         probabilities=pd.Series(np.exp(log_posterior), model.classes),
         label=model.classes[favoured],
         against=model.classes[rival],
-        log_odds=log_odds,
-        contributions=tuple(_in_words(share, model, findings) for share in shares),
+        log_odds=float(log_posterior[favoured] - log_posterior[rival]),
+        contributions=(Contribution((), "prior", "", float(prior)), *contributions),
         unknown=tuple(findings[node] for node in np.flatnonzero(states == UNSEEN)),
-        unused=_unused(model, shares, states),
+        unused=tuple(names[node] for node in known if node not in involved),
     )
 
 
@@ -146,14 +153,6 @@ def _position(model: Model, label: object) -> int:
     raise InputError(f"{model.target!r} has no class {label!r}. {suggest(label, names)}")
 
 
-def _unused(model: Model, shares: Sequence[Share], states: np.ndarray) -> tuple[str, ...]:
-    names = model.schema.names
-    involved = {names[node] for share in shares for node in (*share.children, *share.parents)}
-    if len(model.networks()) != 1:  # any feature with an arc can sway the members' weights
-        involved.update(model.features_used)
-    return tuple(names[n] for n in np.flatnonzero(states != UNSEEN) if names[n] not in involved)
-
-
 def _finding(schema: Schema, node: int, state: int, row: pd.DataFrame) -> str:
     column = schema.columns[node]
     if column.name not in row:
@@ -171,19 +170,15 @@ def _finding(schema: Schema, node: int, state: int, row: pd.DataFrame) -> str:
     return printable(f"{column.name} = {plain(cell)} {place if column.cuts else '(not cut)'}")
 
 
-def _in_words(share: Share, model: Model, findings: Sequence[str]) -> Contribution:
-    schema = model.schema
-    features = [node for node in share.children if node != schema.class_node]
-    own = "the class itself" if share.parents or share.occasional else model.base_name
-    found = [own] * (schema.class_node in share.children) + [findings[n] for n in features]
-    given = [findings[node] for node in share.parents if node != schema.class_node]
-    if share.occasional and schema.class_node in share.children:
-        others = listed([schema.names[node] for node in share.occasional], FINDINGS_SHOWN)
-        given.append(f"in some networks {others}")
-    if share.hidden:
-        given.append(f"{listed([schema.names[n] for n in share.hidden], FINDINGS_SHOWN)} unknown")
-    names = tuple(schema.names[node] for node in features)
-    return Contribution(names, listed(found, FINDINGS_SHOWN), ", ".join(given), share.log_odds)
+def _given(model: Model, node: int, states: np.ndarray, findings: Sequence[str]) -> str:
+    """The other features in this one's tables, on which its part depends."""
+    networks = model.networks()
+    lookups = networks[0][1].lookups() if len(networks) == 1 else []
+    others = sorted(set(features_of([each for each in lookups if node in each.features])) - {node})
+    hidden = [model.schema.names[other] for other in others if states[other] == UNSEEN]
+    known = [findings[other] for other in others if states[other] != UNSEEN]
+    unknown = [f"{listed(hidden, FINDINGS_SHOWN)} unknown"] if hidden else []
+    return ", ".join(filter(None, [listed(known, FINDINGS_SHOWN, ", "), *unknown]))
 
 
 def _probability(probability: float) -> str:

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, Option
+from mcges.model.attribution import own_effects
 from mcges.model.base import Model
 from mcges.model.export.sums import groups_of, intercept_of, refusal, sums_of, too_large
 from mcges.model.export.units import unit_notes
 from mcges.model.lookup import Lookup, features_of
-from mcges.model.parts import own_effects
 from mcges.tables.columns.notation import DATE
 from mcges.tables.encoding.column import Column, plain
 

@@ -1,17 +1,16 @@
 """What the card's calculator is given: the model's tables, and the fields of its form.
 
-templates/signoff/inference.js does with them what model/terms.py and model/parts.py do here.
+templates/signoff/inference.js does with them what model/terms.py and model/attribution.py
+do here.
 """
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Any
-
-import numpy as np
 
 from mcges.counts.smoothing import TIE_TOLERANCE
 from mcges.model.base import Model
@@ -23,9 +22,9 @@ from mcges.model.export.decision import Decision
 from mcges.model.export.sums import common_bands, groups_of
 from mcges.model.lookup import Lookup
 from mcges.model.network import Network
-from mcges.model.parts import own_effects
+from mcges.model.query import worst_miss
 from mcges.model.terms import MAX_JOINT_STATES
-from mcges.report.signoff.bins import state_labels
+from mcges.report.signoff.bins import number_labels, state_labels
 from mcges.report.signoff.card import Card
 from mcges.tables.columns.notation import DATE, DURATION
 from mcges.tables.encoding.column import NumberLine
@@ -64,8 +63,8 @@ def calculator_of(card: Card) -> Calculator:
         return Calculator(refusal="the model's tables are too large for a page")
     numbers = {table: at for at, table in enumerate(tables)}
     children = {t: f.child for _, network in networks for f in network.families for t in f.lookups}
-    frequencies, decision = model.frequencies(), Decision(card.positive)
-    fields = [model.schema.nodes[name] for name in card.features]
+    decision, used = Decision(card.positive), [model.schema.nodes[name] for name in card.features]
+    fields = [*used, *(node for node in range(len(model.columns)) if node not in used)]
     return Calculator(
         {
             "classes": model.schema.labels,
@@ -74,30 +73,21 @@ def calculator_of(card: Card) -> Calculator:
             "rule": decision.in_words(model),
             "features": _features(model, tables),
             "fields": fields,
+            "used": len(used),
+            "roughness": worst_miss(model),
             "reading": _reading(model, [x for x in fields if model.columns[x].is_numeric]),
             "tables": [_table(table, children.get(table), model) for table in tables],
             "networks": [
                 {"weight": weight, "tables": [numbers[table] for table in own]}
                 for (weight, _), own in zip(networks, potentials, strict=True)
             ],
-            "terms": [
-                {
-                    "table": numbers[term],
-                    "effects": [e.tolist() for e in own_effects(term, frequencies)]
-                    if len(term.features) > 1
-                    else [],
-                }
-                for term in terms
-            ],
-            "families": _families(networks[0][1]) if terms else [],
+            "attribution": _attribution(networks[0][1], numbers) if terms else None,
             "limits": {"tie": TIE_TOLERANCE, "reason": LEAST_REASON, "states": MAX_JOINT_STATES},
         }
     )
 
 
 def _features(model: Model, tables: Sequence[Lookup]) -> list[dict[str, Any]]:
-    effects = model.training and model.training.effects
-    centres = effects.centres if effects else np.zeros((len(model.columns), len(model.classes)))
     joint = [table for table in tables if len(table.features) > 1]
     return [
         {
@@ -109,7 +99,7 @@ def _features(model: Model, tables: Sequence[Lookup]) -> list[dict[str, Any]]:
                 column.notation.unit, f"a number such as 1234{column.notation.decimal or '.'}5"
             ),
             "bands": common_bands(node, joint, column.n_states).tolist(),
-            "centre": centres[node].tolist(),
+            "range": _range(model, node),
         }
         for node, column in enumerate(model.columns)
     ]
@@ -148,10 +138,32 @@ def _table(table: Lookup, child: int | None, model: Model) -> dict[str, Any]:
     }
 
 
-def _families(network: Network) -> list[list[int]]:
-    """The features of each."""
-    class_node = network.schema.class_node
-    return [[int(x) for x in (*f.parents, f.child) if x != class_node] for f in network.families]
+def _range(model: Model, node: int) -> dict[str, Any] | None:
+    """The least and greatest number in training, also as the page writes them."""
+    if not (spread := model.training and model.training.spreads.get(node)):
+        return None
+    words = " to ".join(number_labels([spread.low, spread.high], column := model.columns[node]))
+    return {
+        "low": spread.low,
+        "high": spread.high,
+        "words": words,
+        "bins": len(column.cuts or ()) + 1,
+    }
+
+
+def _attribution(network: Network, numbers: Mapping[Lookup, int]) -> dict[str, Any]:
+    attribution = network.attribution(network.frequencies)
+    terms = zip(attribution.lookups, attribution.effects, strict=True)
+    return {
+        "terms": [
+            {"table": numbers[term], "effects": [e.tolist() for e in effects if len(effects) > 1]}
+            for term, effects in terms
+        ],
+        "prior": network.log_prior.tolist(),
+        "offsets": attribution.offsets.tolist(),
+        "spreads": attribution.spreads.tolist(),
+        "families": attribution.families,
+    }
 
 
 @cache

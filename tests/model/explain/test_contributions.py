@@ -1,3 +1,4 @@
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import mcges
-from mcges import InputError, McgesWarning, contributions, load_dataset, predictions
+from mcges import InputError, contributions, load_dataset, predictions, query
+from mcges.model.explain.explanation import explain_row
 from mcges.presets import build_preset
+from mcges.tables.encoding.column import encode
+from tests.model.random_models import quietly
 
 CRX = load_dataset("crx", missing="category")
 X, Y = CRX.features[::2], CRX.labels[::2]
@@ -25,14 +29,14 @@ def log_odds(classifier, rows):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_they_add_up_and_are_centred_on_the_training_rows(method):
+def test_they_add_up_to_the_change_from_knowing_nothing(method):
     classifier = build_preset(method, **METHODS[method]).fit(X, Y)
     found = contributions(classifier, X)
     assert list(found) == ["base", *(f"c_{name}" for name in X)]
     assert found.index.equals(X.index) and found.attrs["positive"] == "+"
     np.testing.assert_allclose(found.sum(axis=1), log_odds(classifier, X), atol=1e-9)
-    np.testing.assert_allclose(found["base"], log_odds(classifier, X).mean(), atol=1e-9)
-    np.testing.assert_allclose(found.iloc[:, 1:].mean(), 0, atol=1e-9)
+    nothing = quietly(query, classifier)
+    np.testing.assert_allclose(found["base"], np.log(nothing["+"] / nothing["-"]), atol=1e-9)
     np.testing.assert_allclose(found.iloc[:, 1:].abs().mean(), classifier.feature_importances_)
     assert not found[[f"c_{name}" for name in classifier.model_.features_unused]].any(axis=None)
 
@@ -73,7 +77,7 @@ def test_mgd_explains_a_row_by_the_same_contributions():
     why, found = mcges.explain(classifier, rows, 0, label=True), contributions(classifier, rows)
     parts = {part.features: part for part in why.contributions}
     np.testing.assert_allclose([parts[key].log_odds for key in sorted(parts)], found.iloc[0])
-    assert parts[()].finding == "the average training row"
+    assert parts[()].finding == "prior"
     assert parts["a",].given == f"b = {rows.b[0]}"
 
 
@@ -87,11 +91,10 @@ def test_reasons_are_the_largest_contributions_that_favour_the_class():
     assert found.filter(like="reason").loc[2].isna().all()
 
 
-def test_a_file_without_a_training_summary_still_adds_up_and_says_so():
+def test_a_file_without_a_training_summary_still_adds_up():
     old = mcges.load_model(Path(__file__).parents[2] / "samples" / "model-v1-network.json")
     rows = CRX.features[old.feature_names_in_][:50]
-    with pytest.warns(McgesWarning, match="Fit it again to centre them"):
-        found = contributions(old, rows)
+    found = contributions(old, rows)
     np.testing.assert_allclose(found.sum(axis=1), log_odds(old, rows), atol=1e-9)
     assert not hasattr(old, "feature_importances_")
 
@@ -117,3 +120,36 @@ def test_a_pipeline_is_explained_in_the_names_that_it_gives():
     np.testing.assert_allclose(why.probabilities, search.predict_proba(IRIS.features)[70])
     assert "standardscaler__petal-width = 0.79" in str(why)
     assert "c_standardscaler__petal-width" in contributions(search, IRIS.features)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("n_known", [1, 2, 7, 14, 15])
+def test_explanations_contributions_and_reasons_are_the_same_numbers(method, n_known):
+    classifier = fitted_to_crx(method)
+    known = np.random.default_rng(n_known).permutation(X.columns)[:n_known].tolist()
+    hidden, rows = [name for name in X if name not in known], X[:4]
+    asked = {"proba": True, "reasons": 1, "contributions": True, "unobserved": hidden}
+    found = quietly(predictions, classifier, rows, **asked).reset_index(drop=True)
+    parts, model = found.filter(like="c_"), classifier.model_
+    np.testing.assert_allclose(
+        found["base"] + parts.sum(axis=1), np.log(found["p_+"] / found["p_-"]), atol=1e-9
+    )
+    np.testing.assert_allclose(found["reason_1_log_odds"].fillna(0), parts.max(axis=1), atol=2e-9)
+    codes = encode(model.columns, rows)
+    codes[X.columns.isin(hidden)] = -1
+    for at in range(len(rows)):
+        why = explain_row(model, rows[known][at : at + 1], "+", "-", codes[:, at : at + 1])
+        told = {f"c_{each.features[0]}": each.log_odds for each in why.contributions[1:]}
+        np.testing.assert_allclose([told.get(name, 0) for name in parts], parts.iloc[at], atol=2e-9)
+
+
+@cache
+def fitted_to_crx(method):
+    return build_preset(method, **METHODS[method]).fit(X, Y)
+
+
+def test_the_one_thing_that_is_known_gets_the_whole_change():
+    classifier = fitted_to_crx("auto")
+    for name in X:
+        found = contributions(classifier, X[:20], unobserved=X.columns.drop(name))
+        assert not found.drop(columns=["base", f"c_{name}"]).any(axis=None)

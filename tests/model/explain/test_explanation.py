@@ -3,7 +3,6 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import logsumexp
 
 from mcges import AODE, ChowLiuTAN, MCGESClassifier, NaiveBayes, load_dataset
 from mcges.api.inspection import explain
@@ -13,7 +12,6 @@ from mcges.model.counting import fit_network
 from mcges.model.explain.explanation import explain_row
 from mcges.model.explain.waterfall import MAX_BARS, draw_explanation
 from mcges.model.mixture import Mixture
-from mcges.model.shares import member_weights
 from mcges.tables.encoding.training import prepare
 
 LOANS = pd.DataFrame({"home": list("oooorrrrrr"), "debt": [1, 2, 1, 2, 2, 1, 8, 9, 8, 9]})
@@ -36,16 +34,12 @@ def test_contributions_equal_a_count_by_hand():
     assert "+2.359  total: odds of 10.6 to 1" in str(explanation)
 
 
-def test_a_contribution_is_the_ratio_of_two_cells_of_its_table():
+def test_a_contribution_names_the_other_features_of_its_tables():
     classifier, X = fitted(ChowLiuTAN(), "car")
-    explanation = explain(classifier, X, 1500, label="good", against="unacc")
-    for contribution in explanation.contributions[1:]:
+    for contribution in explain(classifier, X, 1500).contributions[1:]:
         [name] = contribution.features
-        table = classifier.table(name)[X[name][1500]].rename("p").reset_index()
-        parents = [parent for parent in classifier.dag_[name] if parent != "class"]
-        cells = table[(table[parents] == X.loc[1500, parents]).all(axis=1)].set_index("class").p
-        assert contribution.log_odds == pytest.approx(math.log(cells["good"] / cells["unacc"]))
-        assert contribution.given == ", ".join(f"{p} = {X[p][1500]}" for p in parents)
+        others = [x for x in X if (x, name) in classifier.arcs_ or (name, x) in classifier.arcs_]
+        assert contribution.given == ", ".join(f"{x} = {X[x][1500]}" for x in others)
 
 
 @pytest.mark.parametrize("name", ["crx", "glass"])
@@ -62,29 +56,21 @@ def test_contributions_add_up_to_the_prediction_whatever_is_unseen(learner, name
         assert explanation.to_frame().log_odds.sum() == pytest.approx(first - second, abs=1e-9)
 
 
-@pytest.mark.parametrize("scale", [0, 1, 30, 1000])
-def test_members_log_odds_average_to_those_of_their_mixture(scale):
-    favoured, rival = np.random.default_rng(scale).normal(0, scale, (2, 40))
-    weights = member_weights(favoured, rival)
-    assert weights.sum() == pytest.approx(1) and (weights >= 0).all()
-    expected = logsumexp(favoured) - logsumexp(rival)
-    assert weights @ (favoured - rival) == pytest.approx(expected, abs=1e-9)
-
-
-def test_a_feature_that_only_some_members_make_a_parent_of_the_class_is_named():
+def test_in_an_average_a_feature_of_no_member_has_no_part():
     data, dags = prepare(LOANS, PAID), np.zeros((2, 3, 3), bool)
     dags[0, 1, 2] = True
     model = Mixture([fit_network(data, dag, Smoothing(1.0, bdeu=False)) for dag in dags])
     explanation = explain_row(model, LOANS[6:7])
-    assert [c.given for c in explanation.contributions] == ["in some networks debt"]
+    assert [c.features for c in explanation.contributions] == [(), ("debt",)]
+    assert explanation.to_frame().log_odds.sum() == pytest.approx(explanation.log_odds)
     assert explanation.unused == ("home",)
 
 
-def test_an_unseen_parent_ties_its_children_into_one_contribution():
+def test_the_neighbours_of_an_unseen_value_say_so():
     classifier, X = fitted(ChowLiuTAN(), "crx")
     explanation = explain(classifier, X.assign(A6="new"))
-    [tied] = [c for c in explanation.contributions if "A6 unknown" in c.given]
-    assert set(tied.features) == {child for parent, child in classifier.arcs_ if parent == "A6"}
+    beside = {c.features[0] for c in explanation.contributions if "A6 unknown" in c.given}
+    assert beside == {x for arc in classifier.arcs_ if "A6" in arc for x in arc} - {"A6"}
     assert explanation.unknown == ("A6 = new",)
 
 
@@ -113,14 +99,6 @@ def test_arrays_and_labels_of_any_type():
 def test_a_bad_request_is_refused(arguments, fault):
     with pytest.raises(InputError, match=fault):
         explain(NaiveBayes().fit(LOANS, PAID), LOANS, **arguments)
-
-
-def test_a_model_whose_families_miss_its_prediction_is_refused(monkeypatch):
-    classifier = NaiveBayes().fit(LOANS, PAID)
-    log_joint = classifier.model_.log_joint
-    monkeypatch.setattr(classifier.model_, "log_joint", lambda *given: 2 * log_joint(*given))
-    with pytest.raises(InputError, match="not a sum over families"):
-        explain(classifier, LOANS)
 
 
 def test_the_pictures_bars_join_up_and_end_at_the_total():

@@ -20,19 +20,24 @@ function valueField(feature) {
 }
 
 function numberField(feature, node) {
-  const { missing, unit, example, name } = feature;
+  const { missing, unit, example, name, range } = feature;
   const hint = { date: "as 2024-01-31", duration: "seconds" }[unit] ?? unit;
   const control = element("input", { type: "text", placeholder: "not observed", spellcheck: false });
   const isBlank = element("input", { type: "checkbox", ariaLabel: `${name} was recorded as missing` });
-  const extras = [element("small", {}, hint)];
+  const remark = element("small", { className: "unknown" });
+  const extras = [element("small", {}, [hint, range && `training had ${range.words}`].filter(Boolean).join("; ")), remark];
   if (missing !== UNSEEN) extras.push(element("label", { className: "aside" }, isBlank, " missing"));
   const read = () => {
     control.disabled = isBlank.checked;
     const text = control.value.trim();
+    remark.textContent = "";
     if (isBlank.checked || !text) return isBlank.checked ? missing : UNSEEN;
     // The field shows its percent sign, so that need not be typed.
-    const state = stateOf(node, unit === "%" && /\d$/.test(text) ? `${text}%` : text);
+    const { state, number } = stateOf(node, unit === "%" && /\d$/.test(text) ? `${text}%` : text);
     if (state === model.reading.unreadable) throw new RangeError(`${name} needs ${example}.`);
+    if (range && state < range.bins && (number < range.low || number > range.high)) {
+      remark.textContent = " This is outside the training range, and is taken as its nearest end.";
+    }
     return state;
   };
   return { control, extras, read };
@@ -80,7 +85,9 @@ function stateOf(node, text) {
     const argument = (each) => (each?.part === undefined ? (each ?? absent) : valueOf(each.part));
     return (values[part] ??= operator === "cell" ? text : OPERATORS[operator](...given.map(argument)));
   };
-  return valueOf(model.reading.states[node]);
+  const state = valueOf(model.reading.states[node]);
+  const placed = model.reading.parts.filter(([, operator], part) => operator === "on" && part in values);
+  return { state, number: placed.map(([, , { part }]) => values[part]).findLast(Number.isFinite) };
 }
 
 function percent(probability) {
@@ -106,14 +113,16 @@ function reasons({ contributions, favoured, rival }, states) {
   const lines = ranked.map((x) => {
     const { name, states: words } = model.features[x];
     const value = contributions[x];
-    const text = `${value > 0 ? "+" : "\u2212"}${Math.abs(value).toFixed(2)}`;
+    const factor = Math.exp(Math.abs(value)).toLocaleString("en", { maximumSignificantDigits: 3 });
+    const text = `${value > 0 ? "\u00d7" : "\u00f7"}${factor} (${value > 0 ? "+" : "\u2212"}${Math.abs(value).toFixed(2)})`;
     const share = Math.abs(value / contributions[ranked[0]]);
     const row = line(`${name}: ${words[states[x]]}`, value, text, share, value > 0 ? "for" : "");
     row.dataset.feature = name;
     return row;
   });
   const table = (rows) => element("table", { className: "reasons" }, ...rows);
-  const about = `Each moves the log-odds of ${model.classes[favoured]} against ${model.classes[rival]}.`;
+  const about = `Each multiplies or divides the odds of ${model.classes[favoured]} against ${model.classes[rival]}, `
+    + "starting from a case of which nothing is known. In brackets: the same in log-odds, which add up.";
   const others = lines.slice(MOST_REASONS);
   const fold = element("details", {}, element("summary", {}, `${others.length} smaller`), table(others));
   return [
@@ -128,11 +137,13 @@ function answer() {
   const states = model.features.map(() => UNSEEN);
   for (const { node, read } of fields) states[node] = read();
   const found = inference.answer(states);
+  const isPartial = model.fields.slice(0, model.used).some((x) => states[x] === UNSEEN);
   const prediction = element("b", { className: "prediction" }, model.classes[found.prediction]);
   const chances = found.probabilities.map((p, c) => line(model.classes[c], p, percent(p), p, ""));
   return [
     element("p", {}, "Prediction: ", prediction, element("small", {}, ` (${model.rule})`)),
     element("table", { className: "chances" }, ...chances),
+    ...(isPartial && model.roughness ? [element("p", { className: "unknown" }, model.roughness)] : []),
     ...reasons(found, states),
   ];
 }
@@ -148,14 +159,19 @@ function update() {
   }
 }
 
-const fields = model.fields.map((node) => {
+const others = element("div", { className: "fields" });
+const fields = model.fields.map((node, at) => {
   const feature = model.features[node];
   const { control, extras, read } = (node in model.reading.states ? numberField : valueField)(feature, node);
   control.id = `field-${node}`;
   const label = element("label", { htmlFor: control.id }, feature.name);
-  form.append(label, element("span", {}, control, ...extras));
+  (at < model.used ? form : others).append(label, element("span", {}, control, ...extras));
   return { node, read };
 });
+if (others.children.length) {
+  const title = `${fields.length - model.used} more, which can matter only while some of those above are not observed`;
+  form.append(element("details", { className: "others" }, element("summary", {}, title), others));
+}
 form.addEventListener("input", update);
 form.addEventListener("submit", (event) => event.preventDefault());
 document.getElementById("calculator-clear").addEventListener("click", () => {

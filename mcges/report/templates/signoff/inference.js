@@ -3,18 +3,21 @@
 // Scores are logarithms, in an array by class.
 
 const UNSEEN = -1;
+const TINY = 1e-9;
 
 class TooManyStates extends Error {}
 
 const plus = (a, b) => a.map((x, c) => x + b[c % b.length]); // b may be alike for every class
 const times = (a, factor) => a.map((x) => x * factor);
 const minus = (a, b) => plus(a, times(b, -1));
+const centred = (a) => plus(a, [-a.reduce((x, y) => x + y) / a.length]);
 const logAdd = (a, b) => Math.max(a, b) + Math.log1p(Math.exp(-Math.abs(a - b)));
 const logSum = (rows) => rows.reduce((a, b) => a.map((x, c) => logAdd(x, b[c])));
 
 class Inference {
   constructor(model) {
     this.model = model;
+    this.alone = new Map();
     this.zeros = model.classes.map(() => 0);
     this.tables = model.tables.map((table) => ({ ...table, at: Inference.lookUp(table) }));
     // The states in a band act alike in every table of several features.
@@ -35,10 +38,8 @@ class Inference {
   }
 
   answer(states) {
-    const { networks, merits, positive, limits, terms } = this.model;
-    const scores = logSum(
-      networks.map(({ weight, tables }) => plus(this.logJoint(tables, states), [Math.log(weight)])),
-    );
+    const { merits, positive, limits, attribution } = this.model;
+    const scores = this.scores(states);
     const total = scores.reduce(logAdd);
     const probabilities = scores.map((score) => Math.exp(score - total));
     const merit = merits.map((row, c) => times(row, probabilities[c])).reduce(plus);
@@ -46,10 +47,15 @@ class Inference {
     const favoured = positive ?? prediction;
     const others = scores.map((score, c) => (c === favoured ? -Infinity : score));
     const rival = others.indexOf(Math.max(...others));
-    const contributions = terms.length
+    const contributions = attribution
       ? this.parts(states, scores).map((part) => part[favoured] - part[rival])
       : null;
     return { probabilities, prediction, favoured, rival, contributions };
+  }
+
+  scores(states) {
+    const { networks } = this.model;
+    return logSum(networks.map(({ weight, tables }) => plus(this.logJoint(tables, states), [Math.log(weight)])));
   }
 
   // Variable elimination, with the feature that joins the fewest states first.
@@ -104,28 +110,44 @@ class Inference {
     return { features: others, at: (row) => values[others.reduceRight(next(row), 0)] };
   }
 
-  // What each feature adds to the scores, beyond what it adds to the average training row's.
+  // What each feature adds to the scores of a case of which nothing is known.
   parts(states, scores) {
-    const { features, terms, families } = this.model;
+    const { terms, prior, offsets, spreads } = this.model.attribution;
     const isSeen = (x) => states[x] !== UNSEEN;
-    const parts = features.map(({ centre }, x) => (isSeen(x) ? times(centre, -1) : this.zeros));
-    let rest = features.reduce((left, { centre }) => minus(left, centre), scores);
-    const scored = new Set();
+    const parts = offsets.map((offset, x) => (isSeen(x) ? times(offset, -1) : this.zeros));
     for (const { table, effects } of terms) {
-      const { features: nodes, at } = this.tables[table];
-      nodes.forEach((x) => scored.add(x));
-      if (!nodes.length) rest = minus(rest, at(states));
-      if (!isSeen(nodes.at(-1))) continue; // a table whose child is unseen says nothing by itself
-      const own = nodes.map((x, axis) => effects[axis]?.[states[x]] ?? this.zeros);
-      const shared = nodes.every(isSeen) ? own.reduce(minus, at(states)) : this.zeros;
-      nodes.forEach((x, axis) => {
-        if (isSeen(x)) parts[x] = plus(plus(parts[x], own[axis]), times(shared, 1 / nodes.length));
-      });
+      const { features, at } = this.tables[table];
+      if (!features.every(isSeen)) continue;
+      const own = features.map((x, axis) => effects[axis]?.[states[x]] ?? this.zeros);
+      const shared = times(own.reduce(minus, at(states)), 1 / features.length);
+      features.forEach((x, axis) => (parts[x] = plus(plus(parts[x], own[axis]), shared)));
     }
-    // What the known neighbours of an unseen feature imply of it is split among them.
-    const touched = families.filter((nodes) => nodes.some((x) => scored.has(x) && !isSeen(x)));
-    const neighbours = new Set(touched.flat().filter(isSeen));
-    const share = times(parts.reduce(minus, rest), 1 / neighbours.size);
-    return parts.map((part, x) => (neighbours.has(x) ? plus(part, share) : part));
+    const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+    const [total, hidden] = [sum(spreads), sum(spreads.filter((_, x) => !isSeen(x)))];
+    const weights = spreads.map((spread, x) => (isSeen(x) ? TINY * spread : 0));
+    for (const x of this.neighbours(isSeen)) {
+      const gap = centred(minus(minus(this.saidAlone(x, states[x]), prior), parts[x]));
+      parts[x] = plus(parts[x], times(gap, Math.min(hidden / (total - spreads[x] + TINY), 1)));
+      weights[x] += Math.hypot(...gap) + TINY;
+    }
+    const rest = centred(parts.reduce(minus, minus(scores, prior)));
+    return parts.map((part, x) => plus(part, times(rest, weights[x] / (sum(weights) || 1))));
+  }
+
+  // The known features in a family with an unseen one that bears on the class.
+  neighbours(isSeen) {
+    const { spreads, families } = this.model.attribution;
+    const reached = new Set([...spreads.keys()].filter((x) => spreads[x] > 0 && !isSeen(x)));
+    for (const x of reached) {
+      if (!isSeen(x)) families.filter((family) => family.includes(x)).flat().forEach((y) => reached.add(y));
+    }
+    return [...reached].filter(isSeen);
+  }
+
+  saidAlone(feature, state) {
+    const key = `${feature} ${state}`;
+    const states = this.model.features.map((_, x) => (x === feature ? state : UNSEEN));
+    if (!this.alone.has(key)) this.alone.set(key, this.scores(states));
+    return this.alone.get(key);
   }
 }
