@@ -86,6 +86,7 @@ def evaluate(
         Print it for a summary. Its `measures` and its other tables are DataFrames.
     """
     check_one_of(weights, counts)
+    X = X.to_pandas() if hasattr(X, "to_pandas") else X
     are_counts = counts is not None
     given_weights = _column(
         X, counts if are_counts else weights, "counts" if are_counts else "weights"
@@ -144,7 +145,13 @@ def evaluate_file(
     notations = {column.name: column.notation for column in schema.columns}
     numbers = NumberReader(file_options.get("decimal"), notations, Doubts())
     reader = OutcomeReader(
-        target or schema.target, schema.classes, counts or weights, bool(counts), others, numbers
+        target or schema.target,
+        schema.classes,
+        counts or weights,
+        bool(counts),
+        others,
+        numbers,
+        schema.names,
     )
     parts = []
     with _claimed(out, reads=[model, data]) as claim:

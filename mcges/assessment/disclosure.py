@@ -3,6 +3,7 @@
 import numpy as np
 
 FEWEST_ROWS = 5  # whose outcomes may be told together
+FEWEST_OF_A_CLASS = 3  # with fewer, the class's effects would spell out its rows
 DECIMALS = 12
 
 
@@ -19,8 +20,15 @@ def withheld(rows: np.ndarray) -> np.ndarray:
     return hidden
 
 
-def pooled(counts: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Counts by [group, class], in which the `withheld` groups all have their common shares."""
+def pooled(counts: np.ndarray, rows: np.ndarray, class_rows: np.ndarray) -> np.ndarray:
+    """Counts by [group, class], in which the `withheld` groups all have their common shares.
+
+    So do the withheld classes, or the counts of a class of one would spell out its row.
+    """
+    return _pooled_rows(_pooled_rows(counts, rows).T, class_rows).T
+
+
+def _pooled_rows(counts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     hidden = withheld(rows)
     if not hidden.any():
         return counts

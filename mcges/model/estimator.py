@@ -54,7 +54,7 @@ class ScreeningMixin:
     """The position, name and reason of each column of X that was left out."""
 
     def _screened(
-        self, frame: pd.DataFrame, labels: pd.Series | None, groups: Any = None
+        self, frame: pd.DataFrame, labels: pd.Series | None, weights: Any, groups: Any = None
     ) -> Screened:
         y = np.zeros(len(frame), int) if labels is None else pd.factorize(labels)[0]
         names = [str(name) for name in frame.columns.tolist()]
@@ -64,7 +64,15 @@ class ScreeningMixin:
         named = [name for some in given.values() for name in some]
         kept += [at for at, name in enumerate(names) if name in named or at in named]
         has_names = hasattr(self, "feature_names_in_")
-        found = screen(frame, y, kept=kept, nominal=nominal, has_names=has_names, groups=groups)
+        found = screen(
+            frame,
+            y,
+            kept=kept,
+            nominal=nominal,
+            has_names=has_names,
+            groups=groups,
+            has_weights=weights is not None,
+        )
         named += [*_columns_in(self.nominal), *_columns_in(getattr(self, "forbidden_arcs", None))]
         if found.left_out and any(
             isinstance(name, Integral) and int(name) >= found.left_out[0].position for name in named
@@ -144,7 +152,7 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
     def _prepared(
         self, frame: pd.DataFrame, labels: pd.Series, weights: np.ndarray | None, groups: Any
     ) -> TrainingData:
-        screened = self._screened(frame, labels, groups)
+        screened = self._screened(frame, labels, weights, groups)
         gone = [column.name for column in screened.left_out]
         return prepare(
             screened.frame,
@@ -159,12 +167,29 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
     def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
         """Learn from rows that are encoded already, so that methods can share the encoding."""
         costs = as_cost_matrix(self.costs, data.classes)
-        positive = None if self.positive is None else find_positive(self.positive, data.classes)
+        positive = self._positive_in(data)
         self.n_candidates_ = 0
         model = self._learn(data, progress)
         model.costs, model.positive = costs, positive
         self._adopt(model)
         return self
+
+    def _positive_in(self, data: TrainingData) -> int | None:
+        """`cross_val_predict` and scikit-learn's ensembles recode the labels as 0, 1 and so on."""
+        if self.positive is None:
+            return None
+        try:
+            return find_positive(self.positive, data.classes)
+        except InputError as error:
+            are_codes = data.classes.dtype.kind == "i" and data.classes[-1] == len(data.classes) - 1
+            if not are_codes or data.target != "class":  # a y with a name is the user's own
+                raise
+            if getattr(self, "monotone", None):
+                advice = (
+                    " If scikit-learn has recoded the labels, pass y as 1 for that class and 0."
+                )
+                raise InputError(error, advice) from None
+        return None  # no probability depends on it
 
     def _adopt(self, model: Model) -> None:
         self.model_ = model

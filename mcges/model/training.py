@@ -85,7 +85,8 @@ class TrainingSummary:
     validation: Validation | None = None
 
     def __post_init__(self) -> None:
-        self.counts = tuple(pooled(each, self.rows_in(at)) for at, each in enumerate(self.counts))
+        rows = self.class_rows
+        self.counts = tuple(pooled(c, self.rows_in(at), rows) for at, c in enumerate(self.counts))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -95,12 +96,18 @@ class TrainingSummary:
     def class_counts(self) -> np.ndarray:
         return self.counts[0].sum(axis=0).round(SCORE_DIGITS)
 
+    @property
+    def class_rows(self) -> np.ndarray:
+        """The rows in each class. If they had weights, these are estimated from the weights."""
+        counts = self.class_counts
+        return np.where(counts > 0, np.maximum((self.rows * counts / counts.sum()).round(), 1), 0)
+
     def rates(self, feature: int) -> np.ndarray:
         """[state, class]: each class's share, or NaN where it would tell on a few rows."""
         counts = self.counts[feature]
         totals = np.where(withheld(self.rows_in(feature)), np.nan, counts.sum(axis=1))
         with np.errstate(invalid="ignore"):
-            return counts / totals[:, None]
+            return np.where(withheld(self.class_rows), np.nan, counts / totals[:, None])
 
     @property
     def scores(self) -> tuple[Spread, ...]:

@@ -30,10 +30,12 @@ def upgrade(record: dict[str, Any], params: dict[str, Any]) -> None:
 
 def _name_positive(record: dict[str, Any], params: dict[str, Any]) -> None:
     """The positive class was no parameter, and directions were those of the second class."""
-    classes, position = record["schema"]["classes"], record["positive"]
-    if position is not None:
-        params["positive"] = plain(classes[position])
-    if params.get("monotone") and known_positive(params.get("positive"), classes) == 0:
+    classes = record["schema"]["classes"]
+    if record["positive"] is None and known_positive(None, classes) == 0:
+        record["positive"] = 1  # of "+" and "-" it was "-", and thresholds may rest on that
+    if record["positive"] is not None:
+        params["positive"] = plain(classes[record["positive"]])
+    if params.get("monotone") and record["positive"] == 0:
         params["monotone"] = {name: -sign for name, sign in params["monotone"].items()}
 
 

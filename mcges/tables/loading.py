@@ -220,7 +220,7 @@ def _labelled(
     if "weights" in at and weights is not None:
         refuse_counts_as_weights(sheet.source, frame.join(labels), jobs["weights"], weights)
     elif weights is None:
-        refuse_counts_as_feature(sheet.source, frame, labels, vouched)
+        refuse_counts_as_feature(sheet.source, frame, labels.to_numpy(), vouched)
     table = _without_identifiers(table, sheet.source, chain(unused, frame.items()), vouched)
     if not regression:
         judged = table.features.drop(columns=list(vouched), errors="ignore")
@@ -250,7 +250,7 @@ def _without_identifiers(
     """An identifier that repeats groups the rows, unless something else splits them."""
     is_split = table.groups is not None or table.times is not None
     labels = table.labels
-    y = labels.array.codes if labels.dtype == "category" else np.zeros(len(labels))
+    y = labels.array.codes if labels.dtype == "category" else np.zeros(len(labels), int)
     found = find_identifiers((each for each in columns if each[0] not in vouched), y, is_split)
     found.tell(source, are_grouped=not is_split)
     readings = (

@@ -10,7 +10,12 @@ from pandas.api.types import union_categoricals
 
 from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.tables.columns.numeric import NumberReader
-from mcges.tables.columns.weights import are_whole, weights_of
+from mcges.tables.columns.weights import (
+    are_whole,
+    may_count_rows,
+    refuse_unnamed_counts,
+    weights_of,
+)
 from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import UNSEEN, as_number
 from mcges.tables.files.names import ColumnFinder
@@ -31,6 +36,7 @@ class OutcomeReader:
     """Whether that column holds counts. Without one, the first batch shows."""
     by: Sequence[str]
     numbers: NumberReader
+    features: Sequence[str]
     truth: list[np.ndarray] = field(default_factory=list)
     """`UNSEEN` where the label is missing."""
     weights: np.ndarray | None = None
@@ -47,6 +53,8 @@ class OutcomeReader:
             position = finder.require(self.weights_column, "to weigh the rows by")
             cells = Cells.of(sheet, batch, position)
             self.weights = weights_of(cells, self.numbers, truth != UNSEEN, self.are_counts)
+        elif batch.weights is None and len(self.truth) == 1:
+            self._refuse_unnamed_counts(sheet, batch)
         elif (own := batch.weights) is not None:
             self.weights = own
             self.are_counts = are_whole(own) and (self.are_counts or len(self.truth) == 1)
@@ -66,6 +74,15 @@ class OutcomeReader:
             message = f"left out {counted(count, 'row')} with no {self.target!r}"
             message = f"{self._source}: {message}, starting at {self._first_unlabelled}."
             warnings.warn(message, McgesWarning, stacklevel=2)
+
+    def _refuse_unnamed_counts(self, sheet: Sheet, batch: Batch) -> None:
+        for at, name in enumerate(sheet.names):
+            if may_count_rows(name) and name not in self.features:
+                texts = pd.DataFrame(
+                    {n: cells.to_pandas() for n, cells in enumerate(batch.columns)}
+                )
+                numbers = texts.pop(at).rename(name)
+                refuse_unnamed_counts(sheet.source, texts, numbers, "rename the column")
 
     def _find_target(self, finder: ColumnFinder) -> int:
         if (position := finder.find(self.target)) is None:

@@ -73,3 +73,13 @@ def test_an_older_file_loses_its_hashes_when_saved_again(tmp_path):
     load_model(old).save(tmp_path / "model.json")
     assert not any(str(each) in (tmp_path / "model.json").read_text() for each in hashes)
     assert b"lowest" not in pickle.dumps(load_model(old))
+
+
+def test_a_class_of_one_row_does_not_spell_that_row_out(tmp_path):
+    fitted = MCDiscriminativeClassifier().fit(X, Y.astype(str).mask(X.index == 7, "rare"))
+    ward = fitted.model_.columns[0].encode(X["ward"])[7]
+    counts = fitted.model_.training.counts[0]
+    assert counts[ward, 2] < 0.7 and counts[:, 2].sum() == pytest.approx(1)
+    chances = fitted.predict_proba(X)[:, 2]
+    assert chances.mean() == pytest.approx(1 / 400, rel=0.3)
+    assert chances[7] < 1.5 * chances.mean()

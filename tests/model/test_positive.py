@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mcges import (
     InputError,
     MCDiscriminativeClassifier,
+    McgesWarning,
     NaiveBayes,
     cross_validate,
     evaluate,
@@ -147,3 +149,20 @@ def test_a_pipeline_is_exported_only_if_it_changes_no_column(tmp_path):
         export(scaled, tmp_path / "model.sql")
     export(make_pipeline("passthrough", NaiveBayes()).fit(X, Y), tmp_path / "model.sql")
     assert '"debt"' in (tmp_path / "model.sql").read_text()
+
+
+def test_tools_that_recode_the_labels_still_work_or_say_why_not():
+    found = cross_val_predict(NaiveBayes(positive="bad"), X, Y, cv=2, method="predict_proba")
+    assert found[IS_EVENT, 0].mean() > 0.5
+    steered = MCDiscriminativeClassifier({"debt": 1}, positive="bad")
+    with pytest.raises(InputError, match="recoded the labels"):
+        cross_val_predict(steered, X, Y, cv=2, method="predict_proba")
+    with pytest.warns(McgesWarning, match="run against the direction declared for 'debt'"):
+        cross_val_predict(
+            steered.set_params(positive=1), X, 2 - IS_EVENT, cv=2, method="predict_proba"
+        )
+
+
+def test_a_released_model_keeps_the_class_that_was_positive_then():
+    old = load_model(SAMPLES / "model-v1-network.json")
+    assert (old.classes_.tolist(), old.positive, old.model_.positive) == (["+", "-"], "-", 1)

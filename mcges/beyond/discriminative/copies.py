@@ -21,6 +21,7 @@ RELATED = 0.6  # the correlation from which one feature can undo another's direc
 ROWS_COMPARED, CELLS_COMPARED = 5_000, 10_000_000
 MOST_VALUES = 30
 OWN_EVIDENCE = 4.0  # the chi-square from which a near copy's departures tell of the class
+PLAIN_TREND = 4.0  # standard errors
 LEAST_OPPOSITION = 0.15  # in log-odds, for a standard deviation of the declared feature
 
 
@@ -72,6 +73,15 @@ class Copies:
         for _, twin in best.values():
             del self.of[twin]
         return [twin for _, twin in best.values()]
+
+    def contradicted(self, signs: Mapping[int, int]) -> list[int]:
+        """The features, if the trend of every one is plainly against its declared direction."""
+        rows = self._sample
+        event = _standardised(rows.y.astype(float), rows.weights)
+        ranks = (self._ranks[node][rows.codes[node]] * sign for node, sign in signs.items())
+        trends = [_standardised(each, rows.weights) @ event for each in ranks]
+        is_plain = all(trend * np.sqrt(rows.weights.sum()) < -PLAIN_TREND for trend in trends)
+        return list(signs) if is_plain else []
 
     def working_against(self, fit: Fit, signs: Mapping[int, int]) -> Iterator[tuple[int, int]]:
         """Each feature whose effect undoes a related one's declared direction, with that one."""

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from mcges.assessment.disclosure import FEWEST_ROWS
+from mcges.assessment.disclosure import FEWEST_OF_A_CLASS, FEWEST_ROWS
 from mcges.beyond.discriminative import tabulating
 from mcges.beyond.discriminative.bands import describing_bands
 from mcges.beyond.discriminative.binning import LEAST_BIN, Feature, category_feature, number_feature
@@ -31,6 +31,7 @@ from mcges.progress import Progress
 from mcges.tables.encoding.column import Column
 from mcges.tables.encoding.training import TrainingData
 
+SPREAD_ROWS = 500
 DESCRIBING_ROWS = 50_000
 LARGE_FAMILY = 20_000  # cells, from which its features must keep to the sizes that were planned
 
@@ -48,7 +49,8 @@ class Learning:
         self.data, self.evidence, self.declared = data, evidence, declared
         self.constraints, self.mapper = constraints, mapper
         self.features, codes = zip(*mapper(self._feature, range(data.class_node)), strict=True)
-        self.rows = Rows(np.array(codes), data.y, evidence, len(data.classes)).distinct()
+        rows = Rows(np.array(codes), data.y, evidence, len(data.classes))
+        self.rows = _without_lone_rows(rows, np.bincount(data.y, data.counts)).distinct()
         self.search = Search(self.rows, self.features, constraints, mapper, declared.signs)
 
     def run(self, generator: np.random.Generator, progress: Progress) -> DiscriminativeNetwork:
@@ -79,6 +81,10 @@ class Learning:
             for twin, node in copies.of.items()
             if node in signs
         ]
+        for node in copies.contradicted(signs):
+            doubt = f"The training rows run against the direction declared for {names[node]!r}. "
+            remedy = "Check the direction, and the class named by ", Option("positive"), "."
+            warnings.warn(McgesWarning(doubt, *remedy), stacklevel=2)
         for twin, node in copies.working_against(fit, signs):
             doubt = f"{names[twin]!r} moves with {names[node]!r}, and its effect works against the "
             doubt += (
@@ -166,6 +172,21 @@ class Learning:
         sizes = {node: column.n_states for node, column in enumerate(self.columns)}
         limits = Limits(self.constraints, sizes, np.inf)
         return partial(describe_features, merged, self.bands, lookups, self.counts, core, limits)
+
+
+def _without_lone_rows(rows: Rows, class_rows: np.ndarray) -> Rows:
+    """A class of one or two rows has them spread over all the rows, so it gets no effects."""
+    is_lone = (class_rows > 0) & (class_rows < min(FEWEST_OF_A_CLASS, class_rows.sum() / 10))
+    if not is_lone.any():
+        return rows
+    others = rows.take(np.flatnonzero(~is_lone[rows.y])).distinct()
+    some = others.take(slice(SPREAD_ROWS))
+    parts = [others]
+    for label in np.flatnonzero(is_lone):
+        weights = some.weights * rows.class_counts[label] / some.weights.sum()
+        parts.append(replace(some, y=np.full_like(some.y, label), weights=weights))
+    codes, y, weights = (np.hstack([vars(p)[k] for p in parts]) for k in ("codes", "y", "weights"))
+    return Rows(codes, y, weights, rows.n_classes)
 
 
 def _shifted(intercept: Lookup, shift: np.ndarray) -> Lookup:

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from mcges.assessment.disclosure import FEWEST_ROWS
 from mcges.errors import InputError, Option
 from mcges.model.attribution import own_effects
 from mcges.model.base import Model
@@ -19,6 +20,10 @@ from mcges.tables.columns.notation import DATE
 from mcges.tables.encoding.column import Column, plain
 
 BASE = "(base)"
+COUNTED = (
+    "These lines are counts of the training rows, so that of a rare value tells its few rows' "
+    "outcome. Guard this file as you do the data, or fit with MGD."
+)
 MOST_LINES = 200_000
 DECIMALS = 12
 LARGEST_SCALE = 1e9
@@ -85,6 +90,9 @@ def to_scorecard(
     parts = [_lines(term, model, classes, against) for term in terms]
     if scale:
         notes += _add_points(parts, scale, model, classes[0])
+    if model.holds_counts and (training := model.training):
+        rows = np.concatenate([training.rows_in(x) for x in features_of(terms)] or [np.zeros(1)])
+        notes += [COUNTED] * bool(((rows > 0) & (rows < FEWEST_ROWS)).any())
     notes += unit_notes(
         [c for x in features_of(terms) if (c := model.columns[x]).notation.unit != DATE]
     )

@@ -256,7 +256,7 @@ class BayesianTreeRegressor(_TreeSampler, ScreeningMixin, RegressorMixin, BaseEs
         targets = check_array(targets, ensure_2d=False, dtype=float, input_name="y")
         check_consistent_length(frame, targets)
         weights = as_weights(sample_weight, counts, frame)
-        frame = self._screened(frame, None).frame
+        frame = self._screened(frame, None, weights).frame
         weights = np.ones(len(frame)) if weights is None else weights
         frame, targets, weights = frame[weights > 0], targets[weights > 0], weights[weights > 0]
         columns = fit_columns(frame, np.zeros(len(frame), np.int32), weights, nominal=self.nominal)

@@ -16,13 +16,14 @@ from mcges.errors import McgesWarning, Option
 from mcges.tables.columns.kinds import FEW, MANY
 
 REPEATED = "an identifier that repeats"
-ROWS_JUDGED = 200_000
+MOST_JUDGED = 20_000  # values
+DISAGREEMENT, PANEL_DISAGREEMENT = 0.4, 0.7  # the most within a value, as a share of that between
 _WHO = (
     "cust(omer)?|client|pat(ient)?|subj(ect)?|participant|respondent|person|user|member|account"
     "|acct|household|employee|student|borrower|kunden?|cliente"
 )
 _NUMBER = r"[\W_]?(id|no|nr|num|number|nummer|code|key|ref|#)\.?"
-_PERSON = re.compile(rf"(?i)id|mrn|({_WHO})([\W_]?name|{_NUMBER})?|id[\W_]?({_WHO})")
+_PERSON = re.compile(rf"(?i)id|mrn|nr|({_WHO})([\W_]?name|{_NUMBER})?|id[\W_]?({_WHO})")
 # Stricter than for a unique column, as `glycemic index` and `day_number` repeat too.
 _THING = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid|identifier)"
@@ -102,19 +103,25 @@ def _marks_groups(codes: np.ndarray, y: np.ndarray) -> bool:
 
     A measurement says nearly the same at 41 as at 40. Customer 41 says nothing of customer 40.
     """
+    rows = (codes >= 0) & (codes < MOST_JUDGED)
+    y = np.maximum(y, 0).astype(np.intp)
+    shape = codes[rows].max() + 1, y.max() + 1
+    cells = np.ravel_multi_index((codes[rows], y[rows]), shape)
+    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
+    sizes = counts.sum(axis=1)
+    shares = counts / sizes[:, None]
+    beside = np.pad(shares, ((1, 1), (0, 0)), "reflect")
+    # For a row of each value: the chance of another class in its own value, and in the next.
+    within = 1 - (counts * (counts - 1)).sum(axis=1) / np.maximum(sizes * (sizes - 1), 1)
+    between = 1 - (shares * (beside[2:] + beside[:-2])).sum(axis=1) / 2
     # A very common value is a default, such as 0, that says much and identifies nobody.
-    counts = np.bincount(codes + 1)
-    is_usual = counts <= 10 * np.median(counts)
-    rows = np.flatnonzero(
-        is_usual[codes + 1] & (codes >= 0) & (counts.cumsum() < ROWS_JUDGED)[codes]
+    repeats = np.where(sizes <= 10 * np.median(sizes), sizes - 1, 0)
+    is_panel = np.count_nonzero(np.diff(codes)) < 1.1 * codes.max()  # a case's rows stand together
+    most = PANEL_DISAGREEMENT if is_panel else DISAGREEMENT
+    return bool(
+        repeats @ between > 4 * FEW * (1 + 2 * is_panel)
+        and repeats @ within < most * (repeats @ between)
     )
-    rows = np.random.default_rng(0).permutation(rows)  # a file may be sorted by class
-    order = rows[np.argsort(codes[rows], kind="stable")]
-    is_within, differs = np.diff(codes[order]) == 0, np.diff(y[order]) != 0
-    if min(is_within.sum(), (~is_within).sum()) < MANY:
-        return False
-    expected = differs[~is_within].mean() * is_within.sum()
-    return bool(expected > 4 * FEW and differs[is_within].sum() < 0.4 * expected)
 
 
 def _are_even(values: pd.Index) -> bool:

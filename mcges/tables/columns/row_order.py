@@ -131,6 +131,6 @@ def _refusal(cells: Cells, faulty: np.ndarray, fault: str) -> InputError:
         f"{place}: {text!r} {fault}, so it cannot order the rows. "
         "Write dates with the year first, as 2024-01-31 or 2024-01, or say how they are written, "
         "as in ",
-        Option("date_format", "%d%m%Y"),
+        Option("date_format", "%m%Y" if text.isdigit() and len(text) < 7 else "%d%m%Y"),
         ".",
     )

@@ -15,6 +15,9 @@ from mcges.tables.columns.nominal import loosely
 from mcges.tables.columns.numbers import Numbers
 from mcges.tables.files.sheet import NO_NUMBER, UNCALCULATED, Batch, matches
 
+_NO_LABEL = re.compile(rf"(?i){NO_NUMBER}|[?.]*|[-\u2013\u2014]+|#[a-z/0]+[!?]")
+_ABBREVIATIONS = {"y": "yes", "n": "no", "t": "true", "pos": "positive", "neg": "negative"}
+
 
 class ContinuousTargetError(InputError):
     """The target is a measurement, which only a regression can predict."""
@@ -53,15 +56,16 @@ def doubtful_label(labels: Collection[str]) -> str:
         return f"{marks[0]!r}, which may mean that the label is missing"
     first_seen: dict[str, str] = {}
     for label in labels:
-        if (other := first_seen.setdefault(loosely(label.strip()), label)) != label:
+        word = loosely(label.strip())
+        if (other := first_seen.setdefault(_ABBREVIATIONS.get(word, word), label)) != label:
             return f"{other!r} and {label!r}, which may be one class"
     return ""
 
 
 def _missing_marks(labels: Collection[str]) -> list[str]:
     """In lower case, `none` is a usual class, and no program's word for a missing cell."""
-    marks = (label for label in labels if re.fullmatch(rf"{NO_NUMBER}|\?|", label.strip(), re.I))
-    return [mark for mark in marks if mark != "none"]
+    marks = (label for label in labels if _NO_LABEL.fullmatch(label.strip()))
+    return [mark for mark in marks if mark != "none" and not (mark[:1] == "-" and "+" in labels)]
 
 
 def refuse_doubtful_labels(source: str, labels: pd.Series) -> None:
@@ -70,9 +74,12 @@ def refuse_doubtful_labels(source: str, labels: pd.Series) -> None:
     if not (doubt := doubtful_label(texts)):
         return
     marks = _missing_marks(texts)
+    remedy: list[object] = ["use ", Option("na", marks) if marks else Option("merge", [name])]
+    if not marks and len(set(map(loosely, texts))) == len(texts):
+        remedy = ["write it in one way"]
     raise InputError(
-        f"{source}: the target {name!r} holds {doubt}. If so, use ",
-        Option("na", marks) if marks else Option("merge", [name]),
+        f"{source}: the target {name!r} holds {doubt}. If so, ",
+        *remedy,
         ". If each label is a class of its own, use ",
         Option("keep", [name]),
         ".",

@@ -35,6 +35,9 @@ def typed_columns(
             if len(cells.texts):
                 readings.append(ColumnReading(f"column {position + 1}", "left out", "no name"))
             continue
+        if not given and _is_note(cells, position):
+            readings.append(ColumnReading(cells.name, "left out", "a note beside the table"))
+            continue
         with questions.noted():
             verdict = verdict_of(numbers := parse_numbers(cells), given, decimal)
             notation = Notation(tuple(sheet.na))
@@ -51,3 +54,9 @@ def typed_columns(
     columns |= {each.cells.name: each.cells.per_row(each.values, float("nan")) for each in numeric}
     noted = (replace(r, notation=notations.get(r.name, r.notation)) for r in readings)
     return pd.DataFrame(columns, copy=False), tuple(noted)
+
+
+def _is_note(cells: Cells, position: int) -> bool:
+    """A few cells, to the right of a gap in the header."""
+    before = "".join("x" if name else " " for name in cells.sheet.names[:position])
+    return " " in before.lstrip() and 10 * int(cells.counts.sum()) < len(cells.codes)

@@ -13,7 +13,8 @@ from mcges.tables.columns.numeric import NumberReader
 from mcges.tables.files.sheet import Cells
 
 LARGEST_COUNT = 1e12
-_COUNT_NAME = re.compile(r"(?i)n|freq(uency)?|counts?|cnt|num(ber)?|total|cases|weights?|wt|anzahl")
+LEAST_PAIRS_ALIKE = 3
+_COUNT_NAME = re.compile(r"(?i)n|freq(uency)?|counts?|cnt|num(ber)?|total|size|cases|anzahl")
 
 
 def weights_of(
@@ -57,16 +58,15 @@ def as_evidence(weights: np.ndarray) -> np.ndarray:
 
 
 def is_table_of_counts(cells: pd.DataFrame, weights: np.ndarray) -> bool:
-    """Whether the rows list most combinations of values, each once, as no sample of cases would."""
+    """Whether no two rows are alike, where a sample of cases would surely have had some."""
     if len(cells) < 4 or not are_whole(weights) or weights.max() <= 1:
         return False
-    combinations = 1
+    pairs_alike = math.comb(len(cells), 2) * 1.0
     for _, column in cells.items():
-        if (combinations := combinations * column.nunique(dropna=False)) > 2 * len(cells):
+        shares = np.bincount(pd.factorize(column, use_na_sentinel=False)[0]) / len(cells)
+        if (pairs_alike := pairs_alike * float(shares @ shares)) < LEAST_PAIRS_ALIKE:
             return False
-    # The chance that so many rows, drawn evenly from the combinations, are all different.
-    chance = math.exp(np.log1p(-np.arange(min(len(cells), combinations)) / combinations).sum())
-    return chance < 0.1 and not cells.duplicated().any()
+    return not cells.duplicated().any()
 
 
 def refuse_counts_as_weights(
@@ -82,22 +82,33 @@ def refuse_counts_as_weights(
         )
 
 
+def may_count_rows(name: object) -> bool:
+    """Whether a column's name is one such as `Freq`."""
+    return bool(_COUNT_NAME.fullmatch(str(name)))
+
+
+def refuse_unnamed_counts(
+    source: str, cells: pd.DataFrame, numbers: pd.Series, *otherwise: object
+) -> None:
+    """Ask, if `numbers` seem to say how many rows each line of `cells` stands for."""
+    counts = pd.to_numeric(numbers, errors="coerce").to_numpy(float, na_value=np.nan)
+    if counts.min() >= 0 and is_table_of_counts(cells, counts):
+        raise InputError(
+            f"{source} lists each combination of values once, so {numbers.name!r} seems to say how "
+            "often each occurred. If so, use ",
+            Option("counts", numbers.name),
+            ". If not, ",
+            *otherwise,
+            ".",
+        )
+
+
 def refuse_counts_as_feature(
-    source: str, features: pd.DataFrame, labels: pd.Series, vouched: Collection[str]
+    source: str, features: pd.DataFrame, y: np.ndarray, vouched: Collection[str]
 ) -> None:
     """A column such as `Freq` says how many rows a line stands for, and nothing of a case."""
-    for name in filter(_COUNT_NAME.fullmatch, features.select_dtypes("number")):
-        others, numbers = features.drop(columns=name), features[name].to_numpy()
-        if (
-            name not in vouched
-            and numbers.min() >= 0
-            and is_table_of_counts(others.join(labels), numbers)
-        ):
-            raise InputError(
-                f"{source} lists each combination of values once, so {name!r} seems to say how "
-                "often each occurred. If so, use ",
-                Option("counts", name),
-                ". If it is an ordinary feature, use ",
-                Option("keep", [name]),
-                ".",
-            )
+    for name in filter(may_count_rows, features.columns.tolist()):
+        if name not in vouched and features[name].dtype.kind in "iuf":
+            others = features.drop(columns=name).set_axis(range(features.shape[1] - 1), axis=1)
+            keep = Option("keep", [name])
+            refuse_unnamed_counts(source, others.assign(y=y), features[name], "use ", keep)

@@ -107,6 +107,8 @@ def as_weights(sample_weight: Any, counts: Any, frame: pd.DataFrame) -> np.ndarr
     scikit-learn asks that small whole weights act as repeats, and passes a bootstrap so.
     """
     if counts is not None:
+        if isinstance(counts, str):
+            raise InputError(f"Pass the counts themselves, as in counts=X.pop({counts!r}).")
         if sample_weight is not None:
             raise InputError("Give either sample_weight or counts, and not both.")
         if not are_whole(repeats := _by_row(counts, frame, "counts")):

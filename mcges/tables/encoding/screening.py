@@ -15,6 +15,7 @@ from mcges.tables.columns.kinds import FEW, ID_NAME, LeftOut
 from mcges.tables.columns.nominal import are_words_respelled, merged
 from mcges.tables.columns.notation import ColumnReading, attach_notations, notations_of
 from mcges.tables.columns.typed import typed_columns
+from mcges.tables.columns.weights import refuse_counts_as_feature
 from mcges.tables.encoding.column import holds_numbers
 from mcges.tables.files.sheet import Batch, Sheet
 from mcges.tables.files.typed_files import as_texts
@@ -42,6 +43,7 @@ def screen(
     nominal: Collection[int],
     has_names: bool,
     groups: np.ndarray | None = None,
+    has_weights: bool = False,
 ) -> Screened:
     """Leave out identifiers, free text and dates that are text, and read numbers that are text.
 
@@ -51,6 +53,8 @@ def screen(
     names, done = [str(name) for name in frame.columns.tolist()], screened_names(frame)
     columns = {at: frame.iloc[:, at] for at, name in enumerate(names) if name not in done}
     columns = {at: c for at, c in columns.items() if has_names or not holds_numbers(c)}
+    if not has_weights:
+        refuse_counts_as_feature(SOURCE, frame, y, done | {names[at] for at in kept})
     frame = frame.copy(deep=False)
     for at, cells in columns.items():
         if at not in kept and (tidied := _with_words_merged(cells)) is not None:

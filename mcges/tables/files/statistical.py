@@ -56,9 +56,15 @@ def _read(path: Path, options: FileOptions) -> tuple[pd.DataFrame, Any]:
 
 
 def _labelled(codes: pd.Series, labels: dict[Any, str], is_ordered: bool) -> pd.Series:
-    """Categories if every code has a label. Else text, as where 99 alone is labelled "refused"."""
+    """Categories if every code has a label. Else text, as where 99 alone is labelled "refused".
+
+    A label such as "80 or older" only describes its number, which stays.
+    """
     texts = codes.map(labels)
     if texts.isna().equals(codes.isna()):
         values = dict.fromkeys(labels[code] for code in sorted(codes.dropna().unique()))
         return texts.astype(pd.CategoricalDtype(list(values), is_ordered))
-    return texts.astype(object).fillna(as_texts(codes).to_pandas())
+    words = {
+        code: text for code, text in labels.items() if str(code).removesuffix(".0") not in text
+    }
+    return codes.map(words).astype(object).fillna(as_texts(codes).to_pandas())

@@ -102,8 +102,11 @@ def test_copies_in_one_group_count_as_one_row():
     rng = np.random.default_rng(0)
     X, y = numbers(3200, 8, rng), rng.integers(0, 2, 3200)
     rows = np.concatenate([np.arange(200).repeat(10), np.arange(200, 3200)])
-    assert loss_beside_the_prior(X.iloc[rows], y[rows], 2000)[0] > 1.1
-    assert loss_beside_the_prior(X.iloc[rows], y[rows], 2000, groups=rows[:2000])[0] < 1.02
+    assert loss_beside_the_prior(X.iloc[rows], y[rows], 2000)[0] < 1.02
+    # Rows measured again differ a little, so only their group says that they are one.
+    again = X.iloc[rows] + rng.normal(0, 1e-4, (len(rows), 8))
+    assert loss_beside_the_prior(again, y[rows], 2000)[0] > 1.1
+    assert loss_beside_the_prior(again, y[rows], 2000, groups=rows[:2000])[0] < 1.02
 
 
 @pytest.mark.parametrize("scale", [0.001, 1000])

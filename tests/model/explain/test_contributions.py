@@ -95,7 +95,7 @@ def test_a_file_without_a_training_summary_still_adds_up():
     old = mcges.load_model(Path(__file__).parents[2] / "samples" / "model-v1-network.json")
     rows = CRX.features[old.feature_names_in_][:50]
     found = contributions(old, rows)
-    np.testing.assert_allclose(found.sum(axis=1), log_odds(old, rows), atol=1e-9)
+    np.testing.assert_allclose(found.sum(axis=1), -log_odds(old, rows), atol=1e-9)
     assert not hasattr(old, "feature_importances_")
 
 

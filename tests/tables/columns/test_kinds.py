@@ -133,7 +133,7 @@ def test_labels_that_look_alike_are_asked_about(tmp_path, twin):
     assert followed(path, asked, remedy=1).labels.nunique() == 3
 
 
-@pytest.mark.parametrize("mark", ["NA", "n/a", "NULL", "None", "#N/A", "nan"])
+@pytest.mark.parametrize("mark", ["NA", "n/a", "NULL", "None", "#N/A", "nan", ".", "-", "#DIV/0!"])
 def test_a_label_that_may_mean_missing_is_asked_about(tmp_path, mark):
     path = saved(tmp_path, f"x,y\n1,bad\n2,good\n3,{mark}\n")
     assert followed(path, "label is missing", remedy=1).labels.nunique() == 3
@@ -204,3 +204,8 @@ def test_measurements_that_most_rows_lack_are_no_categories(tmp_path):
     with pytest.raises(InputError, match=r"line 32, column 'x'.*na=\['unknown'\]"):
         column_of(tmp_path, cells)
     assert column_of(tmp_path, cells, na=["unknown"]).features["x"].max() == 87
+
+
+def test_an_abbreviated_label_is_asked_about(tmp_path):
+    with pytest.raises(InputError, match="'Y' and 'Yes', which may be one class"):
+        load_text(tmp_path, "x,y\n1,Y\n2,Yes\n3,No\n")

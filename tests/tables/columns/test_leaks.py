@@ -118,3 +118,21 @@ def test_a_strong_feature_is_no_leak(name):
 def test_a_rare_class_makes_no_column_a_leak(tmp_path):
     frame = pd.DataFrame({"constant": 1, "noise": NOISE, "y": np.arange(400) < 12})
     load_table(saved(tmp_path, frame.to_csv(index=False)), "y")
+
+
+def test_a_year_that_tells_much_of_the_class_is_a_feature(tmp_path):
+    year = (2010 - RANDOM.gamma(1.2, 28, 3000)).round().clip(1870)
+    y = RANDOM.random(3000) < np.where(year < 1945, 0.4, 0.005)
+    table = load_table(
+        saved(tmp_path, pd.DataFrame({"built": year, "y": y}).to_csv(index=False)), "y"
+    )
+    assert (list(table.features), table.groups) == (["built"], None)
+
+
+def test_a_panel_is_known_though_its_people_often_change_class(tmp_path):
+    y = RANDOM.random((500, 8)) < RANDOM.beta(0.3, 0.9, (500, 1))
+    frame = pd.DataFrame(
+        {"x": np.arange(4000) // 8 * 13, "noise": RANDOM.random(4000), "y": y.ravel()}
+    )
+    with pytest.warns(McgesWarning, match="'x' looks like an identifier"):
+        assert load_table(saved(tmp_path, frame.to_csv(index=False)), "y").groups.max() == 499

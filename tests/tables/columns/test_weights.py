@@ -104,3 +104,24 @@ def test_an_evaluation_of_counts_is_that_of_the_rows_written_out(tmp_path):
     assert str(by_file) == str(whole)
     with pytest.raises(InputError, match="counts='Freq'"):
         evaluate_file(model, path, weights="Freq")
+
+
+@pytest.mark.parametrize("method", ["MGD", "MG+"])
+def test_small_whole_weights_and_oversampled_rows_do_not_confirm_themselves(method):
+    times = SURVEY % 5 + 1
+    weighted = build_preset(method).fit(X[:800], Y[:800], times).predict_proba(X[800:])
+    rows = np.repeat(np.arange(800), times)
+    copied = build_preset(method).fit(X.iloc[rows], Y.iloc[rows]).predict_proba(X[800:])
+    np.testing.assert_allclose(weighted, copied, atol=1e-6)
+    assert log_loss(Y[800:], weighted) < 0.69
+
+
+def test_counts_of_the_combinations_that_occur_are_asked_about_everywhere(tmp_path):
+    tally = X.iloc[:, :5].join(Y).groupby([*"abcde", "y"]).size().reset_index(name="count")
+    with pytest.raises(InputError, match="counts='count'"):
+        load_table(path := saved(tmp_path, tally), "y")
+    with pytest.raises(InputError, match="how often"):
+        build_preset("NB").fit(tally.drop(columns="y"), tally["y"])
+    fit_file(path, "y", model := tmp_path / "m.json", counts="count", method="NB", folds=0)
+    with pytest.raises(InputError, match="counts='count'"):
+        evaluate_file(model, path)

@@ -198,9 +198,9 @@ def test_a_data_dictionary_is_not_the_table(tmp_path, heading):
     assert len(load_table(workbook(tmp_path, about=dictionary, data=DATA), "y").labels) == 30
 
 
-@pytest.mark.parametrize("row", [0, 1, 12])
+@pytest.mark.parametrize("row", [(0,), (1,), (12,), (0, 2)])
 def test_a_stray_cell_beside_the_table_is_left_out(tmp_path, row):
-    rows = [[*cells, None, "check this" if at == row else None] for at, cells in enumerate(DATA)]
+    rows = [[*cells, None, "check this" if at in row else None] for at, cells in enumerate(DATA)]
     text = pd.DataFrame(rows).to_csv(index=False, header=False)
     for path in (workbook(tmp_path, data=rows), saved(tmp_path, text)):
         with warnings.catch_warnings(action="ignore"):

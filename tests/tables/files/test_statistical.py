@@ -53,3 +53,9 @@ def test_a_damaged_file_is_refused(tmp_path, suffix):
     (path := tmp_path / f"loans.{suffix}").write_text("x,y\n1,2\n")
     with pytest.raises(InputError, match="cannot be read"):
         load_table(path, "y")
+
+
+def test_a_top_coded_number_stays_a_number(tmp_path):
+    path = str(tmp_path / "loans.dta")
+    pyreadstat.write_dta(CODED, path, variable_value_labels={"age": {70: "70 or older"}})
+    assert load_table(path, "y").features["age"].max() == 70

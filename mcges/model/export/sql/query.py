@@ -14,7 +14,8 @@ from mcges.model.export.sql.syntax import NEW_LINE, comments, indented, select
 from mcges.model.export.sql.translation import dialect_named
 from mcges.model.export.sums import too_large
 from mcges.model.export.units import unit_notes
-from mcges.wording import shown
+from mcges.tables.encoding.column import Column
+from mcges.wording import listed, shown
 
 
 def to_sql(
@@ -28,7 +29,11 @@ def to_sql(
     outputs |= zip(titles, query.answer.chances, strict=True)
     copied = dict(zip(map(spelling.name, ids), query.copies, strict=True))
     text = query.ending_in(select(copied | outputs, query.last))
-    notes = [*spelling.notes, *unit_notes(query.columns)]
+    notes = [
+        *spelling.notes,
+        *unit_notes(query.columns),
+        *_loading_notes(query.columns, spelling.title),
+    ]
     notes += query.scores.summing_out.notes(model.schema, "NULL")
     about = f"Predicts {model.target}: {decision.in_words(model)}."
     head = comments(about, f"Written by mcges for {spelling.title}.", *notes)
@@ -94,3 +99,15 @@ def _check_names(
                 f"This database cannot tell the columns {twin!r} and {text!r} apart. "
                 "Rename one, and fit again."
             )
+
+
+def _loading_notes(columns: Sequence[Column], database: str) -> list[str]:
+    """What a loader may turn into another valid value, which no query can see."""
+    risks = {"may swap the day, month or year of": [c for c in columns if c.notation.date_order]}
+    if "MySQL" in database:
+        risks["stores 0 for a blank in"] = [c for c in columns if c.is_numeric and c.has_missing]
+    return [
+        f"A loader {risk} {listed(shown(c.name) for c in found)}. Load such a column as text."
+        for risk, found in risks.items()
+        if found
+    ]
