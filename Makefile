@@ -40,7 +40,7 @@ test: $(VENV)/.has-test
 	$(BIN)/pytest -n 2
 
 test-working: $(VENV)/.has-test build/rdatasets
-	WORKING_TABLES=build/rdatasets $(BIN)/pytest -n 2 tests/model/export/test_working_tables.py
+	$(BIN)/pytest -n 2 -m working
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

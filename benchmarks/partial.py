@@ -1,6 +1,7 @@
 """How near MGD's answers to partial cases come to the data, on the working tables."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -42,19 +43,23 @@ def misses(classifier: Any, X: pd.DataFrame, y: pd.Series) -> np.ndarray:
     return (errors > np.maximum(allowed, LEAST_TOLERANCE)).any(axis=1)
 
 
+def plain_and_directed(table: mcges.LabelledTable) -> Iterator[Any]:
+    """MGD, and for two classes MGD with directions declared for the strongest trends."""
+    X, y = table.features, table.labels
+    yield mcges.MCDiscriminativeClassifier().fit(X, y)
+    if y.nunique() == 2:
+        positive = y.cat.categories[1]
+        trends = X.select_dtypes("number").corrwith(y == positive, method="spearman")
+        signs = np.sign(trends[trends.abs().nlargest(DIRECTIONS).index]).astype(int).to_dict()
+        yield mcges.MCDiscriminativeClassifier(signs, positive=positive).fit(X, y)
+
+
 def _single_findings(tables: list[mcges.LabelledTable]) -> str:
     rows = []
     for table in tables:
-        X, y = table.features, table.labels
-        cells = [_within(mcges.MCDiscriminativeClassifier().fit(X, y), X, y), ""]
-        if y.nunique() == 2:
-            positive = y.cat.categories[1]
-            trends = X.select_dtypes("number").corrwith(y == positive, method="spearman")
-            signs = np.sign(trends[trends.abs().nlargest(DIRECTIONS).index]).astype(int).to_dict()
-            cells[1] = _within(
-                mcges.MCDiscriminativeClassifier(signs, positive=positive).fit(X, y), X, y
-            )
-        rows.append([table.name, *cells])
+        found = (misses(each, table.features, table.labels) for each in plain_and_directed(table))
+        cells = [f"{np.count_nonzero(~each)} of {len(each)}" for each in found]
+        rows.append([table.name, *cells, ""][:3])
     return section(
         "One finding",
         f"Of the values and intervals that at least {SHARED_BY} training rows share, those whose "
@@ -64,11 +69,6 @@ def _single_findings(tables: list[mcges.LabelledTable]) -> str:
         ["table", "no directions", "with directions"],
         rows,
     )
-
-
-def _within(classifier: Any, X: pd.DataFrame, y: pd.Series) -> str:
-    found = misses(classifier, X, y)
-    return f"{np.count_nonzero(~found)} of {len(found)}"
 
 
 def _several_findings(tables: list[mcges.LabelledTable]) -> str:

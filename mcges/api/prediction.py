@@ -87,7 +87,7 @@ def predictions(
 def contributions(
     classifier: BaseEstimator, X: Any, *, positive: object = None, unobserved: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """How far each feature moves each row's log-odds from those of the average training row.
+    """How far each feature moves each row's log-odds from those when nothing is known.
 
     Parameters
     ----------

@@ -5,12 +5,13 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from benchmarks.partial import misses
+from benchmarks.partial import misses, plain_and_directed
 from mcges import MCDiscriminativeClassifier as MGD
 from mcges import McgesWarning, contributions, load_dataset, load_model, query
 from mcges.beyond.discriminative import describing, marginals
 from mcges.model.lookup import every_cell
 from tests.beyond.discriminative.generated import loans
+from tests.working import ENTRIES, working_table
 
 
 def related(n_classes, rows=4000):
@@ -116,3 +117,12 @@ def test_the_order_of_rows_changes_nothing():
     assert (first.predict(X) == (X["a"] > 0)).all()
     pd.testing.assert_frame_equal(contributions(first, X), contributions(second, X), atol=1e-12)
     np.testing.assert_allclose(first.feature_importances_, second.feature_importances_, atol=1e-12)
+
+
+@pytest.mark.working
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("path", ENTRIES, ids=lambda path: path.stem)
+def test_one_finding_gives_its_rate_on_the_working_tables(path):
+    table = working_table(path)
+    for classifier in plain_and_directed(table):
+        assert misses(classifier, table.features, table.labels).mean() <= 0.02
