@@ -4,13 +4,13 @@ import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, McgesWarning, Option
-from mcges.model.base import Model, normalised
+from mcges.model.base import Model
+from mcges.model.rates import worst_miss
 from mcges.model.simulation import simulated_log_joints
 from mcges.model.terms import TooTangledError
 from mcges.tables.encoding.column import MISSING_NAME, UNSEEN
@@ -18,8 +18,6 @@ from mcges.tables.encoding.column import MISSING_NAME, UNSEEN
 SPREAD = (0.05, 0.95)
 NOISE = 1e-12
 MOST_RANKED_EXACTLY = 64  # features of sampled networks, each of which takes a sum in every network
-MOST_CHECKED, CHECKED_ROWS, LARGE_MISS = 30, 150, 0.05
-_misses: WeakKeyDictionary[Model, str] = WeakKeyDictionary()
 _BETTER = ("Fit with ", Option("method", "auto"), " to get a network that answers this well.")
 
 
@@ -160,43 +158,6 @@ def check_sums_out(model: Model) -> None:
         "is not observed on its own, so the probabilities are approximate. "
     )
     warnings.warn(McgesWarning(doubt, *_BETTER), stacklevel=2)
-
-
-def worst_miss(model: Model) -> str:
-    """A sentence, if the answer to some one finding is clearly not its rate in training."""
-    if model not in _misses:
-        with suppress(TooTangledError):
-            _misses[model] = _worst_miss(model)
-    return _misses.get(model, "")
-
-
-def _worst_miss(model: Model) -> str:
-    if (training := model.training) is None or len(model.networks()) > 1:
-        return ""
-    used = sorted(model.schema.nodes[name] for name in model.features_used)[:MOST_CHECKED]
-    findings = [
-        (x, s) for x in used for s, n in enumerate(training.rows_in(x)) if n >= CHECKED_ROWS
-    ]
-    codes = np.full((len(model.columns), len(findings)), UNSEEN, np.int32)
-    for at, (node, state) in enumerate(findings):
-        codes[node, at] = state
-    if not findings:
-        return ""
-    shift = 0 if model.class_weights is None else np.log(model.class_weights)
-    answers = np.exp(normalised(model.log_joint(None, codes) - shift))
-    counts = np.array([training.counts[node][state] for node, state in findings])
-    rates = counts / (rows := counts.sum(axis=1, keepdims=True))
-    excess = np.abs(answers - rates) - np.maximum(
-        4 * np.sqrt(rates * (1 - rates) / rows), LARGE_MISS
-    )
-    at, c = np.unravel_index(excess.argmax(), excess.shape)
-    if excess[at, c] <= 0:
-        return ""
-    return (
-        f"This model's answers to partial cases are rough. Given only that "
-        f"{model.schema.finding(*findings[at])}, it puts {model.schema.labels[c]!r} at "
-        f"{answers[at, c]:.0%}, where the training rows had {rates[at, c]:.0%}."
-    )
 
 
 def _no_network() -> InputError:

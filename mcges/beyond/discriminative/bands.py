@@ -18,6 +18,7 @@ COMMON_VALUE = 0.1  # the share of the rows from which a single value is kept in
 DESCRIBING_BANDS, MOST_DESCRIBING_VALUES = 6, 40  # of a feature without interactions
 RATE_CUT = 6.0  # the chi-square from which two neighbours' rates differ
 LEAST_RATE_GAIN = 1e-5  # the same for each row, so that a large table keeps no trifling cut
+NEARBY_ROWS = 15  # the standard deviation of the kernel that smooths a number's rates
 TIE = 1e-9  # costs this near are equal, lest a processor's rounding choose between them
 
 
@@ -57,6 +58,16 @@ def describing_bands(feature: Feature, counts: np.ndarray) -> np.ndarray:
         bands[1:n_ordered] = is_cut.cumsum()
     _band_the_rest(feature, bands, n_ordered, MOST_DESCRIBING_VALUES)
     return bands
+
+
+def smoothed_counts(counts: np.ndarray, n_ordered: int) -> np.ndarray:
+    """[state, class], where an ordered state with few rows takes the rates of those around it."""
+    ordered, smoothed = counts[:n_ordered], counts.astype(float)
+    rows = ordered.sum(axis=1)
+    ranks = rows.cumsum() - rows / 2
+    nearby = np.exp(-(((ranks[:, None] - ranks) / NEARBY_ROWS) ** 2) / 2) @ ordered
+    smoothed[:n_ordered] = nearby * (rows / np.maximum(nearby.sum(axis=1), TIE))[:, None]
+    return smoothed
 
 
 def _band_the_rest(feature: Feature, bands: np.ndarray, n_ordered: int, most: int) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mcges.assessment.disclosure import FEWEST_OF_A_CLASS, FEWEST_ROWS
 from mcges.beyond.discriminative import tabulating
-from mcges.beyond.discriminative.bands import describing_bands
+from mcges.beyond.discriminative.bands import describing_bands, smoothed_counts
 from mcges.beyond.discriminative.binning import LEAST_BIN, Feature, category_feature, number_feature
 from mcges.beyond.discriminative.blending import best_blend
 from mcges.beyond.discriminative.chordal import Limits, Parents
@@ -154,6 +154,7 @@ class Learning:
             columns.append(tabulating.merged_column(feature.column, joined))
             self.joined.append(joined.astype(np.min_scalar_type(len(joined))))
             self.bands.append(fine[np.unique(joined, return_index=True)[1]])
+            counts = smoothed_counts(counts, feature.n_ordered * (feature.n_ordered > 2))
             self.counts.append(np.column_stack([np.bincount(joined, each) for each in counts.T]))
             if node in mains and not feature.fixed:
                 mains[node] = tabulating.merged_table(mains[node], feature, joined, generator)

@@ -17,6 +17,7 @@ from mcges.beyond.discriminative.joint import Background
 from mcges.beyond.discriminative.model import DECIMALS
 from mcges.beyond.discriminative.rows import Rows
 from mcges.model.lookup import Lookup
+from mcges.model.rates import compare_rates
 
 PAIR_WEIGHT = 0.2  # of an arc's likelihood, where a feature's has 1
 PSEUDO_ROWS = 1.0  # spread over each table
@@ -83,11 +84,9 @@ def fit_background(
 
 
 def _error(counts: np.ndarray, joint: np.ndarray) -> float:
-    """The tolerance is two standard errors of a state's rate, or 0.02 if that is more."""
-    rows = counts.sum(axis=1, keepdims=True)
-    rates, answers = counts / np.maximum(rows, TINY), joint / (joint.sum(1, keepdims=True) + TINY)
-    tolerances = np.maximum(2 * np.sqrt(rates * (1 - rates) / np.maximum(rows, 1)), 0.02)
-    return float((np.abs(answers - rates) / tolerances).max(initial=0, where=rows >= JUDGED_ROWS))
+    """The tolerance is two standard errors of a rate, or 0.02 if that is more."""
+    found = compare_rates(counts, joint / (joint.sum(axis=1, keepdims=True) + TINY), JUDGED_ROWS)
+    return float((found.gaps / np.maximum(2 * found.standard_errors, 0.02)).max(initial=0))
 
 
 def _smoothed(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:

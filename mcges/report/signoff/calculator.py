@@ -22,7 +22,7 @@ from mcges.model.export.decision import Decision
 from mcges.model.export.sums import common_bands, groups_of
 from mcges.model.lookup import Lookup
 from mcges.model.network import Network
-from mcges.model.query import worst_miss
+from mcges.model.rates import worst_miss
 from mcges.model.terms import MAX_JOINT_STATES
 from mcges.report.signoff.bins import number_labels, state_labels
 from mcges.report.signoff.card import Card

@@ -7,7 +7,7 @@ from sklearn.metrics import log_loss
 
 from benchmarks.partial import misses, plain_and_directed
 from mcges import MCDiscriminativeClassifier as MGD
-from mcges import McgesWarning, contributions, load_dataset, load_model, query
+from mcges import McgesWarning, contributions, load_dataset, load_model, predictions, query
 from mcges.beyond.discriminative import describing, marginals
 from mcges.model.lookup import every_cell
 from tests.beyond.discriminative.generated import loans
@@ -38,6 +38,26 @@ def test_one_finding_gets_its_rate(n_classes, directions, tmp_path):
 def test_so_it_does_where_the_features_all_but_decide_the_class():
     cars = load_dataset("car")
     assert not misses(MGD().fit(cars.features, cars.labels), cars.features, cars.labels).any()
+
+
+def suppressed(rows, seed):
+    """Forty related numbers. The class follows x0 less x1, and x1 alone says nothing."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(rows, 40)) + rng.normal(size=(rows, 1))).add_prefix("x")
+    return X, 2 * X["x0"] - X["x1"] + rng.logistic(size=rows) > 0
+
+
+def test_in_a_small_table_a_number_that_alone_says_nothing_is_not_made_to_say_much():
+    (X, y), (new_X, new_y) = suppressed(250, 0), suppressed(3000, 1)
+    found = predictions(MGD().fit(X, y), new_X, proba=True, unobserved=X.columns.drop("x1"))
+    assert log_loss(new_y, found.iloc[:, 1:]) < 1.05 * np.log(2)
+
+
+def test_a_small_model_that_misses_says_so(monkeypatch):
+    monkeypatch.setattr(describing.Describer, "_depends", lambda *_: False)
+    monkeypatch.setattr(describing, "ROUNDS", [(1, 1.0)])
+    with pytest.warns(McgesWarning, match=r"Given only x\d, for \d+ rows, it puts"):
+        query(MGD().fit(*suppressed(400, 0)), {"x1": 1})
 
 
 def test_a_model_that_misses_says_so(monkeypatch):
