@@ -39,7 +39,7 @@ def wrapped(text: str, width: int = 18, length: int = 64) -> str:
 
 
 def text_size(text: str, size: float) -> tuple[float, float]:
-    """The width and height in points of these lines. Call it inside `drawing()`."""
+    """The width and height in points of these lines."""
     lines = text.split("\n")
     return size * max(sum(map(_advance, line)) for line in lines), size * LINE_HEIGHT * len(lines)
 

@@ -38,10 +38,13 @@ class Layout:
     routes: list[Route]
 
 
-def lay_out(boxes: np.ndarray, arcs: Sequence[Link], labels: np.ndarray) -> Layout:
+def lay_out(
+    boxes: np.ndarray, arcs: Sequence[Link], labels: np.ndarray, shape: float = PAGE_SHAPE
+) -> Layout:
     """Place nodes and arc labels of these sizes so that none overlap and no arc crosses a node.
 
-    Each connected part is drawn in layers, downwards or to the right, whichever suits a page best.
+    Each connected part is drawn in layers, downwards or to the right, whichever best suits a page
+    whose width over height is `shape`.
     """
     ends = np.array(arcs, dtype=int).reshape(-1, 2)
     adjacency = coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(boxes),) * 2)
@@ -57,14 +60,14 @@ def lay_out(boxes: np.ndarray, arcs: Sequence[Link], labels: np.ndarray) -> Layo
     choices = []
     for flow in (Y, X):
         parts = zip(layers, members, inner, strict=True)
-        whole = _packed([_place(part, boxes[n], labels[a], flow) for part, n, a in parts])
+        whole = _packed([_place(part, boxes[n], labels[a], flow) for part, n, a in parts], shape)
         routes = [whole.routes[arc] for arc in arc_order]
         choices.append(Layout(whole.size, whole.centres[node_order], routes))
-    return min(choices, key=lambda layout: _page_width(layout.size))
+    return min(choices, key=lambda layout: _page_width(layout.size, shape))
 
 
-def _page_width(size: np.ndarray) -> float:
-    return max(size[X], size[Y] * PAGE_SHAPE)
+def _page_width(size: np.ndarray, shape: float) -> float:
+    return max(size[X], size[Y] * shape)
 
 
 def _place(layers: Layers, boxes: np.ndarray, labels: np.ndarray, flow: int) -> Layout:
@@ -149,12 +152,12 @@ def _stretches(
     return points[thickness > 0]
 
 
-def _packed(parts: list[Layout]) -> Layout:
+def _packed(parts: list[Layout], shape: float) -> Layout:
     """Set the parts in lines, like words, at the width that suits a page best."""
     sizes = np.array([part.size for part in parts])
     widths = np.geomspace(sizes[:, X].max(), (sizes[:, X] + PART_GAP).sum(), 24)
     options = [_in_lines(sizes, width) for width in widths]
-    corners = min(options, key=lambda corners: _page_width((corners + sizes).max(axis=0)))
+    corners = min(options, key=lambda corners: _page_width((corners + sizes).max(axis=0), shape))
     return Layout(
         (corners + sizes).max(axis=0),
         np.vstack([part.centres + corner for part, corner in zip(parts, corners, strict=True)]),

@@ -5,19 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from matplotlib.patches import BoxStyle, PathPatch
 
-from mcges.model.drawing.figures import BLUE, GREY, drawing
+from mcges.model.drawing.diagram import FONT, PADDING, Diagram, Line, Node, draw_diagram
 from mcges.model.drawing.labels import shortened, text_size
-from mcges.model.drawing.network import FONT, PADDING, new_page, tint
 
 GAP = np.array([22.0, 7.0])
 LINE_WIDTH = 34  # characters
-PALETTE = (BLUE, *(to_hex(colormaps["tab10"](at)) for at in range(1, 10)))
+LINE_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,7 +25,6 @@ class Box:
     strength: float = 0.0
 
 
-@drawing()
 def draw_tree(boxes: Sequence[Box], title: str = "", note: str = "") -> Figure:
     """Draw the nodes, given in preorder, in a figure as large as they need."""
     texts = ["\n".join(map(_fitted, box.lines)) for box in boxes]
@@ -40,15 +34,16 @@ def draw_tree(boxes: Sequence[Box], title: str = "", note: str = "") -> Figure:
     lefts = np.cumsum([0, *(widths + GAP[0])])[depths]
     children = _children(depths)
     middles = _middles(children, sizes[:, 1])
-    bottom = (middles + sizes[:, 1] / 2).max()
-    axes = new_page(((lefts + widths[depths]).max(), bottom), title, note)
-    for node, box in enumerate(boxes):
-        size = widths[box.depth], sizes[node, 1]
-        _draw_box(axes, box, texts[node], lefts[node], middles[node], size)
-        for below in children[node]:
-            across = lefts[below] - GAP[0] * np.array([1, 0.5, 0.5, 0])
-            axes.plot(across, middles[[node, node, below, below]], color=GREY, linewidth=0.8)
-    return axes.figure  # type: ignore[return-value]
+    extent = np.array([(lefts + widths[depths]).max(), (middles + sizes[:, 1] / 2).max()])
+    sizes[:, 0] = widths[depths]
+    centres = np.c_[lefts + sizes[:, 0] / 2, middles]
+    nodes = [_node(*parts) for parts in zip(boxes, texts, centres, sizes, strict=True)]
+    lines = [
+        _elbow(lefts[child], middles[node], middles[child])
+        for node, below in enumerate(children)
+        for child in below
+    ]
+    return draw_diagram(Diagram(extent, nodes, lines, title, note))
 
 
 def _fitted(line: str) -> str:
@@ -78,11 +73,12 @@ def _middles(children: list[list[int]], heights: np.ndarray) -> np.ndarray:
     return middles
 
 
-def _draw_box(
-    axes: Axes, box: Box, text: str, left: float, middle: float, size: tuple[float, float]
-) -> None:
-    outline = BoxStyle.Round(pad=0, rounding_size=4)(left, middle - size[1] / 2, *size, 1)
-    edge = GREY if box.colour is None else PALETTE[box.colour % len(PALETTE)]
-    fill = "white" if box.colour is None else tint(edge, 0.05 + 0.35 * box.strength)
-    axes.add_artist(PathPatch(outline, fc=fill, ec=edge, lw=0.8, clip_on=False))
-    axes.text(left + PADDING[0] / 2, middle, text, size=FONT, va="center")
+def _node(box: Box, text: str, centre: np.ndarray, size: np.ndarray) -> Node:
+    tint = 0.0 if box.colour is None else 0.05 + 0.35 * box.strength
+    return Node(text, centre, size, box.colour, tint, is_centred=False)
+
+
+def _elbow(right: float, start: float, end: float) -> Line:
+    """Across the gap that ends at `right`, from the height `start` to `end`."""
+    points = np.c_[right - GAP[0] * np.array([1, 0.5, 0.5, 0]), [start, start, end, end]]
+    return Line(list(points[:, None]), LINE_WEIGHT)
