@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from tests.browser import browser, visit  # noqa: F401
+from tests.browser import browser, firefox, view, visit  # noqa: F401
 
 
 def pytest_configure(config):

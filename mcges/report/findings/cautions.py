@@ -6,7 +6,7 @@ import numpy as np
 
 from mcges.assessment.measures import accuracy, log_loss
 from mcges.formats import fixed, share
-from mcges.report.findings.finding import Finding, Point
+from mcges.report.kit.findings import Finding, Point
 from mcges.report.statistics.analysis import Analysis
 from mcges.wording import listed
 
@@ -21,11 +21,11 @@ def failures(analysis: Analysis) -> Finding | None:
     total = len(results.failures) + len(results.finished)
     cells = dict.fromkeys(f"{fault.method} on {fault.dataset}" for fault in results.failures)
     return Finding(
+        "failures",
         f"{len(results.failures):,} of {total:,} fits failed.",
         f"There are no figures for {listed(list(cells), 4)}, as a mean over the folds that "
         "happened to work would mislead.",
-        "failures",
-        is_warning=True,
+        alert=True,
     )
 
 
@@ -36,18 +36,20 @@ def missed_rows(analysis: Analysis) -> Finding | None:
     told = {name: describe_errors(analysis, name, best) for name, best in bests.items()}
     if len(datasets) == 1:
         sentences = next(iter(told.values()), [])
-        return Finding(sentences[0], " ".join(sentences[1:]), "datasets") if sentences else None
+        return Finding("datasets", sentences[0], " ".join(sentences[1:])) if sentences else None
     points = []
     for number, (name, facts) in enumerate(datasets.items(), start=1):
         if name in bests and facts.positive_class is not None:
             best = analysis.summary[name][bests[name]]
             least = min(best.sensitivity or 0, best.specificity or 0)
             if facts.positive or 1 - least > MANY_MISSED:
-                points.append(Point(f"On {name}, {' '.join(told[name])}", f"set-{number}"))
+                points.append(Point(f"set-{number}", f"On {name}, {' '.join(told[name])}"))
     if not points:
         return None
     more = f"The first {SETS_SHOWN} of {len(points)} data sets:" * (len(points) > SETS_SHOWN)
-    return Finding("What the best method misses.", more, "datasets", tuple(points[:SETS_SHOWN]))
+    return Finding(
+        "datasets", "What the best method misses.", more, points=tuple(points[:SETS_SHOWN])
+    )
 
 
 def describe_errors(analysis: Analysis, dataset: str, method: str) -> list[str]:
@@ -87,11 +89,13 @@ def breakdowns(analysis: Analysis) -> Finding | None:
     if not cells:
         return None
     return Finding(
+        cells[0][2],
         f"{listed([cell for cell, *_ in cells], 3)} broke down.",
         "Such a figure flatters the other methods. Check the settings before you quote it.",
-        cells[0][2],
-        tuple(Point(f"{cell}: {symptom}.", anchor) for cell, symptom, anchor in cells[:SETS_SHOWN]),
-        is_warning=True,
+        points=tuple(
+            Point(anchor, f"{cell}: {symptom}.") for cell, symptom, anchor in cells[:SETS_SHOWN]
+        ),
+        alert=True,
     )
 
 

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from mcges.experiment.claims.evidence import Verdict
 from mcges.formats import fixed, signed
-from mcges.report.findings.finding import Finding, Point
+from mcges.report.kit.findings import Finding, Point
 from mcges.report.statistics.analysis import Analysis
 from mcges.report.statistics.published import Column
 from mcges.wording import counted, listed
@@ -23,10 +23,10 @@ def published(analysis: Analysis) -> Finding | None:
     title = analysis.compared_measure.title
     verb = "is" if len(close) == 1 else "are"
     return Finding(
+        "published",
         f"The published table {verdict}: {len(close)} of {counted(len(columns), 'method')} {verb} "
         f"within {CLOSE} of {figures.source}, on average.",
         " ".join(_agreement(group, group is close, title) for group in (close, far) if group),
-        "published",
     )
 
 
@@ -48,7 +48,7 @@ def claims(analysis: Analysis) -> Finding | None:
     if not (judgements := analysis.judgements):
         return None
     refuted = tuple(
-        Point(claim.says, f"claim-{number}")
+        Point(f"claim-{number}", claim.says)
         for number, claim in enumerate(judgements, start=1)
         if claim.verdict is Verdict.FAILS
     )
@@ -57,7 +57,7 @@ def claims(analysis: Analysis) -> Finding | None:
         sentences.insert(0, f"They are judged on {longer.evaluation.repeats} repeats of this run.")
     tally = _tally([claim.verdict for claim in judgements])
     headline = f"Of {counted(len(judgements), 'claim')}, {tally}."
-    return Finding(headline, " ".join(sentences), "claims", refuted)
+    return Finding("claims", headline, " ".join(sentences), points=refuted)
 
 
 def _tally(verdicts: list[Verdict]) -> str:
@@ -84,8 +84,8 @@ def contrast(analysis: Analysis) -> Finding | None:
     why = f"Cuts are fitted {cuts[ours]} here, and {cuts[theirs]} there. " * (ours != theirs)
     change = f"{fixed(abs(mean))} {'higher' if mean > 0 else 'lower'} than"
     return Finding(
+        "reference",
         f"On average, {analysis.compared_measure.title} is "
         f"{change if round(mean, 3) else 'the same as'} in the run “{reference.name}”.",
         f"{why}By data set: {listed(gaps, 8)}.",
-        "reference",
     )

@@ -1,14 +1,11 @@
 """A run's findings in order, and its methods in words, for a terminal and as Markdown."""
 
-import textwrap
-
 from mcges.experiment.config.methods import describe_method
 from mcges.experiment.results.record import RunRecord
 from mcges.report.findings import cautions, comparisons, winners
-from mcges.report.findings.finding import Finding
+from mcges.report.kit.findings import Finding, as_markdown, as_text
+from mcges.report.kit.markup import escape_markdown
 from mcges.report.statistics.analysis import Analysis
-from mcges.report.tables.markup import escape_markdown
-from mcges.wording import printable
 
 _TELLERS = (
     cautions.failures,
@@ -44,25 +41,14 @@ def methods_in_words(record: RunRecord) -> dict[str, str]:
 
 
 def findings_text(analysis: Analysis) -> str:
-    paragraphs, wrap = [], textwrap.TextWrapper(100, break_on_hyphens=False).fill
-    for finding in findings_of(analysis):
-        lines = [f"{finding.headline} {finding.detail}", *(f"- {p.text}" for p in finding.points)]
-        paragraphs.append("\n".join(wrap(printable(line)) for line in lines))
-    return "\n\n".join(paragraphs)
+    return as_text(findings_of(analysis))
 
 
 def findings_markdown(analysis: Analysis) -> str:
     """Without the times, so that it is the same on every machine."""
-
-    def plain(text: str) -> str:
-        return escape_markdown(printable(text))
-
-    record = analysis.results.record
-    parts = [f"# {plain(title_of(record))}"]
-    for finding in findings_of(analysis):
-        if finding.anchor != "time":
-            parts.append(f"**{plain(finding.headline)}** {plain(finding.detail)}".strip())
-            parts.append("\n".join(f"- {plain(point.text)}" for point in finding.points))
+    record, plain = analysis.results.record, escape_markdown
+    timeless = (finding for finding in findings_of(analysis) if finding.section != "time")
+    parts = [f"# {plain(title_of(record))}", as_markdown(timeless)]
     methods = methods_in_words(record).items()
     parts += ["## Methods", "\n".join(f"- **{plain(m)}**: {plain(line)}" for m, line in methods)]
     if analysis.judgements:

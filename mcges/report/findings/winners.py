@@ -3,7 +3,7 @@
 from mcges.assessment.measures import MEASURES, NEED_PROBABILITIES
 from mcges.assessment.significance import TIE_DIGITS, is_significant, too_few_datasets
 from mcges.formats import duration, fixed, p_clause
-from mcges.report.findings.finding import Finding
+from mcges.report.kit.findings import Finding
 from mcges.report.statistics.analysis import Analysis
 from mcges.report.statistics.ranking import complete_part, n_tested
 from mcges.wording import counted, listed
@@ -20,9 +20,9 @@ def winner(analysis: Analysis) -> Finding | None:
     bests = {dataset: next(iter(analysis.summary[dataset].items())) for dataset in datasets}
     scores = [f"{name} {fixed(best.score)} on {set_}" for set_, (name, best) in bests.items()]
     return Finding(
+        "scores",
         "There are too few methods with results to rank.",
         f"The best by {analysis.measure.title} are {listed(scores, 6)}.",
-        "scores",
     )
 
 
@@ -45,10 +45,10 @@ def _winner_across(analysis: Analysis) -> Finding:
     if too_few_datasets(ranking.n_datasets, n_tested(ranking.duels)):
         sentences.append(f"No pair could differ significantly on only {sets}.")
     return Finding(
+        "ranks",
         f"{listed(leaders, 4)} {verb} the best mean rank by {analysis.measure.title} on {sets}, "
         f"{fixed(top, 1)} of {len(ranking.mean_ranks)}.",
         " ".join(sentences),
-        "ranks",
     )
 
 
@@ -80,9 +80,9 @@ def _winner_within(analysis: Analysis, dataset: str) -> Finding:
             least, title = min(losses, key=losses.__getitem__), MEASURES[other].title
             sentences.append(f"{least} has the lowest {title}, {fixed(losses[least])}.")
     return Finding(
+        "datasets",
         f"On {dataset}, {listed(leaders, 4)} {verb} {which} {fixed(measures.score)}.",
         " ".join(filter(None, sentences)),
-        "datasets",
     )
 
 
@@ -105,11 +105,11 @@ def time(analysis: Analysis) -> Finding | None:
     (seconds, score), (least, its_score) = points[best], points[quickest]
     if best == quickest:
         headline = f"{best} is the quickest to fit, and none has a better {title}."
-        return Finding(headline, f"It takes {duration(seconds)} a fold.", "time")
+        return Finding("time", headline, f"It takes {duration(seconds)} a fold.")
     several = len(complete_part(analysis.results.scores)) > 1
     return Finding(
+        "time",
         f"{best} leads {quickest}, the quickest to fit, by {fixed(abs(score - its_score))} in "
         f"{'mean ' * several}{title}.",
         f"It takes {duration(seconds)} a fold, against {duration(least)}.",
-        "time",
     )

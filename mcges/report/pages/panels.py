@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from mcges.assessment.calibration import Calibration, calibration
+from mcges.assessment.intervals import wilson
 from mcges.report.figures.network import Picture, picture_of
 from mcges.report.findings.cautions import describe_errors
+from mcges.report.kit.charts import Plot, calibration_plot
 from mcges.report.statistics.analysis import Analysis
 from mcges.report.statistics.arcs import Link, between_features
 
@@ -26,6 +29,13 @@ class Panel:
     calibration: Calibration | None
     links: list[Link]
     picture: Picture | None
+
+    @property
+    def calibration_plot(self) -> Plot:
+        assert self.calibration is not None
+        bins = pd.DataFrame(self.calibration.bins, columns=["stated", "observed", "rows"])
+        low, high = wilson(bins["observed"].to_numpy(), bins["rows"].to_numpy())
+        return calibration_plot(bins.assign(low=low, high=high))
 
 
 def panels_of(analysis: Analysis, dataset: str) -> list[Panel]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from mcges.report.signoff.effects import Effect, EffectReader
 from mcges.report.signoff.interactions import Interaction, interactions_of
 
 if TYPE_CHECKING:
+    from mcges.model.drawing.diagram import Diagram
     from mcges.model.estimator import BaseClassifier
 
 MOST_EFFECTS = 300
@@ -94,20 +95,20 @@ class Card:
     def constraints(self) -> list[str]:
         return constraints_of(self.model, self.params)
 
-    def network(self) -> str:
-        """As SVG. Of a large one, only the part that matters most."""
+    def diagram(self) -> "Diagram":
+        """The network or the tree. Of a large network, only the part that matters most."""
         # matplotlib is slow to import, and an evaluation without a page needs none of it.
-        from mcges.model.drawing.figures import svg_text
-        from mcges.model.drawing.network import draw_network
+        from mcges.model.drawing.diagram import DiagramFigure
+        from mcges.model.drawing.network import network_diagram
 
         description, target = self.model.description, self.model.target
         if not self.model.has_graph:
-            return svg_text(description.figure())
+            return cast(DiagramFigure, description.figure()).diagram
         nodes, arcs, _ = description.diagram()
         kept = [target, *(name for name in self.features if name in nodes)][: MOST_NODES + 1]
         nodes = nodes if len(nodes) <= MOST_NODES + 1 else kept
         arcs = [arc for arc in arcs if arc.parent in nodes and arc.child in nodes]
-        return svg_text(draw_network(nodes, arcs, target))
+        return network_diagram(nodes, arcs, target)
 
     def network_notes(self) -> list[str]:
         if not self.model.has_graph:

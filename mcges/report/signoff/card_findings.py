@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcges import formats
+from mcges.report.kit.findings import Finding, quoted
 from mcges.report.signoff.card import Card
-from mcges.report.signoff.findings import Finding, quoted
 from mcges.wording import counted, listed, shown
 
 LARGE_FACTOR = 5  # of the odds

@@ -1,9 +1,8 @@
 """An evaluation in plain words, and as the summary that `mcges evaluate` prints."""
 
 import math
-import textwrap
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from mcges.assessment.intervals import Interval
 from mcges.assessment.measures import MEASURES
 from mcges.assessment.quality import FEW_ROWS, Quality
 from mcges.formats import amount, percent, short
+from mcges.report.kit.findings import Finding, as_text, quoted
 from mcges.wording import counted, listed, shown, text_table
 
 if TYPE_CHECKING:
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 ENOUGH_TO_TELL = 30  # rows of the rarer outcome
 CLEARLY_COMMONER = 1.25
-LINE_WIDTH = 100
 GROUPS_PRINTED = 20
 TERMS = {name: (measure.title, measure.meaning) for name, measure in MEASURES.items()} | {
     "average_precision": (
@@ -30,15 +29,6 @@ TERMS = {name: (measure.title, measure.meaning) for name, measure in MEASURES.it
     "recall": ("recall", "the share of the class's rows that are found"),
     "precision": ("precision", "the share of its alarms that are right"),
 }
-
-
-class Finding(NamedTuple):
-    """`section` is the part of the page that backs it. An `alert` needs someone's attention."""
-
-    section: str
-    headline: str
-    detail: str = ""
-    alert: bool = False
 
 
 def findings_of(found: "ModelEvaluation") -> list[Finding]:
@@ -53,17 +43,7 @@ def overlap_message(share: float) -> str:
     return f"About {percent(share)} of these rows are among those that the model was trained on."
 
 
-def quoted(label: object) -> str:
-    return f"“{shown(label)}”"
-
-
 def summary_of(found: "ModelEvaluation") -> str:
-    findings = [
-        textwrap.fill(
-            f"{f.headline} {f.detail}", LINE_WIDTH, initial_indent="- ", subsequent_indent="  "
-        )
-        for f in findings_of(found)
-    ]
     trivial = found.trivial_of(found.overall)
     rows = [
         [TERMS[name][0], _figure(figure.value), _limits(figure), _figure(trivial[name])]
@@ -71,7 +51,7 @@ def summary_of(found: "ModelEvaluation") -> str:
     ]
     measures = text_table(["measure", "value", "95% interval", "trivial model"], rows, "lr")
     source = f"{shown(found.source, 80)}: " if found.source else ""
-    parts = [f"{source}{scope_of(found)}", "\n".join(findings), measures]
+    parts = [f"{source}{scope_of(found)}", as_text(findings_of(found), bullets=True), measures]
     return "\n\n".join([*parts, *([_group_table(found)] if found.subgroups else [])])
 
 

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from mcges import formats
 from mcges.assessment.quality import FEW_OF_A_CLASS, FEW_ROWS, Quality
-from mcges.report.pages.templating import templates
+from mcges.report.kit.charts import Plot, calibration_plot
+from mcges.report.kit.findings import Finding, quoted
+from mcges.report.kit.page import render_page
 from mcges.report.signoff import findings, plots
 from mcges.report.signoff.bins import unit_of
 from mcges.report.signoff.calculator import calculator_of
 from mcges.report.signoff.card import MOST_CLASSES, Card
 from mcges.report.signoff.card_findings import card_findings, thin_evidence
 from mcges.report.signoff.evaluation import ModelEvaluation
-from mcges.report.signoff.findings import Finding, quoted
 from mcges.wording import listed
 
 CARD_SECTIONS = [
@@ -35,13 +35,14 @@ LIMITS = {
     "most_maps": 6,
     "most_open_effects": 24,
     "most_shifts": 25,
+    "most_unindexed": 12,
     "most_values": 15,
 }
 
 
 class Ranking(NamedTuple):
     labels: list[str]
-    plots: list[plots.Plot]
+    plots: list[Plot]
 
 
 def card_page(card: Card) -> str:
@@ -81,33 +82,24 @@ def _page(
     headlines: list[Finding],
     sections: list[tuple[str, str]],
 ) -> str:
-    helpers: list[Any] = [formats.fixed, formats.percent, findings.belief_in, ranking_of]
-    helpers += [
-        findings.overlap_message,
-        plots.calibration_plot,
-        plots.effect_plot,
-        plots.odds_axis,
-        unit_of,
-    ]
-    return (
-        templates()
-        .get_template("signoff/sheet.html")
-        .render(
-            card=card,
-            model=card.model,
-            found=found,
-            overall=found and found.overall,
-            kind=kind,
-            lede=lede,
-            findings=headlines,
-            calculator=calculator_of(card),
-            sections=sections,
-            terms=findings.TERMS,
-            few_rows=FEW_ROWS,
-            few_of_a_class=FEW_OF_A_CLASS,
-            **LIMITS,
-            **{helper.__name__: helper for helper in helpers},
-        )
+    helpers: list[Any] = [findings.belief_in, findings.overlap_message, ranking_of, unit_of]
+    helpers += [calibration_plot, plots.effect_plot, plots.odds_axis]
+    return render_page(
+        "signoff",
+        headlines,
+        sections,
+        card=card,
+        model=card.model,
+        found=found,
+        overall=found and found.overall,
+        kind=kind,
+        lede=lede,
+        calculator=calculator_of(card),
+        terms=findings.TERMS,
+        few_rows=FEW_ROWS,
+        few_of_a_class=FEW_OF_A_CLASS,
+        **LIMITS,
+        **{helper.__name__: helper for helper in helpers},
     )
 
 

@@ -1,65 +1,17 @@
-"""Charts as marks placed in percent, so that a page can stretch them and keep its text's size."""
+"""The charts of an evaluation and of a card."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mcges.report.kit.charts import Axis, Plot, share_axis
 from mcges.report.signoff.bins import number_labels
 from mcges.report.signoff.effects import Effect
 
-TICKS = 5
-FACTORS = (
-    2,
-    4,
-    9,
-    25,
-    100,
-    400,
-    2_500,
-    10_000,
-)  # the ends of an axis of odds; each has a short root
-
-
-@dataclass(frozen=True)
-class Axis:
-    title: str
-    low: float
-    high: float
-    ticks: Sequence[tuple[float, str]]
-
-    def at(self, values: Any) -> Any:
-        """In percent of the axis's length, held within it."""
-        share = (np.asarray(values, float) - self.low) / (self.high - self.low)
-        return np.round(100 * share.clip(0, 1), 2)
-
-
-@dataclass
-class Plot:
-    """Each mark has a `style`, which is a CSS class. y runs down the page."""
-
-    title: str
-    x: Axis
-    y: Axis
-    paths: list[tuple[str, str]] = field(default_factory=list)
-    dots: list[tuple[str, float, float]] = field(default_factory=list)
-
-    def line(self, style: str, x: Any, y: Any) -> None:
-        points = zip(self.x.at(x), 100 - self.y.at(y), strict=True)
-        self.paths.append((style, "M" + "L".join(f"{x:.4g} {y:.4g}" for x, y in points)))
-
-    def dot(self, style: str, x: float, y: float) -> None:
-        self.dots.append((style, float(self.x.at(x)), round(float(100 - self.y.at(y)), 2)))
-
-
-def share_axis(title: str, most: float = 1.0) -> Axis:
-    """From none to a round share that is at least `most`."""
-    unit = 10.0 ** math.floor(math.log10(max(most, 1e-6)) - 1e-9)
-    high = next(step * unit for step in (2, 4, 6, 8, 10) if step * unit >= most * (1 - 1e-9))
-    return Axis(title, 0, high, [(t, f"{100 * t:.3g}%") for t in np.linspace(0, high, TICKS)])
+# The ends of an axis of odds. Each has a short square root, for the tick half way.
+FACTORS = (2, 4, 9, 25, 100, 400, 2_500, 10_000)
 
 
 def odds_axis(effect: Effect) -> Axis:
@@ -102,17 +54,6 @@ def ranking_plots(curves: Sequence[pd.DataFrame], used: pd.Series | None) -> lis
             plot.dot("used", used[x], used[y])
         plots.append(plot)
     return plots
-
-
-def calibration_plot(bins: pd.DataFrame) -> Plot:
-    most = float(bins[["stated", "high"]].to_numpy().max())
-    x, y = share_axis("probability stated", most), share_axis("share that came true", most)
-    plot = Plot("Calibration", x, y)
-    plot.line("guess", [0, x.high], [0, y.high])
-    for _, stated, observed, low, high in bins.to_numpy():
-        plot.line("whisker", [stated, stated], [low, high])
-        plot.dot("point", stated, observed)
-    return plot
 
 
 def effect_plot(effect: Effect) -> Plot:

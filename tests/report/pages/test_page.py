@@ -50,7 +50,9 @@ def folder(tmp_path_factory):
 
 def test_the_page_says_what_is_missing_and_why(folder):
     words = words_of((folder / "report.html").read_text(encoding="utf-8"))
-    assert words.index("Findings 3 of 24 fits failed.") < words.index("Mean accuracy in 3-fold")
+    assert words.index("Findings Warning 3 of 24 fits failed.") < words.index(
+        "Mean accuracy in 3-fold"
+    )
     assert "Methods left out for lack of figures: KNeighborsClassifier." in words
     assert "RidgeClassifier gives no probabilities" in words
     assert re.search(r"mcges run \S+tiny.yaml The same data", words)
@@ -60,11 +62,12 @@ def test_the_page_says_what_is_missing_and_why(folder):
 def test_names_stay_text_in_every_file(folder):
     page = (folder / "report.html").read_text(encoding="utf-8")
     assert escape(MARKUP) in page
-    assert not re.search('<script|<i>x|<b>no|<a href="[^#]|src=', page)
+    assert not re.search('<script>doc|<i>x|<b>no|<a href="[^#]|src=', page)
+    assert {escape("<i>x</i>"), escape("$b$ & c")} <= set(re.findall(">([^<]+)</text>", page))
     pictures = {p.name: ElementTree.parse(p).getroot() for p in folder.glob("figures/*.svg")}
     texts = {text for root in pictures.values() for text in root.itertext()}
-    assert {"<i>x</i>", "$b$ & c"} <= texts
-    assert {name.split(".")[0] for name in pictures} == {"ranks", "time", "network", "calibration"}
+    assert any(text.startswith("=<script>") for text in texts)
+    assert set(pictures) == {"ranks.svg", "time.svg"}
     assert (folder / "figures/ranks.pdf").read_bytes().startswith(b"%PDF")
     summary = pd.read_csv(folder / "statistics/summary.csv")
     assert summary["method"][0] == f"'={MARKUP}"
@@ -196,7 +199,7 @@ def assert_fits(page):
     page.locator("details").evaluate_all("all => all.forEach(details => details.open = true)")
     links = page.locator("a").evaluate_all("all => all.map(a => a.hash.slice(1))")
     assert set(links) <= set(page.locator("[id]").evaluate_all("all => all.map(e => e.id)"))
-    charts = page.locator("figure svg:visible").all()
+    charts = page.locator("figure [role=img]:visible").all()
     assert min(chart.bounding_box()["height"] for chart in charts) > 40
     assert overflow(page) == 0
 

@@ -151,4 +151,4 @@ def test_a_card_says_why_it_has_no_calculator(tmp_path, monkeypatch):
     monkeypatch.setattr(calculator, "MOST_NUMBERS", 5)
     export(random_model(5)[0], tmp_path / "card.html")
     page = (tmp_path / "card.html").read_text("utf-8")
-    assert "too large for a page" in page and "<script" not in page
+    assert "too large for a page" in page and "calculator-model" not in page

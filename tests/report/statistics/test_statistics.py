@@ -185,7 +185,7 @@ def test_equally_common_arcs_are_drawn_together_or_not_at_all():
 
     assert len(commonest(star(30), "y")) == 30
     picture = picture_of(star(100), "y")
-    assert not picture.rows
+    assert picture.diagram is None
     assert "100 pairs" in picture.omitted
 
 

@@ -2,6 +2,8 @@
 
 import re
 
+from mcges.wording import printable
+
 # An underscore between two letters or digits means nothing in Markdown, and names are full of them.
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -22,8 +24,10 @@ _LATEX_LIGATURE = re.compile(r"(?<=-)(?=-)|(?<=[!?`])(?=`)|(?<=')(?=')")
 
 
 def escape_markdown(text: str) -> str:
-    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", text)
+    """The text on one line, with nothing in it that Markdown would act on."""
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text))
 
 
 def escape_latex(text: str) -> str:
+    """The text with nothing in it that LaTeX would act on."""
     return _LATEX_LIGATURE.sub("{}", text.translate(_LATEX_SYNTAX))

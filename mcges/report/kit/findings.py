@@ -1,0 +1,58 @@
+"""What a page shows, in plain sentences: for the page itself, a terminal and Markdown."""
+
+import textwrap
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from mcges.report.kit.markup import escape_markdown
+from mcges.wording import printable, shown
+
+LINE_WIDTH = 100
+
+
+class Point(NamedTuple):
+    """One item of a finding's list. `section` is the id of the part of the page that backs it."""
+
+    section: str
+    text: str
+
+
+class Finding(NamedTuple):
+    """`section` is the id of the part of the page that backs it. An `alert` needs attention."""
+
+    section: str
+    headline: str
+    detail: str = ""
+    alert: bool = False
+    points: tuple[Point, ...] = ()
+
+
+def quoted(label: object) -> str:
+    """A user's label or value, for a sentence."""
+    return f"“{shown(label)}”"
+
+
+def as_text(findings: Iterable[Finding], bullets: bool = False) -> str:
+    """For a terminal: a paragraph for each finding or, with `bullets`, an item of a list."""
+    first, later = ("- ", "  ") if bullets else ("", "")
+    parts = []
+    for finding in findings:
+        lines = [_wrapped(f"{finding.headline} {finding.detail}", first, later)]
+        lines += [_wrapped(point.text, f"{later}- ", f"{later}  ") for point in finding.points]
+        parts.append("\n".join(lines))
+    return ("\n" if bullets else "\n\n").join(parts)
+
+
+def as_markdown(findings: Iterable[Finding]) -> str:
+    """A paragraph for each finding, with its headline in bold."""
+    parts = []
+    for finding in findings:
+        headline, detail = map(escape_markdown, (finding.headline, finding.detail))
+        parts.append(f"**{headline}** {detail}".strip())
+        parts.append("\n".join(f"- {escape_markdown(point.text)}" for point in finding.points))
+    return "\n\n".join(filter(None, parts))
+
+
+def _wrapped(text: str, first: str, later: str) -> str:
+    wrapper = textwrap.TextWrapper(LINE_WIDTH, first, later, break_on_hyphens=False)
+    return wrapper.fill(printable(text))
