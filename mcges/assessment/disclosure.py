@@ -1,5 +1,7 @@
 """Keeping the outcomes of a few people out of what is shared: files, scorecards and pages."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 FEWEST_ROWS = 5  # whose outcomes may be told together
@@ -17,6 +19,22 @@ def withheld(rows: np.ndarray) -> np.ndarray:
     if 0 < rows[hidden].sum() < FEWEST_ROWS and len(others):
         hidden[others[rows[others].argmin()]] = True
     return hidden
+
+
+def far_enough_apart(cuts: np.ndarray, total: float, least: float = FEWEST_ROWS) -> np.ndarray:
+    """Which cuts through ordered rows may be shown, so that no piece holds under `least` rows.
+
+    Each cut is the number of rows before it. Of two that are too close, the one listed first stays.
+    """
+    shown, kept = [0.0, float(total)], np.zeros(len(cuts), bool)
+    for at, cut in enumerate(cuts.tolist()):
+        place = min(bisect_left(shown, cut), len(shown) - 1)
+        if shown[place] == cut:
+            kept[at] = True
+        elif min(cut - shown[place - 1], shown[place] - cut) >= least:
+            kept[at] = True
+            shown.insert(place, cut)
+    return kept
 
 
 def pooled(counts: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
 from mcges.assessment.predictions import Predictions
 
@@ -33,6 +34,24 @@ def wilson(share: Any, rows: Any) -> tuple[Any, Any]:
     centre = (share * rows + Z**2 / 2) / (rows + Z**2)
     reach = Z * np.sqrt(np.maximum(share * (1 - share), 0) * rows + Z**2 / 4) / (rows + Z**2)
     return np.clip(centre - reach, 0, share), np.clip(centre + reach, share, 1)
+
+
+def exact(share: Any, rows: Any, chance: float = 1 - LEVEL) -> tuple[Any, Any]:
+    """Limits that miss a share with this `chance`, which may be tiny, even if it has few events.
+
+    They lie midway between Jeffreys's, which are a little narrow, and Clopper and Pearson's,
+    which are wide. Wilson's fail far out in the tails, where many tests at once must look.
+    """
+    events = np.clip(share, 0, 1) * rows
+    others = rows - events
+    low = betaincinv(events + 0.25, others + 0.75, chance / 2)
+    high = betaincinv(events + 0.75, others + 0.25, 1 - chance / 2)
+    return np.minimum(low, share), np.maximum(high, share)
+
+
+def normal_reach(chance: float) -> float:
+    """How many standard errors either way a normal figure passes with this `chance`."""
+    return NormalDist().inv_cdf(1 - chance / 2)
 
 
 def of_share(part: float, whole: float, rows: float) -> Interval:

@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mcges.assessment import intervals, measures
-from mcges.assessment.calibration import QuantileCalibration
+from mcges.assessment.calibration import Calibrations, QuantileCalibration
 from mcges.assessment.intervals import Interval
 from mcges.assessment.predictions import Predictions
 from mcges.assessment.spread import rows_among
@@ -17,6 +18,14 @@ from mcges.assessment.thresholds import Sweep
 FEW_ROWS = 100
 FEW_OF_A_CLASS = 10
 RANKING = ("auc", "average_precision", "ks")
+
+
+class Evidence(NamedTuple):
+    """A share that is as sure as one of so many `rows`. Groups are pooled by its `weight`."""
+
+    share: float = math.nan
+    rows: float = math.nan
+    weight: float = math.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +67,7 @@ class Quality:
     @cached_property
     def measures(self) -> dict[str, Interval]:
         given, classes = self.given, list(self.by_class.values())
-        recalls = [self._recall(c) for c in np.flatnonzero(self.class_rows).tolist()]
+        recalls = [self._share("recall", c) for c in np.flatnonzero(self.class_rows).tolist()]
         found = {
             "accuracy": intervals.of_share(self.confusion.trace(), self.confusion.sum(), self._all),
             "balanced_accuracy": intervals.of_sum(recalls, 1 / len(recalls)),
@@ -66,6 +75,10 @@ class Quality:
             "brier": intervals.of_mean(measures.squared_errors(given), given),
             **{name: intervals.averaged([c[name] for c in classes]) for name in classes[0]},
         }
+        if self.positive is None:  # a class that is never predicted must not raise the mean
+            shares = [c["precision"] for c in classes]
+            zeroed = [Interval(0, 0, 0) if math.isnan(each.value) else each for each in shares]
+            found["precision"] = intervals.averaged(zeroed)
         if given.costs is not None:
             costs = given.costs[given.truth, given.predicted]
             found["cost"] = intervals.of_mean(costs, given, least=given.costs.min())
@@ -75,7 +88,7 @@ class Quality:
     def by_class(self) -> dict[int, dict[str, Interval]]:
         """The positive class against the rest, or else each class that has rows."""
         return {
-            c: {**self._ranking(c), "recall": self._recall(c), "precision": self._precision(c)}
+            c: self._ranking(c) | {name: self._share(name, c) for name in ("recall", "precision")}
             for c in self.classes
         }
 
@@ -86,10 +99,14 @@ class Quality:
         )
 
     def trivial(self, shares: np.ndarray) -> dict[str, float]:
-        """The measures of a model that knows only the classes' `shares`."""
-        blind = measures.trivial(self.given, shares)
-        found = Quality(blind, self.positive).measures
-        return {name: interval.value for name, interval in found.items()}
+        """The measures of a model that knows only the classes' `shares`.
+
+        It gives the commonest class, but its cost is that of the least costly one.
+        """
+        blind = measures.trivial(replace(self.given, costs=None), shares)
+        found = {name: each.value for name, each in Quality(blind, self.positive).measures.items()}
+        cost = measures.cost(measures.trivial(self.given, shares))
+        return found if cost is None else found | {"cost": cost}
 
     def sweep(self, c: int) -> Sweep:
         return self._positive_sweep if c == self.positive else self._sweep(c)
@@ -97,6 +114,10 @@ class Quality:
     def curves(self, c: int) -> pd.DataFrame | None:
         """None where the rows lack the class, or hold no other."""
         return self._curves.get(c) if self.by_class else None
+
+    @cached_property
+    def calibrations(self) -> Calibrations:
+        return Calibrations(self.given)
 
     @cached_property
     def calibration(self) -> QuantileCalibration:
@@ -108,6 +129,41 @@ class Quality:
         sweep = Sweep.of(likeliest == self.given.truth, stated, self.given.weights)
         return QuantileCalibration.of(sweep, self._all)
 
+    def evidence(self, measure: str, c: int) -> Evidence:
+        """The AUC, recall or precision of a class, in the form that lets groups be compared."""
+        if measure == "auc":
+            return self._auc_evidence.get(c, Evidence()) if self.by_class else Evidence()
+        side, by_class = (
+            (self.given.truth, self.confusion[c])
+            if measure == "recall"
+            else (self.given.predicted, self.confusion[:, c])
+        )
+        if not (weight := float(by_class.sum())):
+            return Evidence()
+        return Evidence(float(by_class[c]) / weight, self._worth(side == c), weight)
+
+    @property
+    def never_predicted(self) -> list[int]:
+        """The classes that have rows, and that no row was taken for."""
+        return np.flatnonzero((self.class_rows > 0) & ~self.confusion.any(axis=0)).tolist()
+
+    def gain_over_trivial(self, measure: str, shares: np.ndarray) -> Interval:
+        """By how much the accuracy, cost or log loss beats the trivial model's, row by row."""
+        given = self.given
+        if measure == "log_loss":
+            blind = -np.log(np.maximum(shares, measures.SMALLEST_PROBABILITY))[given.truth]
+            return intervals.of_mean(blind - measures.log_losses(given), given, -math.inf)
+        costs = 1 - np.eye(len(shares)) if measure == "accuracy" else given.costs
+        assert costs is not None
+        saved = costs[given.truth, (shares @ costs).argmin()] - costs[given.truth, given.predicted]
+        return intervals.of_mean(saved, given, -math.inf)
+
+    def unweighted_classes(self, class_weights: np.ndarray) -> "Quality":
+        """With the probabilities that the model would give if its classes were not weighted."""
+        chances = self.probabilities / class_weights
+        chances /= chances.sum(axis=1, keepdims=True)
+        return replace(self, given=replace(self.given, probabilities=chances))
+
     def subgroup(self, rows: np.ndarray) -> "Quality":
         return replace(self, given=self.given.of_rows(rows))
 
@@ -117,12 +173,18 @@ class Quality:
         return {}
 
     @cached_property
+    def _auc_evidence(self) -> dict[int, Evidence]:
+        """Filled by `_ranking` too."""
+        return {}
+
+    @cached_property
     def _positive_sweep(self) -> Sweep:
         assert self.positive is not None
         return self._sweep(self.positive)
 
     def _sweep(self, c: int) -> Sweep:
-        return Sweep.of(self.given.truth == c, self.probabilities[:, c], self.given.weights)
+        given = self.given
+        return Sweep.of(given.truth == c, self.probabilities[:, c], given.weights, given.are_counts)
 
     @cached_property
     def _all(self) -> float:
@@ -135,13 +197,9 @@ class Quality:
             return float(rows_among(chosen, given.counts))
         return intervals.effective_rows(given.weights[chosen])
 
-    def _recall(self, c: int) -> Interval:
-        rows = self._worth(self.given.truth == c)
-        return intervals.of_share(self.confusion[c, c], self.confusion[c].sum(), rows)
-
-    def _precision(self, c: int) -> Interval:
-        rows = self._worth(self.given.predicted == c)
-        return intervals.of_share(self.confusion[c, c], self.confusion[:, c].sum(), rows)
+    def _share(self, measure: str, c: int) -> Interval:
+        share, rows, _ = self.evidence(measure, c)
+        return Interval() if math.isnan(share) else intervals.of_share(share, 1, rows)
 
     def _ranking(self, c: int) -> dict[str, Interval]:
         if not 0 < self.class_rows[c] < self.rows:
@@ -149,22 +207,29 @@ class Quality:
         sweep, is_positive = self.sweep(c), self.given.truth == c
         self._curves[c] = sweep.curves()
         sizes = self._worth(is_positive), self._worth(~is_positive)
+        rows = _auc_rows(sweep, *sizes)
+        self._auc_evidence[c] = Evidence(sweep.auc, rows, sizes[0] * sizes[1] / sum(sizes))
         return {
-            "auc": _auc(sweep, *sizes),
+            "auc": intervals.of_share(sweep.auc, 1, rows),
             # Boyd, Eng and Page (2013) treat the area as a share of the positive rows.
             "average_precision": intervals.of_share(sweep.average_precision, 1, sizes[0]),
             "ks": _ks(sweep, *sizes),
         }
 
 
-def _auc(sweep: Sweep, positives: float, negatives: float) -> Interval:
-    """Wilson's interval for as many rows as give DeLong's variance, so that it stays in 0 to 1."""
-    of_positive, of_negative = sweep.auc_spreads()
+def _auc_rows(sweep: Sweep, positives: float, negatives: float) -> float:
+    """As many rows as give a share DeLong's variance, so that the interval stays in 0 to 1.
+
+    A handful of rows may agree by luck, so for few it is at least Newcombe's (2006) variance.
+    """
+    auc, (of_positive, of_negative) = sweep.auc, sweep.auc_spreads()
     variance = of_positive / max(positives - 1, 1) + of_negative / max(negatives - 1, 1)
     fewest = min(positives, negatives)
-    is_known = variance > 1e-20 and fewest > 1
-    rows = sweep.auc * (1 - sweep.auc) / variance if is_known else fewest
-    return intervals.of_share(sweep.auc, 1, rows)
+    if variance < 1e-20 or fewest <= 1:
+        return fewest
+    overlap = ((positives + negatives) / 2 - 1) * ((1 - auc) / (2 - auc) + auc / (1 + auc))
+    most = positives * negatives / (1 + overlap) if fewest < FEW_ROWS else math.inf
+    return min(auc * (1 - auc) / variance, most)
 
 
 def _ks(sweep: Sweep, positives: float, negatives: float) -> Interval:

@@ -6,6 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from mcges.assessment.disclosure import far_enough_apart
+from mcges.assessment.predictions import Predictions
+
 CURVE_POINTS = 200
 ROUND_THRESHOLDS = np.arange(1, 20) / 20
 TAIL_SHARES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7])
@@ -19,24 +22,32 @@ class Sweep:
     found: np.ndarray
     """Of the class: the true positives."""
     false_alarms: np.ndarray
+    rows: np.ndarray
+    """The number of those rows, whatever their weights."""
+    squares: tuple[np.ndarray, np.ndarray] | None = None
+    """For survey weights: the `steps` of their squares, on which the variances depend."""
 
     @classmethod
     def of(
-        cls, is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+        cls,
+        is_positive: np.ndarray,
+        scores: np.ndarray,
+        weights: np.ndarray | None = None,
+        are_counts: bool = False,
     ) -> "Sweep":
         """`scores` are probabilities."""
         if weights is None:
             scores, is_positive = _descending(scores, is_positive)
-            found, false_alarms = np.cumsum(is_positive), np.cumsum(~is_positive)
         else:
             order = np.argsort(scores)[::-1]
             scores, is_positive, weights = scores[order], is_positive[order], weights[order]
-            found, false_alarms = (
-                np.cumsum(weights * is_positive),
-                np.cumsum(weights * ~is_positive),
-            )
         ends = np.append(np.flatnonzero(scores[1:] != scores[:-1]), len(scores) - 1)
-        return cls(scores[ends], found[ends].astype(float), false_alarms[ends].astype(float))
+        sides = [s if weights is None else weights * s for s in (is_positive, ~is_positive)]
+        found, false_alarms = (np.cumsum(side)[ends].astype(float) for side in sides)
+        if weights is None or are_counts:
+            return cls(scores[ends], found, false_alarms, found + false_alarms)
+        hits, misses = (np.add.reduceat(side**2, np.append(0, ends[:-1] + 1)) for side in sides)
+        return cls(scores[ends], found, false_alarms, ends + 1.0, (hits, misses))
 
     @property
     def positives(self) -> float:
@@ -80,11 +91,15 @@ class Sweep:
         )
 
     def curves(self) -> pd.DataFrame:
-        """Points of the ROC, precision-recall and gains curves, evenly spread along both axes."""
+        """Points of the ROC, precision-recall and gains curves, evenly spread along both axes.
+
+        They lie several rows apart, as a step of one row would show that row's outcome.
+        """
         steps = np.linspace(0, 1, CURVE_POINTS // 2 + 1)
         along = [np.searchsorted(run, steps * run[-1]) for run in (self.found, self.false_alarms)]
         at = np.unique(np.append(along, len(self.found) - 1))
         at = np.arange(len(self.found)) if len(self.found) <= CURVE_POINTS else at
+        at = at[far_enough_apart(self.rows[at], self.rows[-1])]
         return pd.DataFrame(
             {
                 "threshold": self.thresholds[at],
@@ -103,12 +118,20 @@ class Sweep:
         high = [1 - float(f"{1 - p:.1g}") for p in scores[len(TAIL_SHARES) :] if 0.95 < p < 0.9999]
         return np.unique(np.round([*low, *ROUND_THRESHOLDS, *high], 9))
 
+    def fit_to_show(self, thresholds: np.ndarray) -> np.ndarray:
+        """Those whose counts, set side by side, tell on no few rows. The first listed are kept."""
+        flagged = np.append(0, self.rows)[self._scores_reaching(thresholds)]
+        return np.sort(thresholds[far_enough_apart(flagged, self.rows[-1])])
+
+    def _scores_reaching(self, thresholds: np.ndarray) -> np.ndarray:
+        return len(self.thresholds) - np.searchsorted(self.thresholds[::-1], thresholds)
+
     def table(self, thresholds: np.ndarray, costs: np.ndarray) -> pd.DataFrame:
         """The outcome of flagging each row whose score is at least the threshold.
 
         `costs` is [is positive, is flagged].
         """
-        n_above = np.searchsorted(-self.thresholds, -thresholds, side="right")
+        n_above = self._scores_reaching(thresholds)
         found = np.where(n_above, self.found[n_above - 1], 0)
         false_alarms = np.where(n_above, self.false_alarms[n_above - 1], 0)
         missed, cleared = self.positives - found, self.negatives - false_alarms
@@ -128,6 +151,23 @@ class Sweep:
                     / self.alarms[-1],
                 }
             )
+
+
+def costs_by_threshold(given: Predictions, positive: int, thresholds: np.ndarray) -> np.ndarray:
+    """The cost per row of predicting as `predict` does at each of the ascending thresholds.
+
+    A row that is not flagged gets the likeliest of the other classes.
+    """
+    assert given.probabilities is not None
+    assert given.costs is not None
+    others = given.probabilities.copy()
+    others[:, positive] = -1
+    if_passed = given.costs[given.truth, others.argmax(axis=1)]
+    extra = given.costs[given.truth, positive] - if_passed
+    weights = np.ones(len(extra)) if given.weights is None else given.weights
+    reached = np.searchsorted(thresholds, given.probabilities[:, positive], side="right")
+    by_last_reached = np.bincount(reached, extra * weights, len(thresholds) + 1)[1:]
+    return given.mean(if_passed) + by_last_reached[::-1].cumsum()[::-1] / weights.sum()
 
 
 def _descending(scores: np.ndarray, flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -85,6 +85,8 @@ class TrainingSummary:
     """Predicting can cost more than fitting, so it waits for a first use, such as storing."""
     table: str | None = None
     validation: Validation | None = None
+    decisions: np.ndarray | Callable[[], np.ndarray] | None = None
+    """What `predicted` gives. It waits as `answers` do."""
 
     def __post_init__(self) -> None:
         self.counts = tuple(pooled(each, self.rows_in(at)) for at, each in enumerate(self.counts))
@@ -114,6 +116,13 @@ class TrainingSummary:
         """None for a model that has no parts."""
         return self._answers().effects
 
+    @property
+    def predicted(self) -> np.ndarray | None:
+        """How many lines of the sample are predicted as each class. Older files do not say."""
+        if callable(self.decisions):
+            self.decisions = self.decisions()
+        return self.decisions
+
     def _answers(self) -> Answers:
         if callable(self.answers):
             self.answers = self.answers()
@@ -130,6 +139,7 @@ class TrainingSummary:
             "table": self.table,
             "rows": self.rows,
             "validation": self.validation and asdict(self.validation),
+            "predicted": None if self.predicted is None else self.predicted.tolist(),
             "counts": [counts.tolist() for counts in self.counts],
             "unweighted": self.unweighted and [rows.tolist() for rows in self.unweighted],
             "pairs": [[*pair, counts.tolist()] for pair, counts in self.pairs.items()],
@@ -160,6 +170,7 @@ class TrainingSummary:
             fingerprint=Fingerprint.from_record(record["fingerprint"]),
             table=record["table"] and str(record["table"]),
             validation=validation and Validation.from_record(validation),
+            decisions=record.get("predicted") and _table(record["predicted"], (n_classes,)),
         )
 
 
@@ -186,8 +197,9 @@ def summarise_training(model: Model, data: TrainingData) -> TrainingSummary:
         pairs={
             (a, b): _crossed(features[a], features[b], weights) for a, b in pairs_counted(model)
         },
+        decisions=partial(_decisions_on, model, frame, codes.take(sample, 1)),
         spreads={
-            at: Spread.of(values, sample[:: len(sample) // SMALL_SAMPLE_ROWS + 1], data.counts)
+            at: _spread(model.columns[at], values, codes[at], sample, data.counts)
             for at, values in numbers.items()
         },
         answers=partial(_answers_to, model, frame, codes.take(sample, 1), data.weights[sample]),
@@ -218,6 +230,15 @@ def numbers_of(columns: Sequence[Column], frame: pd.DataFrame) -> dict[int, np.n
     return {at: as_numbers(values) for at, (column, (_, values)) in cells if column.is_numeric}
 
 
+def as_read(column: Column, numbers: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """The numbers as the model takes them: a mark of a missing cell is NaN, and a code is exact."""
+    if not column.number_line.codes:
+        return numbers
+    n_intervals = len(column.number_line.states)
+    meant = np.array([*[np.nan] * n_intervals, *column.special, np.nan])[states]
+    return np.where((states >= 0) & (states < n_intervals), numbers, meant)
+
+
 def hashes_of(
     numbers: dict[int, np.ndarray], codes: np.ndarray, truth: np.ndarray, counts: np.ndarray | None
 ) -> np.ndarray:
@@ -228,6 +249,22 @@ def hashes_of(
 def score_of(probabilities: np.ndarray, c: int | None) -> np.ndarray:
     """The probability of a class, or of the likeliest."""
     return (probabilities.max(axis=1) if c is None else probabilities[:, c]).round(SCORE_DIGITS)
+
+
+def _spread(
+    column: Column,
+    numbers: np.ndarray,
+    states: np.ndarray,
+    sample: np.ndarray,
+    counts: np.ndarray | None,
+) -> Spread:
+    few = sample[:: len(sample) // SMALL_SAMPLE_ROWS + 1]
+    return Spread.of(as_read(column, numbers, states), few, counts, column.special)
+
+
+def _decisions_on(model: Model, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+    predicted = model.decide(model.log_posterior_once(frame, codes))
+    return np.bincount(predicted, minlength=len(model.classes))
 
 
 def _own_codes(model: Model, data: TrainingData) -> np.ndarray:

@@ -6,26 +6,59 @@ import pytest
 from mcges.assessment.drift import Shift
 from mcges.assessment.fingerprint import Fingerprint, row_hashes
 from mcges.assessment.spread import Spread
+from mcges.assessment.verdicts import Verdict
+from tests.assessment.simulated import ages, number_counter, zeros
 
 
-def verdict(before, after):
-    spread = Spread.of(before)
-    return Shift("x", [], spread.rows, spread.count(after)).verdict
+def drift(before, after, special=()):
+    return number_counter(before, after, special).result()
 
 
 def test_the_index_is_the_usual_one():
     shift = Shift("x", ["a", "b", "c"], np.array([500, 500, 0]), np.array([70, 30, 0]))
     assert shift.psi == pytest.approx(0.2 * np.log(0.7 / 0.5) - 0.2 * np.log(0.3 / 0.5))
-    assert (shift.verdict, shift.largest_change()) == ("some shift", ("a", 0.5, 0.7))
+    assert (shift.differs(0.01), shift.largest_change()) == (True, ("a", 0.5, 0.7))
+    assert Spread.of(np.arange(1_000.0)).rows.tolist() == [100] * 10 + [0]
 
 
-def test_a_shift_is_noticed_and_a_small_sample_is_not_taken_for_one():
+def test_a_shift_is_noticed_and_few_rows_prove_nothing():
     random = np.random.default_rng(0)
     before = random.normal(size=2_000)
-    assert verdict(before, random.normal(0.8, 1, 500)) == "large shift"
-    assert verdict(before, np.where(before > 0.5, np.nan, before)) == "large shift"
-    assert verdict(before, random.normal(size=500)) == "stable"
-    assert sum("shift" in verdict(before, random.normal(size=40)) for _ in range(200)) <= 6
+    assert drift(before, random.normal(0.8, 1, 500)).has_shifted
+    assert drift(before, np.where(before > 0.5, np.nan, before)).has_new_values
+    assert drift(before, random.normal(size=500)).verdict == Verdict.SOUND
+    assert drift(before, before[:40]).verdict == Verdict.UNDECIDED
+
+
+@pytest.mark.parametrize("special", [(-9.0, -8.0), ()])
+def test_codes_that_swap_their_shares_have_moved(special):
+    ordinary = np.arange(910) / 10
+    before, after = (np.append(ordinary, np.repeat([-9, -8], n)) for n in ([80, 10], [10, 80]))
+    found = drift(before, after, special)
+    assert found.has_shifted
+    if special:
+        assert (found.shift.psi, found.spread.low) == (pytest.approx(0.14 * np.log(8)), 0)
+
+
+def test_a_change_of_unit_shows_beside_a_spike_of_zeros():
+    amounts = zeros(np.random.default_rng(0), 10_000, share=0.99)
+    found = drift(amounts, amounts / 100)
+    assert (found.has_shifted, found.outside, found.verdict) == (False, 0, Verdict.FAULT)
+
+
+def test_a_far_code_in_a_few_of_many_rows_is_named():
+    random = np.random.default_rng(0)
+    found = drift(ages(random, 500), np.append(ages(random, 100_000), [999] * 20))
+    assert (found.has_left_range, found.far) == (True, {999: 20})
+
+
+def test_batches_and_counts_give_the_figures_of_all_the_rows_at_once():
+    random = np.random.default_rng(0)
+    before, after = ages(random, 500), np.append(ages(random, 500), [999, np.nan])
+    whole, counter = drift(before, np.tile(after, 3)), number_counter(before, after)
+    counter.add(after, np.full(len(after), 2.0))
+    parts = counter.result()
+    assert (parts.shift.psi, parts.outside, parts.far) == (whole.shift.psi, 3, whole.far)
 
 
 def test_a_number_that_is_mostly_at_its_top_still_has_a_cut():

@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 from sklearn import metrics
-from sklearn.calibration import calibration_curve
 
-from mcges.assessment.calibration import calibration
 from mcges.assessment.measures import MEASURES
 from mcges.assessment.predictions import Predictions
 from tests.assessment.made_up import predictions
@@ -36,12 +34,6 @@ def test_a_measure_that_lacks_what_it_needs_is_none():
     known = [name for name, m in MEASURES.items() if m.of(Predictions(labels, labels)) is not None]
     assert known == ["accuracy", "balanced_accuracy"]
     assert MEASURES["auc"].of(Predictions(labels * 0, labels, np.eye(2))) is None
-
-
-def test_calibration_is_scikit_learns():
-    given = predictions(2)
-    observed, stated = calibration_curve(given.truth, given.probabilities[:, 1], n_bins=10)
-    assert np.array(calibration(given).bins)[:, :2] == pytest.approx(np.c_[stated, observed])
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 6])

@@ -1,5 +1,7 @@
 """Figures against scikit-learn's and SciPy's, and intervals against the truth of a simulation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -9,13 +11,14 @@ from sklearn import metrics
 from mcges.assessment.intervals import of_share
 from mcges.assessment.predictions import Predictions
 from mcges.assessment.quality import Quality
+from mcges.assessment.thresholds import costs_by_threshold
 from tests.assessment.made_up import predictions
 
 
-def simulated(rows, random, stretch=1.0, weighted=False):
-    """The probabilities are true, unless they are stretched."""
+def simulated(rows, random, weighted=False):
+    """The probabilities are true."""
     log_odds = random.normal(-1, 1.5, rows)
-    truth, stated = (random.random(rows) < expit(log_odds)).astype(int), expit(stretch * log_odds)
+    truth, stated = (random.random(rows) < expit(log_odds)).astype(int), expit(log_odds)
     weights = random.lognormal(0, 0.6, rows) if weighted else None
     return Quality(Predictions(truth, (stated > 0.5) * 1, np.c_[1 - stated, stated], weights), 1)
 
@@ -26,7 +29,7 @@ def test_the_positive_classs_figures_are_scikit_learns(n_classes, positive, weig
     given = predictions(n_classes, weighted)
     truth, flagged = given.truth == positive, given.predicted == positive
     scores, weights = given.probabilities[:, positive], {"sample_weight": given.weights}
-    false_alarms, found, _ = metrics.roc_curve(truth, scores, drop_intermediate=False, **weights)
+    false_alarms, found, cuts = metrics.roc_curve(truth, scores, drop_intermediate=False, **weights)
     expected = {
         "auc": metrics.roc_auc_score(truth, scores, **weights),
         "average_precision": metrics.average_precision_score(truth, scores, **weights),
@@ -42,8 +45,11 @@ def test_the_positive_classs_figures_are_scikit_learns(n_classes, positive, weig
     assert {name: quality.measures[name].value for name in expected} == pytest.approx(expected)
     assert all(low <= value <= high for value, low, high in quality.measures.values())
     curves = quality.curves(positive)
-    assert curves["recall"].tolist() == pytest.approx(found[1:].tolist())
-    assert curves["false_alarm_rate"].tolist() == pytest.approx(false_alarms[1:].tolist())
+    shown = np.isin(cuts, curves["threshold"])
+    assert curves["recall"].tolist() == pytest.approx(found[shown].tolist())
+    assert curves["false_alarm_rate"].tolist() == pytest.approx(false_alarms[shown].tolist())
+    flagged = [0, *((scores >= cut).sum() for cut in curves["threshold"])]
+    assert (np.diff(flagged).min() >= 5, flagged[-1], len(curves) > 8) == (True, len(scores), True)
     if not weighted:
         assert expected["ks"] == pytest.approx(ks_2samp(scores[truth], scores[~truth]).statistic)
 
@@ -89,21 +95,29 @@ def test_intervals_cover_the_truth_about_95_times_in_100(weighted):
         assert 0.91 <= coverage <= 0.99, name
 
 
-def test_calibration_is_by_quantile_and_tells_true_probabilities_from_stretched_ones():
-    random = np.random.default_rng(0)
-    quality = simulated(1_000, random)
-    order = np.argsort(quality.probabilities[:, 1]).reshape(10, 100)
-    table = quality.calibration.table()
-    assert table["stated"].tolist() == pytest.approx(quality.probabilities[order, 1].mean(axis=1))
-    assert table["observed"].tolist() == pytest.approx(quality.given.truth[order].mean(axis=1))
-    assert np.mean([simulated(500, random).calibration.differs for _ in range(200)]) <= 0.03
-    assert all(simulated(1_000, random, 2).calibration.differs for _ in range(20))
-
-
-def test_the_trivial_model_gives_the_least_costly_answer():
+def test_the_trivial_model_has_the_accuracy_of_the_commonest_class_and_the_least_cost():
     truth = np.array([0, 0, 0, 1])
     given = Predictions(truth, truth, np.eye(2)[truth], costs=np.array([[0, 1], [9, 0]]))
     found = Quality(given, 1).trivial(np.array([0.8, 0.2]))
-    expected = {"accuracy": 0.25, "cost": 0.75, "auc": 0.5, "ks": 0, "average_precision": 0.25}
+    expected = {"accuracy": 0.75, "cost": 0.75, "auc": 0.5, "ks": 0, "average_precision": 0.25}
     expected |= {"log_loss": -np.log([0.8, 0.8, 0.8, 0.2]).mean(), "brier": 0.19}
     assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
+def test_a_class_that_is_never_predicted_has_no_precision_to_add_to_the_mean():
+    given = predictions(4)
+    given = replace(given, predicted=np.maximum(given.predicted, 1))
+    mean = metrics.precision_score(given.truth, given.predicted, average="macro", zero_division=0)
+    quality = Quality(given, None)
+    assert (quality.measures["precision"].value, quality.never_predicted) == (
+        pytest.approx(mean),
+        [0],
+    )
+
+
+def test_the_cost_at_a_threshold_counts_every_kind_of_error():
+    given, thresholds = predictions(4, weighted=True), np.array([0, 0.2, 0.3, 0.9])
+    likeliest_other = np.array([0, 1, 3])[given.probabilities[:, [0, 1, 3]].argmax(axis=1)]
+    decided = [np.where(given.probabilities[:, 2] >= t, 2, likeliest_other) for t in thresholds]
+    expected = [given.mean(given.costs[given.truth, each]) for each in decided]
+    assert costs_by_threshold(given, 2, thresholds) == pytest.approx(expected)
