@@ -64,7 +64,7 @@ def run(
     from tabulate import tabulate
 
     from mcges.api import preview_experiment, run_experiment
-    from mcges.report.tables.layouts import terminal_table
+    from mcges.report.run.tables import terminal_table
 
     # What an estimator prints must not get into the table.
     if dry_run:

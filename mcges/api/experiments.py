@@ -27,9 +27,9 @@ from mcges.outputs.locking import locked
 from mcges.outputs.swap import is_half_done
 from mcges.parameters import JOBS, Costs
 from mcges.progress import Progress, no_progress
-from mcges.report.findings.text import findings_text
-from mcges.report.folder import folder_for, report_names, run_names, write_report, write_run
-from mcges.report.statistics.analysis import Analysis
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.findings import findings_text
+from mcges.report.run.folder import folder_for, report_names, run_names, write_report, write_run
 from mcges.tables.labelled import LabelledTable
 from mcges.yaml_files import validate_arguments
 

@@ -21,9 +21,9 @@ from mcges.outputs.kinds import MODEL
 from mcges.outputs.single_file import check_output
 from mcges.presets import COMPARED, build_preset, spelled_out
 from mcges.progress import Progress, no_progress
-from mcges.report.findings.cautions import missed_rows
-from mcges.report.one_table import describe_results, validation_of
-from mcges.report.statistics.analysis import Analysis
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.cautions import missed_rows
+from mcges.report.run.one_table import describe_results, validation_of
 from mcges.tables.encoding.classes import with_positive
 from mcges.tables.files.opening import Source
 from mcges.tables.labelled import LabelledTable

@@ -1,1 +1,1 @@
-"""Tables, statistics, figures and the HTML page."""
+"""One kit, and the pages made with it: those of a run, and those of one model."""

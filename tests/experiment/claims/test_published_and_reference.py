@@ -5,8 +5,8 @@ import pytest
 from mcges.errors import InputError, McgesWarning
 from mcges.experiment.claims.reading import read_comparisons
 from mcges.experiment.config.file import read_config
-from mcges.report.statistics.analysis import Analysis
-from mcges.report.statistics.files import statistics_files
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.csv_files import statistics_files
 from tests.report.made_up import WOBBLE, run_of
 
 CHECK = {"test": "better", "method": "TAN", "against": "NB", "datasets": "iris"}

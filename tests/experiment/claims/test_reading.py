@@ -12,7 +12,7 @@ from mcges.experiment.claims.reading import read_comparisons
 from mcges.experiment.config.file import read_config
 from mcges.experiment.config.methods import resolve_method
 from mcges.experiment.results.run_results import RunResults
-from mcges.report.statistics.analysis import Analysis
+from mcges.report.run.analysis import Analysis
 from tests.experiment.support import ROOT
 
 START = "datasets: [iris, wine]\nmethods: [NB, TAN]\nevaluation: {folds: 3}\n"

@@ -5,9 +5,9 @@ import pytest
 
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.results.comparisons import Published, Reference
-from mcges.report.findings.text import findings_text
-from mcges.report.statistics.analysis import Analysis
-from mcges.report.statistics.published import starts_like
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.findings import findings_text
+from mcges.report.run.published import starts_like
 from tests.report.made_up import WOBBLE, fold, run_of
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "cannot tell"

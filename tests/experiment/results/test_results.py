@@ -10,7 +10,7 @@ from mcges import InputError
 from mcges.api import cross_validate, run_experiment
 from mcges.datasets.loading import load_dataset
 from mcges.experiment.results.run_results import RunResults
-from mcges.report.statistics.analysis import Analysis
+from mcges.report.run.analysis import Analysis
 from tests.experiment.support import ROOT, sklearn_method, write_config
 
 SAMPLES = ROOT / "tests/samples"

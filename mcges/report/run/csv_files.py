@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from mcges.report.statistics.analysis import Analysis
-from mcges.report.statistics.summary import interval_of
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.summary import interval_of
 from mcges.tables.files.writing import csv_text
 
 Rows = Iterator[dict[str, Any]]

@@ -10,8 +10,8 @@ from mcges.assessment.predictions import Predictions
 from mcges.experiment.results.run_results import RunResults
 from mcges.model.training import Validation
 from mcges.presets import spelled_out
-from mcges.report.statistics.paired import best_first
-from mcges.report.tables.layouts import FAILED
+from mcges.report.run.ranking import best_first
+from mcges.report.run.tables import FAILED
 from mcges.tables.encoding.classes import known_positive
 from mcges.wording import shown, text_table
 

@@ -8,8 +8,8 @@ from sklearn import metrics
 from mcges import InputError, RunResults, run_experiment
 from mcges.assessment.measures import MEASURES
 from mcges.cli import protocol_options
-from mcges.report.findings.text import findings_text
-from mcges.report.statistics.analysis import Analysis
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.findings import findings_text
 from tests.experiment.support import loans, mcges, sklearn_method, words_of, write_config
 
 COSTS = {"bad": {"good": 9}}

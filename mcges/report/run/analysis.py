@@ -12,11 +12,17 @@ from mcges.assessment.predictions import Predictions
 from mcges.experiment.claims.verdicts import Judgement, borrow_verdicts, judge_claims
 from mcges.experiment.results.comparisons import Reference
 from mcges.experiment.results.run_results import RunResults
-from mcges.report.statistics import published
-from mcges.report.statistics.arcs import Link, links_of
-from mcges.report.statistics.paired import PairedTest, best_first, paired_tests
-from mcges.report.statistics.ranking import Ranking, complete_part, rank_methods
-from mcges.report.statistics.summary import Summary, choices_of, summarise
+from mcges.report.run import published
+from mcges.report.run.arcs import Link, links_of
+from mcges.report.run.ranking import (
+    PairedTest,
+    Ranking,
+    best_first,
+    complete_part,
+    paired_tests,
+    rank_methods,
+)
+from mcges.report.run.summary import Summary, choices_of, summarise
 
 SHORTEST_TIME = 1e-6  # a coarse clock can read 0, which has no logarithm
 

@@ -5,17 +5,17 @@ from collections import Counter
 from mcges.assessment.measures import MEASURES
 from mcges.assessment.significance import is_significant
 from mcges.model.drawing.figures import pdf_bytes, svg_text
-from mcges.report.figures.charts import charts_of
-from mcges.report.findings.cautions import breakdown
-from mcges.report.findings.text import findings_of, methods_in_words, title_of
 from mcges.report.kit.charts import Plot
 from mcges.report.kit.page import render_page
 from mcges.report.kit.paper import paper_figure
-from mcges.report.pages.panels import panels_of
-from mcges.report.statistics.analysis import Analysis
-from mcges.report.statistics.arcs import is_pooled
-from mcges.report.statistics.published import starts_like
-from mcges.report.tables.layouts import caption, protocols, table_rows
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.arcs import is_pooled
+from mcges.report.run.cautions import breakdown
+from mcges.report.run.charts import charts_of
+from mcges.report.run.findings import findings_of, methods_in_words, title_of
+from mcges.report.run.panels import panels_of
+from mcges.report.run.published import starts_like
+from mcges.report.run.tables import caption, protocols, table_rows
 
 
 def page_and_figures(analysis: Analysis) -> tuple[str, dict[str, str | bytes]]:

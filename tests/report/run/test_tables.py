@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from mcges.api import cross_validate
 from mcges.report.kit.markup import escape_latex, escape_markdown
-from mcges.report.tables.layouts import Row, latex_table, markdown_table, terminal_table
+from mcges.report.run.tables import Row, latex_table, markdown_table, terminal_table
 from tests.experiment.support import table_of
 
 NAMES = ["MG_NB^1", "a|b", "*a* _b_", r"50% & $x^2$ #1 \end{tabular}", "<b>[c](d)", "=1+1", "007"]

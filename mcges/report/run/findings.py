@@ -2,16 +2,16 @@
 
 from mcges.experiment.config.methods import describe_method
 from mcges.experiment.results.record import RunRecord
-from mcges.report.findings import cautions, comparisons, winners
 from mcges.report.kit.findings import Finding, as_markdown, as_text
 from mcges.report.kit.markup import escape_markdown
-from mcges.report.statistics.analysis import Analysis
+from mcges.report.run import cautions, reproduction, winners
+from mcges.report.run.analysis import Analysis
 
 _TELLERS = (
     cautions.failures,
-    comparisons.published,
-    comparisons.claims,
-    comparisons.contrast,
+    reproduction.published,
+    reproduction.claims,
+    reproduction.contrast,
     winners.winner,
     cautions.missed_rows,
     cautions.breakdowns,

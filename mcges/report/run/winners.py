@@ -4,8 +4,8 @@ from mcges.assessment.measures import MEASURES, NEED_PROBABILITIES
 from mcges.assessment.significance import TIE_DIGITS, is_significant, too_few_datasets
 from mcges.formats import duration, fixed, p_clause
 from mcges.report.kit.findings import Finding
-from mcges.report.statistics.analysis import Analysis
-from mcges.report.statistics.ranking import complete_part, n_tested
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.ranking import complete_part, n_tested
 from mcges.wording import counted, listed
 
 

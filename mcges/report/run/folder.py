@@ -15,10 +15,10 @@ from mcges.experiment.results.run_results import RunResults
 from mcges.outputs.folder import Claim
 from mcges.outputs.kinds import EXPERIMENT
 from mcges.outputs.manifest import files_of
-from mcges.report.findings.text import findings_markdown
-from mcges.report.statistics.analysis import Analysis
-from mcges.report.statistics.files import statistics_files
-from mcges.report.tables.layouts import latex_table, markdown_table
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.csv_files import statistics_files
+from mcges.report.run.findings import findings_markdown
+from mcges.report.run.tables import latex_table, markdown_table
 from mcges.tables.files.writing import csv_text
 
 PAGE = "report.html"
@@ -67,7 +67,7 @@ def write_report(analysis: Analysis, claim: Claim) -> None:
 
 
 def _report(analysis: Analysis) -> dict[str, str | bytes]:
-    from mcges.report.pages.page import page_and_figures  # matplotlib is slow to import
+    from mcges.report.run.page import page_and_figures  # matplotlib is slow to import
 
     page, figures = page_and_figures(analysis)
     contents = {f"{FIGURES_FOLDER}/{name}": content for name, content in figures.items()}

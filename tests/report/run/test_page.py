@@ -14,8 +14,8 @@ from mcges.errors import McgesWarning
 from mcges.experiment.results.comparisons import Published
 from mcges.experiment.results.outcome import FoldResult
 from mcges.experiment.results.run_results import RunResults
-from mcges.report.pages.page import page_and_figures
-from mcges.report.statistics.analysis import Analysis
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.page import page_and_figures
 from tests.browser import DESKTOP, PAPER, PHONE, overflow
 from tests.experiment.support import ROOT, mcges, sklearn_method, words_of, write_config
 from tests.report.made_up import WOBBLE, run_of

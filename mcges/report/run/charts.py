@@ -11,9 +11,9 @@ from mcges.assessment.measures import Measure
 from mcges.formats import duration, fixed, signed
 from mcges.model.drawing.labels import shortened
 from mcges.report.kit.charts import Axis, Plot, labels_of
-from mcges.report.statistics.analysis import Analysis
-from mcges.report.statistics.published import Column
-from mcges.report.statistics.ranking import Ranking
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.published import Column
+from mcges.report.run.ranking import Ranking
 
 MOST_TIME_TICKS = 4  # more would touch on a phone
 _CELL_STYLES = {

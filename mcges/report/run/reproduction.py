@@ -6,8 +6,8 @@ from statistics import fmean
 from mcges.experiment.claims.evidence import Verdict
 from mcges.formats import fixed, signed
 from mcges.report.kit.findings import Finding, Point
-from mcges.report.statistics.analysis import Analysis
-from mcges.report.statistics.published import Column
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.published import Column
 from mcges.wording import counted, listed
 
 CLOSE = 0.02  # a method reproduces if its scores are this near the published ones, on average

@@ -8,9 +8,9 @@ from mcges.experiment.config.schema import Evaluation, MethodSpec
 from mcges.experiment.results.comparisons import Published
 from mcges.experiment.results.outcome import FoldResult
 from mcges.presets import AUTO, PRESETS
-from mcges.report.findings import cautions
-from mcges.report.findings.text import findings_markdown, findings_of
-from mcges.report.statistics.analysis import Analysis
+from mcges.report.run import cautions
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.findings import findings_markdown, findings_of
 from tests.report.made_up import WOBBLE, run_of
 
 

@@ -14,11 +14,10 @@ from sklearn.svm import SVC
 
 from mcges.assessment.significance import Estimate, holm, is_significant, signed_rank_p
 from mcges.experiment.results.outcome import FoldResult, Graph
-from mcges.report.figures.network import commonest, picture_of
-from mcges.report.statistics.arcs import Link, is_pooled, links_of
-from mcges.report.statistics.paired import paired_tests
-from mcges.report.statistics.ranking import rank_methods
-from mcges.report.statistics.summary import summarise
+from mcges.report.run.arcs import Link, is_pooled, links_of
+from mcges.report.run.panels import commonest, picture_of
+from mcges.report.run.ranking import paired_tests, rank_methods
+from mcges.report.run.summary import summarise
 from tests.report.made_up import WOBBLE, fold, run_of
 
 # Demšar (2006), Table 6. The two 0.975 in the last row but one differ in a digit that it omits.

@@ -7,7 +7,7 @@ import numpy as np
 from mcges.assessment.measures import accuracy, log_loss
 from mcges.formats import fixed, share
 from mcges.report.kit.findings import Finding, Point
-from mcges.report.statistics.analysis import Analysis
+from mcges.report.run.analysis import Analysis
 from mcges.wording import listed
 
 MANY_MISSED = 0.3

@@ -1,1 +1,0 @@
-"""The charts and networks of a report."""

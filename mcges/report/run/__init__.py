@@ -1,0 +1,1 @@
+"""A run of an experiment: its statistics, findings, tables, page and files."""

@@ -1,1 +1,0 @@
-"""The main table, for a terminal, Markdown and LaTeX."""
