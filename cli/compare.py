@@ -28,7 +28,7 @@ from .table_options import data_source
 @click.option(
     "--repeats", type=int, default=1, metavar="N", help="Times to deal the folds.  [default: 1]"
 )
-@measure_option("What to judge the methods by.  [default: cost with --cost, else accuracy]")
+@measure_option("What to judge the methods by.  [default: cost with --cost, else log_loss]")
 @learning_options
 def compare(data: str, target: str, methods: str, **options: Any) -> None:
     """Cross-validate several methods on one table.

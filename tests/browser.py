@@ -29,9 +29,9 @@ _SMALLEST_TEXT = """() => {
 }"""
 
 
-def program(name):
+def program(name, *other_names):
     """Its path. Without one the test is skipped, unless CI has installed everything."""
-    if path := shutil.which(name):
+    if path := next(filter(None, map(shutil.which, [name, *other_names])), None):
         return path
     (pytest.fail if os.environ.get("REQUIRE_BROWSERS") else pytest.skip)(f"no {name} on PATH")
 
@@ -71,7 +71,8 @@ def firefox(tmp_path_factory):
         port = unused.getsockname()[1]
     folder = tmp_path_factory.mktemp("firefox")
     files = {"gecko_log": str(folder / "log"), "workspace": str(folder)}
-    driver = marionette.Marionette(port=port, bin=program("firefox-esr"), headless=True, **files)
+    path = program("firefox-esr", "firefox")
+    driver = marionette.Marionette(port=port, bin=path, headless=True, **files)
     driver.start_session()
     driver.set_window_rect(width=DESKTOP + 50, height=900)
     yield driver

@@ -49,6 +49,8 @@ def test_the_report_opens_with_the_verdict_and_says_what_each_method_is(folder, 
     names = page.locator("#methods dt").all_inner_texts()
     assert names == read(ROOT / "configs/published/table1.csv").columns.tolist()
     assert ".csv" not in page.content()
+    assert " misses " not in page.content()
+    assert len([*folder.glob("figures/*")]) == 6
 
 
 def test_each_claim_has_one_verdict_its_place_and_its_figures(folder, visit):
@@ -59,8 +61,14 @@ def test_each_claim_has_one_verdict_its_place_and_its_figures(folder, visit):
     for claim in page.locator(".claims > li").all():
         assert claim.locator(".where").inner_text().startswith("Section 6, paragraph")
     assert "968" in page.locator("#claim-11 .note").first.inner_text()
-    page.locator("#claim-11 a").first.click()
-    assert page.locator(".dataset[open] h3").inner_text() == "voting"
+    page.locator(".findings a[href='#claim-4']").click()
+    for words in (
+        "0.998 against 1.000",
+        "a lead of 0.01 is ruled out",
+        "refuted if a lead of 0.01",
+    ):
+        assert words in page.locator(":target").inner_text()
+    assert page.locator(".claims a").count() == 0  # the other sections have one repeat's figures
 
 
 def test_the_reader_chooses_whose_matrix_network_and_arcs_to_see(folder, visit):
@@ -81,8 +89,9 @@ def test_the_reader_chooses_whose_matrix_network_and_arcs_to_see(folder, visit):
         ).iloc[0]
         first = shown.locator(".arcs span").first.inner_text()
         assert first.split()[:3:2] == [own.parent, own.child]
-        drawn = shown.locator(".recurring title").all_text_contents()
-        assert f"{first.rpartition(' ')[0]}: {own.share:.0%} of folds" in drawn
+        assert f"{own.share:.0%}" in first
+        drawn = "".join(shown.locator(".network text").all_text_contents())
+        assert own.parent in drawn and own.child in drawn
     assert len(matrices) == 2
 
 
@@ -104,4 +113,4 @@ def test_the_page_is_short_and_its_contents_are_always_a_click_away(folder, visi
     assert 0 < page.locator(".to-contents").bounding_box()["y"] < 800
     page.locator(".to-contents").click()
     assert 0 <= page.locator("#contents").bounding_box()["y"] < 100
-    assert page.locator("#time svg:visible use[style*='fill']").count() == 10  # a mark a method
+    assert page.locator("#time circle").count() == 10  # a mark a method

@@ -22,11 +22,11 @@ jobs:
         with:
           python-version: "3.11"
       - run: python -m pip install --editable '.[test,lint,docs]'
-      - name: Databases
+      - name: Databases, and a reader of PDF
         if: runner.os == 'Linux'
         run: |
           sudo apt-get update -qq
-          sudo apt-get install -y -qq --no-install-recommends mariadb-server postgresql sqlite3
+          sudo apt-get install -y -qq --no-install-recommends mariadb-server poppler-utils postgresql sqlite3
           echo REQUIRE_ENGINES=1 >> "$GITHUB_ENV"
       - name: Lint
         run: ruff check . && ruff format --check . && mypy && lint-imports

@@ -7,8 +7,8 @@ from typing import Any
 
 from mcges.api.experiments import cross_validate
 from mcges.api.knowledge import Knowledge
-from mcges.api.methods import default_method, preset_name, share_out, takes
-from mcges.errors import InputError, Option
+from mcges.api.methods import default_method, ignored_settings, preset_name, share_out, takes
+from mcges.errors import InputError, Option, noting_doubts
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.execution.checks import check_dataset
 from mcges.experiment.execution.dataset import Dataset
@@ -21,15 +21,13 @@ from mcges.outputs.kinds import MODEL
 from mcges.outputs.single_file import check_output
 from mcges.presets import COMPARED, build_preset, spelled_out
 from mcges.progress import Progress, no_progress
-from mcges.report.run.analysis import Analysis
-from mcges.report.run.cautions import missed_rows
 from mcges.report.run.one_table import describe_results, validation_of
 from mcges.tables.encoding.classes import with_positive
 from mcges.tables.files.opening import Source
-from mcges.tables.labelled import LabelledTable
+from mcges.tables.labelled import LabelledTable, attach_doubts, doubts_of
 from mcges.tables.loading import load_table
 from mcges.tables.summary import describe_table
-from mcges.wording import counted, listed, printable
+from mcges.wording import counted, listed
 
 DEFAULT_FOLDS = 10
 NAMES_SHOWN = 15
@@ -85,7 +83,7 @@ def fit_file(
     method = method and preset_name(method)
     table = with_positive(load_table(data, target, progress=progress, **table_options), positive)
     folds = 0 if folds == 0 else _folds_for(table, folds)
-    params = (knowledge or Knowledge()).params_for(table)
+    params = _params_for(table, knowledge)
     method = method or default_method(params)
     classifier = _build(method, params, seed, jobs)
     classifier.positive = params.get("positive", table.positive)
@@ -102,12 +100,11 @@ def fit_file(
         logger.info(f"Saved the model as {output}.")
     if folds:
         entry = {"name": method, "params": params}
-        results = cross_validate(
-            table, [entry], folds=folds, seed=seed, jobs=jobs, progress=progress
-        )
+        protocol: dict[str, Any] = {"folds": folds, "seed": seed, "measure": _measure_for(params)}
+        results = cross_validate(table, [entry], **protocol, jobs=jobs, progress=progress)
         tell(f"\n{describe_results(results)}")
         results.raise_failures()
-        classifier.model_.training.validation = validation_of(results)
+        _keep_validation(classifier.model_, results)
         if output is not None:  # it was saved before too, in case this part is interrupted
             save_model(classifier, output)
     return classifier
@@ -135,19 +132,21 @@ def compare_methods(
 
     Each method gets the part of `knowledge` that it takes. With `out`, the folds, tables and report
     are stored in that folder, and the report quotes `command`. They follow `measure`, as in
-    `cross_validate`: by default cost if there are costs. The rest are as for `fit_file`.
+    `cross_validate`, but by default log loss, or cost if there are costs. The rest are as for
+    `fit_file`.
     """
     names = list(dict.fromkeys(map(preset_name, methods)))
     table = with_positive(load_table(data, target, progress=progress, **table_options), positive)
-    params = (knowledge or Knowledge()).params_for(table)
+    params = _params_for(table, knowledge)
     entries, folds = share_out(params, names), _folds_for(table, folds)
+    _add_doubts(table, ignored_settings(params, names))
     tell(describe_table(table))
     results = cross_validate(
         table,
         entries,
         folds=folds,
         repeats=repeats,
-        measure=measure or ("cost" if "costs" in params else None),
+        measure=measure or _measure_for(params),
         seed=seed,
         out=out,
         command=command,
@@ -156,9 +155,31 @@ def compare_methods(
         progress=progress,
     )
     tell(f"\n{describe_results(results)}")
-    if missed := missed_rows(Analysis(results)):
-        tell(printable(missed.headline))
     return results
+
+
+def _measure_for(params: Mapping[str, Any]) -> str:
+    """Accuracy would favour a model that never predicts a rare class."""
+    return "cost" if params.get("costs") is not None else "log_loss"
+
+
+def _params_for(table: LabelledTable, knowledge: Knowledge | None) -> dict[str, Any]:
+    with noting_doubts() as doubts:
+        params = (knowledge or Knowledge()).params_for(table)
+    _add_doubts(table, doubts)
+    return params
+
+
+def _add_doubts(table: LabelledTable, doubts: Sequence[str]) -> None:
+    """They then reach each model and run that is made from the table."""
+    attach_doubts(table.features, [*doubts_of(table.features), *doubts])
+
+
+def _keep_validation(model: Model, results: RunResults) -> None:
+    assert model.training is not None
+    model.training.validation = validation_of(results)
+    in_folds = [d.text for d in results.doubts if d.method and d.text not in model.doubts]
+    model.doubts = [*model.doubts, *(f"In cross-validation: {text}" for text in in_folds)]
 
 
 def _folds_for(table: LabelledTable, asked: int | None) -> int:

@@ -10,6 +10,7 @@ from mcges.api.knowledge import Knowledge
 from mcges.errors import InputError, McgesWarning, Option
 from mcges.presets import PRESETS, find_preset, learner_class
 from mcges.tables.files.names import folded
+from mcges.wording import listed
 
 SEARCH = "MG_NB"  # takes every score and every constraint on arcs
 
@@ -59,4 +60,14 @@ def share_out(params: Mapping[str, Any], methods: Sequence[str]) -> list[dict[st
     return [
         {"name": method, "params": {k: v for k, v in params.items() if takes(method, k)}}
         for method in methods
+    ]
+
+
+def ignored_settings(params: Mapping[str, Any], methods: Sequence[str]) -> list[str]:
+    """A sentence for each setting that `share_out` keeps from some methods."""
+    unable = {name: [method for method in methods if not takes(method, name)] for name in params}
+    return [
+        f"The setting {name} does not apply to {listed(some)}, which ran without it."
+        for name, some in unable.items()
+        if some
     ]

@@ -93,6 +93,8 @@ def _holds_scores(path: Path) -> bool:
 
 _MEASURES = ("accuracy", "balanced_accuracy", "log_loss", "brier", "auc", "cost")
 _CHARTS = ("ranks", "time", "published")
+EXPERIMENT_PANELS = ("figures/network.*.*.svg", "figures/calibration.*.*.svg")
+"""Earlier releases wrote these. They are known only so that a new result removes them."""
 EXPERIMENT = ResultKind(
     "experiment",
     "an experiment",
@@ -107,8 +109,7 @@ EXPERIMENT = ResultKind(
             "report.html": _PAGE % "mcges report",
             **{f"figures/{chart}.svg": _SVG for chart in _CHARTS},
             **{f"figures/{chart}.pdf": _PDF for chart in _CHARTS},
-            "figures/network.*.*.svg": _SVG,
-            "figures/calibration.*.*.svg": _SVG,
+            **dict.fromkeys(EXPERIMENT_PANELS, _SVG),
             "statistics/summary.csv": r"dataset,method,accuracy,accuracy_low,",
             "statistics/repeats.csv": r"dataset,method,repeat,accuracy",
             "statistics/tuning.csv": r"dataset,method,parameter,value,",

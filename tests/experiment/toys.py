@@ -11,6 +11,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_info
 
+from mcges import NaiveBayes
+from mcges.errors import McgesWarning
+
 
 class Moody(ClassifierMixin, BaseEstimator):
     """Gaussian naive Bayes for three fits; then it obeys the files in `folder`."""
@@ -67,3 +70,17 @@ class Spy(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X):
         return np.tile((self.classes_ == self.label) * self.certainty, (len(X), 1))
+
+
+class WeighedSpy(Spy):
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, y)
+
+
+class Doubter(NaiveBayes):
+    """One of ours, which warns if it has much smoothing."""
+
+    def _learn(self, data, progress):
+        if self.alpha > 100:
+            warnings.warn("The chains <b>disagree</b>.", McgesWarning, stacklevel=1)
+        return super()._learn(data, progress)

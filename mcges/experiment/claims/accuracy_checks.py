@@ -19,7 +19,7 @@ from mcges.assessment.significance import (
 from mcges.experiment.claims.evidence import Evidence, NoEvidence, Verdict, sample_of
 from mcges.experiment.config.claims import Better, NoAdvantage, NoDifference
 from mcges.experiment.results.run_results import RunResults
-from mcges.formats import fixed, p_clause, short, signed
+from mcges.formats import fixed, p_clause, signed
 from mcges.wording import counted
 
 
@@ -35,10 +35,11 @@ class _Gap:
     dataset: str
 
     def evidence(self, verdict: Verdict, strength: float, test: str) -> Evidence:
-        interval = self.estimate.interval
-        span = f"{signed(interval[0])} to {signed(interval[1])}" if interval else ""
+        interval, mean = self.estimate.interval or (), self.estimate.mean
+        digits = 3 + any(0 < abs(figure) < 0.0005 for figure in (mean, *interval))
+        span = " to ".join(signed(limit, digits) for limit in interval)
         details = "; ".join(filter(None, [span, self.estimate.why_untested, test]))
-        figures = f"{self.means}, a gap of {signed(self.estimate.mean)} ({details})"
+        figures = f"{self.means}, a lead of {signed(mean, digits)} ({details})"
         return Evidence(self.subject, figures, verdict, strength, self.dataset)
 
 
@@ -57,22 +58,28 @@ def check_better(check: Better, results: RunResults) -> list[Evidence]:
         )
         verdict = Verdict.of(wins, is_sure and mean + rounding < check.margin)
         test = p_clause(p) if p is not None and not rounding else ""
+        if verdict is Verdict.FAILS:
+            test = f"a lead of {check.margin:g} is ruled out"
+            test += "" if p_below is None else f", Holm's {p_clause(p_below)}"
         evidence.append(gap.evidence(verdict, mean, test))
     return evidence + missing
 
 
 def check_no_difference(check: NoDifference, results: RunResults) -> list[Evidence]:
+    """Failing to find a gap proves nothing, so its whole interval must lie inside the margin."""
     gaps, missing = _gaps(check, results)
     evidence = []
     for gap, p in zip(gaps, holm([gap.estimate.p_value() for gap in gaps]), strict=True):
-        differs, size = is_significant(p), abs(gap.estimate.mean)
-        verdict = Verdict.of(not size if p is None else not differs, differs)
+        size = abs(gap.estimate.mean)
+        is_level = results.widest_gap(gap.dataset, gap.estimate) < check.margin
+        verdict = Verdict.of(is_level, is_significant(p) and size > check.margin)
         test = "" if p is None else f"Holm's {p_clause(p)}"
         evidence.append(gap.evidence(verdict, -size, test))
     return evidence + missing
 
 
 def check_no_advantage(check: NoAdvantage, results: RunResults) -> list[Evidence]:
+    """One comparison for each rival, across all the data sets."""
     return [_advantage_over(rival, check, results) for rival in check.against]
 
 
@@ -87,10 +94,10 @@ def _advantage_over(rival: str, check: NoAdvantage, results: RunResults) -> Evid
             for names in (check.method, [rival])
         )
     except NoEvidence as lack:
-        return Evidence(subject, str(lack), Verdict.UNCLEAR)
+        return lack.evidence(subject)
     gaps = MEASURES[measure].sign * (ours - theirs)
     wins, ties, losses = wins_ties_losses(gaps)
-    record = f"a mean gap of {signed(gaps.mean())}, {wins} won, {ties} tied and {losses} lost"
+    record = f"a mean lead of {signed(gaps.mean())}, {wins} won, {ties} tied and {losses} lost"
     if too_few_datasets(len(gaps)):
         figures = f"{record} (Wilcoxon's test needs at least six data sets)"
         return Evidence(subject, figures, Verdict.UNCLEAR, -gaps.mean())
@@ -98,7 +105,7 @@ def _advantage_over(rival: str, check: NoAdvantage, results: RunResults) -> Evid
     p_above = signed_rank_p(gaps, "greater") or 1.0
     figures = (
         f"{record} (one-sided {p_clause(p_above)} for a gain, {p_clause(p_below)} for less than "
-        f"{short(check.margin)})"
+        f"{check.margin:g})"
     )
     verdict = Verdict.of(p_below < ALPHA / 2, p_above < ALPHA / 2)
     return Evidence(subject, figures, verdict, -gaps.mean())
@@ -111,7 +118,7 @@ def _gaps(check: Better | NoDifference, results: RunResults) -> tuple[list[_Gap]
             gaps.append(_gap(results, dataset, check.method, rival, check.measure or "accuracy"))
         except NoEvidence as lack:
             subject = f"{' or '.join(check.method)} against {rival} on {dataset}"
-            missing.append(Evidence(subject, str(lack), Verdict.UNCLEAR))
+            missing.append(lack.evidence(subject))
     return gaps, missing
 
 

@@ -15,6 +15,8 @@ class Verdict(StrEnum):
     HOLDS = "holds"
     FAILS = "does not hold"
     UNCLEAR = "cannot tell"
+    NOT_RUN = "not run"
+    RUN_IN_PART = "run in part"
 
     @classmethod
     def of(cls, holds: bool, fails: bool) -> "Verdict":
@@ -22,7 +24,10 @@ class Verdict(StrEnum):
 
     @classmethod
     def of_all(cls, parts: Iterable["Verdict"]) -> "Verdict":
+        """One refuted part decides. Short of that, a claim not run whole has no verdict."""
         verdicts = set(parts)
+        if cls.NOT_RUN in verdicts and cls.FAILS not in verdicts:
+            return cls.RUN_IN_PART if len(verdicts) > 1 else cls.NOT_RUN
         return cls.of(verdicts == {cls.HOLDS}, cls.FAILS in verdicts)
 
 
@@ -35,10 +40,23 @@ class Evidence:
     verdict: Verdict
     strength: float = 0.0
     dataset: str = ""  # if it is about one only
+    rule: str = ""  # by which the verdict follows from the figures
 
 
 class NoEvidence(Exception):
     """The run lacks what a comparison needs. The message says what."""
+
+    verdict = Verdict.UNCLEAR
+
+    def evidence(self, subject: str, dataset: str = "") -> Evidence:
+        """What stands in for the comparison."""
+        return Evidence(subject, str(self), self.verdict, dataset=dataset)
+
+
+class NotRun(NoEvidence):
+    """It lacks that because it was never asked for, and not because a fit failed."""
+
+    verdict = Verdict.NOT_RUN
 
 
 @dataclass(frozen=True)
@@ -59,7 +77,7 @@ def sample_of(results: RunResults, dataset: str, names: list[str], measure: str)
 def folds_of(results: RunResults, dataset: str, method: str) -> list[FoldResult]:
     for name, present in ((dataset, results.datasets), (method, results.methods)):
         if name not in present:
-            raise NoEvidence(f"{name} is not in this run")
+            raise NotRun(f"{name} is not in this run")
     if (folds := results.cell(dataset, method)) is None:
         raise NoEvidence(f"{method} failed on {dataset}")
     return folds
@@ -78,7 +96,7 @@ def measured(folds: list[FoldResult], measure: str, steps: int | None) -> list[f
             parts = {"arcs": arcs, "all_arcs": arcs + class_arcs}
             values.append(len(parts.get(measure, fold.features_used)))
         elif fold.states is None:
-            raise NoEvidence("this run did not count the states of its searches (count_states)")
+            raise NotRun("this run did not count the states of its searches (count_states)")
         else:
             values.append(sum(fold.states[:steps]) if len(fold.states) >= (steps or 0) else None)
     return values
@@ -91,6 +109,8 @@ def _sample(results: RunResults, dataset: str, name: str, measure: str) -> Sampl
         if not len(values := results.sample(dataset, name, measure)):
             raise NoEvidence(f"{name} has no {MEASURES[measure].title} on {dataset}")
         return Sample(name, values)
+    if dataset not in results.datasets:
+        raise NotRun(f"{dataset} is not in this run")
     figure = published.figures.get(dataset, {}).get(name)
     if figure is None or measure != results.record.evaluation.measure:
         raise NoEvidence(f"no figure is quoted for {name} on {dataset}")

@@ -31,6 +31,7 @@ NOUNS = {
 
 
 def check_typical(check: Typical, results: RunResults) -> list[Evidence]:
+    """Whether a figure from a single fit is one that the folds give too."""
     return [
         _or_lack(_subject(check, dataset), dataset, partial(_typical, check, results, dataset))
         for dataset in check.datasets
@@ -38,6 +39,7 @@ def check_typical(check: Typical, results: RunResults) -> list[Evidence]:
 
 
 def check_ratio(check: Ratio, results: RunResults) -> list[Evidence]:
+    """Whether the method's measure over each rival's lies between the bounds."""
     return [
         _or_lack(
             _subject(check, dataset, f" against {rival}"),
@@ -107,4 +109,4 @@ def _or_lack(subject: str, dataset: str, judge: Callable[[], tuple[str, Verdict]
     try:
         return Evidence(subject, *judge(), dataset=dataset)
     except NoEvidence as lack:
-        return Evidence(subject, str(lack), Verdict.UNCLEAR, dataset=dataset)
+        return lack.evidence(subject, dataset)

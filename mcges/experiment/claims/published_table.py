@@ -16,6 +16,7 @@ from mcges.wording import listed
 
 _NUMBER = r"(?:[0-9]*[.,])?[0-9]+"
 _FIGURE = re.compile(rf"(?P<value>{_NUMBER})\s*%?(?:\s*(?:±|\+/?-)\s*{_NUMBER}\s*%?)?")
+_SUMMARY_ROW = re.compile(r"(?i)\b(mean|average|avg|median|total|rank|wins?)\b")
 _NO_FIGURE = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "na", "n/a", "#n/a", "nan")
 
 
@@ -38,8 +39,9 @@ def published_from(
     unused = [name for name in table.index if name and name not in datasets]
     if unused and (lacking := [name for name in datasets if name not in figures]):
         warnings.warn(
-            f"{path} has no row for {listed(lacking, 6)}, and its rows {listed(unused, 6)} name "
-            "no data set of the config. If some are the same sets, spell them as the config does.",
+            f"{path.name} has no row for {listed(lacking, 6)}, and its rows {listed(unused, 6)} "
+            "name no data set of the config. If some are the same sets, spell them as the "
+            "config does.",
             McgesWarning,
             stacklevel=2,
         )
@@ -50,6 +52,7 @@ def published_from(
         decimals=max(digits, default=0),
         quoted=[column for column in table.columns if column not in methods],
         descriptions=spec.columns,
+        other_rows=sum(not _SUMMARY_ROW.search(name) for name in unused),
         figures={name: {k: float(f) for k, f in row.items()} for name, row in figures.items()},
     )
 

@@ -101,7 +101,7 @@ def _read_reference(folder: Path, config: Config, claims: list[Claim]) -> Refere
             f"The files in {statistics} {fault}. Rewrite them with {remedy}."
         ) from error
     if not repeats:
-        message = f"The reference {folder} has none of these methods on these data sets."
+        message = f"The reference {folder.name} has none of these methods on these data sets."
         warnings.warn(f"{message} It is not used.", McgesWarning, stacklevel=2)
     return reference
 

@@ -64,9 +64,10 @@ class Better(_Comparison):
 
 
 class NoDifference(_Comparison):
-    """On no data set does the method differ significantly from a rival."""
+    """On each data set, the method is within `margin` of each rival."""
 
     test: Literal["no_difference"]
+    margin: Margin = 0.01
 
 
 class NoAdvantage(_Comparison):

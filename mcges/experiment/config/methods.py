@@ -22,6 +22,7 @@ _INPUTS = {
     "one_hot": "raw numbers and one-hot categories",
     "discretized": "the same intervals and categories as the networks",
     "native": "raw numbers and categories as they are",
+    "table": "the table itself, as mcges's own methods are",
 }
 # These libraries would take every core, print each tree, or write files. A default is passed over
 # if the config gives the parameter, or one of the synonyms listed after it.
@@ -96,7 +97,8 @@ def describe_method(name: str, settings: dict[str, Any], tuned: Container[str] =
     """A line in words, from a method's entry in run.json."""
     if path := settings.get("estimator"):
         given = _INPUTS[settings.get("input", "one_hot")]
-        scaled = ", with the numbers standardised" if settings.get("standardize") else ""
+        is_scaled = settings.get("standardize") and settings.get("input") != "table"
+        scaled = ", with the numbers standardised" if is_scaled else ""
         outside = "" if path.startswith("mcges.") else f", given {given}{scaled}"
         return f"The classifier {path}{outside}."
     params = {key: value for key, value in settings.get("params", {}).items() if key not in tuned}
@@ -114,6 +116,7 @@ def _resolve(spec: MethodSpec, params: dict[str, Any], seed: int, folder: Path) 
         estimator_class = _import_classifier(spec.estimator)
         if _is_ours(estimator_class) and spec.input != "one_hot":
             raise InputError(f"Method {spec.name!r} reads the table itself. Remove its 'input'.")
+        kind |= {"input": "table"} if _is_ours(estimator_class) else {}
     else:
         kind = {"learner": spec.learner}
         if spec.learner is None:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from contextvars import Context
 from typing import Any
 
 import yaml
@@ -33,7 +34,8 @@ def worded_as_keys(accepted: Container[str]) -> Iterator[None]:
 
     def show_reworded(message: Warning | str, *place: Any) -> None:
         if isinstance(message, McgesWarning):
-            message = McgesWarning(*map(worded, message.parts))
+            # In an empty context, so that `noting_doubts` does not note the warning twice.
+            message = Context().run(McgesWarning, *map(worded, message.parts))
         show(message, *place)
 
     with warnings.catch_warnings():

@@ -1,9 +1,11 @@
 """Refusing, before the first fit, what could not be fitted, tuned or measured."""
 
+import warnings
+
 from sklearn.utils.validation import has_fit_parameter
 
 from mcges.assessment.measures import MEASURES, NEED_PROBABILITIES
-from mcges.errors import InputError
+from mcges.errors import InputError, McgesWarning
 from mcges.experiment.config.methods import Method
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.fitting import give_positive
@@ -12,6 +14,10 @@ from mcges.experiment.execution.tuning import inner_folds
 
 
 def check_method(method: Method, measure: str) -> None:
+    """Refuse a method that cannot give the measure, and warn of a setting that it ignores."""
+    if method.settings.get("standardize") and not method.is_outside:
+        message = f"Method {method.name!r} reads the table itself, so 'standardize' has no effect."
+        warnings.warn(message, McgesWarning, stacklevel=2)
     for candidate in method.candidates or [method]:
         if measure in NEED_PROBABILITIES and not hasattr(candidate.build(), "predict_proba"):
             raise InputError(

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mcges.errors import InputError, McgesWarning, Option
+from mcges.errors import InputError, McgesWarning, Option, noting_doubts
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.execution.folds import NEVER_TESTED, deal, most_folds
 from mcges.experiment.results.record import DatasetRecord, Split
 from mcges.model.costs import as_cost_matrix
 from mcges.tables.columns.weights import as_evidence
-from mcges.tables.labelled import LabelledTable
+from mcges.tables.labelled import LabelledTable, doubts_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,7 @@ class Dataset:
     fold_of: np.ndarray
     evaluation: Evaluation
     costs: np.ndarray | None = None
+    doubts: tuple[str, ...] = ()
 
     @classmethod
     def deal(
@@ -40,9 +41,11 @@ class Dataset:
     ) -> "Dataset":
         groups = table.groups if groups is None else groups
         numbers = None if groups is None else _number_groups(groups, len(table.labels))
+        in_reading = doubts_of(table.features)
         table, rows = table.written_out(np.random.RandomState(evaluation.seed))
         numbers = None if numbers is None else numbers[rows]
-        _check_split(table, numbers, evaluation)
+        with noting_doubts() as in_dealing:
+            _check_split(table, numbers, evaluation)
         if table.is_test is not None:
             fold_of = [np.where(table.is_test, 0, NEVER_TESTED)]
         else:
@@ -50,7 +53,8 @@ class Dataset:
             repeats = range(evaluation.repeats)
             fold_of = [deal(y, numbers, table.times, evaluation.folds, random) for _ in repeats]
         matrix = as_cost_matrix(costs, table.labels.cat.categories.to_numpy())
-        return cls(table, numbers, np.array(fold_of, np.int16), evaluation, matrix)
+        doubts = (*in_reading, *in_dealing)
+        return cls(table, numbers, np.array(fold_of, np.int16), evaluation, matrix, doubts)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, as another thread may cache a property while this one is pickling."""
@@ -125,6 +129,7 @@ class Dataset:
             costs=None if self.costs is None else self.costs.tolist(),
             split=self.split,
             is_weighted=self.weights is not None and not self.table.are_counts,
+            doubts=list(self.doubts),
         )
 
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from mcges.errors import McgesError
+from mcges.errors import McgesError, noting_doubts
 from mcges.experiment.config.methods import Method
 from mcges.experiment.execution import outside, tuning
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.fold_data import Fold, part_of
 from mcges.experiment.execution.state_counts import count_states
-from mcges.experiment.execution.stopwatch import seconds_to
+from mcges.experiment.execution.stopwatch import seconds_once_warm
 from mcges.experiment.results.outcome import FoldResult, Graph, Outcome
 from mcges.model.costs import as_cost_matrix
 from mcges.model.estimator import BaseClassifier
@@ -63,17 +63,16 @@ def _fit_tuned(method: Method, fold: Fold, fit: tuning.Fit) -> FoldResult:
 def _fit(method: Method, fold: Fold, threads: int) -> FoldResult:
     estimator = method.build()
     threads = _limit_n_jobs(estimator, threads)
-    if isinstance(estimator, BaseClassifier):
-        result = _fit_network(
-            estimator, fold, threads, fold.dataset.name in method.counts_states_on
-        )
-    elif method.is_outside:
-        result = outside.fit_outside(estimator, method.settings, fold, threads)
-    else:
-        result = outside.fit_and_predict(estimator, fold.dataset.table.features, fold, threads)
+    with noting_doubts() as doubts:
+        if isinstance(estimator, BaseClassifier):
+            result = _fit_network(estimator, method, fold, threads)
+        elif method.is_outside:
+            result = outside.fit_outside(estimator, method.settings, fold, threads)
+        else:
+            result = outside.fit_and_predict(estimator, fold.dataset.table.features, fold, threads)
     if result.probabilities is not None and not np.isfinite(result.probabilities).all():
         raise McgesError("It gave probabilities that are not numbers.")
-    return result
+    return replace(result, doubts=tuple(dict.fromkeys([*doubts, *result.doubts])))
 
 
 def _limit_n_jobs(estimator: Any, threads: int) -> int:
@@ -90,7 +89,7 @@ def give_positive(estimator: BaseClassifier, dataset: Dataset, classes: np.ndarr
         estimator.positive = dataset.table.positive
 
 
-def _fit_network(estimator: BaseClassifier, fold: Fold, threads: int, counting: bool) -> FoldResult:
+def _fit_network(estimator: BaseClassifier, method: Method, fold: Fold, threads: int) -> FoldResult:
     encoded, test = fold.encoded(estimator.nominal, estimator.missing), fold.test
     classes = fold.dataset.classes
     known = np.array([*map(classes.tolist().index, encoded.training.classes)])  # all but later ones
@@ -98,7 +97,8 @@ def _fit_network(estimator: BaseClassifier, fold: Fold, threads: int, counting: 
     if (costs := fold.dataset.costs if costs is None else costs) is not None:
         estimator.costs = costs[np.ix_(known, known)]
     give_positive(estimator, fold.dataset, encoded.training.classes)
-    seconds = seconds_to(lambda: estimator.fit_prepared(encoded.training), threads)
+    kind = type(estimator), repr(method.params)
+    seconds = seconds_once_warm(lambda: estimator.fit_prepared(encoded.training), threads, kind)
     log_posterior = estimator.log_posterior_of(encoded.test_frame, encoded.test_codes)
     probabilities = np.zeros((len(test), len(classes)))
     probabilities[:, known] = np.exp(log_posterior)
@@ -108,6 +108,7 @@ def _fit_network(estimator: BaseClassifier, fold: Fold, threads: int, counting: 
         arcs=tuple(arc for arc in arcs if target not in arc),
         class_arcs=tuple(arc for arc in arcs if target in arc),
     )
+    counting = fold.dataset.name in method.counts_states_on
     return FoldResult(
         rows=test,
         truth=fold.dataset.y[test],

@@ -6,13 +6,17 @@ Their stored folds depend on this file and on few others, so an edit here comput
 import inspect
 import re
 import threading
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import get_tags
 
-from mcges.errors import InputError, McgesError, suggest
+from mcges.errors import InputError, McgesError, McgesWarning, suggest
 from mcges.experiment.execution.fold_data import Fold, part_of
 from mcges.experiment.execution.stopwatch import seconds_to
 from mcges.experiment.results.outcome import FoldResult
@@ -22,6 +26,11 @@ UNKNOWN = "?"  # the reader takes this for a missing cell, so it is never a valu
 # libsvm and liblinear draw from one generator for the whole process, so two fits at once would
 # not repeat. Local runs give each job a process; a Dask worker may have several threads.
 _ONE_AT_A_TIME = threading.Lock()
+
+LONGEST_WARNING = 200
+# Ours are noted where they are made. The rest are about a library's future, or its files.
+_PASSED_OVER = (McgesWarning, DeprecationWarning, FutureWarning, ResourceWarning)
+_SHOWN: dict[Any, Any] = {}  # by which Python shows a warning once
 
 
 def fit_outside(estimator: Any, settings: dict[str, Any], fold: Fold, threads: int) -> FoldResult:
@@ -33,8 +42,19 @@ def fit_outside(estimator: Any, settings: dict[str, Any], fold: Fold, threads: i
     else:
         prepared = as_one_hot(estimator, features, train, settings["standardize"])
     _weigh_classes_by_position(estimator, fold)
-    with _ONE_AT_A_TIME:
-        return fit_and_predict(estimator, prepared, fold, threads)
+    with _ONE_AT_A_TIME, warnings.catch_warnings(record=True, action="always") as caught:
+        result = fit_and_predict(estimator, prepared, fold, threads)
+    return replace(result, doubts=tuple(_passed_on(caught)))
+
+
+def _passed_on(caught: list[warnings.WarningMessage]) -> Iterator[str]:
+    """Give each warning again, now to the user's filters. Yield those that may bear on results."""
+    for each in caught:
+        place = each.filename, each.lineno
+        warnings.warn_explicit(each.message, each.category, *place, registry=_SHOWN)
+        if not issubclass(each.category, _PASSED_OVER):
+            first_paragraph = str(each.message).strip().partition("\n\n")[0]
+            yield shorten(f"{each.category.__name__}: {first_paragraph}", LONGEST_WARNING)
 
 
 def fit_and_predict(estimator: Any, features: Any, fold: Fold, threads: int) -> FoldResult:
@@ -95,11 +115,12 @@ def as_one_hot(
 def as_codes(estimator: Any, fold: Fold) -> np.ndarray:
     """The states that our own methods see, numbered from 0. An unseen one becomes the commonest."""
     encoded = fold.encoded(None, "category")
-    training, test_codes = encoded.training, encoded.test_codes
-    commonest = [[np.bincount(states).argmax()] for states in training.codes]
+    training = encoded.training
     codes = np.zeros(fold.dataset.table.features.shape, np.int32)
-    codes[fold.train[training.kept]] = training.codes.T
-    codes[fold.test] = np.where(test_codes < 0, commonest, test_codes).T
+    for at, (states, tested) in enumerate(zip(training.codes, encoded.test_codes, strict=True)):
+        codes[:, at] = commonest = np.bincount(states, training.weights).argmax()
+        codes[fold.train[training.kept], at] = states
+        codes[fold.test, at] = np.where(np.isin(tested, states), tested, commonest)
     _set_if_unset(estimator, "min_categories", training.sizes[:-1])  # as CategoricalNB needs
     return codes
 

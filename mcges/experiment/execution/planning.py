@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mcges.errors import noting_doubts
 from mcges.experiment.claims.reading import read_comparisons
 from mcges.experiment.config.claims import sets_needing_states
 from mcges.experiment.config.file import ConfigFile, choose
@@ -35,9 +36,10 @@ def plan_config(
     evaluation = config.evaluation
     if seed is not None:
         evaluation = validate_arguments(Evaluation, evaluation.model_dump() | {"seed": seed})
-    chosen_methods = _choose_methods(file, methods, evaluation)
-    specs = _choose_datasets(file, datasets, sources)
-    comparisons = read_comparisons(file)
+    with noting_doubts() as doubts:
+        chosen_methods = _choose_methods(file, methods, evaluation)
+        specs = _choose_datasets(file, datasets, sources)
+        comparisons = read_comparisons(file)
     if config.count_states:
         chosen_methods = [
             replace(method, counts_states_on=sets_needing_states(comparisons.claims, method.name))
@@ -59,6 +61,7 @@ def plan_config(
         config.model_dump(mode="json", exclude={"claims"}) | resolved,
         config_file=file.origin,
         source=sources.source,
+        doubts=doubts,
         is_selection=len(specs) < len(config.datasets) or len(chosen_methods) < len(config.methods),
         **comparisons._asdict(),
     )
@@ -91,12 +94,14 @@ def plan_table(
     entries = {"datasets": [table.name], "methods": list(methods), "evaluation": evaluation}
     config = validate_arguments(Config, entries)
     resolved = [resolve_method(spec, evaluation) for spec in config.methods]
-    for method in resolved:
-        check_method(method, evaluation.measure)
+    with noting_doubts() as doubts:
+        for method in resolved:
+            check_method(method, evaluation.measure)
     named = {"name": table.name, "datasets": [{"name": table.name}]}
     dataset = Dataset.deal(table, evaluation, groups, costs)
     check_dataset(dataset, resolved)
-    plan = Plan.of([dataset], resolved, evaluation, config.model_dump(mode="json") | named)
+    stated = config.model_dump(mode="json") | named
+    plan = Plan.of([dataset], resolved, evaluation, stated, doubts=doubts)
     plan.record.check_measure(evaluation.measure)
     return plan
 

@@ -1,12 +1,13 @@
 """Carrying out a plan: take what the store has, compute the rest, and store each fold at once."""
 
+import warnings
 from collections import Counter
 from contextlib import ExitStack, closing
 from functools import partial
 
 import pandas as pd
 
-from mcges.errors import InputError
+from mcges.errors import InputError, McgesWarning
 from mcges.experiment.execution.cluster import connect, run_on_cluster
 from mcges.experiment.execution.local import run_locally
 from mcges.experiment.execution.needs import Needs
@@ -29,7 +30,9 @@ def execute(
 ) -> RunResults:
     _refuse_old_imports(plan)
     tasks = plan.tasks()
-    outcomes: dict[Place, Outcome] = {**_stored(tasks, None if fresh else store)}
+    stored = _stored(tasks, None if fresh else store)
+    _warn_again(stored)
+    outcomes: dict[Place, Outcome] = {**stored}
     left = [task for task in tasks if task.place not in outcomes]
 
     def keep(task: Task, outcome: Outcome) -> None:
@@ -73,6 +76,12 @@ def _refuse_old_imports(plan: Plan) -> None:
 def _stored(tasks: list[Task], store: Store | None) -> dict[Place, FoldResult]:
     entries = ((task.place, store.get(task.key)) for task in tasks) if store else ()
     return {place: entry for place, entry in entries if entry is not None}
+
+
+def _warn_again(stored: dict[Place, FoldResult]) -> None:
+    """A run that is resumed warns of all that an unbroken one does."""
+    for doubt in dict.fromkeys(doubt for fold in stored.values() for doubt in fold.doubts):
+        warnings.warn(doubt, McgesWarning, stacklevel=4)
 
 
 def _collect(plan: Plan, outcomes: dict[Place, Outcome]) -> RunResults:

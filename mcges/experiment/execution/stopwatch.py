@@ -2,9 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from numba.core import event
+
+LONG_FIT = 2.0  # seconds, beside which a start-up is small, and a second fit would be felt
+
+_warm: set[Hashable] = set()
 
 
 def _thread_time() -> float:
@@ -39,3 +43,10 @@ def seconds_to(fit: Callable[[], object], threads: int) -> float:
     started, compiling_before = clock(), _compiler.seconds
     fit()
     return max(0.0, clock() - started - (_compiler.seconds - compiling_before))
+
+
+def seconds_once_warm(fit: Callable[[], object], threads: int, kind: Hashable) -> float:
+    """`seconds_to` fit. The first of a `kind` fills caches and imports, so it is timed again."""
+    is_warm, seconds = kind in _warm, seconds_to(fit, threads)
+    _warm.add(kind)
+    return seconds if is_warm or seconds > LONG_FIT else seconds_to(fit, threads)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from mcges.experiment.config.schema import Evaluation
 
 Score = Annotated[float, Field(allow_inf_nan=False)]  # of the measure that the config names
-VerdictName = Literal["holds", "does not hold", "cannot tell"]
+VerdictName = Literal["holds", "does not hold", "cannot tell", "not run", "run in part"]
 
 
 class Published(BaseModel):
@@ -19,6 +19,8 @@ class Published(BaseModel):
     quoted: list[str]
     descriptions: dict[str, str] = {}
     figures: dict[str, dict[str, Score]]
+    other_rows: int = 0
+    """How many data sets the table has beside those of the config."""
 
 
 class Comparison(BaseModel):
@@ -28,6 +30,8 @@ class Comparison(BaseModel):
     figures: str
     comparison_verdict: VerdictName
     dataset: str = ""
+    rule: str = ""
+    """Earlier releases stated none."""
 
 
 class Reference(BaseModel):

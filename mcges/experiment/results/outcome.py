@@ -38,6 +38,8 @@ class FoldResult:
     weights: np.ndarray | None = None
     chosen: dict[str, Any] | None = None
     """The values that tuning chose."""
+    doubts: tuple[str, ...] = ()
+    """What the method warned of."""
 
     def fits(self, n_classes: int) -> bool:
         """Whether this can be the result on a data set with so many classes."""

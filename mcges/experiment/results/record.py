@@ -41,6 +41,8 @@ class DatasetRecord(BaseModel):
     costs: list[list[float]] | None = None
     split: Split = "folds"
     is_weighted: bool = False
+    doubts: list[str] = []
+    """What was warned of in reading the table and dealing it into folds."""
 
     @cached_property
     def positive_class(self) -> int | None:
@@ -97,7 +99,7 @@ class RunRecord(Protocol):
 
     `store_keys` has the key of each data set and method, in the table's order. A subset that
     was written beside a fuller table shares that table's store, in the parent folder. `command`
-    is what to type to repeat the run, if a command made it.
+    is what to type to repeat the run, if a command made it. `doubts` are the config's warnings.
     """
 
     config_file: str | None = None
@@ -107,6 +109,7 @@ class RunRecord(Protocol):
     versions: dict[str, str]
     datasets: dict[str, DatasetRecord] = Field(min_length=1)
     failures: list[Failure] = []
+    doubts: list[str] = []
     is_selection: bool = False
     published: Published | None = None
     reference: Reference | None = None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -39,8 +39,18 @@ FOLD_COLUMNS = {
     "error": "object",
     **{name: "float64" for name in MEASURES if name not in ("accuracy", "log_loss")},
     "chosen": "object",
+    "warnings": "object",
 }
 FAILURES_SHOWN = 10
+
+
+class Doubt(NamedTuple):
+    """A warning, with the data set that it is about, and the method that gave it in some folds."""
+
+    text: str
+    dataset: str = ""
+    method: str = ""
+    folds: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +68,8 @@ class RunResults:
         A row for each data set, method, repeat and fold, as in `folds.csv`.
     failures : list
         The fits that raised an error. Their cells of `scores` are NaN.
+    doubts : list
+        What was warned of: each has a `text`, and any `dataset`, `method` and number of `folds`.
     record : RunRecord
         What was run, on what data, and with which seeds and versions, as in `run.json`.
     folder : Path or None
@@ -131,8 +143,9 @@ class RunResults:
 
     def predictions(self, dataset: str, method: str) -> list[Predictions]:
         """Each fold's, with the data set's costs. Empty if any fold failed."""
-        costs = self.record.costs(dataset)
-        return [replace(fold.predictions, costs=costs) for fold in self.cell(dataset, method) or ()]
+        folds, costs = self.cell(dataset, method) or (), self.record.costs(dataset)
+        are_counts = not self.record.datasets[dataset].is_weighted
+        return [replace(fold.predictions, costs=costs, are_counts=are_counts) for fold in folds]
 
     def by_fold(self, dataset: str, method: str, measure: str) -> list[float]:
         """The measure on each fold that has it. Empty if any fold failed."""
@@ -155,8 +168,14 @@ class RunResults:
         """
         values = self.by_fold(dataset, method, measure)
         if values and self.record.datasets[dataset].split == "test":
-            return jackknife(self.predictions(dataset, method)[0], MEASURES[measure].of)
+            return self.sample_of(dataset, self.predictions(dataset, method), measure)
         return np.array(values)
+
+    def sample_of(self, dataset: str, folds: list[Predictions], measure: str) -> np.ndarray:
+        """The `sample` of any predictions for this data set's folds."""
+        if self.record.datasets[dataset].split == "test":
+            return jackknife(folds[0], MEASURES[measure].of)
+        return np.array([value for value in map(MEASURES[measure].of, folds) if value is not None])
 
     def estimate(self, dataset: str, sample: np.ndarray) -> Estimate:
         """The mean of a `sample`, or of the gaps between two, with its error."""
@@ -164,6 +183,15 @@ class RunResults:
         # How many test sets a fold's training and test rows would fill, on average.
         parts = {"folds": folds, "time": (folds + 3) / 2, "test": math.inf}
         return Estimate.corrected(sample, parts[self.record.datasets[dataset].split])
+
+    def widest_gap(self, dataset: str, gap: Estimate) -> float:
+        """How far from 0 the 95% interval of a gap between two methods reaches.
+
+        Folds that all agree give no interval. The rule of three then bounds the share of rows on
+        which the methods could yet differ.
+        """
+        unseen = abs(gap.mean) + 3 / self.record.datasets[dataset].rows
+        return max(map(abs, gap.interval)) if gap.interval else unseen
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -188,6 +216,20 @@ class RunResults:
             for place in places
         ]
         return pd.DataFrame(rows, columns=list(FOLD_COLUMNS)).astype(FOLD_COLUMNS)
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        """Every warning of the run: the config's, then each data set's with those of its folds."""
+        found = [Doubt(text) for text in self.record.doubts]
+        in_folds = Counter(
+            (dataset, method, text)
+            for (dataset, method, *_), fold in sorted(self.finished.items())
+            for text in fold.doubts
+        )
+        for name, facts in self.record.datasets.items():
+            found += [Doubt(text, name) for text in facts.doubts]
+            found += [Doubt(t, d, m, folds) for (d, m, t), folds in in_folds.items() if d == name]
+        return found
 
     def raise_failures(self) -> None:
         """Raise an McgesError that lists the errors, if any fold failed."""
@@ -222,6 +264,7 @@ def _facts(fold: FoldResult) -> dict[str, Any]:
     return {
         "n_test": len(fold.rows),
         "chosen": fold.chosen and json.dumps(fold.chosen, ensure_ascii=False),
+        "warnings": " ".join(fold.doubts) or None,
         "arcs": fold.graph and len(fold.graph.arcs),
         "candidates": fold.candidates,
         "fit_seconds": round(fold.fit_seconds, 6),

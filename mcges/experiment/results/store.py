@@ -15,7 +15,7 @@ from mcges.experiment.results.outcome import FoldResult, Graph
 from mcges.files import write_file, writing_to
 
 STORE_FOLDER = "store"
-STORE_VERSION = 2  # 2 adds the rows' weights and the values that tuning chose
+STORE_VERSION = 3  # 2 adds the rows' weights and the values that tuning chose, and 3 the warnings
 _FIRST_LINES = [b"mcges fold %d" % version for version in range(1, STORE_VERSION + 1)]
 
 
@@ -61,6 +61,7 @@ def _pack(result: FoldResult) -> bytes:
         "candidates": result.candidates,
         "states": result.states,
         "chosen": result.chosen,
+        "doubts": result.doubts,
         "is_weighted": result.weights is not None,
     }
     labels = np.array([result.rows, result.truth, result.predicted], dtype="<i4")
@@ -88,4 +89,5 @@ def _unpack(body: bytes) -> FoldResult:
         states=tuple(facts["states"]) if facts.get("states") is not None else None,
         weights=weights if weights.size else None,
         chosen=facts.get("chosen"),
+        doubts=tuple(facts.get("doubts", ())),
     )

@@ -18,6 +18,8 @@ PORT_SPREAD = 0.85  # the share of a box's side over which its arcs are spread
 PART_GAP = 13.0
 PAGE_SHAPE = 1.25  # width over height
 RELAXATIONS = 30
+SETTLED = 0.5  # points: a sweep that moves nothing farther is the last
+FEW_VERTICES = 300  # up to here a dense matrix is quicker than a sparse one
 STRAIGHTNESS = 4.0  # how much more a long arc resists bending than a short one
 X, Y = 0, 1
 
@@ -116,16 +118,24 @@ def _across(layers: Layers, breadths: np.ndarray, ports: dict[Link, float]) -> n
     links = np.array(list(ports))
     strength = np.where(is_node[links].any(axis=1), 1, STRAIGHTNESS)
     springs = coo_array((strength, tuple(links.T))).tocsr()
+    if len(breadths) <= FEW_VERTICES:
+        springs = springs.toarray()
     stiffness = springs.sum(axis=1)
     slack = np.bincount(links[:, 0], strength * [ports[b, a] - ports[a, b] for a, b in ports])
     room = breadths + np.where(is_node, NODE_GAP, ARC_GAP)
-    steps = [(row, np.cumsum(room[row]) - room[row] / 2, springs[row]) for row in layers.rows]
+    rows = map(np.array, layers.rows)
+    steps = [(row, np.cumsum(room[row]) - room[row] / 2, springs[row]) for row in rows]
     for row, offset, _ in steps:
         position[row] = offset - offset.mean()
     for sweep in range(RELAXATIONS):
+        before = position.copy()
         for row, offset, pull in steps[:: -1 if sweep % 2 else 1]:
-            wanted = (pull @ position + slack[row]) / stiffness[row]
-            position[row] = isotonic_regression(wanted - offset, weights=stiffness[row]).x + offset
+            wanted = (pull @ position + slack[row]) / stiffness[row] - offset
+            if len(row) > 1 and (wanted[1:] < wanted[:-1]).any():
+                wanted = isotonic_regression(wanted, weights=stiffness[row]).x
+            position[row] = wanted + offset
+        if np.abs(position - before).max() < SETTLED:
+            break
     return position
 
 

@@ -11,7 +11,7 @@ LINE_WIDTH = 100
 
 
 class Point(NamedTuple):
-    """One item of a finding's list. `section` is the id of the part of the page that backs it."""
+    """One item of a finding's list. `section` is the id of the part that backs it, if any."""
 
     section: str
     text: str

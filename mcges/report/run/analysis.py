@@ -1,6 +1,7 @@
 """Every statistic of a run, each computed once, from its stored folds."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from statistics import geometric_mean
@@ -9,6 +10,7 @@ import numpy as np
 
 from mcges.assessment.measures import MEASURES, Measure, trivial
 from mcges.assessment.predictions import Predictions
+from mcges.assessment.significance import Estimate, jackknife
 from mcges.experiment.claims.verdicts import Judgement, borrow_verdicts, judge_claims
 from mcges.experiment.results.comparisons import Reference
 from mcges.experiment.results.run_results import RunResults
@@ -25,6 +27,9 @@ from mcges.report.run.ranking import (
 from mcges.report.run.summary import Summary, choices_of, summarise
 
 SHORTEST_TIME = 1e-6  # a coarse clock can read 0, which has no logarithm
+FEW_DATASETS = 3
+ENOUGH_FOLDS = 5
+MARGIN = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +115,9 @@ class Analysis:
             return []
         longer = self.longer_run.repeats if self.longer_run else {}
         repeats = {name: row | longer.get(name, {}) for name, row in self.repeats.items()}
-        return published.compare_with_published(self.results, figures, repeats)
+        is_continued = self.longer_run and published.starts_like(self.repeats, self.longer_run)
+        ours = repeats if is_continued else self.repeats
+        return published.compare_with_published(self.results, figures, ours, repeats)
 
     @cached_property
     def contrasts(self) -> list[published.Contrast]:
@@ -135,12 +142,69 @@ class Analysis:
             for method in (table.columns if len(table) else ())
         }
 
-    def trivial(self, dataset: str) -> Predictions:
-        """The answers of a model that ignores the features, where some method finished.
+    @cached_property
+    def bests(self) -> dict[str, str]:
+        """The best method on each data set where some method finished."""
+        return {dataset: next(iter(row)) for dataset, row in self.summary.items() if row}
 
-        It gives the commonest class, or the least costly.
+    @property
+    def is_benchmark(self) -> bool:
+        """Whether there are so many data sets that the run is about the methods."""
+        return len(self.results.datasets) > FEW_DATASETS
+
+    def speaks_of_classes(self, dataset: str) -> bool:
+        """On a benchmark, a class is worth a sentence only if the config singles one out."""
+        record = self.results.record
+        is_named = record.datasets[dataset].positive is not None
+        return not self.is_benchmark or is_named or record.costs(dataset) is not None
+
+    def anchor(self, dataset: str) -> str:
+        """The id of its part of the page."""
+        return f"set-{self.results.datasets.index(dataset) + 1}"
+
+    def trivial(self, dataset: str, measure: str) -> Predictions:
+        """The answers of a model that knows only the classes' shares among the rows tested.
+
+        It gives the commonest class or, if it is judged by cost, the least costly.
         """
-        return trivial(self.pooled(dataset, next(iter(self.summary[dataset]))))
+        pooled = self.pooled(dataset, self.bests[dataset])
+        blind = trivial(pooled if measure == "cost" else replace(pooled, costs=None))
+        return replace(blind, costs=pooled.costs)
+
+    def lead_over_trivial(self, dataset: str, method: str, measure: str) -> Estimate:
+        """On the same folds. It is above 0 if the method is the better."""
+        results, blind = self.results, self.trivial(dataset, measure)
+        folds = [_answered_as(blind, fold) for fold in results.predictions(dataset, method)]
+        gaps = results.sample(dataset, method, measure) - results.sample_of(dataset, folds, measure)
+        lead = results.estimate(dataset, MEASURES[measure].sign * gaps)
+        if lead.degrees_of_freedom + 1 >= ENOUGH_FOLDS:
+            return lead
+        return self._with_error_of_rows(lead, dataset, method, measure)
+
+    def _with_error_of_rows(
+        self, lead: Estimate, dataset: str, method: str, measure: str
+    ) -> Estimate:
+        """A few folds say little about their own spread, so a jackknife of rows gives it.
+
+        It is widened as Nadeau and Bengio widen that of the folds.
+        """
+        folds = self.results.record.evaluation.folds
+        own = Predictions.pooled(self.results.predictions(dataset, method)[:folds])
+        blind, of = _answered_as(self.trivial(dataset, measure), own), MEASURES[measure].of
+        by_rows = Estimate.corrected(jackknife(own, of) - jackknife(blind, of), math.inf)
+        error = by_rows.error * math.sqrt(1 + folds / (folds - 1))
+        return replace(by_rows, mean=lead.mean, error=error)
+
+    def margin(self, dataset: str) -> float:
+        """A gap in the run's measure that is too small to matter.
+
+        In cost, it is what so many more of the cheapest errors would add.
+        """
+        costs = self.results.record.costs(dataset)
+        if self.results.measure != "cost" or costs is None:
+            return MARGIN
+        extra = costs - costs.diagonal()[:, None]
+        return MARGIN * float(min(extra[extra > 0], default=1))
 
     def pooled(self, dataset: str, method: str) -> Predictions:
         return Predictions.pooled(self.results.predictions(dataset, method))
@@ -153,5 +217,11 @@ class Analysis:
 
     def best_against(self, dataset: str) -> dict[str, PairedTest]:
         """The test of the data set's best method against each of the others."""
-        best = next(iter(self.summary[dataset]), None)
+        best = self.bests.get(dataset)
         return {test.against: test for test in self.paired[dataset] if test.method == best}
+
+
+def _answered_as(blind: Predictions, fold: Predictions) -> Predictions:
+    """The fold's rows, each with the one answer that `blind` gives."""
+    first = blind.of_rows(np.zeros(len(fold.truth), int))
+    return replace(fold, predicted=first.predicted, probabilities=first.probabilities)

@@ -1,20 +1,20 @@
-"""Findings that a good score can hide: failed fits, missed rows, and methods that broke down."""
-
-from statistics import fmean, median
+"""Findings that a good score can hide: failed fits, warnings, and a winner of little use."""
 
 import numpy as np
 
-from mcges.assessment.measures import accuracy, log_loss
-from mcges.formats import fixed, share
-from mcges.report.kit.findings import Finding, Point
+from mcges.assessment.measures import MEASURES, NEED_PROBABILITIES
+from mcges.assessment.significance import ALPHA
+from mcges.experiment.results.run_results import Doubt
+from mcges.formats import amount, fixed, share
+from mcges.report.kit.findings import Finding, Point, quoted
 from mcges.report.run.analysis import Analysis
-from mcges.wording import listed
+from mcges.wording import counted, listed
 
-MANY_MISSED = 0.3
-SETS_SHOWN = 8
+MOST_POINTS = 8
 
 
 def failures(analysis: Analysis) -> Finding | None:
+    """The fits that raised an error."""
     results = analysis.results
     if not results.failures:
         return None
@@ -29,97 +29,161 @@ def failures(analysis: Analysis) -> Finding | None:
     )
 
 
-def missed_rows(analysis: Analysis) -> Finding | None:
-    """How each data set's best method does on the positive class."""
-    datasets = analysis.results.record.datasets
-    bests = {name: next(iter(row)) for name, row in analysis.summary.items() if row}
-    told = {name: describe_errors(analysis, name, best) for name, best in bests.items()}
-    if len(datasets) == 1:
-        sentences = next(iter(told.values()), [])
-        return Finding("datasets", sentences[0], " ".join(sentences[1:])) if sentences else None
-    points = []
-    for number, (name, facts) in enumerate(datasets.items(), start=1):
-        if name in bests and facts.positive_class is not None:
-            best = analysis.summary[name][bests[name]]
-            least = min(best.sensitivity or 0, best.specificity or 0)
-            if facts.positive or 1 - least > MANY_MISSED:
-                points.append(Point(f"set-{number}", f"On {name}, {' '.join(told[name])}"))
-    if not points:
+def doubts(analysis: Analysis) -> Finding | None:
+    """What was warned of. A benchmark, or a long list, leaves the words to their own section."""
+    if not (found := analysis.results.doubts):
         return None
-    more = f"The first {SETS_SHOWN} of {len(points)} data sets:" * (len(points) > SETS_SHOWN)
-    return Finding(
-        "datasets", "What the best method misses.", more, points=tuple(points[:SETS_SHOWN])
-    )
+    headline = f"The run gave {counted(len(found), 'warning')}."
+    if analysis.is_benchmark or len(found) > MOST_POINTS:
+        subjects = dict.fromkeys(doubt.method or doubt.dataset or "the config" for doubt in found)
+        detail = f"The report lists what was said of {listed(subjects, MOST_POINTS)}."
+        return Finding("warnings", headline, detail, alert=True)
+    points = tuple(Point("", describe_doubt(analysis, doubt)) for doubt in found)
+    return Finding("warnings", headline, alert=True, points=points)
+
+
+def describe_doubt(analysis: Analysis, doubt: Doubt) -> str:
+    """The warning, after where it arose."""
+    if doubt.method:
+        folds = counted(len(analysis.results.record.splits(doubt.dataset)), "fold")
+        return f"{doubt.method} on {doubt.dataset}, in {doubt.folds} of {folds}: {doubt.text}"
+    is_plain = len(analysis.results.datasets) == 1 or doubt.text.startswith(f"In {doubt.dataset},")
+    return doubt.text if is_plain or not doubt.dataset else f"{doubt.dataset}: {doubt.text}"
+
+
+def weak_winners(analysis: Analysis) -> Finding | None:
+    """Where even the best method does not beat the trivial model, or finds none of some class."""
+    told = {
+        dataset: sentences
+        for dataset, best in analysis.bests.items()
+        if (sentences := _against_trivial(analysis, dataset, best) + _lost(analysis, dataset, best))
+    }
+    if not told:
+        return None
+    trivial = "The trivial model knows only how common each class is."
+    note = [trivial] * any("trivial" in text for sentences in told.values() for text in sentences)
+    if len(analysis.results.datasets) == 1:
+        ((first, *rest),) = told.values()
+        return Finding("datasets", first, " ".join(rest + note), alert=True)
+    headline = f"On {listed(told, 4)}, even the best method falls short."
+    return Finding("datasets", headline, "".join(note), True, _points(analysis, told))
+
+
+def _against_trivial(analysis: Analysis, dataset: str, best: str) -> list[str]:
+    """The best of several was picked by these folds, so each method gets a share of the chance."""
+    measure = analysis.results.measure
+    lead = analysis.lead_over_trivial(dataset, best, measure)
+    one_sided = (lead.p_value() or 0.0) / 2
+    if lead.mean > 0 and one_sided < ALPHA / len(analysis.summary[dataset]):
+        return []
+    figures = f"Its {_beside_trivial(analysis, dataset, best, measure)}"
+    if lead.mean <= 0:
+        return [f"{best} is no better than the trivial model.", f"{figures}."]
+    return [
+        f"{best} is not shown to be better than the trivial model.",
+        f"{figures}, and there are too few rows or folds to tell that lead from chance.",
+    ]
+
+
+def _lost(analysis: Analysis, dataset: str, best: str) -> list[str]:
+    """What its decisions fail to do, which a measure of the probabilities does not show."""
+    classes = analysis.results.record.datasets[dataset].classes
+    if len(classes) > 2 and not analysis.speaks_of_classes(dataset):
+        return []
+    counts = analysis.confusion(dataset, best)
+    unfound = np.flatnonzero((counts.sum(axis=1) > 0) & (counts.diagonal() == 0))
+    never = [quoted(classes[c]) for c in unfound if not counts[:, c].any()]
+    wrongly = [quoted(classes[c]) for c in unfound if counts[:, c].any()]
+    sentences = [f"{best} never predicts {listed(never, 4, ' or ')}."] * bool(never)
+    sentences += [f"{best} finds none of the {listed(wrongly, 4, ' or ')} rows."] * bool(wrongly)
+    return sentences + _idle_decisions(analysis, dataset, best)
+
+
+def _idle_decisions(analysis: Analysis, dataset: str, best: str) -> list[str]:
+    record = analysis.results.record
+    params = record.config["methods"][record.methods.index(best)].get("params", {})
+    # Weighing the classes gives up accuracy on purpose.
+    if analysis.results.measure not in NEED_PROBABILITIES or params.get("class_weight"):
+        return []
+    measure = "accuracy" if record.costs(dataset) is None else "cost"
+    if analysis.lead_over_trivial(dataset, best, measure).mean > 0:
+        return []
+    return [
+        f"The decisions of {best} are no better than the trivial model's.",
+        f"Its {_beside_trivial(analysis, dataset, best, measure)}.",
+    ]
+
+
+def _beside_trivial(analysis: Analysis, dataset: str, method: str, measure: str) -> str:
+    own = float(analysis.results.sample(dataset, method, measure).mean())
+    lead = MEASURES[measure].sign * analysis.lead_over_trivial(dataset, method, measure).mean
+    return f"{MEASURES[measure].title} is {fixed(own)} against {fixed(own - lead)}"
+
+
+def missed_rows(analysis: Analysis) -> Finding | None:
+    """How each data set's best method does on the classes that matter."""
+    told = {
+        dataset: sentences
+        for dataset, best in analysis.bests.items()
+        if (sentences := describe_errors(analysis, dataset, best))
+    }
+    if not told:
+        return None
+    if len(analysis.results.datasets) == 1:
+        ((first, *rest),) = told.values()
+        return Finding("datasets", first, " ".join(rest))
+    more = f"The first {MOST_POINTS} of {len(told)} data sets:" * (len(told) > MOST_POINTS)
+    return Finding("datasets", "What the best method misses.", more, points=_points(analysis, told))
 
 
 def describe_errors(analysis: Analysis, dataset: str, method: str) -> list[str]:
-    """Sentences on the positive class, and on the class that is missed most, if that is another."""
+    """Sentences on the classes that matter. Each is about one class, and names it."""
+    if not analysis.speaks_of_classes(dataset):
+        return []
     facts, counts = analysis.results.record.datasets[dataset], analysis.confusion(dataset, method)
-    rows, right, positive = counts.sum(axis=1), counts.diagonal(), facts.positive_class
-    missed = {int(at): 1 - right[at] / rows[at] for at in np.flatnonzero(rows)}
-    worst = max(missed, key=lambda at: (missed[at], rows[at]))
-    lead = positive if facts.positive and positive in missed else worst
-    count = "" if facts.is_weighted else f"{rows[lead]:,.0f} "
-    sentences = [
-        f"{method} misses {share(missed[lead])} of the {count}“{facts.classes[lead]}” rows."
-    ]
-    if positive in missed:
-        label, flagged = f"“{facts.classes[positive]}”", counts[:, positive].sum()
-        why = "" if facts.positive else ", as none was chosen"
-        if lead == positive:
-            sentences.append(f"That is the positive class{why}.")
-        else:
-            sentences.append(f"The positive class is {label}{why}.")
-            sentences.append(f"{method} finds {share(1 - missed[positive])} of those rows.")
+    rows, right, sentences = counts.sum(axis=1), counts.diagonal(), []
+    for c, reason in _classes_that_matter(analysis, dataset, counts).items():
+        label, flagged = quoted(facts.classes[c]), counts[:, c].sum()
+        size = f"{amount(rows[c])} {label} rows"
+        size = f"{label} rows, by weight" if facts.is_weighted else size
+        sentences.append(f"{method} misses {share(1 - right[c] / rows[c])} of the {size}.")
         if flagged:
-            precision = share(right[positive] / flagged)
+            precision = share(right[c] / flagged)
             sentences.append(f"When it says {label}, it is right {precision} of the time.")
-    elif len(missed) > 2:
-        sentences.append("It does no worse on any other class.")
-    return sentences if missed[worst] or positive is not None else []
+        sentences.append(f"{label} is {reason}.")
+    return sentences
 
 
-def breakdowns(analysis: Analysis) -> Finding | None:
-    cells = [
-        (f"{method} on {dataset}", symptom, f"set-{number}")
-        for number, (dataset, row) in enumerate(analysis.summary.items(), start=1)
-        for method in row
-        if (symptom := breakdown(analysis, dataset, method))
-    ]
-    if not cells:
+def _classes_that_matter(analysis: Analysis, dataset: str, counts: np.ndarray) -> dict[int, str]:
+    """Each with the reason why, the most important first."""
+    facts, rows = analysis.results.record.datasets[dataset], counts.sum(axis=1)
+    missed = {int(c): 1 - counts[c, c] / rows[c] for c in np.flatnonzero(rows)}
+    worst = max(missed, key=lambda c: (missed[c], rows[c]))
+    dearest = _dearest(analysis.results.record.costs(dataset))
+    reasons = [(dearest, "the dearest class to miss")]
+    if facts.positive is not None:
+        reasons.append((facts.positive_class, "the positive class"))
+    elif dearest is None:
+        reasons.append((facts.positive_class, "taken as the positive class, as none was named"))
+    ordered: dict[int, str] = {}
+    for c, reason in reasons:
+        if c is not None and c in missed:
+            ordered.setdefault(c, reason)
+    if missed[worst] > max((missed[c] for c in ordered), default=0):
+        most = {worst: "the class that it misses most"}
+        is_guessed = facts.positive is None and dearest is None
+        return most | ordered if is_guessed else ordered | most
+    return ordered
+
+
+def _dearest(costs: np.ndarray | None) -> int | None:
+    """The class whose rows can cost most to get wrong, if one does."""
+    if costs is None:
         return None
-    return Finding(
-        cells[0][2],
-        f"{listed([cell for cell, *_ in cells], 3)} broke down.",
-        "Such a figure flatters the other methods. Check the settings before you quote it.",
-        points=tuple(
-            Point(anchor, f"{cell}: {symptom}.") for cell, symptom, anchor in cells[:SETS_SHOWN]
-        ),
-        alert=True,
-    )
+    worst = costs.max(axis=1) - costs.diagonal()
+    return int(worst.argmax()) if np.count_nonzero(worst == worst.max()) == 1 else None
 
 
-def breakdown(analysis: Analysis, dataset: str, method: str) -> str:
-    """The signs that a method did not merely do worse than the others, but failed to fit."""
-    results, row = analysis.results, analysis.summary[dataset]
-    by_fold = {name: results.by_fold(dataset, name, "accuracy") for name in row}
-    own, others = by_fold.pop(method), list(by_fold.values())
-    behind = max(map(fmean, others), default=0) - fmean(own)
-    if behind < 0.05 or results.record.costs(dataset) is not None:  # costs give up accuracy
-        return ""
-    blind, signs = analysis.trivial(dataset), []
-    test_rows = len(analysis.pooled(dataset, method).truth) / len(own)
-    by_chance = (fmean(own) * (1 - fmean(own)) / test_rows) ** 0.5
-    if np.std(own) > 3 * max(by_chance, median(float(np.std(each)) for each in others)):
-        signs.append(
-            f"its accuracy swings from {fixed(min(own))} to {fixed(max(own))} between folds"
-        )
-    if behind > 0.1 and fmean(own) < accuracy(blind) + 0.005:
-        signs.append("it is no more accurate than always giving the commonest class")
-    loss, blind_loss = row[method].means["log_loss"] or 0, log_loss(blind) or np.inf
-    if loss > 3 * blind_loss and (signs or behind > 0.15):
-        signs.append(
-            f"its log loss is {fixed(loss, 2)}, where ignoring the features gives "
-            f"{fixed(blind_loss, 2)}"
-        )
-    return listed(signs, last=", and ")
+def _points(analysis: Analysis, told: dict[str, list[str]]) -> tuple[Point, ...]:
+    points = [Point(analysis.anchor(name), f"{name}: {' '.join(s)}") for name, s in told.items()]
+    return tuple(points[:MOST_POINTS])

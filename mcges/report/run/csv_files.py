@@ -77,6 +77,7 @@ def _claims(analysis: Analysis) -> Rows:
                 "figures": part.figures,
                 "dataset": part.dataset,
                 "where": judgement.where,
+                "rule": part.rule,
             }
 
 

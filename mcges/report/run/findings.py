@@ -4,26 +4,21 @@ from mcges.experiment.config.methods import describe_method
 from mcges.experiment.results.record import RunRecord
 from mcges.report.kit.findings import Finding, as_markdown, as_text
 from mcges.report.kit.markup import escape_markdown
-from mcges.report.run import cautions, reproduction, winners
+from mcges.report.run import breakdowns, cautions, reproduction, winners
 from mcges.report.run.analysis import Analysis
-
-_TELLERS = (
-    cautions.failures,
-    reproduction.published,
-    reproduction.claims,
-    reproduction.contrast,
-    winners.winner,
-    cautions.missed_rows,
-    cautions.breakdowns,
-    winners.time,
-)
 
 
 def findings_of(analysis: Analysis) -> list[Finding]:
-    return [finding for tell in _TELLERS if (finding := tell(analysis))]
+    """What should stop a reader comes first. On a benchmark, warnings on single sets can wait."""
+    alerts = [cautions.failures, cautions.weak_winners]
+    main = [reproduction.published, reproduction.claims, reproduction.contrast, winners.winner]
+    main.insert(len(main) if analysis.is_benchmark else 0, cautions.doubts)
+    tellers = [*alerts, *main, cautions.missed_rows, breakdowns.breakdowns, winners.time]
+    return [finding for tell in tellers if (finding := tell(analysis))]
 
 
 def title_of(record: RunRecord) -> str:
+    """The config's title, or else its name."""
     return str(record.config.get("title") or record.name)
 
 
@@ -41,6 +36,7 @@ def methods_in_words(record: RunRecord) -> dict[str, str]:
 
 
 def findings_text(analysis: Analysis) -> str:
+    """For a terminal."""
     return as_text(findings_of(analysis))
 
 
@@ -51,10 +47,20 @@ def findings_markdown(analysis: Analysis) -> str:
     parts = [f"# {plain(title_of(record))}", as_markdown(timeless)]
     methods = methods_in_words(record).items()
     parts += ["## Methods", "\n".join(f"- **{plain(m)}**: {plain(line)}" for m, line in methods)]
-    if analysis.judgements:
-        parts += ["## Claims", "Under each is the comparison that speaks least for it."]
-    for number, claim in enumerate(analysis.judgements, start=1):
+    if doubts := analysis.results.doubts:
+        lines = (f"- {plain(cautions.describe_doubt(analysis, doubt))}" for doubt in doubts)
+        parts += ["## Warnings", "\n".join(lines)]
+    return "\n\n".join(filter(None, [*parts, *_claims_in_markdown(analysis)])) + "\n"
+
+
+def _claims_in_markdown(analysis: Analysis) -> list[str]:
+    if not (claims := analysis.judgements):
+        return []
+    plain, parts = escape_markdown, []
+    for number, claim in enumerate(claims, start=1):
         where, weakest = f" ({claim.where})" if claim.where else "", claim.evidence[0]
         verdict = f"{number}. **{claim.verdict.capitalize()}.** {plain(claim.says + where)}"
         parts.append(f"{verdict}\n    - {plain(weakest.subject)}: {plain(weakest.figures)}.")
-    return "\n\n".join(filter(None, parts)) + "\n"
+    rules = "\n".join(dict.fromkeys(f"- {rule}" for claim in claims for rule in claim.rules))
+    ending = ["The verdicts follow these rules:", rules] * bool(rules)
+    return ["## Claims", "Under each is the comparison that speaks least for it.", *parts, *ending]

@@ -13,7 +13,7 @@ from mcges.experiment.claims.reading import STATISTICS_FOLDER
 from mcges.experiment.results.record import RECORD_FILE, RunRecord, read_record
 from mcges.experiment.results.run_results import RunResults
 from mcges.outputs.folder import Claim
-from mcges.outputs.kinds import EXPERIMENT
+from mcges.outputs.kinds import EXPERIMENT, EXPERIMENT_PANELS
 from mcges.outputs.manifest import files_of
 from mcges.report.run.analysis import Analysis
 from mcges.report.run.csv_files import statistics_files
@@ -51,6 +51,7 @@ def run_names(measure: str, report: bool) -> list[str]:
 def report_names(measure: str) -> list[str]:
     """The files and globs that `write_report` may write."""
     unused = {*_RECORDS, *(f"{name}.csv" for name in MEASURES)} - {f"{measure}.csv"}
+    unused |= set(EXPERIMENT_PANELS)
     return [name for name in EXPERIMENT.files if name not in unused]
 
 

@@ -1,17 +1,21 @@
 """Cross-validated results on a single table, as `mcges fit` and `mcges compare` print them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean, stdev
 
 import numpy as np
 
-from mcges.assessment.measures import MEASURES, precisions, recalls, trivial
+from mcges.assessment.measures import MEASURES, accuracy, precisions, recalls
 from mcges.assessment.predictions import Predictions
 from mcges.experiment.results.run_results import RunResults
 from mcges.model.training import Validation
 from mcges.presets import spelled_out
-from mcges.report.run.ranking import best_first
+from mcges.report.kit.findings import Finding, as_text
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.breakdowns import breakdowns
+from mcges.report.run.cautions import missed_rows, weak_winners
 from mcges.report.run.tables import FAILED
+from mcges.report.run.winners import standing
 from mcges.tables.encoding.classes import known_positive
 from mcges.wording import shown, text_table
 
@@ -33,58 +37,75 @@ Figures = dict[str, float | None]
 
 
 def describe_results(results: RunResults) -> str:
-    """Each method's measures, above those of always giving the same answer."""
-    ((dataset, facts),) = results.record.datasets.items()
-    positive, classes, measure = facts.positive_class, facts.classes, results.measure
-    absent = {
-        "recall": positive is None,
-        "precision": positive is None,
-        "brier": measure != "brier",
+    """Each method's measures, above those of always giving the same answer.
+
+    If even the best is of little use, that is said first.
+    """
+    analysis, (dataset,) = Analysis(results), results.datasets
+    alerts = [alert for tell in (weak_winners, breakdowns) if (alert := tell(analysis))]
+    parts = [
+        as_text(alert._replace(headline=f"Warning: {alert.headline}") for alert in alerts),
+        f"{_protocol(results)}:",
+        _table(analysis, dataset),
+        "\n".join(_notes(analysis, dataset)),
+    ]
+    if len(results.methods) > 1 and dataset in analysis.bests:
+        order = ", ".join(map(shown, analysis.summary[dataset]))
+        headline = f"By {analysis.measure.title}, from best to worst: {order}."
+        ranking = Finding("", headline, " ".join(standing(analysis, dataset)))
+        parts.append(as_text(filter(None, [ranking, missed_rows(analysis)])))
+    return "\n\n".join(filter(None, parts))
+
+
+def _table(analysis: Analysis, dataset: str) -> str:
+    results, facts = analysis.results, analysis.results.record.datasets[dataset]
+    absent = dict.fromkeys(("recall", "precision"), facts.positive_class is None) | {
+        "brier": results.measure != "brier",
+        "cost": results.record.costs(dataset) is None,
+        "sd": facts.split == "test",
     }
-    absent |= {"cost": results.record.costs(dataset) is None, "sd": facts.split == "test"}
     names = [name for name in HEADERS if not absent.get(name)]
-    rows, folds = [], {method: results.predictions(dataset, method) for method in results.methods}
-    for method, parts in folds.items():
-        figures = _figures(parts, positive, measure) if parts else None
-        cells = _cells(figures, names) if figures else [FAILED, *[""] * len(names[1:])]
-        rows.append([spelled_out(method), *cells])
-    spread = "sd: of accuracy over folds. " * ("sd" in names)
-    notes = [f"{spread}balanced: the mean of the classes' own accuracies."]
-    if len(folds) > 1 and (ranked := best_first(results, dataset)):
-        order = ", ".join(map(shown, ranked))
-        notes.insert(0, f"By {MEASURES[measure].title}, from best to worst: {order}.")
-    if finished := next(filter(None, folds.values()), None):
-        blind = trivial(Predictions.pooled(finished))
-        answer = blind.predicted[0]
-        name = "majority" if answer == blind.class_weights.argmax() else "baseline"
-        rows.append(
-            [
-                f"{name} ({shown(classes[answer])})",
-                *_cells(_figures([blind], positive, measure), names),
-            ]
-        )
-        notes += ["baseline: always the least costly class, and not the majority."] * (
-            name != "majority"
-        )
-    if positive is not None:
-        label = shown(classes[positive])
-        is_named = known_positive(facts.positive, np.array(classes, object)) is not None
-        notes.append(
-            f"The positive class is {label}{'' if is_named else ', as none was named'}. "
-            "recall: the share of its rows that are found.\n"
-            "precision: the share of the rows predicted as it that are."
-        )
-    headers = ["method", *(HEADERS[name] for name in names)]
-    return "\n\n".join(
-        [f"{_protocol(results)}:", text_table(headers, rows, "lr"), "\n".join(notes)]
-    )
+    folds = {spelled_out(m): results.predictions(dataset, m) for m in results.methods}
+    folds |= {name: [blind] for name, blind in _baselines(analysis, dataset).items()}
+    failed, rows = [FAILED, *[""] * len(names[1:])], []
+    for name, parts in folds.items():
+        figures = parts and _figures(parts, facts.positive_class, results.measure)
+        rows.append([name, *(_cells(figures, names) if figures else failed)])
+    return text_table(["method", *(HEADERS[name] for name in names)], rows, "lr")
+
+
+def _baselines(analysis: Analysis, dataset: str) -> dict[str, Predictions]:
+    """Always the commonest class and, if that is another, always the least costly."""
+    if dataset not in analysis.bests:
+        return {}
+    classes, named = analysis.results.record.datasets[dataset].classes, {}
+    for name, measure in (("baseline", "cost"), ("majority", "accuracy")):
+        blind = analysis.trivial(dataset, measure)
+        named[blind.predicted[0]] = f"{name} ({shown(classes[blind.predicted[0]])})", blind
+    return dict(reversed(named.values()))
+
+
+def _notes(analysis: Analysis, dataset: str) -> Iterator[str]:
+    facts = analysis.results.record.datasets[dataset]
+    spread = "sd: of accuracy over folds. " * (facts.split != "test")
+    yield f"{spread}balanced: the mean of the classes' own accuracies."
+    if len(_baselines(analysis, dataset)) > 1:
+        yield "baseline: always the least costly class, and not the majority."
+    if facts.is_weighted:
+        yield "Every figure counts the rows by their weights."
+    if facts.positive_class is not None:
+        is_named = known_positive(facts.positive, np.array(facts.classes, object)) is not None
+        label = shown(facts.classes[facts.positive_class]) + ", as none was named" * (not is_named)
+        yield f"The positive class is {label}. recall: the share of its rows that are found."
+        yield "precision: the share of the rows predicted as it that are."
 
 
 def validation_of(results: RunResults) -> Validation:
     """The one method's results, for its model to keep."""
     ((dataset, facts),), (method,) = results.record.datasets.items(), results.methods
     folds, positive = results.predictions(dataset, method), facts.positive_class
-    blind = _figures([trivial(Predictions.pooled(folds))], positive, results.measure)
+    cheapest, commonest = (Analysis(results).trivial(dataset, by) for by in ("cost", "accuracy"))
+    blind = _figures([cheapest], positive, results.measure) | {"accuracy": accuracy(commonest)}
     measures = {
         name: [value, _sd(folds, name), blind[name]]
         for name, value in _figures(folds, positive, results.measure).items()

@@ -10,11 +10,12 @@ from mcges.report.kit.page import render_page
 from mcges.report.kit.paper import paper_figure
 from mcges.report.run.analysis import Analysis
 from mcges.report.run.arcs import is_pooled
-from mcges.report.run.cautions import breakdown
+from mcges.report.run.breakdowns import symptoms
+from mcges.report.run.cautions import describe_doubt
 from mcges.report.run.charts import charts_of
 from mcges.report.run.findings import findings_of, methods_in_words, title_of
 from mcges.report.run.panels import panels_of
-from mcges.report.run.published import starts_like
+from mcges.report.run.published import CLOSE, starts_like
 from mcges.report.run.tables import caption, protocols, table_rows
 
 
@@ -49,7 +50,9 @@ def _page(analysis: Analysis, charts: dict[str, Plot]) -> str:
         panels={dataset: panels_of(analysis, dataset) for dataset in results.datasets},
         starts_like_longer=longer is not None and starts_like(analysis.repeats, longer),
         failures=Counter((f.dataset, f.method, f.error) for f in results.failures),
-        breakdown=breakdown,
+        symptoms=symptoms,
+        doubts=[describe_doubt(analysis, doubt) for doubt in results.doubts],
+        close=CLOSE,
         is_significant=is_significant,
         is_pooled=is_pooled,
     )
@@ -61,6 +64,7 @@ def _sections(analysis: Analysis, charts: dict[str, Plot]) -> list[tuple[str, st
     sections = [
         ("methods", "Methods", True),
         ("failures", "Failed fits", results.failures),
+        ("warnings", "Warnings", results.doubts),
         ("scores", measure, several),
         ("datasets", "Results", not several),
         ("tuning", "What tuning chose", analysis.choices),

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from mcges.assessment.calibration import Calibration, calibration
-from mcges.assessment.intervals import wilson
+from mcges.assessment.calibration import Calibration, Calibrations, Gap
+from mcges.assessment.predictions import Predictions
+from mcges.assessment.verdicts import Verdict
 from mcges.formats import share
 from mcges.model.drawing.arcs import Arc
 from mcges.model.drawing.diagram import Diagram
@@ -44,18 +44,18 @@ class Panel:
     matrix: np.ndarray | None
     errors: list[tuple[str, str, float]]
     calibration: Calibration | None
+    miscalibrated: list[tuple[str, Gap]]
     links: list[Link]
     picture: Picture | None
 
     @property
     def calibration_plot(self) -> Plot:
         assert self.calibration is not None
-        bins = pd.DataFrame(self.calibration.bins, columns=["stated", "observed", "rows"])
-        low, high = wilson(bins["observed"].to_numpy(), bins["rows"].to_numpy())
-        return calibration_plot(bins.assign(low=low, high=high))
+        return calibration_plot(self.calibration.table())
 
 
 def panels_of(analysis: Analysis, dataset: str) -> list[Panel]:
+    """The best method's first."""
     most = max(1, PANELS_PER_RUN // len(analysis.results.datasets))
     return [_panel(analysis, dataset, method) for method in list(analysis.summary[dataset])[:most]]
 
@@ -63,16 +63,36 @@ def panels_of(analysis: Analysis, dataset: str) -> list[Panel]:
 def _panel(analysis: Analysis, dataset: str, method: str) -> Panel:
     facts, links = analysis.results.record.datasets[dataset], analysis.links[dataset].get(method)
     counts = analysis.confusion(dataset, method)
+    calibrations = _calibrations(analysis, dataset, method)
     has_matrix = len(facts.classes) <= MOST_CLASSES_IN_MATRIX
     return Panel(
         method,
         remark=" ".join(describe_errors(analysis, dataset, method)),
         matrix=counts if has_matrix else None,
         errors=[] if has_matrix else _commonest_errors(counts, facts.classes),
-        calibration=calibration(analysis.pooled(dataset, method), facts.positive_class),
+        calibration=calibrations.of_class(facts.positive_class) if calibrations else None,
+        miscalibrated=_miscalibrated(analysis, dataset, calibrations),
         links=between_features(links or [], facts.target),
         picture=None if links is None else picture_of(links, facts.target),
     )
+
+
+def _calibrations(analysis: Analysis, dataset: str, method: str) -> Calibrations | None:
+    """Of the first repeat. Later ones have the same rows, and would narrow the intervals."""
+    results = analysis.results
+    folds = results.predictions(dataset, method)[: results.record.evaluation.folds]
+    return None if folds[0].probabilities is None else Calibrations(Predictions.pooled(folds))
+
+
+def _miscalibrated(
+    analysis: Analysis, dataset: str, calibrations: Calibrations | None
+) -> list[tuple[str, Gap]]:
+    """One plot cannot show more than two classes, so those that are surely off are named."""
+    classes = analysis.results.record.datasets[dataset].classes
+    if calibrations is None or len(classes) == 2 or not analysis.speaks_of_classes(dataset):
+        return []
+    each = zip(classes, calibrations.classes, strict=True)
+    return [(label, own.gap) for label, own in each if own.verdict is Verdict.FAULT]
 
 
 def _commonest_errors(counts: np.ndarray, classes: list[str]) -> list[tuple[str, str, float]]:

@@ -9,8 +9,12 @@ from statistics import fmean, stdev
 
 import numpy as np
 
+from mcges.assessment.significance import Estimate
+from mcges.experiment.claims.evidence import Verdict
 from mcges.experiment.results.comparisons import Published, Reference
 from mcges.experiment.results.run_results import RunResults
+
+CLOSE = 0.02  # the margin within which a method reproduces, on average over its cells
 
 Repeats = dict[str, dict[str, list[float]]]
 """The score of each repeat, by data set and method."""
@@ -30,11 +34,31 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class LongRun:
+    """A method's mean distance from the published figures over `repeats`, with its 95% interval.
+
+    `noise` is how far a seed or the rounding may have moved a published figure.
+    """
+
+    distance: float
+    low: float
+    high: float
+    noise: float
+    repeats: int
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the method reproduces."""
+        return Verdict.of(self.high <= CLOSE, self.low > CLOSE + self.noise)
+
+
+@dataclass(frozen=True)
 class Column:
     """One method's cells, summed up. `within_noise` counts cells, and is None without spreads."""
 
     method: str
     cells: list[Cell]
+    long_run: LongRun
 
     @property
     def bias(self) -> float:
@@ -86,24 +110,66 @@ def shares_protocol(results: RunResults, reference: Reference) -> bool:
 
 
 def compare_with_published(
-    results: RunResults, published: Published, repeats: Repeats
+    results: RunResults, published: Published, ours: Repeats, repeats: Repeats
 ) -> list[Column]:
-    """`repeats` gives the spread between seeds, where it has two or more for a cell."""
-    # A published figure is rounded, and counts as one cross-validation. Ours may be of several.
+    """`ours` are all the repeats that stand for this run, and `repeats` give the seeds' spread."""
     rounding = 0.5 * 10**-published.decimals + 1e-12
+    results = results.by(results.record.evaluation.measure)
+    columns = []
+    for method in results.methods:
+        figures = {name: row[method] for name, row in published.figures.items() if method in row}
+        cells = [
+            _cell(results, name, method, figures[name], rounding, repeats[name][method])
+            for name in results.datasets
+            if name in figures and method in ours[name] and results.cell(name, method)
+        ]
+        if cells:
+            columns.append(Column(method, cells, _long_run(results, cells, ours, rounding)))
+    return columns
+
+
+def _cell(
+    results: RunResults,
+    dataset: str,
+    method: str,
+    figure: float,
+    rounding: float,
+    draws: list[float],
+) -> Cell:
+    # A published figure is rounded, and counts as one cross-validation. Ours may be of several.
     reach = 2 * math.sqrt(1 + 1 / results.record.evaluation.repeats)
-    cells: dict[str, list[Cell]] = {method: [] for method in results.methods}
-    scores = results.by(results.record.evaluation.measure).scores
-    for dataset in results.datasets:
-        for method in scores.loc[dataset].dropna().index:
-            if (figure := published.figures.get(dataset, {}).get(method)) is None:
-                continue
-            ours = float(scores.loc[dataset, method])
-            draws = repeats.get(dataset, {}).get(method, [])
-            sd = stdev(draws) if len(draws) > 1 else None
-            beyond = None if sd is None else abs(ours - figure) > rounding + reach * sd
-            cells[method].append(Cell(dataset, method, ours, figure, ours - figure, sd, beyond))
-    return [Column(method, column) for method, column in cells.items() if column]
+    ours = float(results.scores.loc[dataset, method])
+    sd = stdev(draws) if len(draws) > 1 else None
+    beyond = None if sd is None else abs(ours - figure) > rounding + reach * sd
+    return Cell(dataset, method, ours, figure, ours - figure, sd, beyond)
+
+
+def _long_run(results: RunResults, cells: list[Cell], ours: Repeats, rounding: float) -> LongRun:
+    draws = [ours[cell.dataset][cell.method] for cell in cells]
+    distances = [abs(fmean(own) - cell.published) for own, cell in zip(draws, cells, strict=True)]
+    spreads = np.array([_spread(results, cell) for cell in cells])
+    variances = spreads**2 / list(map(len, draws))
+    degrees = _degrees_of_freedom(variances, [len(own) for own in draws], results)
+    estimate = Estimate(fmean(distances), math.sqrt(variances.sum()) / len(cells), degrees)
+    low, high = estimate.interval or (estimate.mean, estimate.mean)
+    noise = float(np.maximum(spreads, rounding).mean())
+    return LongRun(estimate.mean, max(low, 0), high, noise, min(map(len, draws)))
+
+
+def _degrees_of_freedom(variances: np.ndarray, repeats: list[int], results: RunResults) -> int:
+    """Satterthwaite's, for a sum of variances that each rest on repeats, or else on folds."""
+    each = [count - 1 or results.record.evaluation.folds - 1 for count in repeats]
+    return max(1, int(variances.sum() ** 2 / ((variances**2 / each).sum() or 1)))
+
+
+def _spread(results: RunResults, cell: Cell) -> float:
+    """Between seeds. One cross-validation has none, and its folds' standard error stands in."""
+    if cell.seed_sd is not None:
+        return cell.seed_sd
+    if results.record.datasets[cell.dataset].split != "folds":  # no seed deals those
+        return 0.0
+    values = results.by_fold(cell.dataset, cell.method, results.measure)
+    return stdev(values) / math.sqrt(len(values)) if len(values) > 1 else 0.0
 
 
 def starts_like(ours: Repeats, reference: Reference) -> bool:

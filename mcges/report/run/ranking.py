@@ -147,6 +147,8 @@ class PairedTest:
     p: float | None
     p_holm: float | None
     note: str
+    widest_gap: float
+    """The largest gap, either way, that the folds leave open."""
 
 
 def best_first(results: RunResults, dataset: str) -> list[str]:
@@ -166,5 +168,6 @@ def paired_tests(results: RunResults, dataset: str) -> list[PairedTest]:
     for (method, against), gap, p_holm in zip(pairs, gaps, adjusted, strict=True):
         low, high = gap.interval or (None, None)
         figures = gap.mean, low, high, gap.p_value(), p_holm
-        tests.append(PairedTest(dataset, method, against, *figures, gap.why_untested))
+        widest = results.widest_gap(dataset, gap)
+        tests.append(PairedTest(dataset, method, against, *figures, gap.why_untested, widest))
     return tests

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, median
 
 from mcges.assessment.measures import MEASURES, balanced_accuracy, recalls
 from mcges.assessment.predictions import Predictions
@@ -26,6 +26,7 @@ class Summary:
     arcs: float | None
     features_used: float | None
     fit_seconds: float
+    """The median, which a slow first fit does not move."""
 
 
 def summarise(results: RunResults, dataset: str, method: str) -> Summary:
@@ -49,7 +50,7 @@ def summarise(results: RunResults, dataset: str, method: str) -> Summary:
         specificity=specificity,
         arcs=_mean_arcs(folds),
         features_used=_mean(len(f.features_used) for f in folds if f.features_used is not None),
-        fit_seconds=fmean(fold.fit_seconds for fold in folds),
+        fit_seconds=median(fold.fit_seconds for fold in folds),
     )
 
 

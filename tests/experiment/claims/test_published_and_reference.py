@@ -1,5 +1,6 @@
 """A user's own published figures and earlier run: what is read, and what is said of the rest."""
 
+import pandas as pd
 import pytest
 
 from mcges.errors import InputError, McgesWarning
@@ -125,3 +126,22 @@ def test_a_reference_gives_back_names_as_they_were_written(tmp_path, name):
     methods = f"{{name: '{name}', learner: naive_bayes}}"
     reference = comparisons(tmp_path, "reference: earlier", methods).reference
     assert list(reference.repeats["iris"]) == [name]
+
+
+def test_the_rows_that_the_config_lacks_are_counted_but_not_the_means(tmp_path):
+    text = "dataset,NB\niris,0.9\nwine,0.8\ncar,0.7\nMean,0.8\nAverage rank,1"
+    assert published(tmp_path, text).other_rows == 1
+
+
+def test_verdicts_stored_without_their_rules_are_not_borrowed(earlier):
+    claims = [{"says": "TAN wins.", "checks": [CHECK]}]
+    cells = {"iris": {"NB": [0.8] * 10, "TAN": 0.9 + WOBBLE}}
+
+    def borrowed():
+        reference = comparisons(earlier.parent, f"reference: earlier\nclaims: {claims}").reference
+        return Analysis(run_of(cells, claims=claims, reference=reference)).borrowed_verdicts
+
+    assert borrowed()[0].verdict == "holds"
+    path = earlier / "statistics/claims.csv"
+    pd.read_csv(path).drop(columns="rule").to_csv(path, index=False)
+    assert borrowed() is None

@@ -105,7 +105,7 @@ def test_states_are_counted_only_where_a_config_asks(tmp_path):
         "evaluation": {"folds": 2},
         "claims": [{"says": "Six pairs.", "checks": [{**check, "steps": 1, "value": 6}]}],
     }
-    for count, counted, verdict in [(False, [], "cannot tell"), (True, ["DB_HC^1"], "holds")]:
+    for count, counted, verdict in [(False, [], "not run"), (True, ["DB_HC^1"], "holds")]:
         (tmp_path / "c.yaml").write_text(yaml.safe_dump({**content, "count_states": count}))
         run_experiment(tmp_path / "c.yaml", out=tmp_path / "out", report=False, jobs=1)
         results = RunResults.load(tmp_path / "out")

@@ -32,7 +32,7 @@ def published(**figures):
         (0.85 + WOBBLE, HOLDS, FAILS),
         (0.75 + WOBBLE, FAILS, FAILS),
         (0.801 + WOBBLE, FAILS, HOLDS),  # no gain, and one of 0.01 is ruled out
-        (0.81 + 20 * WOBBLE, UNCLEAR, HOLDS),
+        (0.81 + 20 * WOBBLE, UNCLEAR, UNCLEAR),  # no gap is found, and none is ruled out
         (FLAT, FAILS, HOLDS),
         (FLAT + 0.1, UNCLEAR, UNCLEAR),
         ([None, *FLAT[1:]], UNCLEAR, UNCLEAR),
@@ -47,6 +47,21 @@ def test_comparisons_within_a_data_set(a, better, no_difference):
 def test_agreeing_on_few_rows_refutes_nothing():
     cells = {"d": {"a": FLAT, "b": FLAT}}
     assert judged(cells, rows=150, test="better", against="b").verdict == UNCLEAR
+    assert judged(cells, rows=150, test="no_difference", against="b").verdict == UNCLEAR
+
+
+def test_a_verdict_comes_with_its_margin_and_the_test_that_decided_it():
+    claim = judged(
+        {"d": {"a": 0.8005 + WOBBLE, "b": FLAT}}, test="better", against="b", margin=0.02
+    )
+    assert claim.verdict == FAILS
+    assert claim.evidence[0].figures.endswith("a lead of 0.02 is ruled out, Holm's p < 0.001)")
+    assert "refuted if a lead of 0.02 or more is ruled out" in claim.rules[0]
+
+
+def test_no_difference_takes_a_margin():
+    cells = {"d": {"a": 0.81 + 20 * WOBBLE, "b": FLAT}}
+    assert judged(cells, test="no_difference", against="b", margin=0.06).verdict == HOLDS
 
 
 def test_one_refuted_comparison_sinks_a_claim_and_comes_first():
@@ -84,7 +99,7 @@ def test_no_advantage_must_rule_out_the_margin(gaps, verdict):
         ("arcs", 12, FAILS),
         ("features_used", 7, HOLDS),
         ("all_arcs", 12, HOLDS),
-        ("states", 12, UNCLEAR),
+        ("states", 12, "not run"),
     ],
 )
 def test_a_single_fits_figure(measure, value, verdict):
@@ -109,6 +124,13 @@ def test_a_claim_about_what_was_not_run_has_no_verdict():
         "b is not in this run",
         "e is not in this run",
     ]
+    assert (claim.verdict, claim.rules) == ("not run", [])
+
+
+@pytest.mark.parametrize(("ours", "verdict"), [(0.9, "run in part"), (0.7, FAILS)])
+def test_part_of_a_claim_can_refute_it_and_cannot_bear_it_out(ours, verdict):
+    cells = {"d": {"a": ours + WOBBLE, "b": FLAT}}
+    assert judged(cells, test="better", against="b", datasets=["d", "e"]).verdict == verdict
 
 
 def reference(repeats, discretize="per_fold"):
@@ -124,7 +146,7 @@ def test_published_cells_are_judged_by_the_spread_of_the_longer_run():
     a, b, c = (column.cells[0] for column in analysis.columns)
     assert (a.difference, a.seed_sd, a.beyond_noise) == pytest.approx((-0.03, 0.01, False))
     assert (b.beyond_noise, c.seed_sd, c.beyond_noise) == (True, None, None)
-    assert "1 of 3 methods is within 0.02 of Them" in findings_text(analysis)
+    assert "1 of 3 methods is shown to be within 0.02" in " ".join(findings_text(analysis).split())
     assert starts_like(analysis.repeats, longer)
     assert not starts_like(analysis.repeats, reference({"a": [0.81, 0.8, 0.82]}))
 

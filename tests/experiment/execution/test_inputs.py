@@ -9,6 +9,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from mcges import load_dataset
 from mcges.api import cross_validate
+from mcges.errors import McgesWarning
+from mcges.report.run.findings import methods_in_words
 from tests.experiment.support import sklearn_method, spy, table_of
 
 
@@ -72,3 +74,24 @@ def test_a_class_that_training_lacks_leaves_no_gap_in_the_labels(spies):
     results = cross_validate(table, [spy(label=1), weighted], jobs=1)
     assert spies[0].classes_.tolist() == [0, 1]
     assert [fold.predicted.tolist() for fold in results.finished.values()] == [[2, 2], [2, 0]]
+
+
+@pytest.mark.filterwarnings("ignore:.*fewer rows than")
+@pytest.mark.parametrize("weights", [None, np.array([1, 1, 1, 1, 9, 1.0])])
+def test_a_category_that_training_lacks_becomes_the_commonest(spies, weights):
+    table = replace(table_of(list("ababab"), x=list("vvvwwu")), weights=weights)
+    entry = {"name": "spy", "estimator": "tests.experiment.toys.WeighedSpy", "input": "discretized"}
+    cross_validate(table, [entry], folds=6, jobs=1)
+    commonest = 1 if weights is None else 2
+    assert [each.tested_.item() for each in spies if each.X_.min() == 1] == [commonest]
+    assert all(np.isin(each.tested_, each.X_).all() for each in spies)
+
+
+def test_a_subclass_of_ours_is_said_to_get_the_table():
+    entry = {"name": "mine", "estimator": "tests.experiment.toys.Doubter", "standardize": True}
+    with pytest.warns(McgesWarning, match="'standardize' has no effect"):
+        results = cross_validate(load_dataset("iris"), [entry], folds=2, jobs=1)
+    assert methods_in_words(results.record)["mine"].endswith(
+        "Doubter, given the table itself, as mcges's own methods are."
+    )
+    assert "'standardize' has no effect" in results.doubts[0].text

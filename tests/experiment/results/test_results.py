@@ -70,6 +70,15 @@ def test_a_version_2_folder_still_reads():
     assert (facts.split, facts.positive, facts.costs) == ("time", "no", [[0, 3], [1, 0]])
 
 
+def test_a_version_3_folder_keeps_its_warnings():
+    doubts = RunResults.load(SAMPLES / "run-v3").doubts
+    assert [(doubt.dataset, doubt.method, doubt.folds) for doubt in doubts] == [
+        ("weather", "", 0),
+        ("weather", "logistic", 2),
+    ]
+    assert doubts[1].text.startswith("ConvergenceWarning: lbfgs failed to converge")
+
+
 def edit_record(folder, **changes):
     record = json.loads((folder / "run.json").read_text())
     (folder / "run.json").write_text(json.dumps(record | changes))

@@ -1,17 +1,22 @@
 """What a report says in words, of runs whose right summary is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from mcges import cross_validate, load_dataset
 from mcges.experiment.config.methods import resolve_method
 from mcges.experiment.config.schema import Evaluation, MethodSpec
 from mcges.experiment.results.comparisons import Published
 from mcges.experiment.results.outcome import FoldResult
 from mcges.presets import AUTO, PRESETS
-from mcges.report.run import cautions
+from mcges.report.run import cautions, winners
 from mcges.report.run.analysis import Analysis
+from mcges.report.run.breakdowns import breakdowns
 from mcges.report.run.findings import findings_markdown, findings_of
-from tests.report.made_up import WOBBLE, run_of
+from mcges.report.run.panels import panels_of
+from tests.report.made_up import WOBBLE, fold, run_of
 
 
 def line_for(name, **entry):
@@ -30,55 +35,145 @@ def test_every_preset_has_a_line_in_words_of_its_own():
     assert line_for("TAN", description="Mine.") == "Mine."
 
 
+def against_paper(cells, figures, **facts):
+    paper = Published(source="Them", note="", decimals=2, quoted=[], figures=figures, **facts)
+    return findings_of(Analysis(run_of(cells, published=paper)))[0]
+
+
 @pytest.mark.parametrize(
-    ("figures", "verdict"),
+    ("figures", "wobble", "headline"),
     [
-        ((0.8, 0.9), "reproduces: 2"),
-        ((0.8, 0.7), "reproduces in part: 1"),
-        ((0.5, 0.5), "does not reproduce: 0"),
+        ((0.8, 0.9), 1, "The published table reproduces: 2 of 2"),
+        ((0.8, 0.7), 1, "The published table reproduces in part: 1 of 2"),
+        ((0.5, 0.5), 1, "The published table does not reproduce: 0 of 2"),
+        ((0.8, 0.9), 30, "There are too few repeats to tell if the published table reproduces"),
     ],
 )
-def test_whether_a_table_reproduces_comes_first(figures, verdict):
+def test_whether_a_table_reproduces_comes_first(figures, wobble, headline):
+    cells = {"d": {"a": 0.8 + wobble * WOBBLE, "b": 0.9 + wobble * WOBBLE}}
     row = dict(zip("ab", figures, strict=True))
-    paper = Published(source="Them", note="", decimals=2, quoted=[], figures={"d": row})
-    results = run_of({"d": {"a": 0.8 + WOBBLE, "b": 0.9 + WOBBLE}}, published=paper)
-    assert findings_of(Analysis(results))[0].headline.startswith(
-        f"The published table {verdict} of 2"
-    )
+    assert against_paper(cells, {"d": row}).headline.startswith(headline)
 
 
 @pytest.mark.parametrize(
-    ("positive", "detail"),
+    ("figures", "other_rows", "part"),
     [
-        ("bad", "That is the positive class. When it says “bad”, it is right 75% of the time."),
+        ({"d": {"a": 0.8}, "e": {"a": 0.8}}, 0, "1 of the published table's 2 rows"),
+        ({"d": {"a": 0.8}}, 17, "1 of the published table's 18 rows"),
+        ({"d": {"a": 0.8, "b": 0.1}}, 0, "1 of the published table's 2 methods"),
+    ],
+)
+def test_part_of_a_table_gets_no_verdict(figures, other_rows, part):
+    finding = against_paper({"d": {"a": 0.8 + WOBBLE}}, figures, other_rows=other_rows)
+    assert finding.headline == f"This run has {part}, and so gives no verdict on the table."
+    assert "reproduce" not in finding.detail
+
+
+def loans_run(counts=(15, 15, 5, 65), sets="d", **facts):
+    """`counts` are the bad loans found and missed, then the good ones flagged and passed."""
+    truth, predicted = np.repeat([[0, 0, 1, 1], [0, 1, 0, 1]], counts, axis=1)
+    results = run_of(
+        {d: {"a": [FoldResult(truth, truth, predicted, None, 0.1)] * 10} for d in sets}
+    )
+    for name, value in {"classes": ["bad", "good"], "class_rows": [300, 700], **facts}.items():
+        setattr(results.record.datasets["d"], name, value)
+    return Analysis(results)
+
+
+ERRORS = "a misses {} “{c}” rows. When it says “{c}”, it is right {} of the time. “{c}” is"
+BAD = ERRORS.format("50% of the 300", "75%", c="bad")
+GOOD = ERRORS.format("7% of the 700", "81%", c="good")
+
+
+@pytest.mark.parametrize(
+    ("facts", "told"),
+    [
+        ({"positive": "bad"}, f"{BAD} the positive class."),
+        ({}, f"{BAD} taken as the positive class, as none was named."),
+        ({"positive": "good"}, f"{GOOD} the positive class. {BAD} the class that it misses most."),
         (
-            None,
-            "The positive class is “good”, as none was chosen. a finds 93% of those rows. "
-            "When it says “good”, it is right 81% of the time.",
+            {"costs": [[0, 1], [5, 0]]},
+            f"{GOOD} the dearest class to miss. {BAD} the class that it misses most.",
+        ),
+        (
+            {"costs": [[0, 5], [1, 0]], "positive": "good"},
+            f"{BAD} the dearest class to miss. {GOOD} the positive class.",
         ),
     ],
 )
-def test_the_missed_half_of_the_bad_loans_is_told(positive, detail):
-    truth, predicted = np.repeat([[0, 0, 1, 1], [0, 1, 0, 1]], [15, 15, 5, 65], axis=1)
-    results = run_of({"d": {"a": [FoldResult(truth, truth, predicted, None, 0.1)] * 10}})
-    facts = results.record.datasets["d"]
-    facts.classes, facts.positive = ["bad", "good"], positive
-    finding = cautions.missed_rows(Analysis(results))
-    assert (finding.headline, finding.detail) == ("a misses 50% of the 300 “bad” rows.", detail)
+def test_each_sentence_on_errors_is_about_one_class_and_names_it(facts, told):
+    finding = cautions.missed_rows(loans_run(**facts))
+    assert f"{finding.headline} {finding.detail}" == told
+
+
+def test_a_benchmark_speaks_only_of_classes_that_its_config_names():
+    assert len(cautions.missed_rows(loans_run(sets="def")).points) == 3
+    assert cautions.missed_rows(loans_run(sets="defg")) is None
+    assert not panels_of(loans_run(sets="defg"), "d")[0].remark
+    assert len(cautions.missed_rows(loans_run(sets="defg", positive="bad")).points) == 4
+
+
+@pytest.mark.parametrize(
+    ("counts", "told"),
+    [
+        ((0, 30, 0, 70), "a is no better than the trivial model. Its accuracy is 0.700 against"),
+        ((0, 30, 0, 70), "a never predicts “bad”."),
+        ((0, 30, 2, 68), "0.680 against 0.700. a finds none of the “bad” rows."),
+    ],
+)
+def test_a_winner_of_no_use_is_said_first(counts, told):
+    first = findings_of(loans_run(counts))[0]
+    assert first.alert
+    assert told in f"{first.headline} {first.detail}"
+    assert told in findings_of(loans_run(counts, sets="defg"))[0].points[3].text
+
+
+def test_a_sound_winner_raises_no_alert():
+    assert not any(finding.alert for finding in findings_of(loans_run()))
 
 
 @pytest.mark.parametrize(
     ("accuracies", "symptom"),
     [
-        ([0.95, 0.45] * 5, "its accuracy swings from 0.450 to 0.950 between folds"),
-        (0.5 + WOBBLE, "it is no more accurate than always giving the commonest class"),
+        (
+            [0.95, 0.45] * 5,
+            "its accuracy falls as low as 0.450 in 5 of 10 folds, and reaches 0.950 in another",
+        ),
+        (0.5 + WOBBLE, "it gains next to nothing over always giving the commonest class"),
         (0.75 + WOBBLE, None),
+        ([0.95, 0.75] * 5, None),
     ],
 )
 def test_a_method_that_broke_down_is_told_from_one_that_is_only_worse(accuracies, symptom):
     results = run_of({"d": {"sound": 0.95 + WOBBLE, "boosting": accuracies}})
-    finding = cautions.breakdowns(Analysis(results))
+    finding = breakdowns(Analysis(results))
     assert (finding and finding.points[0].text) == (symptom and f"boosting on d: {symptom}.")
+
+
+def test_a_fold_that_is_hard_for_every_method_is_no_breakdown():
+    hard = [0.95] * 9 + [0.5]
+    assert breakdowns(Analysis(run_of({"d": {"a": hard, "b": hard}}))) is None
+
+
+def test_a_search_that_varies_between_folds_has_not_broken_down():
+    methods = ["NB", "TAN", "MG_NB", "DB_HC^2"]
+    results = cross_validate(load_dataset("tictac"), methods, folds=2, repeats=5, jobs=1)
+    assert np.ptp(results.by_fold("tictac", "MG_NB", "accuracy")) > 0.15
+    assert breakdowns(Analysis(results)) is None
+
+
+@pytest.mark.parametrize(
+    ("seconds", "headline"),
+    [
+        ([9] + [1] * 9, "b leads a, the quickest to fit"),
+        ([1.9] * 10, "a and b are too close in time"),
+        ([3] * 10, "b is the quickest to fit"),
+    ],
+)
+def test_the_quickest_is_so_by_most_folds_and_by_a_clear_gap(seconds, headline):
+    a = [replace(fold(0.8), fit_seconds=each) for each in seconds]
+    cells = {"d": {"a": a, "b": [replace(fold(0.9), fit_seconds=2)] * 10}}
+    assert winners.time(Analysis(run_of(cells))).headline.startswith(headline)
 
 
 def test_the_markdown_has_no_times_and_keeps_names_as_text():

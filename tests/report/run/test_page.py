@@ -82,16 +82,25 @@ def test_report_rebuilds_the_same_files_and_spares_the_users_own(folder, tmp_pat
     copy = shutil.copytree(folder, tmp_path / "moved")
     for name in ("report.html", "figures/time.pdf", "statistics/ranks.csv"):
         (copy / name).unlink()
-    (copy / "figures/network.gone.NB.svg").touch()
-    (copy / "figures/mine.svg").touch()
+    (copy / "figures/network.my.own.svg").write_text("mine")
     result = mcges("report", copy)
     assert (result.exit_code, result.stdout[:20]) == (0, "3 of 24 fits failed.")
-    (copy / "figures/mine.svg").unlink()
+    (copy / "figures/network.my.own.svg").unlink()
 
     def contents(root):
         return {p.relative_to(root): p.read_bytes() for p in root.rglob("*") if p.is_file()}
 
     assert contents(copy) == contents(folder)
+
+
+def test_the_pictures_of_panels_that_an_earlier_release_wrote_are_removed(tmp_path):
+    copy = shutil.copytree(ROOT / "tests/samples/run-v2", tmp_path / "old")
+    (copy / "figures").mkdir()
+    (copy / "figures/network.weather.NB.svg").write_text(
+        '<svg xmlns="http://www.w3.org/2000/svg"/>'
+    )
+    assert mcges("report", copy).exit_code == 0
+    assert not [*copy.glob("figures/network*")]
 
 
 def test_no_report_leaves_none_from_an_earlier_run(folder, tmp_path):
@@ -117,7 +126,7 @@ def test_a_damaged_folder_gets_one_clear_error(folder, tmp_path, damage, message
     assert message in result.stderr
 
 
-@pytest.mark.parametrize("sample", ["run-v1", "run-v1-claims", "run-v2"])
+@pytest.mark.parametrize("sample", ["run-v1", "run-v1-claims", "run-v2", "run-v3"])
 def test_each_format_of_a_run_gives_a_report_by_any_measure(tmp_path, sample):
     copy = shutil.copytree(ROOT / "tests/samples" / sample, tmp_path / "old")
     assert mcges("report", copy, "--measure", "brier").exit_code == 0
@@ -133,7 +142,10 @@ def test_each_format_of_a_run_gives_a_report_by_any_measure(tmp_path, sample):
         ({"d": {"a": SCORES}, "e": {"a": SCORES}}, "too few methods with results to rank"),
         ({name: dict.fromkeys("abc", SCORES) for name in "de"}, "all methods tie"),
         ({name: {"a": [None] * 10} for name in "de"}, "Every method failed here."),
-        ({"d": {"a": [1] * 10, "b": [0.5] * 10}}, "There is no test against b, as the gap is"),
+        (
+            {"d": {"a": [1] * 10, "b": [0.5] * 10}},
+            "There is no test against b, as the gap never varies",
+        ),
         (
             {name: {"a": SCORES, "b": SCORES - 0.3} for name in "de"},
             "No pair could differ significantly on only 2 data sets.",
