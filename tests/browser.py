@@ -76,6 +76,7 @@ def firefox(tmp_path_factory):
     driver.start_session()
     driver.set_window_rect(width=DESKTOP + 50, height=900)
     yield driver
+    driver.quit(in_app=False, clean=True)
     driver.cleanup()
 
 

@@ -21,7 +21,7 @@ from mcges.outputs.kinds import MODEL
 from mcges.outputs.single_file import check_output
 from mcges.presets import COMPARED, build_preset, spelled_out
 from mcges.progress import Progress, no_progress
-from mcges.report.run.one_table import describe_results, validation_of
+from mcges.report.run.one_table import describe_results, describe_winner, validation_of
 from mcges.tables.encoding.classes import with_positive
 from mcges.tables.files.opening import Source
 from mcges.tables.labelled import LabelledTable, attach_doubts, doubts_of
@@ -155,6 +155,8 @@ def compare_methods(
         progress=progress,
     )
     tell(f"\n{describe_results(results)}")
+    if winner := describe_winner(results):
+        tell(f"\n{winner}")
     return results
 
 

@@ -72,6 +72,8 @@ def weak_winners(analysis: Analysis) -> Finding | None:
 def _against_trivial(analysis: Analysis, dataset: str, best: str) -> list[str]:
     """The best of several was picked by these folds, so each method gets a share of the chance."""
     measure = analysis.results.measure
+    if measure not in ("auc", "cost") and _weighs_classes(analysis, best):
+        measure = "balanced_accuracy"
     lead = analysis.lead_over_trivial(dataset, best, measure)
     one_sided = (lead.p_value() or 0.0) / 2
     if lead.mean > 0 and one_sided < ALPHA / len(analysis.summary[dataset]):
@@ -99,13 +101,17 @@ def _lost(analysis: Analysis, dataset: str, best: str) -> list[str]:
     return sentences + _idle_decisions(analysis, dataset, best)
 
 
-def _idle_decisions(analysis: Analysis, dataset: str, best: str) -> list[str]:
+def _weighs_classes(analysis: Analysis, method: str) -> bool:
+    """If so, it gives up accuracy and true probabilities on purpose."""
     record = analysis.results.record
-    params = record.config["methods"][record.methods.index(best)].get("params", {})
-    # Weighing the classes gives up accuracy on purpose.
-    if analysis.results.measure not in NEED_PROBABILITIES or params.get("class_weight"):
+    entry = record.config["methods"][record.methods.index(method)]
+    return bool(entry.get("params", {}).get("class_weight"))
+
+
+def _idle_decisions(analysis: Analysis, dataset: str, best: str) -> list[str]:
+    if analysis.results.measure not in NEED_PROBABILITIES or _weighs_classes(analysis, best):
         return []
-    measure = "accuracy" if record.costs(dataset) is None else "cost"
+    measure = "accuracy" if analysis.results.record.costs(dataset) is None else "cost"
     if analysis.lead_over_trivial(dataset, best, measure).mean > 0:
         return []
     return [

@@ -49,12 +49,21 @@ def describe_results(results: RunResults) -> str:
         _table(analysis, dataset),
         "\n".join(_notes(analysis, dataset)),
     ]
-    if len(results.methods) > 1 and dataset in analysis.bests:
-        order = ", ".join(map(shown, analysis.summary[dataset]))
-        headline = f"By {analysis.measure.title}, from best to worst: {order}."
-        ranking = Finding("", headline, " ".join(standing(analysis, dataset)))
-        parts.append(as_text(filter(None, [ranking, missed_rows(analysis)])))
     return "\n\n".join(filter(None, parts))
+
+
+def describe_winner(results: RunResults) -> str:
+    """The order of the methods, how sure that is, and what the best one misses."""
+    analysis, (dataset,) = Analysis(results), results.datasets
+    return as_text(filter(None, [_order(analysis, dataset), missed_rows(analysis)]))
+
+
+def _order(analysis: Analysis, dataset: str) -> Finding | None:
+    if len(finished := analysis.summary[dataset]) < 2:
+        return None
+    order = ", ".join(map(shown, finished))
+    headline = f"By {analysis.measure.title}, from best to worst: {order}."
+    return Finding("datasets", headline, " ".join(standing(analysis, dataset)))
 
 
 def _table(analysis: Analysis, dataset: str) -> str:

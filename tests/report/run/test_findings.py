@@ -128,6 +128,13 @@ def test_a_winner_of_no_use_is_said_first(counts, told):
     assert told in findings_of(loans_run(counts, sets="defg"))[0].points[3].text
 
 
+def test_a_method_that_weighs_the_classes_is_not_blamed_for_its_accuracy():
+    analysis = loans_run((27, 3, 30, 40))
+    assert "no better than the trivial model" in cautions.weak_winners(analysis).headline
+    analysis.results.record.config["methods"][0]["params"] = {"class_weight": "balanced"}
+    assert cautions.weak_winners(analysis) is None
+
+
 def test_a_sound_winner_raises_no_alert():
     assert not any(finding.alert for finding in findings_of(loans_run()))
 
