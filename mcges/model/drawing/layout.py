@@ -18,6 +18,8 @@ PORT_SPREAD = 0.85  # the share of a box's side over which its arcs are spread
 PART_GAP = 13.0
 PAGE_SHAPE = 1.25  # width over height
 RELAXATIONS = 30
+SETTLED = 0.5  # points: a sweep that moves nothing farther is the last
+FEW_VERTICES = 300  # up to here a dense matrix is quicker than a sparse one
 STRAIGHTNESS = 4.0  # how much more a long arc resists bending than a short one
 X, Y = 0, 1
 
@@ -38,10 +40,13 @@ class Layout:
     routes: list[Route]
 
 
-def lay_out(boxes: np.ndarray, arcs: Sequence[Link], labels: np.ndarray) -> Layout:
+def lay_out(
+    boxes: np.ndarray, arcs: Sequence[Link], labels: np.ndarray, shape: float = PAGE_SHAPE
+) -> Layout:
     """Place nodes and arc labels of these sizes so that none overlap and no arc crosses a node.
 
-    Each connected part is drawn in layers, downwards or to the right, whichever suits a page best.
+    Each connected part is drawn in layers, downwards or to the right, whichever best suits a page
+    whose width over height is `shape`.
     """
     ends = np.array(arcs, dtype=int).reshape(-1, 2)
     adjacency = coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(boxes),) * 2)
@@ -57,14 +62,14 @@ def lay_out(boxes: np.ndarray, arcs: Sequence[Link], labels: np.ndarray) -> Layo
     choices = []
     for flow in (Y, X):
         parts = zip(layers, members, inner, strict=True)
-        whole = _packed([_place(part, boxes[n], labels[a], flow) for part, n, a in parts])
+        whole = _packed([_place(part, boxes[n], labels[a], flow) for part, n, a in parts], shape)
         routes = [whole.routes[arc] for arc in arc_order]
         choices.append(Layout(whole.size, whole.centres[node_order], routes))
-    return min(choices, key=lambda layout: _page_width(layout.size))
+    return min(choices, key=lambda layout: _page_width(layout.size, shape))
 
 
-def _page_width(size: np.ndarray) -> float:
-    return max(size[X], size[Y] * PAGE_SHAPE)
+def _page_width(size: np.ndarray, shape: float) -> float:
+    return max(size[X], size[Y] * shape)
 
 
 def _place(layers: Layers, boxes: np.ndarray, labels: np.ndarray, flow: int) -> Layout:
@@ -113,16 +118,24 @@ def _across(layers: Layers, breadths: np.ndarray, ports: dict[Link, float]) -> n
     links = np.array(list(ports))
     strength = np.where(is_node[links].any(axis=1), 1, STRAIGHTNESS)
     springs = coo_array((strength, tuple(links.T))).tocsr()
+    if len(breadths) <= FEW_VERTICES:
+        springs = springs.toarray()
     stiffness = springs.sum(axis=1)
     slack = np.bincount(links[:, 0], strength * [ports[b, a] - ports[a, b] for a, b in ports])
     room = breadths + np.where(is_node, NODE_GAP, ARC_GAP)
-    steps = [(row, np.cumsum(room[row]) - room[row] / 2, springs[row]) for row in layers.rows]
+    rows = map(np.array, layers.rows)
+    steps = [(row, np.cumsum(room[row]) - room[row] / 2, springs[row]) for row in rows]
     for row, offset, _ in steps:
         position[row] = offset - offset.mean()
     for sweep in range(RELAXATIONS):
+        before = position.copy()
         for row, offset, pull in steps[:: -1 if sweep % 2 else 1]:
-            wanted = (pull @ position + slack[row]) / stiffness[row]
-            position[row] = isotonic_regression(wanted - offset, weights=stiffness[row]).x + offset
+            wanted = (pull @ position + slack[row]) / stiffness[row] - offset
+            if len(row) > 1 and (wanted[1:] < wanted[:-1]).any():
+                wanted = isotonic_regression(wanted, weights=stiffness[row]).x
+            position[row] = wanted + offset
+        if np.abs(position - before).max() < SETTLED:
+            break
     return position
 
 
@@ -149,12 +162,12 @@ def _stretches(
     return points[thickness > 0]
 
 
-def _packed(parts: list[Layout]) -> Layout:
+def _packed(parts: list[Layout], shape: float) -> Layout:
     """Set the parts in lines, like words, at the width that suits a page best."""
     sizes = np.array([part.size for part in parts])
     widths = np.geomspace(sizes[:, X].max(), (sizes[:, X] + PART_GAP).sum(), 24)
     options = [_in_lines(sizes, width) for width in widths]
-    corners = min(options, key=lambda corners: _page_width((corners + sizes).max(axis=0)))
+    corners = min(options, key=lambda corners: _page_width((corners + sizes).max(axis=0), shape))
     return Layout(
         (corners + sizes).max(axis=0),
         np.vstack([part.centres + corner for part, corner in zip(parts, corners, strict=True)]),

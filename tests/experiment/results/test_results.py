@@ -10,7 +10,7 @@ from mcges import InputError
 from mcges.api import cross_validate, run_experiment
 from mcges.datasets.loading import load_dataset
 from mcges.experiment.results.run_results import RunResults
-from mcges.report.statistics.analysis import Analysis
+from mcges.report.run.analysis import Analysis
 from tests.experiment.support import ROOT, sklearn_method, write_config
 
 SAMPLES = ROOT / "tests/samples"
@@ -68,6 +68,15 @@ def test_a_version_2_folder_still_reads():
     fold, facts = results.cell("weather", "NB")[0], results.record.datasets["weather"]
     assert (fold.chosen, fold.weights.tolist()) == ({"alpha": 1}, [1, 2, 1, 2, 1, 2])
     assert (facts.split, facts.positive, facts.costs) == ("time", "no", [[0, 3], [1, 0]])
+
+
+def test_a_version_3_folder_keeps_its_warnings():
+    doubts = RunResults.load(SAMPLES / "run-v3").doubts
+    assert [(doubt.dataset, doubt.method, doubt.folds) for doubt in doubts] == [
+        ("weather", "", 0),
+        ("weather", "logistic", 2),
+    ]
+    assert doubts[1].text.startswith("ConvergenceWarning: lbfgs failed to converge")
 
 
 def edit_record(folder, **changes):

@@ -1,0 +1,105 @@
+"""The files of a run's output folder."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from mcges.assessment.measures import MEASURES
+from mcges.errors import InputError, Option
+from mcges.experiment.claims.reading import STATISTICS_FOLDER
+from mcges.experiment.results.record import RECORD_FILE, RunRecord, read_record
+from mcges.experiment.results.run_results import RunResults
+from mcges.outputs.folder import Claim
+from mcges.outputs.kinds import EXPERIMENT, EXPERIMENT_PANELS
+from mcges.outputs.manifest import files_of
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.csv_files import statistics_files
+from mcges.report.run.findings import findings_markdown
+from mcges.report.run.tables import latex_table, markdown_table
+from mcges.tables.files.writing import csv_text
+
+PAGE = "report.html"
+FINDINGS = "findings.md"
+FIGURES_FOLDER = "figures"
+SUBSET_FOLDER = "subset"
+_RECORDS: dict[str, Callable[[RunResults], str]] = {
+    "accuracy.csv": lambda results: csv_text(results.accuracy.reset_index()),
+    "folds.csv": lambda results: csv_text(results.folds),
+    RECORD_FILE: lambda results: results.record.to_json(),
+}
+
+logger = logging.getLogger("mcges")
+
+
+def folder_for(record: RunRecord, folder: Path) -> Path:
+    """A selection never replaces a fuller table: it goes to a subfolder, and shares the store."""
+    _refuse_other_command(record, folder)
+    if record.is_selection and _cells_in(folder) > len(record.datasets) * len(record.methods):
+        logger.info("%s holds a fuller table, which is left as it is.", folder)
+        return folder / SUBSET_FOLDER
+    return folder
+
+
+def run_names(measure: str, report: bool) -> list[str]:
+    """The files and globs that a run may write."""
+    return [*_RECORDS, *(report_names(measure) if report else _table_names(measure))]
+
+
+def report_names(measure: str) -> list[str]:
+    """The files and globs that `write_report` may write."""
+    unused = {*_RECORDS, *(f"{name}.csv" for name in MEASURES)} - {f"{measure}.csv"}
+    unused |= set(EXPERIMENT_PANELS)
+    return [name for name in EXPERIMENT.files if name not in unused]
+
+
+def write_run(results: RunResults, claim: Claim, report: bool) -> None:
+    """Write the tables, run.json and, if asked, the report."""
+    records = {name: content(results) for name, content in _RECORDS.items()}
+    claim.replace({**records, **(_report(Analysis(results)) if report else _tables(results))})
+
+
+def write_report(analysis: Analysis, claim: Claim) -> None:
+    """Write the report again. The run's own records stay as they are, in whatever version."""
+    kept = files_of(claim.folder, EXPERIMENT).intersection(_RECORDS)
+    claim.replace({name: (claim.folder / name).read_bytes() for name in kept} | _report(analysis))
+
+
+def _report(analysis: Analysis) -> dict[str, str | bytes]:
+    from mcges.report.run.page import page_and_figures  # matplotlib is slow to import
+
+    page, figures = page_and_figures(analysis)
+    contents = {f"{FIGURES_FOLDER}/{name}": content for name, content in figures.items()}
+    contents |= {f"{STATISTICS_FOLDER}/{n}": text for n, text in statistics_files(analysis).items()}
+    contents |= {PAGE: page, FINDINGS: findings_markdown(analysis)}
+    return contents | _tables(analysis.results)
+
+
+def _table_names(measure: str) -> list[str]:
+    return [f"{measure}.csv", "table.md", "table.tex"]
+
+
+def _tables(results: RunResults) -> dict[str, str]:
+    """The files that follow the measure."""
+    texts = csv_text(results.scores.reset_index()), markdown_table(results), latex_table(results)
+    return dict(zip(_table_names(results.measure), texts, strict=True))
+
+
+def _refuse_other_command(record: RunRecord, folder: Path) -> None:
+    """A config's run and a comparison on one table write the same files, but are not one job."""
+    had_config = has_config = record.config_file is not None
+    with suppress(InputError):  # there is none, or it is damaged and about to be mended
+        had_config = read_record(folder, RunRecord).config_file is not None
+    if had_config != has_config:
+        held = "the run of a config" if had_config else "a comparison on one table"
+        problem = f"Cannot write results to {folder}: it holds {held}, which would be replaced."
+        raise InputError(problem, " Choose another folder with ", Option("out"), ".")
+
+
+def _cells_in(folder: Path) -> int:
+    try:
+        return pd.read_csv(folder / "accuracy.csv", index_col=0).size
+    except (OSError, ValueError):
+        return 0
