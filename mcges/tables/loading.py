@@ -178,10 +178,12 @@ def load_table(
     jobs = {job: column for job, column in given.items() if column is not None}
     with noting_doubts() as doubts:
         table = _labelled(source, jobs, regression, choices, file_options, progress)
-    place = place_of(source)  # a model that is shared must not tell where its table lay
-    attach_doubts(table.features, (doubt.replace(place, Path(place).name) for doubt in doubts))
-    if test is not None:
-        table = _with_test_file(table, source, test, jobs, choices, file_options, progress)
+        if test is not None:
+            table = _with_test_file(table, source, test, jobs, choices, file_options, progress)
+    # A model that is shared must not tell where its table lay.
+    for place in map(place_of, [source] if test is None else [source, test]):
+        doubts = [doubt.replace(place, Path(place).name) for doubt in doubts]
+    attach_doubts(table.features, doubts)
     labels = table.labels if regression else in_numeric_order(table.labels)
     return replace(table, name=name or table.name, labels=labels)
 
