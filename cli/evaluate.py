@@ -1,16 +1,23 @@
 """`mcges evaluate`: how good a saved model is, on rows whose classes are known."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 
+from mcges.errors import Option
+from mcges.report.signoff.commands import DECISIONS_FILE
 from mcges.wording import printable
 
+from .flags import as_flag
 from .progress import showing_progress
 from .table_options import data_source, file_options, weight_options
+
+_JUDGING = ("out", "positive", "by", "weights", "counts", "threshold", "target")
+_USUAL = (("encoding", "utf-8"), ("header", True))
 
 
 @click.command()
@@ -47,10 +54,12 @@ def evaluate(model: str, data: str, costs: list[tuple[str, str, float]], **optio
     priced: dict[str, dict[str, float]] = {}
     for truth, predicted, cost in costs:
         priced.setdefault(truth, {})[predicted] = cost
+    options |= {
+        "commands": ShellCommands(model, data, costs, dict(options)),
+        "costs": priced or None,
+    }
     with showing_progress() as progress:
-        found = evaluate_file(
-            model, data_source(data), costs=priced or None, progress=progress, **options
-        )
+        found = evaluate_file(model, data_source(data), progress=progress, **options)
     click.echo(found)
     if found.card.positive_is_assumed:
         say_how_to_choose_positive(found.model.schema.labels, found.positive)
@@ -58,6 +67,32 @@ def evaluate(model: str, data: str, costs: list[tuple[str, str, float]], **optio
         click.echo(
             f"Wrote {Path(options['out'], 'report.html')}, with its numbers as CSV.", err=True
         )
+
+
+@dataclass(frozen=True)
+class ShellCommands:
+    """The report's instructions, with the files and the flags that were typed."""
+
+    model: str
+    data: str
+    costs: Sequence[tuple[str, str, float]]
+    options: Mapping[str, Any]
+
+    def predict(self, positive: str, threshold: float) -> str:
+        """Predict the same rows, with this threshold."""
+        reading = {name: value for name, value in self.options.items() if name not in _JUDGING}
+        chosen = {"positive": positive, "threshold": threshold, "output": DECISIONS_FILE}
+        return self._spelled("predict", reading | chosen)
+
+    def evaluate(self, positive: str) -> str:
+        """Repeat the evaluation, with this positive class."""
+        costs = [shlex.join(["--cost", *map(str, cost)]) for cost in self.costs]
+        return " ".join([self._spelled("evaluate", {**self.options, "positive": positive}), *costs])
+
+    def _spelled(self, command: str, options: Mapping[str, Any]) -> str:
+        given = {k: v for k, v in options.items() if v not in (None, ()) and (k, v) not in _USUAL}
+        flags = [as_flag(Option(name, value)) for name, value in given.items()]
+        return " ".join([shlex.join(["mcges", command, self.model, self.data]), *flags])
 
 
 def say_how_to_choose_positive(labels: Sequence[str], described: str | None) -> None:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from mcges.api.fitted import last_step, model_and_rows
 from mcges.api.trial import Trial
+from mcges.assessment.disclosure import FEWEST_ROWS
 from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.model.base import Schema
 from mcges.model.file import read_model
@@ -21,6 +22,7 @@ from mcges.outputs.inputs import Reads
 from mcges.outputs.kinds import EVALUATION
 from mcges.progress import Progress, no_progress
 from mcges.report.signoff.card import card_of
+from mcges.report.signoff.commands import Commands, PythonCalls
 from mcges.report.signoff.evaluation import ModelEvaluation
 from mcges.tables.columns.doubts import Doubts
 from mcges.tables.columns.numeric import NumberReader
@@ -94,8 +96,10 @@ def evaluate(
     asked: Any = by if are_names else [by]
     groups = [cells for each in asked if (cells := _column(X, each, "by")) is not None]
     names = list(getattr(classifier, "feature_names_in_", ()))
-    if names and isinstance(X, pd.DataFrame) and {*names} <= {*X.columns}:
-        X = X[names]
+    features = "X"
+    if names and isinstance(X, pd.DataFrame) and {*names} <= {*X.columns} and names != [*X]:
+        X, features = X[names], "X[classifier.feature_names_in_]"
+    options = {"by": by, "weights": weights, "counts": counts, "costs": costs}
     model, frame = model_and_rows(classifier, X)
     trial = Trial(card_of(last_step(classifier), model, positive), threshold, costs)
     labels = _as_series(y, len(frame), "y")
@@ -112,7 +116,7 @@ def evaluate(
             rows = slice(start, start + ROWS_AT_ONCE)
             part = None if row_weights is None else row_weights[rows]
             trial.add(frame.iloc[rows], truth[rows], part, are_counts)
-        return _written(trial.result(None, groups), claim)
+        return _written(trial.result(None, groups, PythonCalls.on_rows(features, options)), claim)
 
 
 def evaluate_file(
@@ -127,6 +131,7 @@ def evaluate_file(
     threshold: float | None = None,
     costs: Mapping[str, Mapping[str, float]] | None = None,
     out: str | Path | None = None,
+    commands: Commands | None = None,
     progress: Progress = no_progress,
     **file_options: Any,
 ) -> ModelEvaluation:
@@ -134,8 +139,11 @@ def evaluate_file(
 
     `target` is the column of labels, by default the one that the model was fitted on. `by`,
     `weights` and `counts` name columns too. `file_options` say how to read the file, as for
-    `load_table`. See `evaluate` for the rest.
+    `load_table`. `commands` spell the report's instructions, by default as calls in Python. See
+    `evaluate` for the rest.
     """
+    options = {"target": target, "by": by, "weights": weights, "counts": counts, "costs": costs}
+    commands = commands or PythonCalls.on_files(str(model), place_of(data), file_options, options)
     saved = read_model(model)
     schema = saved.model.schema
     trial = Trial(card_of(saved, saved.model, positive), threshold, costs)
@@ -156,7 +164,7 @@ def evaluate_file(
             _check_not_counts(place_of(data), frame, reader.truth[0], weights, reader.weights)
         reader.warn_of_unlabelled()
         groups = [*reader.groups(), *(cells for _, cells in pd.concat(parts).items())]
-        found = trial.result(place_of(data), groups)
+        found = trial.result(place_of(data), groups, commands)
         progress("Writing the report", 0, None)
         return _written(found, claim)
 
@@ -188,6 +196,13 @@ def _written(found: ModelEvaluation, claim: Claim | None) -> ModelEvaluation:
     if claim is not None:
         from mcges.report.signoff.pages import evaluation_page  # the summary needs no templates
 
+        if found.overall.rows < FEWEST_ROWS:
+            raise InputError(
+                f"A report on under {FEWEST_ROWS} rows would show each one's outcome. Add rows, or "
+                "leave out ",
+                Option("out"),
+                ".",
+            )
         tables = found.tables() | found.card.tables()
         texts = {f"{name}.csv": csv_text(table) for name, table in tables.items()}
         claim.replace(texts | {"report.html": evaluation_page(found)})

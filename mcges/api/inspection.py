@@ -20,7 +20,9 @@ from mcges.model.export.networks import to_bif, to_dot, to_xmlbif
 from mcges.model.file import SavedModel, read_model
 from mcges.outputs import kinds
 from mcges.outputs.single_file import check_output
+from mcges.report.kit.findings import as_text
 from mcges.report.signoff.card import card_of
+from mcges.report.signoff.card_findings import card_warnings
 from mcges.tables.files.opening import Source, place_of
 
 if TYPE_CHECKING:
@@ -107,7 +109,9 @@ def explain_file(
 def show_model(model: str | Path, whole: bool = False) -> str:
     """Describe a model file in words, as `mcges show` does. With `whole`, no list is cut short."""
     saved = read_model(model)
-    return f"{saved.estimator_name}. {saved.model.description.text(whole)}"
+    warnings = as_text(card_warnings(card_of(saved, saved.model)), bullets=True)
+    text = f"{saved.estimator_name}. {saved.model.description.text(whole)}"
+    return f"Warnings:\n{warnings}\n\n{text}" if warnings else text
 
 
 def export(

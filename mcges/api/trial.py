@@ -12,7 +12,9 @@ from mcges.assessment.predictions import Predictions
 from mcges.assessment.quality import Quality
 from mcges.errors import InputError, McgesWarning, Option
 from mcges.model.costs import as_cost_matrix
+from mcges.model.training import hashes_of, numbers_of
 from mcges.report.signoff.card import Card
+from mcges.report.signoff.commands import Commands
 from mcges.report.signoff.evaluation import ModelEvaluation
 from mcges.report.signoff.findings import overlap_message
 from mcges.report.signoff.movement import MovementCounter
@@ -28,7 +30,8 @@ class Trial:
         self._costs = (
             self._model.costs if costs is None else as_cost_matrix(costs, card.model.classes)
         )
-        self._movement = MovementCounter(card.model)
+        self._movement = MovementCounter(card.model, card.positive)
+        self._hashes: list[np.ndarray] = []
         self._parts: list[Predictions] = []
         self._kept: list[np.ndarray] = []
         named = None if card.positive_is_assumed else card.positive
@@ -55,9 +58,13 @@ class Trial:
             chances = np.exp(log_posterior)
             part = Predictions(truth, predicted, chances, weights, self._costs, are_counts)
             self._parts.append(part)
-            self._movement.add(frame, codes, truth, part.counts)
+            numbers = numbers_of(self._model.columns, frame)
+            self._movement.add(frame, numbers, codes, chances, part.counts)
+            self._hashes.append(hashes_of(numbers, codes, truth, part.counts))
 
-    def result(self, source: str | None, groups: Sequence[pd.Series]) -> ModelEvaluation:
+    def result(
+        self, source: str | None, groups: Sequence[pd.Series], commands: Commands
+    ) -> ModelEvaluation:
         """Each of `groups` has a value for each row that was given."""
         overall, kept = self._overall(source or "y"), np.concatenate(self._kept)
         numeric = {column.name: column for column in self._model.columns if column.is_numeric}
@@ -65,15 +72,14 @@ class Trial:
             str(cells.name): subgroups_of(overall, cells[kept], numeric.get(str(cells.name)))
             for cells in groups
         }
-        movement = self._movement.result(
-            overall.probabilities, overall.positive, overall.given.counts
-        )
-        if movement.overlap:
+        training, movement = self._model.training, self._movement.result()
+        overlap = 0.0 if training is None else training.fingerprint.overlap(np.hstack(self._hashes))
+        if overlap:
             advice = "The figures flatter it: evaluate it on rows that it has not seen."
-            warnings.warn(
-                f"{overlap_message(movement.overlap)} {advice}", McgesWarning, stacklevel=3
-            )
-        return ModelEvaluation(self._card, overall, movement, source, divisions, self._threshold)
+            warnings.warn(f"{overlap_message(overlap)} {advice}", McgesWarning, stacklevel=3)
+        return ModelEvaluation(
+            self._card, overall, movement, commands, overlap, source, divisions, self._threshold
+        )
 
     def _overall(self, source: str) -> Quality:
         if not self._parts:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, chndtr, chndtrinc, expit, logit, ndtri, rel_entr
+from scipy.special import chdtrc, chndtr, chndtrinc, expit, logit, ndtri
 
 from mcges.assessment.disclosure import far_enough_apart
 from mcges.assessment.intervals import LEVEL, Interval, Z, exact, normal_reach, wilson
@@ -328,50 +328,3 @@ def _band_starts(cells: Sums) -> np.ndarray:
 
 def _after(lasts: np.ndarray, n_cells: int) -> np.ndarray:
     return np.unique(np.append(0, lasts[lasts < n_cells - 1] + 1))
-
-
-@dataclass(frozen=True, eq=False)
-class QuantileCalibration:
-    """Bins of about equal weight, lowest score first. Equal scores share a bin."""
-
-    weights: np.ndarray
-    rows: np.ndarray
-    """The effective number."""
-    stated: np.ndarray
-    observed: np.ndarray
-
-    @classmethod
-    def of(cls, sweep: Sweep, rows: float) -> "QuantileCalibration":
-        n_bins, total = int(np.clip(rows // ROWS_PER_BIN, 2, BINS)), sweep.alarms[-1]
-        limits = np.arange(1, n_bins) / n_bins * total * (1 - 1e-12)
-        starts = np.unique(np.append(0, np.searchsorted(sweep.alarms, limits) + 1))
-        starts, (hits, misses) = starts[starts < len(sweep.alarms)], sweep.steps
-        weights, said, came_true = (
-            np.add.reduceat(by_score, starts)[::-1]
-            for by_score in (hits + misses, (hits + misses) * sweep.thresholds, hits)
-        )
-        return cls(weights, weights * rows / total, said / weights, came_true / weights)
-
-    def mean(self, by_bin: np.ndarray) -> float:
-        return float(np.average(by_bin, weights=self.weights))
-
-    @property
-    def error(self) -> float:
-        return self.mean(np.abs(self.stated - self.observed))
-
-    @property
-    def differs(self) -> bool:
-        """Whether the gaps are beyond chance, by a likelihood-ratio test over the bins."""
-        stated = self.stated.clip(1e-12, 1 - 1e-12)
-        by_row = rel_entr(self.observed, stated) + rel_entr(1 - self.observed, 1 - stated)
-        return bool(chdtrc(len(stated), 2 * self.rows @ by_row) < 0.01)
-
-    @property
-    def is_close(self) -> bool:
-        rate = self.mean(self.observed)
-        return self.error <= LOCAL_FLOOR * min(rate, 1 - rate)
-
-    def table(self) -> pd.DataFrame:
-        low, high = wilson(self.observed, self.rows)
-        columns = {"rows": self.weights, "stated": self.stated, "observed": self.observed}
-        return pd.DataFrame({**columns, "low": low, "high": high})

@@ -49,16 +49,6 @@ class Shift:
         return len(before) > 1 and bool(chdtrc(len(before) - 1, statistic) < chance)
 
     @property
-    def has_moved(self) -> bool:
-        return self.differs(0.01)
-
-    @property
-    def verdict(self) -> str:
-        if not self.has_moved:
-            return "stable" if self.psi < SOME_SHIFT else "within chance"
-        return "large shift" if self.psi >= LARGE_SHIFT else "some shift"
-
-    @property
     def is_surely_stable(self) -> bool:
         """Whether the index's 95% interval ends below `SOME_SHIFT`.
 

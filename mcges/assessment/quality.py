@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mcges.assessment import intervals, measures
-from mcges.assessment.calibration import Calibrations, QuantileCalibration
+from mcges.assessment.calibration import Calibration, Calibrations
 from mcges.assessment.intervals import Interval
 from mcges.assessment.predictions import Predictions
 from mcges.assessment.spread import rows_among
@@ -40,6 +40,11 @@ class Quality:
         return self.given.rows
 
     @property
+    def is_weighted(self) -> bool:
+        """Whether the rows have weights that are no counts."""
+        return self.given.weights is not None and not self.given.are_counts
+
+    @property
     def probabilities(self) -> np.ndarray:
         assert self.given.probabilities is not None
         return self.given.probabilities
@@ -58,7 +63,8 @@ class Quality:
 
     @property
     def is_small(self) -> bool:
-        return self.rows < FEW_ROWS or self.scarcer_side < FEW_OF_A_CLASS
+        """Unequal weights leave fewer rows in effect."""
+        return self._all < FEW_ROWS or self.scarcer_side < FEW_OF_A_CLASS
 
     @cached_property
     def confusion(self) -> np.ndarray:
@@ -98,6 +104,11 @@ class Quality:
             np.flatnonzero(self.class_rows).tolist() if self.positive is None else [self.positive]
         )
 
+    @property
+    def rarest_class(self) -> int:
+        """Of `classes`."""
+        return min(self.classes, key=self.class_rows.__getitem__)
+
     def trivial(self, shares: np.ndarray) -> dict[str, float]:
         """The measures of a model that knows only the classes' `shares`.
 
@@ -120,14 +131,9 @@ class Quality:
         return Calibrations(self.given)
 
     @cached_property
-    def calibration(self) -> QuantileCalibration:
+    def calibration(self) -> Calibration:
         """Of the positive class's probability, or else of the likeliest class's."""
-        if self.positive is not None:
-            return QuantileCalibration.of(self._positive_sweep, self._all)
-        likeliest = self.probabilities.argmax(axis=1)
-        stated = self.probabilities.max(axis=1)
-        sweep = Sweep.of(likeliest == self.given.truth, stated, self.given.weights)
-        return QuantileCalibration.of(sweep, self._all)
+        return self.calibrations.of_class(self.positive)
 
     def evidence(self, measure: str, c: int) -> Evidence:
         """The AUC, recall or precision of a class, in the form that lets groups be compared."""

@@ -62,6 +62,11 @@ class Evenness:
     def faults(self) -> list[Difference]:
         return [d for d in self.differences if d.verdict == Verdict.FAULT]
 
+    def worst_by_measure(self) -> set[str]:
+        """The groups that look worst by some measure."""
+        known = [d for d in self.differences if d.severity > -np.inf]
+        return set({d.measure: d.group for d in reversed(known)}.values())
+
     def verdicts(self) -> dict[str, Verdict]:
         """Each group's, the worst group first."""
         parts: dict[str, list[Verdict]] = {}

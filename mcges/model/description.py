@@ -57,11 +57,18 @@ class Description(Generic[Described]):
             self.feature_table(whole) + "\n",
         ]
         if unused := model.features_unused:
-            lines.append(f"Not used: {listed(unused, limit(100, whole))}.")
+            lines.append(f"{self.unused_heading}: {listed(unused, limit(100, whole))}.")
         if model.costs is not None:
             lines.append("Predicts the least costly class. Costs, with a row per true class:")
             lines.append(pd.DataFrame(model.costs, labels, labels).to_string())
         return "\n".join(lines).rstrip()
+
+    @property
+    def unused_heading(self) -> str:
+        """Through an arc that describes it, an unused feature can stand in for an unknown one."""
+        linked = {name for arc in self.model.descriptive_arcs for name in arc}
+        stands_in = not linked.isdisjoint(self.model.features_unused)
+        return "Not used, unless another feature is not observed" if stands_in else "Not used"
 
     def structure(self, whole: bool) -> str:
         return f"The network has {counted(len(self.model.arcs), 'arc')} among features."
@@ -95,11 +102,13 @@ class Description(Generic[Described]):
         if any(arc.label for arc in arcs):
             notes.append("A percentage is the share of the averaged networks that have the arc.")
         if any(arc.dashed for arc in arcs):
-            notes.append("A dashed arc only describes the features, and changes no prediction.")
+            notes.append(
+                "A dashed arc describes the features, and matters only when one is not observed."
+            )
         if rare := len(every) - len(arcs):
             notes.append(f"Not drawn: {counted(rare, 'arc')} with a share below {COMMON:.0%}.")
         if unused := self.model.features_unused:
-            notes.append(f"Not used: {listed(unused)}.")
+            notes.append(f"{self.unused_heading}: {listed(unused)}.")
         return self._nodes(), arcs, notes
 
     def dot(self) -> str:

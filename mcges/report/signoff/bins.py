@@ -1,10 +1,10 @@
 """A number's intervals as a reader would say them, in the column's own unit."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
+from mcges.assessment.spread import Spread
 from mcges.formats import MINUS
 from mcges.tables.columns.notation import DATE, DURATION, PERCENT
 from mcges.tables.encoding.column import Column
@@ -34,18 +34,40 @@ def unit_of(column: Column) -> str:
     return unit if column.is_numeric and unit not in (DATE, DURATION, PERCENT) else ""
 
 
-def interval_labels(cuts: Numbers, column: Column | None = None) -> list[str]:
-    if not (texts := number_labels(cuts, column)):
+def interval_labels(
+    cuts: Numbers, column: Column | None = None, spread: Spread | None = None
+) -> list[str]:
+    """If the training rows' `spread` had no fractions, an interval names the numbers in it."""
+    if not len(cuts):
         return ["any value"]
-    inner = [f"{low} to {high}" for low, high in pairwise(texts)]
-    return [f"up to {texts[0]}", *inner, f"over {texts[-1]}"]
+    ends = upper_ends(cuts, column, spread)
+    texts = number_labels(ends, column)
+    starts = number_labels(ends + 1, column) if _is_count(cuts, column, spread) else texts
+    inner = [
+        high if low == high else f"{low} to {high}"
+        for low, high in zip(starts, texts[1:], strict=False)
+    ]
+    is_single = spread is not None and spread.low == ends[0] and _is_count(cuts, column, spread)
+    return [texts[0] if is_single else f"up to {texts[0]}", *inner, f"over {texts[-1]}"]
 
 
-def state_labels(column: Column) -> list[str]:
+def upper_ends(cuts: Numbers, column: Column | None, spread: Spread | None) -> np.ndarray:
+    """The largest number in each interval but the last."""
+    return np.floor(cuts) if _is_count(cuts, column, spread) else np.asarray(cuts, float)
+
+
+def state_labels(column: Column, spread: Spread | None = None) -> list[str]:
+    """A name for each of the column's states."""
     if column.cuts is None:
         return list(column.state_names)
-    intervals = interval_labels(column.cuts, column)
+    intervals = interval_labels(column.cuts, column, spread)
     return [*intervals, *column.state_names[len(intervals) :]]
+
+
+def _is_count(cuts: Numbers, column: Column | None, spread: Spread | None) -> bool:
+    """Whether the column holds whole numbers, and each interval has one."""
+    is_plain = column is None or column.notation.unit not in (DATE, DURATION, PERCENT)
+    return bool(spread and spread.is_whole and is_plain and np.diff(np.floor(cuts)).all())
 
 
 def _dates(seconds: np.ndarray) -> list[str]:

@@ -11,10 +11,11 @@ import pandas as pd
 from mcges.errors import InputError
 from mcges.model.base import Model
 from mcges.model.file import SavedModel
-from mcges.model.training import joined_pairs, pairs_counted
+from mcges.model.training import Validation, joined_pairs, pairs_counted
 from mcges.presets import LEARNERS, learner_of
 from mcges.report.signoff.constraints import constraints_of
 from mcges.report.signoff.effects import Effect, EffectReader
+from mcges.report.signoff.held_out import held_out
 from mcges.report.signoff.interactions import Interaction, interactions_of
 
 if TYPE_CHECKING:
@@ -68,6 +69,11 @@ class Card:
         return list(self.importances or self.model.features_used)
 
     @cached_property
+    def held_out(self) -> Validation | None:
+        """How the method did when it was fitted, with the figures of this card's class."""
+        return held_out(self.model, self.positive)
+
+    @cached_property
     def reader(self) -> EffectReader:
         return EffectReader(self.model, self.classes)
 
@@ -88,6 +94,12 @@ class Card:
             return None
 
     @property
+    def is_additive(self) -> bool:
+        """Whether no feature's effect can depend on another feature."""
+        networks = self.model.networks()
+        return len(networks) == 1 and all(len(t.features) < 2 for t in networks[0][1].lookups())
+
+    @property
     def pairs_not_examined(self) -> int:
         return len(joined_pairs(self.model)) - len(pairs_counted(self.model))
 
@@ -105,19 +117,26 @@ class Card:
         if not self.model.has_graph:
             return cast(DiagramFigure, description.figure()).diagram
         nodes, arcs, _ = description.diagram()
-        kept = [target, *(name for name in self.features if name in nodes)][: MOST_NODES + 1]
-        nodes = nodes if len(nodes) <= MOST_NODES + 1 else kept
+        nodes = self._drawn(nodes)
         arcs = [arc for arc in arcs if arc.parent in nodes and arc.child in nodes]
         return network_diagram(nodes, arcs, target)
 
     def network_notes(self) -> list[str]:
+        """What the diagram leaves out, and what its marks mean."""
         if not self.model.has_graph:
             return []
         nodes, _, notes = self.model.description.diagram()
-        if len(nodes) <= MOST_NODES + 1:
+        if (n_drawn := len(self._drawn(nodes)) - 1) == len(nodes) - 1:
             return notes
-        which = "most important" if self.importances else "first"
-        return [f"Only the {MOST_NODES} {which} of {len(nodes) - 1:,} features are drawn.", *notes]
+        which = "those that it uses"
+        if n_drawn < len(self.features):
+            which = f"the {'most important' if self.importances else 'first'} of {which}"
+        part = f"{n_drawn} of the network's {len(nodes) - 1:,} features"
+        return [f"Only {part} are drawn: {which}.", *notes]
+
+    def _drawn(self, nodes: list[str]) -> list[str]:
+        kept = [self.model.target, *(name for name in self.features if name in nodes)]
+        return nodes if len(nodes) <= MOST_NODES + 1 else kept[: MOST_NODES + 1]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The numbers behind each picture, by the name of their CSV file."""

@@ -5,68 +5,154 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mcges import formats
-from mcges.report.kit.findings import Finding, quoted
+from mcges.formats import fixed, percent
+from mcges.model.base import Model
+from mcges.report.kit.findings import Finding, Point, quoted
 from mcges.report.signoff.card import Card
+from mcges.report.signoff.held_out import gain_over_trivial, never_predicted
+from mcges.report.signoff.terms import cost_text
 from mcges.wording import counted, listed, shown
 
 LARGE_FACTOR = 5  # of the odds
 
 
 def card_findings(card: Card) -> Iterator[Finding]:
+    """For a reader who knows no statistics."""
+    yield from card_warnings(card)
     model, training = card.model, card.model.training
-    used = f"{len(model.features_used):,} of {counted(len(model.columns), 'feature')}"
     if training is None:
-        detail = "It holds no summary of its training rows. Fit it again to get a full card."
+        detail = "It holds no summary of its training rows, which a new fit would have."
         yield Finding("training", "What it was trained on is unknown.", detail, True)
     else:
         source = f" of {shown(training.table)}" if training.table else ""
-        headline = f"It learnt from {counted(training.rows, 'row')}{source}."
-        yield Finding("training", headline, f"It uses {used}.")
+        yield Finding(
+            "training",
+            f"It learnt from {counted(training.rows, 'row')}{source}.",
+            f"Each row is a past case, and each fact about it is a feature. It uses "
+            f"{len(model.features_used):,} of {counted(len(model.columns), 'feature')}.",
+        )
         yield _held_out(card)
+    yield from _class_weights(model)
     if card.importances:
         yield _reliance(card)
     yield from thin_evidence(card)
     if pairs := card.interactions:
+        detail = "What one of them means for the answer depends on the other."
+        detail += f" It is the strongest of {len(pairs)} such pairs." * (len(pairs) > 1)
         names = " and ".join(map(shown, pairs[0].names))
-        detail = f"It is the strongest of {len(pairs)} such pairs." if len(pairs) > 1 else ""
         yield Finding("interactions", f"It weighs {names} together.", detail)
 
 
+def card_warnings(card: Card) -> Iterator[Finding]:
+    """What a reader must know before anything else."""
+    yield from _never_predicted(card)
+    yield from _decisions_against_trivial(card)
+    yield from _probabilities_against_trivial(card)
+    yield from doubts_finding(card.model)
+
+
+def doubts_finding(model: Model) -> Iterator[Finding]:
+    """What was warned of when the model was fitted."""
+    if len(model.doubts) == 1:
+        yield Finding("training", "It was fitted with a warning.", model.doubts[0], True)
+    elif model.doubts:
+        points = tuple(Point("training", doubt) for doubt in model.doubts)
+        yield Finding("training", f"It was fitted with {len(points):,} warnings.", "", True, points)
+
+
+def _never_predicted(card: Card) -> Iterator[Finding]:
+    model, tried = card.model, card.held_out
+    if never := never_predicted(model):
+        names = listed((quoted(model.schema.labels[c]) for c in never), 6, " or ")
+        detail = "It gave that answer for none of the training rows that it was tried on."
+        yield Finding("training", f"It never predicts {names}.", detail, True)
+    elif tried and tried.positive is not None and tried.measures["precision"][0] is None:
+        headline = f"In testing, it never predicts {quoted(tried.positive)}."
+        detail = "It gave that answer for no row that was hidden from it while it learnt."
+        yield Finding("training", headline, detail, True)
+
+
+def _decisions_against_trivial(card: Card) -> Iterator[Finding]:
+    """By cost, if there are costs. A model that was tilted to a class gives up accuracy for it."""
+    if (tried := card.held_out) is None:
+        return
+    name = "cost" if "cost" in tried.measures else "accuracy"
+    if name == "accuracy" and card.model.class_weights is not None:
+        name = "balanced_accuracy"
+    gain, luck = gain_over_trivial(card.model, tried.measures, name)
+    if gain > luck:
+        return
+    own, _, blind = (figure or 0.0 for figure in tried.measures[name])
+    detail = {
+        "cost": f"they cost {cost_text(own)} per row, against {cost_text(blind)}",
+        "accuracy": f"they were right for {percent(own)} of the rows, against {percent(blind)}",
+        "balanced_accuracy": f"they found {percent(own)} of a class, against {percent(blind)}",
+    }[name]
+    headline = f"Its decisions are {_how_much_better(gain)} than always giving the same answer."
+    yield Finding("training", headline, f"In testing, {detail}.", True)
+
+
+def _probabilities_against_trivial(card: Card) -> Iterator[Finding]:
+    if (tried := card.held_out) is None or card.model.class_weights is not None:
+        return
+    gain, luck = gain_over_trivial(card.model, tried.measures, "log_loss")
+    if gain <= luck:
+        own, _, blind = map(fixed, tried.measures["log_loss"])
+        yield Finding(
+            "training",
+            f"Its probabilities are {_how_much_better(gain)} than giving every row the same ones.",
+            f"In testing, their error (log loss) was {own}, against {blind}.",
+            True,
+        )
+
+
+def _how_much_better(gain: float) -> str:
+    return "not clearly better" if gain > 1e-9 else "no better"
+
+
 def _held_out(card: Card) -> Finding:
-    validation = card.model.training and card.model.training.validation
-    if not validation:
-        detail = "It was not cross-validated. Evaluate it on rows that it has not seen."
+    if (tried := card.held_out) is None:
+        detail = "It was not tested when it was fitted. Only rows that it has not seen can tell."
         return Finding("training", "How well it predicts is not on this card.", detail, True)
-    share = {name: formats.percent(value) for name, (value, *_) in validation.measures.items()}
-    accuracy = f"{share['accuracy']} of the rows rightly"
-    trivial = (
-        f"Always giving the same answer gets {formats.percent(validation.measures['accuracy'][2])}."
-    )
-    if validation.positive is None or validation.measures["precision"][0] is None:
-        return Finding("training", f"On rows held out, it predicts {accuracy}.", trivial)
+    share = {name: percent(value) for name, (value, *_) in tried.measures.items()}
+    how = "The method was tested on rows that were hidden from it while it learnt."
+    trivial = f"Always giving the commonest answer gets {percent(tried.measures['accuracy'][2])}."
+    if "cost" in tried.measures:
+        own, _, blind = (cost_text(figure or 0) for figure in tried.measures["cost"])
+        trivial += f" Its decisions cost {own} per row, and the cheapest fixed answer {blind}."
+    if tried.positive is None or tried.measures["precision"][0] is None:
+        headline = f"In testing, it was right for {share['accuracy']} of the rows."
+        return Finding("training", headline, f"{how} {trivial}")
+    label = quoted(tried.positive)
     return Finding(
         "training",
-        f"On rows held out, it finds {share['recall']} of the {quoted(validation.positive)} rows, "
-        f"and {share['precision']} of its alarms are right.",
-        f"It predicts {accuracy}. {trivial}",
+        f"In testing, it found {share['recall']} of the {label} rows. When it said {label}, it "
+        f"was right {share['precision']} of the time.",
+        f"{how} In all, it was right for {share['accuracy']} of them. {trivial}",
     )
+
+
+def _class_weights(model: Model) -> Iterator[Finding]:
+    if (weights := model.class_weights) is not None and np.ptp(weights):
+        label = quoted(model.schema.labels[weights.argmax()])
+        detail = f"It was told to give {label} more weight, so they are not the real chances."
+        yield Finding("constraints", f"Its probabilities of {label} are raised on purpose.", detail)
 
 
 def _reliance(card: Card) -> Finding:
     sizes = list(card.importances.values())
     names = [shown(name) for name in card.importances][:3]
-    part = math.fsum(sizes[:3]) / (math.fsum(sizes) or 1)
-    detail = f"Together they carry {formats.percent(part)} of the importance." * (len(sizes) > 3)
+    part = percent(math.fsum(sizes[:3]) / (math.fsum(sizes) or 1))
+    detail = f"Together they make up {part} of what sways its answers." * (len(sizes) > 3)
     return Finding("importance", f"It relies most on {listed(names)}.", detail)
 
 
 def thin_evidence(card: Card) -> Iterator[Finding]:
     """The largest effect that rests on a handful of rows, if it is large."""
     thin = [
-        (abs(effect.log_odds[at, 0]), int(effect.rows[at]), effect.labels[at], effect.column.name)
+        (effect.sizes[at], int(effect.rows[at]), effect.labels[at], effect.column.name)
         for effect in card.effects
-        if card.positive is not None and effect.log_odds is not None and effect.rows is not None
+        if effect.rows is not None
         for at in np.flatnonzero((effect.rows > 0) & effect.is_thin)
     ]
     if thin and (largest := max(thin))[0] > math.log(LARGE_FACTOR):

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from mcges.model.base import Model
 from mcges.wording import counted, listed
 
@@ -16,6 +18,16 @@ def constraints_of(model: Model, params: Mapping[str, Any]) -> list[str]:
     if given.get("missing") == "drop":
         sentences.append("Training rows with a missing cell were left out.")
     return sentences
+
+
+def is_named_in(model: Model, given: Any, feature: str) -> bool:
+    """Whether a parameter, a list or a dictionary by column, says anything of the feature."""
+    keys = (
+        [k for k, v in given.items() if not np.array_equal(v, 0)]
+        if isinstance(given, Mapping)
+        else given
+    )
+    return keys is not None and feature in [_name(model, key) for key in keys]
 
 
 def _structure(model: Model, given: dict[str, Any]) -> Iterator[str]:
@@ -32,5 +44,6 @@ def _structure(model: Model, given: dict[str, Any]) -> Iterator[str]:
 
 
 def _name(model: Model, given: str | int) -> str:
-    """A column may be given by its position."""
-    return given if isinstance(given, str) else model.schema.names[given]
+    """A column may be given by its position, which a model file holds as text in a dictionary."""
+    is_position = str(given).isdigit() and str(given) not in model.schema.nodes
+    return model.schema.names[int(given)] if is_position else str(given)

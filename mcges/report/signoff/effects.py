@@ -3,18 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from mcges.assessment.disclosure import withheld
 from mcges.assessment.intervals import Z
-from mcges.assessment.quality import FEW_OF_A_CLASS
+from mcges.assessment.spread import Spread
 from mcges.model.base import Model
 from mcges.model.lookup import Lookup
 from mcges.report.signoff.bins import state_labels
 from mcges.tables.encoding.column import UNSEEN, Column
 
 FINE_BINS = 20  # a model with more does not count each alone
+FEW_ROWS = 20
+
+
+class Observed(NamedTuple):
+    """What each state's own training rows say, on the scale of the effects."""
+
+    log_odds: np.ndarray
+    information: np.ndarray
+    """One over their variance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,17 +34,25 @@ class Effect:
 
     column: Column
     log_odds: np.ndarray | None
-    """Of the class against another, less their mean over the training rows."""
+    """Of the class against another, less their mean over the training rows. NaN where they
+    would give the outcome of a few rows away."""
     reach: np.ndarray | None
     """Half the width of the 95% interval."""
     rows: np.ndarray | None
     rates: np.ndarray | None
-    is_smoothed: bool = False
-    """Whether a bin with few rows leans on its neighbours, and its interval allows for that."""
+    observed: Observed | None = None
+    spread: Spread | None = None
 
     @cached_property
     def labels(self) -> list[str]:
-        return state_labels(self.column)
+        return state_labels(self.column, self.spread)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """For each state, its largest effect on any class shown, either way."""
+        if self.log_odds is None:
+            return np.zeros(len(self.labels))
+        return np.abs(np.nan_to_num(self.log_odds)).max(axis=1)
 
     @property
     def is_flat(self) -> bool:
@@ -42,10 +61,8 @@ class Effect:
 
     @property
     def is_thin(self) -> np.ndarray:
-        """For each state, whether its effect rests on a handful of rows alone."""
-        if self.rows is None or self.is_smoothed:
-            return np.zeros(len(self.labels), bool)
-        return self.rows < FEW_OF_A_CLASS
+        """For each state, whether it has only a handful of rows."""
+        return np.zeros(len(self.labels), bool) if self.rows is None else self.rows < FEW_ROWS
 
     def commonest(self, most: int) -> list[int]:
         """So many states, in their own order."""
@@ -136,8 +153,17 @@ class EffectReader:
         column, reach = self.model.columns[feature], None if error is None else Z * error
         if (training := self.model.training) is None:
             return Effect(column, log_odds, reach, None, None)
-        rates = training.rates(feature)[:, self.classes]
-        return Effect(column, log_odds, reach, training.rows_in(feature), rates, bool(self._terms))
+        rows, rates = training.rows_in(feature), training.rates(feature)[:, self.classes]
+        if log_odds is not None and not self.holds_others_fixed:  # it is their rate, all but
+            log_odds = np.where(np.c_[withheld(rows)], np.nan, log_odds)
+        observed = self._observed(feature, training.counts[feature], rows)
+        return Effect(column, log_odds, reach, rows, rates, observed, training.spreads.get(feature))
+
+    def _observed(self, feature: int, counts: np.ndarray, rows: np.ndarray) -> Observed:
+        """Each state is lent two average rows, so that one with no events has finite odds."""
+        usual = (counts.sum(axis=0) + 0.5) / (counts.sum(axis=0) + 0.5).sum()
+        log_odds = self._centred(feature, np.log(counts + 2 * usual) @ self._contrasts)
+        return Observed(log_odds, np.outer(rows, (usual * (1 - usual))[self.classes]))
 
     def _smoothed(self, feature: int) -> Effect:
         fitted, *draws = self._centred(feature, self._from_terms((feature,), with_draws=True))

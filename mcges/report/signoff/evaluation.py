@@ -1,27 +1,28 @@
 """A model's evaluation on labelled rows, as tables."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mcges.assessment.intervals import Interval
 from mcges.assessment.quality import Quality
-from mcges.model.base import Model
-from mcges.report.signoff.card import Card
-from mcges.report.signoff.findings import summary_of
-from mcges.report.signoff.movement import Movement
+from mcges.report.signoff.examination import Examination
+from mcges.report.signoff.movement import drift_word
+from mcges.report.signoff.summary import summary_of
 
-ALL = "all"
 MOST_UNSEEN_VALUES = 1_000  # of one feature
-_UNIT_COSTS = 1 - np.eye(2)
-_COUNTS = ["true_positives", "false_positives", "false_negatives", "true_negatives"]
+LIKELIEST = "(likeliest)"
+_CHECKS = {
+    "level": "observed_over_expected",
+    "slope": "calibration_slope",
+    "shape": "calibration_shape",
+}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ModelEvaluation:
+class ModelEvaluation(Examination):
     """What `mcges.evaluate` found. Print it for a summary.
 
     Each table is a DataFrame. In a column `group`, `all` is every row, and any other value is a
@@ -36,17 +37,19 @@ class ModelEvaluation:
     trivial
         The same measures for a model that knows only how common each class is.
     groups
-        The rows in each group, and whether it is too small to judge.
+        The rows in each group, whether it is small, and the verdict on it beside the others.
     confusion
         The rows of each true class that were predicted as each class.
     classes
         Recall, precision and the ranking measures of the positive class, or else of each class.
+        Also each class's observed_over_expected, calibration_slope and calibration_shape.
     thresholds
         The counts and the cost of flagging each row whose probability reaches a threshold.
     curves
         Points of the ROC, precision-recall and gains curves.
     calibration
-        The probability stated, and the share that came true, in bins of equal size.
+        The probability stated, and the share that came true, in bins of equal size: of the
+        positive class or the likeliest and, if there are more than two, of each class.
     drift, drift_bins
         How far the score and each feature have moved from the training rows, and the shares.
     unseen
@@ -55,28 +58,10 @@ class ModelEvaluation:
         The label of the positive class, or None if there is none.
     """
 
-    card: Card
-    overall: Quality
-    movement: Movement
-    source: str | None = None
-    divisions: Mapping[str, Mapping[str, Quality]] = field(default_factory=dict)
-    """For each column that the rows were divided by, its groups."""
-    threshold: float | None = None
-    """If one was given, in place of the model's own decisions."""
-
     def __str__(self) -> str:
         return summary_of(self)
 
     __repr__ = __str__
-
-    @property
-    def model(self) -> Model:
-        return self.card.model
-
-    @property
-    def positive(self) -> str | None:
-        at = self.overall.positive
-        return None if at is None else self.model.schema.labels[at]
 
     @cached_property
     def measures(self) -> pd.DataFrame:
@@ -96,7 +81,8 @@ class ModelEvaluation:
             lambda q: [(q.rows, self.positive, q.class_rows[positive or 0], q.is_small)],
             ["rows", "positive_class", "positives", "small"],
         )
-        return table if positive is not None else table[["group", "rows", "small"]]
+        table = table if positive is not None else table[["group", "rows", "small"]]
+        return table.assign(verdict=[None, *map(str, self.group_verdicts.values())])
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
@@ -112,11 +98,7 @@ class ModelEvaluation:
     def classes(self) -> pd.DataFrame:
         labels = self.model.schema.labels
         return self._stacked(
-            lambda quality: [
-                (labels[c], name, *found)
-                for c, measures in quality.by_class.items()
-                for name, found in measures.items()
-            ],
+            lambda quality: [(labels[c], name, *found) for c, name, found in _by_class(quality)],
             ["class", "measure", "value", "low", "high"],
         )
 
@@ -141,21 +123,25 @@ class ModelEvaluation:
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
-        named = self.positive or "(likeliest)"
+        labels, positive = self.model.schema.labels, self.overall.positive
+        others = [c for c in range(len(labels)) if c != positive and len(labels) > 2]
         return self._joined(
             [
-                ({"group": group, "class": named}, quality.calibration.table())
+                (
+                    {"group": group, "class": LIKELIEST if c is None else labels[c]},
+                    quality.calibrations.of_class(c).table(),
+                )
                 for group, quality in self.qualities.items()
+                for c in (positive, *others)
             ]
         )
 
     @cached_property
     def drift(self) -> pd.DataFrame:
-        moved = self.movement
-        unseen = {name: sum(rows for _, rows in values) for name, values in moved.unseen.items()}
+        unseen = {n: sum(rows for _, rows in values) for n, values in self.movement.unseen.items()}
         rows = [
-            (s.name, s.psi, s.verdict, unseen.get(s.name, 0), moved.outside.get(s.name, 0))
-            for s in filter(None, [moved.score, *moved.features])
+            (d.name, d.shift.psi, drift_word(d), unseen.get(d.name, 0), d.outside)
+            for d in self.movement.drifts
         ]
         return pd.DataFrame(rows, columns=["feature", "psi", "verdict", "unseen", "out_of_range"])
 
@@ -163,7 +149,7 @@ class ModelEvaluation:
     def drift_bins(self) -> pd.DataFrame:
         rows = [
             (s.name, *shares)
-            for s in filter(None, [self.movement.score, *self.movement.features])
+            for s in (drift.shift for drift in self.movement.drifts)
             for shares in zip(
                 s.bins, s.before / s.before.sum(), s.after / s.after.sum(), strict=True
             )
@@ -186,71 +172,6 @@ class ModelEvaluation:
         names += ["calibration", "drift", "drift_bins", "unseen"]
         return {name: getattr(self, name) for name in names}
 
-    @property
-    def by(self) -> str:
-        return ", ".join(self.divisions)
-
-    @cached_property
-    def subgroups(self) -> dict[str, Quality]:
-        """With several divisions, each group's name starts with its column's."""
-        return {
-            name if len(self.divisions) == 1 else f"{by}={name}": quality
-            for by, groups in self.divisions.items()
-            for name, quality in groups.items()
-        }
-
-    @property
-    def qualities(self) -> dict[str, Quality]:
-        return {ALL: self.overall, **self.subgroups}
-
-    def largest_subgroups(self, most: int) -> dict[str, Quality]:
-        """In their own order."""
-        kept = sorted(self.subgroups, key=lambda name: -self.subgroups[name].rows)[:most]
-        return {name: quality for name, quality in self.subgroups.items() if name in kept}
-
-    def trivial_of(self, quality: Quality) -> dict[str, float]:
-        """The trivial model knows the training rows' classes or, failing that, these rows'."""
-        training = self.model.training
-        counts = self.overall.given.class_weights if training is None else training.class_counts
-        return quality.trivial(counts / counts.sum())
-
-    @property
-    def alarm_costs(self) -> np.ndarray | None:
-        """[is positive, is flagged], if the costs say that much."""
-        return self._by_alarm(self.overall.given.costs)
-
-    def _by_alarm(self, costs: np.ndarray | None) -> np.ndarray | None:
-        if costs is None or len(costs) > 2:
-            return None
-        return costs if self.overall.positive == 1 else costs[::-1, ::-1]
-
-    @property
-    def threshold_in_use(self) -> float | None:
-        """The probability from which the positive class is predicted, if it alone decides."""
-        if self.threshold is not None or len(self.model.classes) > 2:
-            return self.threshold
-        own = self._by_alarm(self.model.costs)  # costs given later only price its decisions
-        costs = _UNIT_COSTS if own is None else own
-        false_alarm, miss = costs[0, 1] - costs[0, 0], costs[1, 0] - costs[1, 1]
-        return float(false_alarm / (false_alarm + miss)) if min(false_alarm, miss) > 0 else None
-
-    def thresholds_of(self, quality: Quality) -> pd.DataFrame | None:
-        if quality.positive is None:
-            return None
-        costs = _UNIT_COSTS if self.alarm_costs is None else self.alarm_costs
-        table = quality.sweep(quality.positive).table(self._thresholds, costs)
-        are_rows = quality.given.weights is None or quality.given.are_counts
-        return table.astype(dict.fromkeys(_COUNTS, int)) if are_rows else table
-
-    @cached_property
-    def _thresholds(self) -> np.ndarray:
-        assert self.overall.positive is not None
-        usual = self.overall.sweep(self.overall.positive).round_thresholds()
-        in_use = self.threshold_in_use
-        if in_use is None:
-            return usual
-        return np.sort(np.append(usual[~np.isclose(usual, in_use, atol=0)], in_use))
-
     def _stacked(self, rows_of: Callable[[Quality], list[Any]], columns: list[str]) -> pd.DataFrame:
         rows = [(group, *row) for group, found in self.qualities.items() for row in rows_of(found)]
         return pd.DataFrame(rows, columns=["group", *columns])
@@ -261,3 +182,10 @@ class ModelEvaluation:
             table.assign(**keys)[[*keys, *table]] for keys, table in parts if table is not None
         ]
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=["group"])
+
+
+def _by_class(quality: Quality) -> Iterator[tuple[int, str, Interval]]:
+    for c, measures in quality.by_class.items():
+        yield from ((c, name, figure) for name, figure in measures.items())
+    for c, calibration in enumerate(quality.calibrations.classes):
+        yield from ((c, _CHECKS[name], check.figure) for name, check in calibration.checks.items())

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mcges.assessment.disclosure import FEWEST_ROWS
+from mcges.model.base import Model
 from mcges.model.training import pairs_counted
 from mcges.report.signoff.bins import interval_labels, state_labels
 from mcges.report.signoff.effects import EffectReader
-from mcges.tables.encoding.column import Column
 
 MOST_BANDS = 7
 MOST_VALUES = 10
@@ -25,7 +26,7 @@ class Interaction:
     label: str
     """The class whose odds they sway most."""
     log_odds: np.ndarray
-    """NaN where no training row lies."""
+    """NaN where no training row lies, or so few that a counted model would tell on them."""
     rows: np.ndarray | None
     strength: float
     """The mean size of `log_odds` over the training rows."""
@@ -62,13 +63,15 @@ def _interaction(effects: EffectReader, pair: tuple[int, int], log_odds: np.ndar
     pure = _without_main_effects(joint, weights)
     strengths = np.tensordot(weights / weights.sum(), np.abs(pure), 2)
     at = int(strengths.argmax())
-    first, second = (model.columns[feature] for feature in pair)
-    down, down_labels = _bands(first, joint, weights.sum(axis=1))
-    across, across_labels = _bands(second, joint.swapaxes(0, 1), weights.sum(axis=0))
+    down, down_labels = _bands(model, pair[0], joint, weights.sum(axis=1))
+    across, across_labels = _bands(model, pair[1], joint.swapaxes(0, 1), weights.sum(axis=0))
     totals = down @ weights @ across.T
     with np.errstate(invalid="ignore"):
         means = down @ (weights * pure[..., at]) @ across.T / totals
-    names, labels = (first.name, second.name), (down_labels, across_labels)
+    if rows is not None and not effects.holds_others_fixed:
+        means[totals < FEWEST_ROWS] = np.nan
+    names = model.schema.names[pair[0]], model.schema.names[pair[1]]
+    labels = down_labels, across_labels
     if len(across_labels) > len(down_labels):  # a page is taller than it is wide
         names, labels, means, totals = names[::-1], labels[::-1], means.T, totals.T
     label = model.schema.labels[effects.classes[at]]
@@ -85,8 +88,12 @@ def _without_main_effects(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return table
 
 
-def _bands(column: Column, joint: np.ndarray, totals: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def _bands(
+    model: Model, feature: int, joint: np.ndarray, totals: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
     """Few enough to read: [band, state] is 1 where the band holds the state. And their labels."""
+    column, training = model.columns[feature], model.training
+    spread = None if training is None else training.spreads.get(feature)
     states, labels = np.eye(column.n_states), state_labels(column)
     if column.cuts is None:
         if column.n_states <= MOST_VALUES:
@@ -104,5 +111,5 @@ def _bands(column: Column, joint: np.ndarray, totals: np.ndarray) -> tuple[np.nd
         nearest = np.abs(np.c_[np.arange(1, MOST_BANDS) / MOST_BANDS] - below).argmin(axis=1)
         cuts = cuts[np.unique(nearest)]
     bands = np.add.reduceat(states[:n_bins], [0, *(cuts + 1)])
-    names = interval_labels(np.take(column.cuts, cuts), column)
+    names = interval_labels(np.take(column.cuts, cuts), column, spread)
     return np.vstack([bands, states[n_bins:]]), [*names, *labels[n_bins:]]

@@ -1,90 +1,97 @@
 """New rows against a model's training rows: what has shifted, and what was never seen."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from mcges.assessment.drift import Shift
+from mcges.assessment.drift import LARGE_SHIFT, CategoryCounter, Drift, NumberCounter, drifts_of
 from mcges.assessment.spread import Spread, rows_among
+from mcges.assessment.verdicts import Verdict
 from mcges.model.base import Model
-from mcges.model.training import hashes_of, numbers_of, score_of
+from mcges.model.training import TrainingSummary, as_read, score_of
 from mcges.report.signoff.bins import interval_labels
 from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, plain
 
 UNSEEN_NAME = "(not seen in training)"
+SCORE_NAME = "(score)"
 
 
 @dataclass(frozen=True, eq=False)
 class Movement:
-    """Only `unseen` is known of a model that has no training summary."""
+    """Only the unseen values are known of a model that has no training summary."""
 
     unseen: dict[str, list[tuple[str, int]]]
     """For each feature that has any: such values with their rows, the commonest first."""
+    rows: int
     rows_with_unseen: int
-    features: list[Shift]
-    outside: dict[str, int]
-    """The rows in which a number lies beyond its range in training."""
-    score: Shift | None = None
-    overlap: float = 0.0
-    """The share of the rows that the model was trained on."""
+    features: list[Drift]
+    score: Drift | None = None
+
+    @property
+    def drifts(self) -> list[Drift]:
+        """The score's, and then each feature's."""
+        return [] if self.score is None else [self.score, *self.features]
+
+    def features_with(self, verdict: Verdict) -> list[Drift]:
+        """The highest index first."""
+        chosen = (drift for drift in self.features if drift.verdict == verdict)
+        return sorted(chosen, key=lambda drift: -drift.shift.psi)
+
+    def worst_features(self, usual: int) -> list[Drift]:
+        """So many, or more if more have moved."""
+        ordered = [drift for verdict in Verdict for drift in self.features_with(verdict)]
+        return ordered[: max(usual, len(self.features_with(Verdict.FAULT)))]
+
+
+def drift_word(drift: Drift) -> str:
+    """The verdict, for a table."""
+    if drift.verdict == Verdict.FAULT:
+        return "large shift" if drift.shift.psi >= LARGE_SHIFT else "some shift"
+    return "stable" if drift.verdict == Verdict.SOUND else drift.verdict.value
 
 
 class MovementCounter:
-    """Takes the rows a batch at a time, so that a file need not fit in memory."""
+    """Takes rows a batch at a time, and needs no labels.
 
-    def __init__(self, model: Model) -> None:
-        self._columns, self._training = model.columns, model.training
-        self._rows: dict[int, np.ndarray] = {}
+    The score is the probability of the `positive` class, or else of the likeliest.
+    """
+
+    def __init__(self, model: Model, positive: int | None) -> None:
+        self._columns, self._positive, training = model.columns, positive, model.training
         self._unseen: dict[str, Counter[str]] = defaultdict(Counter)
-        self._outside: Counter[str] = Counter()
-        self._rows_with_unseen = 0
-        self._hashes: list[np.ndarray] = []
+        self._rows = self._rows_with_unseen = 0
+        self._counters: list[NumberCounter | CategoryCounter] = []
+        if training is not None:
+            scores = training.scores[-1 if positive is None else positive]
+            self._counters = [_counter(c, at, training) for at, c in enumerate(self._columns)]
+            self._counters.append(NumberCounter(SCORE_NAME, _bins(scores), scores, has_range=False))
 
     def add(
-        self, frame: pd.DataFrame, codes: np.ndarray, truth: np.ndarray, counts: np.ndarray | None
+        self,
+        frame: pd.DataFrame,
+        numbers: dict[int, np.ndarray],
+        codes: np.ndarray,
+        probabilities: np.ndarray,
+        counts: np.ndarray | None = None,
     ) -> None:
-        """`counts` say how many rows each line stands for."""
+        """`numbers` are `numbers_of` the frame. `counts` say how many rows a line stands for."""
+        self._rows += len(frame) if counts is None else int(counts.sum())
         self._note_unseen(frame, codes, counts)
-        if self._training is None:
+        if not self._counters:
             return
-        numbers = numbers_of(self._columns, frame)
-        self._hashes.append(hashes_of(numbers, codes, truth, counts))
-        for at, column in enumerate(self._columns):
-            if spread := self._training.spreads.get(at):
-                rows = spread.count(numbers[at], counts)
-                self._outside[column.name] += rows_among(spread.is_outside(numbers[at]), counts)
-            else:
-                rows = np.roll(np.bincount(codes[at] + np.intp(1), counts, column.n_states + 1), -1)
-            self._rows[at] = self._rows.get(at, 0) + rows
+        for at, (column, states) in enumerate(zip(self._columns, codes, strict=True)):
+            cells = as_read(column, numbers[at], states) if column.is_numeric else states
+            self._counters[at].add(cells, counts)
+        self._counters[-1].add(score_of(probabilities, self._positive), counts)
 
-    def result(
-        self, probabilities: np.ndarray, positive: int | None, counts: np.ndarray | None
-    ) -> Movement:
+    def result(self) -> Movement:
+        """Of the rows so far."""
         unseen = {name: values.most_common() for name, values in self._unseen.items()}
-        if (training := self._training) is None:
-            return Movement(unseen, self._rows_with_unseen, [], {})
-        features = [
-            _shift(column.name, training.spreads[at], self._rows[at], column)
-            if column.is_numeric
-            else Shift(
-                column.name,
-                [*column.state_names, UNSEEN_NAME],
-                np.append(training.rows_in(at), 0),
-                self._rows[at],
-            )
-            for at, column in enumerate(self._columns)
-        ]
-        scores = training.scores[-1 if positive is None else positive]
-        return Movement(
-            unseen,
-            self._rows_with_unseen,
-            features,
-            dict(self._outside),
-            _shift("(score)", scores, scores.count(score_of(probabilities, positive), counts)),
-            training.fingerprint.overlap(np.hstack(self._hashes)),
-        )
+        drifts = drifts_of(self._counters)
+        score = drifts.pop() if drifts else None
+        return Movement(unseen, self._rows, self._rows_with_unseen, drifts, score)
 
     def _note_unseen(
         self, frame: pd.DataFrame, codes: np.ndarray, counts: np.ndarray | None
@@ -100,5 +107,13 @@ class MovementCounter:
                 values[MISSING_NAME if pd.isna(value) else str(plain(value))] += int(count)
 
 
-def _shift(name: str, spread: Spread, rows: np.ndarray, column: Column | None = None) -> Shift:
-    return Shift(name, [*interval_labels(spread.cuts, column), MISSING_NAME], spread.rows, rows)
+def _counter(column: Column, at: int, training: TrainingSummary) -> NumberCounter | CategoryCounter:
+    if spread := training.spreads.get(at):
+        return NumberCounter(column.name, _bins(spread, column), spread)
+    return CategoryCounter(column.name, [*column.state_names, UNSEEN_NAME], training.rows_in(at))
+
+
+def _bins(spread: Spread, column: Column | None = None) -> list[str]:
+    """New rows may lie below the training range, so the first bin is named as an open one."""
+    intervals = interval_labels(spread.cuts, column, replace(spread, low=-np.inf))
+    return [*intervals, *(str(plain(code)) for code in spread.special), MISSING_NAME]

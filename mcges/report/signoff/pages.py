@@ -1,31 +1,41 @@
 """The evaluation's page and the model card, each one self-contained HTML file."""
 
+import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from mcges.assessment import calibration
 from mcges.assessment.quality import FEW_OF_A_CLASS, FEW_ROWS, Quality
+from mcges.assessment.verdicts import Verdict
 from mcges.report.kit.charts import Plot, calibration_plot
 from mcges.report.kit.findings import Finding, quoted
 from mcges.report.kit.page import render_page
-from mcges.report.signoff import findings, plots
+from mcges.report.signoff import drift_findings, effects, findings, group_findings, plots
 from mcges.report.signoff.bins import unit_of
 from mcges.report.signoff.calculator import calculator_of
+from mcges.report.signoff.calibration_findings import calibration_verdict
 from mcges.report.signoff.card import MOST_CLASSES, Card
 from mcges.report.signoff.card_findings import card_findings, thin_evidence
 from mcges.report.signoff.evaluation import ModelEvaluation
+from mcges.report.signoff.marks import marks_of
+from mcges.report.signoff.movement import drift_word
+from mcges.report.signoff.terms import TERMS, cost_text
 from mcges.wording import listed
 
 CARD_SECTIONS = [
-    ("training", "How it was trained"),
+    ("reading", "How to read this card"),
     ("importance", "What it relies on"),
     ("effects", "Each feature's effect"),
     ("interactions", "Features in combination"),
     ("calculator", "Try a case"),
+    ("training", "How it was trained"),
     ("network", "The network"),
     ("constraints", "Constraints"),
 ]
+MOST_CHARTS = 8
 # What a page holds before it leaves the rest to a fold or a file, and says so.
 LIMITS = {
     "most_arcs": 500,
@@ -47,11 +57,11 @@ class Ranking(NamedTuple):
 
 def card_page(card: Card) -> str:
     labels = [quoted(label) for label in card.model.schema.labels]
-    lede = f"A classifier that chooses {listed(labels, 6, last=' or ')}."
+    lede = f"This model reads the facts of a case, and answers {listed(labels, 6, last=' or ')}."
     if card.positive is not None and card.positive_is_assumed:
-        lede += f" No positive class was named, so it speaks of {labels[card.positive]}."
+        lede += f" No positive class was named, so this card speaks of {labels[card.positive]}."
     elif card.positive is not None:
-        lede += f" The positive class is {labels[card.positive]}."
+        lede += f" The one to look out for, the positive class, is {labels[card.positive]}."
     return _page(card, None, "Model card", lede, list(card_findings(card)), CARD_SECTIONS)
 
 
@@ -82,8 +92,9 @@ def _page(
     headlines: list[Finding],
     sections: list[tuple[str, str]],
 ) -> str:
-    helpers: list[Any] = [findings.belief_in, findings.overlap_message, ranking_of, unit_of]
-    helpers += [calibration_plot, plots.effect_plot, plots.odds_axis]
+    helpers: list[Any] = [calibration_verdict, findings.overlap_message, ranking_of, unit_of]
+    helpers += [calibration_plot, plots.effect_plot, plots.odds_axis, marks_of, cost_text]
+    helpers += [card_command, classes_to_draw, drift_word, drift_findings.what_changed]
     return render_page(
         "signoff",
         headlines,
@@ -95,8 +106,12 @@ def _page(
         kind=kind,
         lede=lede,
         calculator=calculator_of(card),
-        terms=findings.TERMS,
+        terms=TERMS,
+        calibration=calibration,
+        group_margins=group_findings.MARGINS_IN_WORDS,
+        drift_margins=drift_findings.MARGINS_IN_WORDS,
         few_rows=FEW_ROWS,
+        few_effect_rows=effects.FEW_ROWS,
         few_of_a_class=FEW_OF_A_CLASS,
         **LIMITS,
         **{helper.__name__: helper for helper in helpers},
@@ -111,6 +126,18 @@ def ranking_of(found: ModelEvaluation, quality: Quality) -> Ranking:
         return Ranking([], [])
     labels = [found.model.schema.labels[c] for c in curves]
     return Ranking(labels, plots.ranking_plots(list(curves.values()), _decisions(quality)))
+
+
+def classes_to_draw(quality: Quality) -> list[int]:
+    """Those whose calibration gets a chart: any at fault, and then the commonest."""
+    is_sound = np.array([own.verdict != Verdict.FAULT for own in quality.calibrations.classes])
+    return sorted(np.lexsort([-quality.class_rows, is_sound])[:MOST_CHARTS].tolist())
+
+
+def card_command(card: Card) -> str:
+    """What makes the card of the first class that this one leaves out."""
+    label = next(label for label in card.model.schema.labels if label not in card.labels)
+    return shlex.join(["mcges", "show", card.file_name, "--positive", label, "-o", "class.html"])
 
 
 def _decisions(quality: Quality) -> pd.Series | None:

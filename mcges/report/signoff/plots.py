@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mcges.report.kit.charts import Axis, Plot, share_axis
-from mcges.report.signoff.bins import number_labels
+from mcges.report.signoff.bins import number_labels, upper_ends
 from mcges.report.signoff.effects import Effect
 
 # The ends of an axis of odds. Each has a short square root, for the tick half way.
@@ -16,12 +16,7 @@ FACTORS = (2, 4, 9, 25, 100, 400, 2_500, 10_000)
 
 def odds_axis(effect: Effect) -> Axis:
     """Wide enough for each bin that is not thin. Thin ones, and intervals, may run off it."""
-    sizes = (
-        np.zeros(len(effect.labels))
-        if effect.log_odds is None
-        else np.abs(effect.log_odds).max(axis=1)
-    )
-    largest = sizes.max(initial=0, where=~effect.is_thin)
+    largest = effect.sizes.max(initial=0, where=~effect.is_thin)
     factor = next((f for f in FACTORS if math.log(f) >= 1.05 * largest), FACTORS[-1])
     steps = [math.sqrt(factor), factor]
     ticks = [(math.log(f), f"\N{MULTIPLICATION SIGN}{f:,.{int(f % 1 > 0)}f}") for f in steps]
@@ -59,18 +54,29 @@ def ranking_plots(curves: Sequence[pd.DataFrame], used: pd.Series | None) -> lis
 def effect_plot(effect: Effect) -> Plot:
     """A number's bins, each as wide as the next, so that a long tail crowds out nothing."""
     cuts = effect.column.cuts or ()
-    n_bins, labels = len(cuts) + 1, number_labels(cuts, effect.column)
+    n_bins = len(cuts) + 1
+    labels = number_labels(upper_ends(cuts, effect.column, effect.spread), effect.column)
     n_ticks = min(6, max(2, 40 // (max(map(len, labels)) + 2)))
     step = math.ceil(len(cuts) / n_ticks)
     ticks = [(at + 1, labels[at]) for at in range((len(cuts) - 1) % step // 2, len(cuts), step)]
     plot = Plot(effect.column.name, Axis("", 0, n_bins, ticks), odds_axis(effect))
-    edges = np.repeat(np.arange(n_bins + 1), 2)[1:-1]
     plot.line("guess", [0, n_bins], [0, 0])
     assert effect.log_odds is not None
-    for number, values in enumerate(effect.log_odds[:n_bins].T):
-        if effect.reach is not None:
-            reach = effect.reach[:n_bins, number]
-            outline = np.repeat([*(values + reach), *(values - reach)[::-1]], 2)
-            plot.line(f"band c{number}", [*edges, *edges[::-1]], outline)
-        plot.line(f"line c{number}", edges, np.repeat(values, 2))
+    shown = np.flatnonzero(~np.isnan(effect.log_odds[:n_bins, 0]))
+    for bins in filter(len, np.split(shown, np.flatnonzero(np.diff(shown) > 1) + 1)):
+        _draw_steps(plot, bins, effect.log_odds, effect.reach)
     return plot
+
+
+def _draw_steps(
+    plot: Plot, bins: np.ndarray, log_odds: np.ndarray, reach: np.ndarray | None
+) -> None:
+    """For a run of neighbouring bins."""
+    edges = np.c_[bins, bins + 1].ravel()
+    for number, values in enumerate(log_odds[bins].T):
+        if reach is not None:
+            above, below = values + reach[bins, number], values - reach[bins, number]
+            plot.line(
+                f"band c{number}", [*edges, *edges[::-1]], np.repeat([*above, *below[::-1]], 2)
+            )
+        plot.line(f"line c{number}", edges, np.repeat(values, 2))

@@ -7,7 +7,7 @@ from mcges.assessment.disclosure import withheld
 from mcges.assessment.quality import Quality
 from mcges.errors import InputError, Option
 from mcges.report.signoff.bins import interval_labels
-from mcges.report.signoff.evaluation import ALL
+from mcges.report.signoff.examination import ALL
 from mcges.tables.columns.notation import Notation
 from mcges.tables.encoding.column import MISSING_NAME, Column, as_numbers, factorize, time_unit
 

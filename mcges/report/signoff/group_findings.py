@@ -1,0 +1,91 @@
+"""Whether a model serves every subgroup alike, in plain words."""
+
+from collections.abc import Iterator, Mapping
+
+from mcges.assessment.quality import Quality
+from mcges.assessment.subgroups import MARGINS, Difference, Evenness
+from mcges.assessment.verdicts import Verdict
+from mcges.formats import fixed, percent
+from mcges.report.kit.findings import Finding, Point, quoted
+from mcges.report.signoff.examination import Examination
+from mcges.wording import counted, listed, shown
+
+CLEARLY_COMMONER = 1.25
+MOST_POINTS = 5
+MARGINS_IN_WORDS = (
+    f"{MARGINS['auc']:g} in AUC, {100 * MARGINS['recall']:g} points in recall and in precision, "
+    f"{MARGINS['level']:.0%} in observed over expected, and {MARGINS['slope']:.0%} in slope"
+)
+
+
+def group_findings(found: Examination) -> Iterator[Finding]:
+    """One for each column that the rows were divided by."""
+    for by, evenness in found.evenness.items():
+        yield _division(found, by, evenness)
+
+
+def _division(found: Examination, by: str, evenness: Evenness) -> Finding:
+    name, groups = shown(by), found.divisions[by]
+    if (worst := evenness.worst) is None:
+        detail = "It takes two groups, of at least five rows each."
+        return Finding("groups", f"The groups of {name} cannot be compared.", detail)
+    group, detail = quoted(worst.group), _difference(found, groups, worst)
+    if evenness.verdict == Verdict.FAULT:
+        headline = f"It works unevenly across {name}, and worst for {group}."
+        return Finding("groups", headline, detail, True, _other_faults(found, groups, evenness))
+    if evenness.verdict == Verdict.SOUND:
+        detail = (
+            f"None can be behind the others by more than {MARGINS_IN_WORDS}. The nearest to "
+            f"faring worse is {group}. {detail}"
+        )
+        return Finding("groups", f"Every group of {name} fares about as well as the rest.", detail)
+    n_open = list(evenness.verdicts().values()).count(Verdict.UNDECIDED)
+    return Finding(
+        "groups",
+        f"There are too few rows to tell whether every group of {name} fares alike.",
+        f"The one that looks worst is {group}. {detail} That is no clear fault, but one cannot be "
+        f"ruled out in {n_open:,} of the {counted(len(groups), 'group')}.",
+    )
+
+
+def _other_faults(
+    found: Examination, groups: Mapping[str, Quality], evenness: Evenness
+) -> tuple[Point, ...]:
+    """One for each group and measure, as the classes often mirror each other."""
+    firsts: dict[tuple[str, str], Difference] = {}
+    for fault in evenness.faults:
+        firsts.setdefault((fault.group, fault.measure), fault)
+    faults = list(firsts.values())
+    texts = [_difference(found, groups, fault) for fault in faults[1 : MOST_POINTS + 1]]
+    if rest := dict.fromkeys(quoted(fault.group) for fault in faults[MOST_POINTS + 1 :]):
+        texts.append(f"There are further faults for {listed(rest)}.")
+    return tuple(Point("groups", text) for text in texts)
+
+
+def _difference(found: Examination, groups: Mapping[str, Quality], gap: Difference) -> str:
+    label = quoted(found.model.schema.labels[gap.c])
+    is_share = gap.measure in ("recall", "precision")
+    own, others = (
+        percent(each) if is_share else fixed(each, 2) for each in (gap.value, gap.others)
+    )
+    figure = {
+        "auc": f"it ranks {label} with an AUC of {own}",
+        "recall": f"it finds {own} of the {label} rows (recall)",
+        "precision": f"{own} of the rows that it calls {label} are (precision)",
+        "level": f"there are {own} times as many {label} rows as it expects (calibration)",
+        "slope": f"its probabilities of {label} have a slope of {own} (calibration)",
+    }[gap.measure]
+    text = f"For {quoted(gap.group)}, {figure}, against {others} in the other groups."
+    return text + (_base_rates(groups, gap, label) if is_share else "")
+
+
+def _base_rates(groups: Mapping[str, Quality], gap: Difference, label: str) -> str:
+    """At one threshold, even a true model finds less of a class where it is rarer."""
+    inside = groups[gap.group].given.class_weights
+    outside = sum(group.given.class_weights for group in groups.values()) - inside
+    own, others = (side[gap.c] / side.sum() for side in (inside, outside))
+    if gap.value >= gap.others or others < CLEARLY_COMMONER * own:
+        return ""
+    return (
+        f" Some gap is usual, as {label} is rarer there: {percent(own)} against {percent(others)}."
+    )
