@@ -85,9 +85,10 @@ class ShellCommands:
         return self._spelled("predict", reading | chosen)
 
     def evaluate(self, positive: str) -> str:
-        """Repeat the evaluation, with this positive class."""
+        """Repeat the evaluation, with this positive class and another folder."""
         costs = [shlex.join(["--cost", *map(str, cost)]) for cost in self.costs]
-        return " ".join([self._spelled("evaluate", {**self.options, "positive": positive}), *costs])
+        chosen = {"positive": positive, "out": f"{Path(self.options['out']).name}-thresholds"}
+        return " ".join([self._spelled("evaluate", {**self.options, **chosen}), *costs])
 
     def _spelled(self, command: str, options: Mapping[str, Any]) -> str:
         given = {k: v for k, v in options.items() if v not in (None, ()) and (k, v) not in _USUAL}

@@ -184,7 +184,7 @@ def _numeric_features(schema: Schema, names: Sequence[str]) -> tuple[list[str], 
 def _check_not_counts(
     source: str, frame: pd.DataFrame, truth: np.ndarray, name: Any, weights: np.ndarray
 ) -> None:
-    cells = frame.set_axis(range(frame.shape[1]), axis=1).assign(truth=truth)
+    cells = pd.concat([frame, pd.Series(truth, frame.index)], axis=1, ignore_index=True)
     refuse_counts_as_weights(source, cells, name, weights)
 
 

@@ -120,7 +120,7 @@ def test_drift_names_the_feature_that_moved_and_the_unseen_values(run):
     table.loc[:9, "home"] = "boat"
     result = run(table, "--out", "out")
     drift = pd.read_csv("out/drift.csv").set_index("feature")
-    assert drift.index[drift["verdict"] != "stable"].tolist() == ["(score)", "income"]
+    assert drift.index[drift["verdict"] != "stable"].tolist() == ["(score)", "income", "home"]
     assert pd.read_csv("out/unseen.csv").to_numpy().tolist() == [["home", "boat", 10]]
     assert "differ from the training rows in income" in result.stdout
 
@@ -137,7 +137,7 @@ def test_overconfidence_is_called_so():
     X, y = loans(3_000)
     X = X.assign(**{f"copy{n}": X["income"] for n in range(4)})
     found = evaluate(NaiveBayes().fit(X[:1_500], y[:1_500]), X[1_500:], y[1_500:])
-    assert "cannot be taken at face value: they are too extreme" in str(found)
+    assert "cannot be taken at face value: they are too extreme" in " ".join(str(found).split())
 
 
 def test_a_measurement_is_divided_into_fifths_and_a_group_called_all_is_renamed(fitted):

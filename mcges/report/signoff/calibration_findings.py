@@ -10,10 +10,11 @@ from mcges.report.signoff.examination import Examination
 from mcges.wording import listed
 
 MOST_POINTS = 5
+TIMES = "\N{MULTIPLICATION SIGN}"
 MARGINS_IN_WORDS = (
     f"observed over expected within {MARGINS['level'].low:g} to {MARGINS['level'].high:g}, a "
     f"slope within {MARGINS['slope'].low:g} to {MARGINS['slope'].high:g}, and odds typically off "
-    f"by under \N{MULTIPLICATION SIGN}{MARGINS['shape'].high:g}"
+    f"by under {TIMES}{MARGINS['shape'].high:g}"
 )
 
 
@@ -61,10 +62,10 @@ def _faults(calibration: Calibration) -> str:
         n: c.figure.value for n, c in calibration.checks.items() if c.verdict == Verdict.FAULT
     }
     words = []
-    if "level" in faults:
-        words.append("too low" if faults["level"] > 1 else "too high")
     if (slope := faults.get("slope")) is not None:
         words.append("too timid" if slope > 1 else "too extreme")
+    if "level" in faults:
+        words.append("too low" if faults["level"] > 1 else "too high")
     return listed(words) or "off in places"
 
 
@@ -93,7 +94,10 @@ def _figures(quality: Quality, c: int, label: str) -> str:
     text += f": observed over expected is {_ranged(own.checks['level'].figure)}."
     if known(own.slope.value):
         text += f" The slope is {_ranged(own.checks['slope'].figure)}. Ideally, both are 1."
-    if own.verdict == Verdict.FAULT and "shape" in own.checks:
+    shape = own.checks.get("shape")
+    if shape and shape.verdict == own.verdict == Verdict.UNDECIDED and known(shape.figure.high):
+        text += f" Its odds may typically be off by up to {TIMES}{fixed(shape.figure.high, 2)}."
+    if shape and own.verdict == Verdict.FAULT:
         text += f" The clearest gap is where it states {percent(own.gap.stated)} on average, and"
         text += f" {percent(own.gap.observed)} come true."
     return text

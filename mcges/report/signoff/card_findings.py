@@ -107,7 +107,7 @@ def _probabilities_against_trivial(card: Card) -> Iterator[Finding]:
 
 
 def _how_much_better(gain: float) -> str:
-    return "not clearly better" if gain > 1e-9 else "no better"
+    return "not clearly better" if gain > 1e-5 else "no better"
 
 
 def _held_out(card: Card) -> Finding:

@@ -69,13 +69,19 @@ def _out_of_reach(model: Model, training: TrainingSummary) -> list[int]:
 def gain_over_trivial(model: Model, figures: Figures, name: str) -> tuple[float, float]:
     """How far an accuracy, cost or log loss beats the trivial model's, and how far luck could.
 
-    Only means were stored, so the luck is a bound from the largest error that a row can make.
+    Only means were stored, so the luck is a rough figure.
     """
     assert model.training is not None
     own, _, blind = (figure or 0.0 for figure in figures[name])
+    rows, predicted = model.training.rows, model.training.predicted
     if name == "log_loss":  # twice the gain over all rows is a chi-squared statistic
-        return blind - own, Z**2 / 2 / model.training.rows
-    costs = np.array([0.0, 1]) if name != "cost" or model.costs is None else model.costs
-    own, blind = (own, blind) if name == "cost" else (1 - own, 1 - blind)
-    variance = max((own - costs.min()) * (costs.max() - own), 0) / model.training.rows
-    return blind - own, Z * math.sqrt(variance)
+        return blind - own, Z**2 / 2 / rows
+    if name == "cost" and model.costs is not None:  # no costs with this mean can vary more
+        variance = max((own - model.costs.min()) * (model.costs.max() - own), 0)
+        return blind - own, Z * math.sqrt(variance / rows)
+    variance = own * (1 - own)
+    if name == "accuracy" and predicted is not None:  # only rows answered differently can gain
+        variance = min(
+            variance, 1 - predicted[model.training.class_counts.argmax()] / predicted.sum()
+        )
+    return own - blind, Z * math.sqrt(variance / rows)

@@ -59,7 +59,8 @@ def card_page(card: Card) -> str:
     labels = [quoted(label) for label in card.model.schema.labels]
     lede = f"This model reads the facts of a case, and answers {listed(labels, 6, last=' or ')}."
     if card.positive is not None and card.positive_is_assumed:
-        lede += f" No positive class was named, so this card speaks of {labels[card.positive]}."
+        lede += " No positive class was named, as the answer to look out for, so this card"
+        lede += f" speaks of {labels[card.positive]}."
     elif card.positive is not None:
         lede += f" The one to look out for, the positive class, is {labels[card.positive]}."
     return _page(card, None, "Model card", lede, list(card_findings(card)), CARD_SECTIONS)
