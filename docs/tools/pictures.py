@@ -16,7 +16,7 @@ PARTS = {
     "thresholds": ("review/report.html", "#thresholds table"),
     "findings": ("committee/report.html", "#findings ul"),
 }
-SHORTENED = ".effect:nth-child(n+5), #thresholds tbody tr:nth-child(n+14) { display: none }"
+HIDDEN = ".effect:nth-child(n+5), #thresholds tbody tr:nth-child(n+14), .to-contents"
 
 folder = Path(sys.argv[1]).resolve()
 shutil.copy(folder / "why.png", IMAGES / "loans-explanation.png")
@@ -25,5 +25,5 @@ with sync_playwright() as driver:
     page = browser.new_page(viewport={"width": 980, "height": 800})
     for name, (file, part) in PARTS.items():
         page.goto((folder / file).as_uri())
-        page.add_style_tag(content=SHORTENED)
+        page.add_style_tag(content=f"{HIDDEN} {{ display: none }}")
         page.locator(part).first.screenshot(path=IMAGES / f"loans-{name}.png")

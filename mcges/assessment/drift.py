@@ -159,7 +159,8 @@ class Drift:
         is_novel = self.has_left_range or self.has_new_values
         if self.has_shifted or self.shift_beside_spike or is_novel:
             return Verdict.FAULT
-        rows = self.shift.after.sum()
+        if not (rows := self.shift.after.sum()):
+            return Verdict.UNDECIDED
         _, most_novel = exact((self.outside + self.unseen) / rows, rows)
         is_sound = self.shift.is_surely_stable and most_novel < MOST_NOVEL
         if others := self._beside_spike:

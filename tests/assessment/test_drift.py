@@ -27,7 +27,7 @@ def test_a_shift_is_noticed_and_few_rows_prove_nothing():
     assert drift(before, random.normal(0.8, 1, 500)).has_shifted
     assert drift(before, np.where(before > 0.5, np.nan, before)).has_new_values
     assert drift(before, random.normal(size=500)).verdict == Verdict.SOUND
-    assert drift(before, before[:40]).verdict == Verdict.UNDECIDED
+    assert {drift(before, before[:rows]).verdict for rows in (0, 40)} == {Verdict.UNDECIDED}
 
 
 @pytest.mark.parametrize("special", [(-9.0, -8.0), ()])

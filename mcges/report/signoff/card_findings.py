@@ -116,6 +116,8 @@ def _held_out(card: Card) -> Finding:
         return Finding("training", "How well it predicts is not on this card.", detail, True)
     share = {name: percent(value) for name, (value, *_) in tried.measures.items()}
     how = "The method was tested on rows that were hidden from it while it learnt."
+    if card.model.training and card.model.training.unweighted:
+        how += " Rows count by their weights."
     trivial = f"Always giving the commonest answer gets {percent(tried.measures['accuracy'][2])}."
     if "cost" in tried.measures:
         own, _, blind = (cost_text(figure or 0) for figure in tried.measures["cost"])

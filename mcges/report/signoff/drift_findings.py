@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcges.assessment.drift import MOST_NOVEL, SOME_SHIFT, Drift, Shift
+from mcges.assessment.drift import FEWEST_NOVEL, MOST_NOVEL, SOME_SHIFT, Drift, Shift
 from mcges.assessment.verdicts import Verdict
 from mcges.formats import fixed, percent
 from mcges.model.base import Model
@@ -19,7 +19,7 @@ MARGINS_IN_WORDS = (
 _SCORE = {
     Verdict.FAULT: "The model's score has shifted too.",
     Verdict.UNDECIDED: "There are too few rows to tell whether the model's score has shifted.",
-    Verdict.SOUND: "The model's score is stable.",
+    Verdict.SOUND: f"The model's score is stable, with a PSI surely under {SOME_SHIFT:g}.",
 }
 
 
@@ -106,7 +106,8 @@ def _out_of_range(model: Model, drift: Drift) -> str:
     low, high = _numbers(model, drift, [drift.spread.low, drift.spread.high])
     text = f"{counted(drift.outside, 'row')} lie outside the training range of {low} to {high}"
     for value, rows in drift.far.most_common(1):
-        text += f", {rows:,} of them at {_numbers(model, drift, [value])[0]}"
+        if rows >= FEWEST_NOVEL:
+            text += f", {rows:,} of them at {_numbers(model, drift, [value])[0]}"
     return f"{text}."
 
 

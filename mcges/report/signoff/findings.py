@@ -27,7 +27,7 @@ _DOING = {
 def findings_of(found: Examination) -> list[Finding]:
     """What would make the model useless, or the figures worthless, comes first."""
     decisions = _classes(found) if found.positive is None else _alarms(found)
-    drift = [] if found.overlap >= ALL_TRAINED_ON else drift_findings(found.model, found.movement)
+    drift = drift_findings(found.model, found.movement)
     return [
         *_never_predicted(found),
         *_decisions_against_trivial(found),
@@ -39,7 +39,7 @@ def findings_of(found: Examination) -> list[Finding]:
         _ranking(found),
         calibration_finding(found),
         *group_findings(found),
-        *drift,
+        *(finding for finding in drift if finding.alert or found.overlap < ALL_TRAINED_ON),
     ]
 
 
@@ -158,13 +158,13 @@ def _alarms(found: Examination) -> Iterator[Finding]:
     yield Finding(
         "thresholds",
         f"It finds {percent(recall.value)} of the {label} rows.",
-        f"{_part(overall, hits, cases.sum())} {_expect(recall)}{_rule(found)}",
+        f"{_part(overall, hits, cases.sum())}. {_expect(recall)}{_rule(found)}",
     )
     if alarms.any():
         yield Finding(
             "thresholds",
             f"{percent(precision.value)} of its alarms are right.",
-            f"An alarm is a row that it calls {label}. {_part(overall, hits, alarms.sum())} "
+            f"{_part(overall, hits, alarms.sum())} that it calls {label}. "
             f"{_expect(precision)} Guessing would give "
             f"{percent(cases.sum() / overall.confusion.sum())}.",
         )
@@ -172,7 +172,7 @@ def _alarms(found: Examination) -> Iterator[Finding]:
 
 def _part(quality: Quality, part: float, whole: float) -> str:
     start = "By weight, that is" if quality.is_weighted else "That is"
-    return f"{start} {amount(part)} of {amount(whole)}."
+    return f"{start} {amount(part)} of {amount(whole)}"
 
 
 def _rule(found: Examination) -> str:

@@ -29,10 +29,10 @@ def _division(found: Examination, by: str, evenness: Evenness) -> Finding:
     if (worst := evenness.worst) is None:
         detail = "It takes two groups, of at least five rows each."
         return Finding("groups", f"The groups of {name} cannot be compared.", detail)
-    group, detail = quoted(worst.group), _difference(found, groups, worst)
+    group, detail = quoted(worst.group), _difference(found, by, worst)
     if evenness.verdict == Verdict.FAULT:
         headline = f"It works unevenly across {name}, and worst for {group}."
-        return Finding("groups", headline, detail, True, _other_faults(found, groups, evenness))
+        return Finding("groups", headline, detail, True, _other_faults(found, by))
     if evenness.verdict == Verdict.SOUND:
         detail = (
             f"None can be behind the others by more than {MARGINS_IN_WORDS}. The nearest to "
@@ -48,21 +48,19 @@ def _division(found: Examination, by: str, evenness: Evenness) -> Finding:
     )
 
 
-def _other_faults(
-    found: Examination, groups: Mapping[str, Quality], evenness: Evenness
-) -> tuple[Point, ...]:
+def _other_faults(found: Examination, by: str) -> tuple[Point, ...]:
     """One for each group and measure, as the classes often mirror each other."""
     firsts: dict[tuple[str, str], Difference] = {}
-    for fault in evenness.faults:
+    for fault in found.evenness[by].faults:
         firsts.setdefault((fault.group, fault.measure), fault)
     faults = list(firsts.values())
-    texts = [_difference(found, groups, fault) for fault in faults[1 : MOST_POINTS + 1]]
+    texts = [_difference(found, by, fault) for fault in faults[1 : MOST_POINTS + 1]]
     if rest := dict.fromkeys(quoted(fault.group) for fault in faults[MOST_POINTS + 1 :]):
         texts.append(f"There are further faults for {listed(rest)}.")
     return tuple(Point("groups", text) for text in texts)
 
 
-def _difference(found: Examination, groups: Mapping[str, Quality], gap: Difference) -> str:
+def _difference(found: Examination, by: str, gap: Difference) -> str:
     label = quoted(found.model.schema.labels[gap.c])
     is_share = gap.measure in ("recall", "precision")
     own, others = (
@@ -76,7 +74,9 @@ def _difference(found: Examination, groups: Mapping[str, Quality], gap: Differen
         "slope": f"its probabilities of {label} have a slope of {own} (calibration)",
     }[gap.measure]
     text = f"For {quoted(gap.group)}, {figure}, against {others} in the other groups."
-    return text + (_base_rates(groups, gap, label) if is_share else "")
+    is_misjudged = (gap.group, "level") in {fault[:2] for fault in found.evenness[by].faults}
+    is_excusable = is_share and not is_misjudged
+    return text + (_base_rates(found.divisions[by], gap, label) if is_excusable else "")
 
 
 def _base_rates(groups: Mapping[str, Quality], gap: Difference, label: str) -> str:

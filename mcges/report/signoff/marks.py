@@ -26,7 +26,7 @@ class Marks(NamedTuple):
 
 def marks_of(card: Card, effect: Effect) -> Marks:
     """What was imposed on the effect, runs against its own rows, or rests on few of them."""
-    is_against, is_thin = _against_own_rate(effect), effect.is_thin & (effect.sizes >= VISIBLE)
+    is_against, is_thin = _against_own_rate(effect), effect.is_thin & (effect.sizes >= VISIBLE / 10)
     notes = [*_imposed(card, effect), *_against(card, effect, is_against), *_thin(effect, is_thin)]
     signs = [
         AGAINST * a + THIN * t for a, t in zip(is_against.tolist(), is_thin.tolist(), strict=True)

@@ -135,14 +135,16 @@ def headlines(card):
     return [finding.headline for finding in card_findings(card)]
 
 
-def test_the_held_out_figures_are_of_the_class_that_the_card_is_asked_for(tmp_path):
-    table = pd.concat(loans(600), axis=1)
-    of_good, of_bad = (fitted_on(table, tmp_path, positive=label) for label in ("good", "bad"))
+@pytest.mark.parametrize(("bad", "good"), [("bad", "good"), (1.0, 0.0), (True, False)])
+def test_the_held_out_figures_are_of_the_class_that_the_card_is_asked_for(bad, good, tmp_path):
+    X, y = loans(600)
+    table = X.assign(status=np.where(y == "bad", bad, good))
+    of_good, of_bad = (fitted_on(table, tmp_path, positive=str(label)) for label in (good, bad))
     stored = of_bad.model_.training.validation.measures
-    derived = card(of_good, "bad").held_out.measures
-    for name in ("recall", "precision"):
-        assert derived[name] == pytest.approx(stored[name])
-    assert headlines(card(of_good, "bad")) == headlines(card(of_bad))
+    for found in (card(of_good, str(bad)), card(of_bad)):
+        for name in ("recall", "precision"):
+            assert found.held_out.measures[name] == pytest.approx(stored[name])
+    assert headlines(card(of_good, str(bad))) == headlines(card(of_bad))
 
 
 def test_of_three_classes_no_other_classs_figures_stand_in(tmp_path):

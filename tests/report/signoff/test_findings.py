@@ -104,6 +104,7 @@ def test_the_smallest_of_forty_shops_is_named_and_shown_if_it_lost_its_events(
     found = evaluate(fitted, *without(*rows, dropped), by=shops[~dropped], positive=positive)
     assert "It works unevenly across shop, and worst for “shop 7”" in said(found, "groups")
     assert re.search(r"0\.\d\d times as many “bad” rows as it expects", said(found, "groups"))
+    assert "Some gap is usual" not in said(found, "groups")
     assert re.search(r"^shop 7 ! ", str(found), re.MULTILINE)
     assert "shop 7 fares worse" in words(evaluation_page(found), "groups")
     assert found.groups.query("verdict == 'fault'")["group"].tolist() == ["shop 7"]
