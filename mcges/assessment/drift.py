@@ -49,16 +49,6 @@ class Shift:
         return len(before) > 1 and bool(chdtrc(len(before) - 1, statistic) < chance)
 
     @property
-    def has_moved(self) -> bool:
-        return self.differs(0.01)
-
-    @property
-    def verdict(self) -> str:
-        if not self.has_moved:
-            return "stable" if self.psi < SOME_SHIFT else "within chance"
-        return "large shift" if self.psi >= LARGE_SHIFT else "some shift"
-
-    @property
     def is_surely_stable(self) -> bool:
         """Whether the index's 95% interval ends below `SOME_SHIFT`.
 
@@ -169,7 +159,8 @@ class Drift:
         is_novel = self.has_left_range or self.has_new_values
         if self.has_shifted or self.shift_beside_spike or is_novel:
             return Verdict.FAULT
-        rows = self.shift.after.sum()
+        if not (rows := self.shift.after.sum()):
+            return Verdict.UNDECIDED
         _, most_novel = exact((self.outside + self.unseen) / rows, rows)
         is_sound = self.shift.is_surely_stable and most_novel < MOST_NOVEL
         if others := self._beside_spike:
