@@ -8,19 +8,6 @@ FEWEST_ROWS = 5  # whose outcomes may be told together
 DECIMALS = 12
 
 
-def withheld(rows: np.ndarray) -> np.ndarray:
-    """Which groups' outcomes must not be told apart, given the rows in each.
-
-    Those of too few rows, and then the next smallest, until the totals less all the other groups
-    would not give a few rows' outcomes away either.
-    """
-    hidden = (rows > 0) & (rows < FEWEST_ROWS)
-    others = np.flatnonzero(rows >= FEWEST_ROWS)
-    if 0 < rows[hidden].sum() < FEWEST_ROWS and len(others):
-        hidden[others[rows[others].argmin()]] = True
-    return hidden
-
-
 def far_enough_apart(cuts: np.ndarray, total: float, least: float = FEWEST_ROWS) -> np.ndarray:
     """Which cuts through ordered rows may be shown, so that no piece holds under `least` rows.
 
@@ -35,6 +22,19 @@ def far_enough_apart(cuts: np.ndarray, total: float, least: float = FEWEST_ROWS)
             kept[at] = True
             shown.insert(place, cut)
     return kept
+
+
+def withheld(rows: np.ndarray) -> np.ndarray:
+    """Which groups' outcomes must not be told apart, given the rows in each.
+
+    Those of too few rows, and then the next smallest, until the totals less all the other groups
+    would not give a few rows' outcomes away either.
+    """
+    hidden = (rows > 0) & (rows < FEWEST_ROWS)
+    others = np.flatnonzero(rows >= FEWEST_ROWS)
+    if 0 < rows[hidden].sum() < FEWEST_ROWS and len(others):
+        hidden[others[rows[others].argmin()]] = True
+    return hidden
 
 
 def pooled(counts: np.ndarray, rows: np.ndarray) -> np.ndarray:

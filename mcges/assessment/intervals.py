@@ -26,6 +26,7 @@ class Interval(NamedTuple):
 
 
 def effective_rows(weights: np.ndarray) -> float:
+    """Kish's number: so many rows of equal weight would tell as much."""
     return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
 
 
@@ -55,6 +56,7 @@ def normal_reach(chance: float) -> float:
 
 
 def of_share(part: float, whole: float, rows: float) -> Interval:
+    """Wilson's interval for `part / whole`, as seen in so many `rows`."""
     if whole <= 0:
         return Interval()
     share = float(min(part / whole, 1))

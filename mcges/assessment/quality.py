@@ -120,6 +120,7 @@ class Quality:
         return found if cost is None else found | {"cost": cost}
 
     def sweep(self, c: int) -> Sweep:
+        """This class against the rest."""
         return self._positive_sweep if c == self.positive else self._sweep(c)
 
     def curves(self, c: int) -> pd.DataFrame | None:
@@ -171,6 +172,7 @@ class Quality:
         return replace(self, given=replace(self.given, probabilities=chances))
 
     def subgroup(self, rows: np.ndarray) -> "Quality":
+        """The same for the rows at these positions."""
         return replace(self, given=self.given.of_rows(rows))
 
     @cached_property

@@ -7,12 +7,16 @@ import pytest
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
-from mcges.assessment.calibration import Calibrations, calibration
+from mcges.assessment.calibration import Calibrations
 from mcges.assessment.predictions import Predictions
 from mcges.assessment.verdicts import Verdict
 from tests.assessment.simulated import drawn, several_classes, stated_for
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def calibration(given):
+    return Calibrations(given).classes[1]
 
 
 def table(rows, true_of=lambda stated: stated, weighted=False):

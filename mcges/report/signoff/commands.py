@@ -44,9 +44,11 @@ class PythonCalls:
         )
 
     def predict(self, positive: str, threshold: float) -> str:
+        """As in `Commands`."""
         return f"{self.predicting}, positive={positive!r}, threshold={threshold!r})"
 
     def evaluate(self, positive: str) -> str:
+        """As in `Commands`."""
         return f"{self.evaluating}, positive={positive!r})"
 
 

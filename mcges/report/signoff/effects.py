@@ -70,6 +70,7 @@ class Effect:
         return sorted(np.argsort(-rows, kind="stable")[:most].tolist())
 
     def table(self, classes: Sequence[str]) -> pd.DataFrame:
+        """A line for each state and class, for effects.csv."""
         unknown = np.full((len(self.labels), len(classes)), np.nan)
         value, reach, rates = (
             (unknown if given is None else given).ravel()
@@ -104,6 +105,7 @@ class EffectReader:
         return bool(self._terms)
 
     def of(self, features: Sequence[int]) -> list[Effect]:
+        """The effect of each of these nodes."""
         if self._terms:
             return [self._smoothed(feature) for feature in features]
         if not (self.model.has_graph and features):

@@ -32,6 +32,7 @@ class Interaction:
     """The mean size of `log_odds` over the training rows."""
 
     def table(self) -> pd.DataFrame:
+        """A line for each cell, for interactions.csv."""
         down, across = self.labels
         return pd.DataFrame(
             {

@@ -56,6 +56,7 @@ class Ranking(NamedTuple):
 
 
 def card_page(card: Card) -> str:
+    """The card alone, as HTML."""
     labels = [quoted(label) for label in card.model.schema.labels]
     lede = f"This model reads the facts of a case, and answers {listed(labels, 6, last=' or ')}."
     if card.positive is not None and card.positive_is_assumed:
@@ -67,6 +68,7 @@ def card_page(card: Card) -> str:
 
 
 def evaluation_page(found: ModelEvaluation) -> str:
+    """The evaluation and then the card, as HTML."""
     sections = [
         ("measures", "Measures"),
         ("decisions", "Right and wrong"),
@@ -95,7 +97,7 @@ def _page(
 ) -> str:
     helpers: list[Any] = [calibration_verdict, findings.overlap_message, ranking_of, unit_of]
     helpers += [calibration_plot, plots.effect_plot, plots.odds_axis, marks_of, cost_text]
-    helpers += [card_command, classes_to_draw, drift_word, drift_findings.what_changed]
+    helpers += [shlex.quote, classes_to_draw, drift_word, drift_findings.what_changed]
     return render_page(
         "signoff",
         headlines,
@@ -133,12 +135,6 @@ def classes_to_draw(quality: Quality) -> list[int]:
     """Those whose calibration gets a chart: any at fault, and then the commonest."""
     is_sound = np.array([own.verdict != Verdict.FAULT for own in quality.calibrations.classes])
     return sorted(np.lexsort([-quality.class_rows, is_sound])[:MOST_CHARTS].tolist())
-
-
-def card_command(card: Card) -> str:
-    """What makes the card of the first class that this one leaves out."""
-    label = next(label for label in card.model.schema.labels if label not in card.labels)
-    return shlex.join(["mcges", "show", card.file_name, "--positive", label, "-o", "class.html"])
 
 
 def _decisions(quality: Quality) -> pd.Series | None:
