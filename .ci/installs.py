@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 TEST_TOOLS = ["hypothesis", "pytest", "pytest-timeout", "pytest-xdist", "xlsxwriter"]
 TESTS_ON_OLDEST = ["tests/tables", "tests/model/test_estimator.py", "tests/model/test_file.py"]
-TESTS_ON_OLDEST += ["tests/beyond/discriminative/test_estimator.py", "tests/test_compiled.py"]
+TESTS_ON_OLDEST += ["tests/mgd/test_estimator.py", "tests/test_compiled.py"]
 UNSHIPPED = shutil.ignore_patterns(".*", "__pycache__", "build", "*.egg-info")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.measuring import section
-from mcges.beyond.left_out import WeightPrior
+from mcges.counts.left_out import WeightPrior
 from mcges.datasets.loading import load_dataset
 from mcges.presets import build_preset
 from mcges.tables.encoding.training import prepare
@@ -80,7 +80,7 @@ def _measure(method: str, changes: dict[str, Any], table: LabelledTable) -> np.n
     for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(frame, y):
         data = prepare(frame.iloc[train], table.labels.iloc[train], declared=True)
         start = time.process_time()
-        estimator.fit_prepared(data)
+        estimator._fit_encoded(data)
         seconds = time.process_time() - start
         logs = estimator.model_.log_posterior(frame.iloc[test])
         loss = -logs[np.arange(len(test)), y[test]].mean()

@@ -19,7 +19,7 @@ import pandas as pd
 from benchmarks import servers
 from benchmarks.measuring import section
 from mcges import NaiveBayes
-from mcges.api.deployment import deploy
+from mcges.api.inspection import deploy
 from mcges.wording import counted
 
 EXPORTED_ROWS, FEW_ROWS = 100_000, 10_000

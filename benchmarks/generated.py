@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcges.datasets.known_network import KnownNetwork
-from mcges.datasets.networks import load_network
+from mcges.datasets.benchmark_networks import load_network
+from mcges.datasets.networks import KnownNetwork
 
 N_VALUES, N_CLASSES = 3, 2
 TILES = ("alarm", "hailfinder", "insurance", "child")

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from benchmarks.measuring import least_cpu_seconds, section
-from mcges.ges.pruning.losses import errors_against_rivals
+from mcges.ges.pruning.candidate import errors_against_rivals
 from mcges.ges.pruning.ranking import CHUNK
 
 BYTES_PER_ROW = 2 * 4 + 2 + 2 * 8  # two places and a state; a lead and a weight

@@ -18,8 +18,8 @@ from benchmarks.measuring import MCGES, Usage, least_cpu_seconds, measure_proces
 from mcges.errors import McgesWarning
 from mcges.posterior.networks import load_network, sample_networks
 from mcges.posterior.networks.exact import exact_probabilities
-from mcges.posterior.networks.knowledge import network_prior
 from mcges.posterior.networks.likelihood import FamilyScorer
+from mcges.posterior.networks.prior import network_prior
 from mcges.posterior.networks.variables import discrete_variables
 from mcges.tables.files.writing import write_csv
 

@@ -12,6 +12,7 @@ from sklearn.model_selection import train_test_split
 import mcges
 from benchmarks.measuring import section
 from benchmarks.working_tables import working_tables
+from mcges.model.base import normalised
 from mcges.tables.encoding.column import UNSEEN
 
 SHARED_BY, LEAST_TOLERANCE, STANDARD_ERRORS = 150, 0.03, 3
@@ -38,7 +39,7 @@ def misses(classifier: Any, X: pd.DataFrame, y: pd.Series) -> np.ndarray:
     nodes, states, sizes, rates = map(np.array, zip(*found, strict=True))
     codes = np.full((len(model.columns), len(found)), UNSEEN, np.int32)
     codes[nodes, np.arange(len(found))] = states
-    errors = np.abs(np.exp(model.log_posterior(None, codes)) - rates)
+    errors = np.abs(np.exp(normalised(model.scores(codes))) - rates)
     allowed = STANDARD_ERRORS * np.sqrt(rates * (1 - rates) / sizes[:, None])
     return (errors > np.maximum(allowed, LEAST_TOLERANCE)).any(axis=1)
 

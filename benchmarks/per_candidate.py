@@ -8,13 +8,13 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 from benchmarks.generated import generated_table
 from benchmarks.measuring import RESULTS, least_cpu_seconds, section
 from mcges.counts.smoothing import Smoothing
-from mcges.ges.inner_folds import inner_folds
+from mcges.drawing.figures import BLUE, drawing, new_figure, save_figure
+from mcges.ges.estimator import inner_folds
 from mcges.ges.local_scoring import HeldOutJoint
 from mcges.ges.operators import MCDagSpace
 from mcges.ges.pruning.scorer import PruningScorer
 from mcges.graph.constraints import make_constraints
 from mcges.graph.equivalence import complete
-from mcges.model.drawing.figures import BLUE, drawing, new_figure, save_figure
 from mcges.tables.encoding.training import prepare
 
 N_ROWS = 2000

@@ -96,7 +96,7 @@ def _ensemble_row(name: str, X: pd.DataFrame, y: Any, batch: pd.DataFrame) -> li
     first = least_cpu_seconds(lambda: ensemble.predict_proba(batch[:1]), 1)
     whole = least_cpu_seconds(lambda: ensemble.predict_proba(batch), 3)
     peer = least_cpu_seconds(lambda: forest.predict_proba(encoded), 3) * N_TREES / len(forest)
-    n_bytes = sum(array.nbytes for shelf in ensemble.model_._shelves for array in shelf.arrays)
+    n_bytes = sum(array.nbytes for pack in ensemble.model_._packs for array in pack.arrays)
     return [
         *(name, f"{len(X):,}", f"{first:.1f}", f"{n_bytes / 1e6:,.0f}"),
         f"{1e3 * _each(ensemble.predict_proba, _single_rows(batch)):.2f}",

@@ -11,8 +11,8 @@ from mcges import HillClimbKDB, load_dataset
 from mcges.compiled import kernel
 from mcges.counts.smoothing import TIE_TOLERANCE, Smoothing
 from mcges.datasets.catalogue import names
+from mcges.ges.estimator import inner_folds
 from mcges.ges.held_out_tables import Sample
-from mcges.ges.inner_folds import inner_folds
 from mcges.ges.local_scoring import SCORE_TOLERANCE, HeldOutJoint, add_term
 from mcges.ges.operators import Candidates
 from mcges.ges.search import GreedySearch
@@ -55,7 +55,7 @@ def _time_searches() -> tuple[float, float]:
     for table in map(load_dataset, names()):
         data = prepare(table.features, table.labels)
         for classifier in map(build_preset, SEARCHES):
-            ours += least_cpu_seconds(partial(classifier.fit_prepared, data), 2)
+            ours += least_cpu_seconds(partial(classifier._fit_encoded, data), 2)
             space, start = classifier.space_and_start(data.names)
             scorer = PlainScorer(data)
             scorer.best(Candidates(np.empty(0, int), start[:0], start[:0]))  # loads the kernels

@@ -65,7 +65,7 @@ def fetch(names: tuple[str, ...], fresh: bool) -> None:
 @click.argument("names", nargs=-1)
 def verify(names: tuple[str, ...]) -> None:
     """Check the bundled and cached copies against their fingerprints. Downloads nothing."""
-    from mcges.datasets.bundled import bundled_text
+    from mcges.datasets.catalogue import bundled_text
     from mcges.datasets.download import cached_text, is_cached
 
     failed = False

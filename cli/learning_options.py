@@ -9,7 +9,7 @@ from .protocol_options import split_options
 from .table_options import table_options, together, weight_options
 
 if TYPE_CHECKING:
-    from mcges.api.knowledge import Knowledge
+    from mcges.api.methods import Knowledge
 
 SCORES = ("accuracy", "balanced_accuracy", "log_likelihood", "cost", "bic", "bdeu")
 _FROM_PYTHON = {"None": "null", "True": "true", "False": "false"}
@@ -133,6 +133,6 @@ learning_options = together(
 
 def take_knowledge(options: dict[str, Any]) -> "Knowledge":
     """Remove the options that are for the estimator, leaving those for `load_table`."""
-    from mcges.api.knowledge import Knowledge
+    from mcges.api.methods import Knowledge
 
     return Knowledge(**{name: options.pop(name) for name in Knowledge.__dataclass_fields__})

@@ -18,8 +18,14 @@ from typing import Any
 import click
 
 from mcges import __version__
-from mcges.errors import McgesError, McgesWarning
-from mcges.memory import ADVICE, is_out_of_memory, require_room_to_learn, tells_of_memory
+from mcges.errors import (
+    ADVICE,
+    McgesError,
+    McgesWarning,
+    is_out_of_memory,
+    require_room_to_learn,
+    tells_of_memory,
+)
 
 from .flags import as_flag
 from .groups import CheckedGroup

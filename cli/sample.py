@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-from mcges.memory import require_room_to_learn
+from mcges.errors import require_room_to_learn
 
 from .groups import CheckedGroup
 

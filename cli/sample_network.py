@@ -100,7 +100,7 @@ def network(data: str, out: Path, **options: Any) -> None:
 
 
 def _refuse_a_network(data: str) -> None:
-    from mcges.datasets.networks import NETWORKS
+    from mcges.datasets.benchmark_networks import NETWORKS
 
     if data.lower().endswith(".bif") or (data in NETWORKS and not Path(data).is_file()):
         raise InputError(
@@ -110,7 +110,7 @@ def _refuse_a_network(data: str) -> None:
 
 
 def _show_consensus(arcs: "pd.DataFrame", threshold: float) -> None:
-    from mcges.posterior.networks.pictures import consensus
+    from mcges.posterior.networks.outputs import consensus
     from mcges.wording import shown, text_table
 
     found = consensus(arcs, threshold)

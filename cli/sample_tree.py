@@ -69,8 +69,8 @@ def _read(
 ) -> "LabelledTable":
     """Load the table, and say how each column was read."""
     from mcges.tables.columns.target import ContinuousTargetError
+    from mcges.tables.labelled import describe_columns, describe_table
     from mcges.tables.loading import load_table
-    from mcges.tables.summary import describe_columns, describe_table
 
     try:
         with showing_progress() as progress:

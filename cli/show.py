@@ -51,8 +51,7 @@ def show(model: str, output: str | None, whole: bool, **options: Any) -> None:
     or .onnx file predicts without mcges. A .bif or .xml (XMLBIF) file holds the network with its
     tables, for pgmpy, pyAgrum and others.
     """
-    from mcges.api.deployment import check_options
-    from mcges.api.inspection import export, show_model
+    from mcges.api.inspection import check_options, export, show_model
     from mcges.model.file import read_model
 
     if output is None:

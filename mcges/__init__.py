@@ -10,4 +10,4 @@ __version__ = "0.3.0"
 # takes a second to load, which `mcges --help` must not pay.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-moved.keep_importable()
+moved.redirect_pickles()

@@ -16,25 +16,32 @@ from .api.sampling import run_network_sampler as run_network_sampler
 from .api.sampling import run_study as run_study
 from .api.sampling import run_tree_sampler as run_tree_sampler
 from .api.sampling import save_comparison as save_comparison
-from .baselines.aode.estimator import AODE as AODE
+from .baselines.aode import AODE as AODE
 from .baselines.class_focused import ClassFocusedClassifier as ClassFocusedClassifier
 from .baselines.hill_climbing import HillClimbKDB as HillClimbKDB
 from .baselines.naive_bayes import NaiveBayes as NaiveBayes
 from .baselines.tan import ChowLiuTAN as ChowLiuTAN
-from .beyond.discriminative.estimator import (
-    MCDiscriminativeClassifier as MCDiscriminativeClassifier,
-)
-from .beyond.ensemble.estimator import MCEnsembleClassifier as MCEnsembleClassifier
-from .beyond.plus.estimator import MCPlusClassifier as MCPlusClassifier
+from .counts.smoothing import Smoothing as Smoothing
 from .datasets.loading import load_dataset as load_dataset
 from .errors import InputError as InputError
 from .errors import McgesError as McgesError
 from .errors import McgesWarning as McgesWarning
 from .errors import Option as Option
 from .experiment.results.run_results import RunResults as RunResults
+from .explanations.explanation import Explanation as Explanation
 from .ges.estimator import MCGESClassifier as MCGESClassifier
-from .model.explain.explanation import Explanation as Explanation
-from .model.file import load_model as load_model
+from .mgd.estimator import (
+    MCDiscriminativeClassifier as MCDiscriminativeClassifier,
+)
+from .mge.estimator import MCEnsembleClassifier as MCEnsembleClassifier
+from .model.base import Model as Model
+from .model.counting import fit_network as fit_network
+from .model.estimator import BaseClassifier as BaseClassifier
+from .model.estimator import load_model as load_model
+from .parameters import number as number
+from .parameters import one_of as one_of
+from .parameters import whole as whole
+from .plus.estimator import MCPlusClassifier as MCPlusClassifier
 from .posterior.networks import compare_networks as compare_networks
 from .posterior.networks import exact_arc_probabilities as exact_arc_probabilities
 from .posterior.networks import load_network as load_network
@@ -49,6 +56,7 @@ from .posterior.trees.estimator import BayesianTreeClassifier as BayesianTreeCla
 from .posterior.trees.estimator import BayesianTreeRegressor as BayesianTreeRegressor
 from .report.signoff.evaluation import ModelEvaluation as ModelEvaluation
 from .tables.encoding.discretizer import MDLDiscretizer as MDLDiscretizer
+from .tables.encoding.training import TrainingData as TrainingData
 from .tables.labelled import LabelledTable as LabelledTable
 from .tables.loading import load_table as load_table
 

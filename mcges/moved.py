@@ -1,72 +1,75 @@
-"""The first release's import paths that have moved. Old pickles and programs name them."""
+"""Where to find what the pickles of earlier releases name, now that it has moved.
+
+Pickle looks for a module in `sys.modules` first, so an empty one there is enough to redirect it.
+"""
 
 import sys
+from functools import partial
 from importlib import import_module
-from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# An old module and its new home, or one name that went elsewhere. All are under `mcges.`.
-MOVED = {
-    "estimators.base": "model.estimator",
+# A module that is gone, and where its classes went. All are under `mcges.`.
+MODULES = {
+    # release 0.1
     "estimators.baselines": "baselines.naive_bayes",
-    "estimators.baselines.AODE": "baselines.aode.estimator.AODE",
-    "estimators.baselines.ChowLiuTAN": "baselines.tan.ChowLiuTAN",
     "estimators.bayesian_tree": "posterior.trees.estimator",
     "estimators.class_focused": "baselines.class_focused",
     "estimators.discretizer": "tables.encoding.discretizer",
-    "estimators.ensemble": "beyond.ensemble.estimator",
-    "estimators.inspection": "api.inspection",
-    "estimators.plus": "beyond.plus.estimator",
+    "estimators.ensemble": "mge.estimator",
+    "estimators.plus": "plus.estimator",
     "estimators.posterior_network": "posterior.networks.estimator",
-    "estimators.presets": "presets",
     "estimators.searched": "ges.estimator",
-    "estimators.searched.HillClimbKDB": "baselines.hill_climbing.HillClimbKDB",
     "estimators.storage": "model.file",
-    "model.count_tree": "beyond.ensemble.count_tree",
-    "model.explanation": "model.explain.explanation",
-    "model.pool": "beyond.ensemble.model",
+    "model.count_tree": "mge.count_tree",
+    "model.pool": "mge.model",
     "posterior.chains": "posterior.mcmc.chains",
     "posterior.diagnostics": "posterior.mcmc.diagnostics",
-    "posterior.metropolis": "posterior.programs.metropolis",
-    "posterior.metropolis.Visited": "posterior.mcmc.chains.Visited",
-    "posterior.networks.chain": "posterior.networks.network_chain",
-    "posterior.sampling": "posterior.programs.sampling",
-    "posterior.trace": "posterior.programs.trace",
+    "posterior.metropolis": "posterior.mcmc.chains",
     "search.greedy": "ges.operators",
-    "search.stagewise": "beyond.ensemble.search",
+    "search.stagewise": "mge.member",
+    # release 0.2
+    "assessment.spread": "assessment.drift",
+    "baselines.aode.model": "baselines.aode",
+    "beyond.discriminative.joint": "mgd.joint",
+    "beyond.discriminative.model": "mgd.model",
+    "beyond.ensemble.count_tree": "mge.count_tree",
+    "beyond.ensemble.member": "mge.member",
+    "beyond.ensemble.model": "mge.model",
+    "model.lookup": "model.score_table",
+    "posterior.networks.model": "posterior.networks.estimator",
+    "posterior.trees.leaves": "posterior.trees.data",
+    "posterior.trees.settings": "posterior.trees.data",
+    "tables.encoding.one_cell": "tables.encoding.values",
+}
+# A name that changed, or that went elsewhere than the rest of its module.
+NAMES = {
+    "beyond.ensemble.model.Pool": "mge.model.Ensemble",
+    "estimators.baselines.AODE": "baselines.aode.AODE",
+    "estimators.baselines.ChowLiuTAN": "baselines.tan.ChowLiuTAN",
+    "estimators.searched.HillClimbKDB": "baselines.hill_climbing.HillClimbKDB",
+    "model.lookup.Lookup": "model.score_table.ScoreTable",
+    "model.pool.Pool": "mge.model.Ensemble",
+    "model.training._answers_to": "model.profiling._answers_to",
+    "model.training.summarise_training": "model.profiling.summarise_training",
     "tables.columns.Column": "tables.encoding.column.Column",
 }
-_GONE_PACKAGES = ("estimators", "search")
 
 
 def find(old_module: str, name: str) -> Any:
     """What `name` in `old_module` has become."""
     old = old_module.removeprefix("mcges.")
-    if f"{old}.{name}" in MOVED and old not in _GONE_PACKAGES:
-        home, _, name = MOVED[f"{old}.{name}"].rpartition(".")
-    elif old in MOVED and not name.startswith("__"):
-        home = MOVED[old]
+    if f"{old}.{name}" in NAMES:
+        home, _, name = NAMES[f"{old}.{name}"].rpartition(".")
+    elif old in MODULES and not name.startswith("__"):
+        home = MODULES[old]
     else:
         raise AttributeError(f"module {old_module!r} has no attribute {name!r}")
     return getattr(import_module(f"mcges.{home}"), name)
 
 
-class _OldModules:
-    """Python asks this last, so it supplies only the modules that no longer exist."""
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        package, _, old = name.partition(".")
-        if package == "mcges" and (old in _GONE_PACKAGES or (old in MOVED and old.islower())):
-            return ModuleSpec(name, self, is_package=old in _GONE_PACKAGES)  # type: ignore[arg-type]
-        return None
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__getattr__"] = lambda name: find(module.__name__, name)
-
-
-def keep_importable() -> None:
-    sys.meta_path.append(_OldModules())
+def redirect_pickles() -> None:
+    """Put a module that forwards to `find` in the place of each that is gone."""
+    for old in MODULES:
+        module = sys.modules[f"mcges.{old}"] = ModuleType(f"mcges.{old}")
+        vars(module)["__getattr__"] = partial(find, module.__name__)

@@ -3,14 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcges.errors import InputError, suggest
 from mcges.wording import counted
-
-if TYPE_CHECKING:
-    from mcges.model.base import Model
-    from mcges.model.estimator import BaseClassifier
 
 
 @dataclass(frozen=True)
@@ -66,7 +62,7 @@ LEARNERS = {
     "aode": Learner(
         "AODE",
         {"AODE": {}},
-        "baselines.aode.model.OneDependenceMixture",
+        "baselines.aode.OneDependenceMixture",
         summary="The average of many networks, in each of which one feature is a parent of all "
         "the others (AODE)",
     ),
@@ -84,13 +80,13 @@ LEARNERS = {
     "ensemble": Learner(
         "MCEnsembleClassifier",
         {"MGE": {}},
-        "beyond.ensemble.model.Pool",
+        "mge.model.Ensemble",
         summary="An ensemble of hundreds of small networks, fitted in stages and averaged",
     ),
     "discriminative": Learner(
         "MCDiscriminativeClassifier",
         {"MGD": {}},
-        "beyond.discriminative.model.DiscriminativeNetwork",
+        "mgd.model.DiscriminativeNetwork",
         summary="One network whose tables are fitted together to predict the class, with a smooth "
         "effect for each feature and a few interactions. Its other arcs only describe how the "
         "features go together",
@@ -98,7 +94,7 @@ LEARNERS = {
     "posterior_network": Learner(
         "PosteriorNetworkClassifier",
         {"BN_MCMC": {}},
-        "posterior.networks.model.SampledNetworks",
+        "posterior.networks.estimator.SampledNetworks",
         summary="The average of networks sampled from their posterior distribution",
     ),
     "bayesian_tree": Learner(
@@ -151,11 +147,11 @@ def describe_learner(name: str, params: Mapping[str, Any]) -> str:
     return " ".join(f"{sentence}." for sentence in sentences)
 
 
-def learner_class(name: str) -> "type[BaseClassifier]":
+def learner_class(name: str) -> type[Any]:
     return resolve_name(f"mcges.{find_learner(name).estimator}")
 
 
-def model_class(name: str) -> "type[Model]":
+def model_class(name: str) -> type[Any]:
     return resolve_name(f"mcges.{find_learner(name).model}")
 
 
@@ -166,12 +162,12 @@ def learner_of(estimator_class: type) -> str | None:
     return next((names[base.__name__] for base in ours if base.__name__ in names), None)
 
 
-def unpickled(learner: str) -> "BaseClassifier":
+def unpickled(learner: str) -> Any:
     """A blank estimator. Pickles name this function in place of a class, which may then move."""
     return object.__new__(learner_class(learner))
 
 
-def build_preset(name: str, seed: int = 0, **params: Any) -> "BaseClassifier":
+def build_preset(name: str, seed: int = 0, **params: Any) -> Any:
     """An unfitted estimator for a preset, with `params` laid over the preset's own."""
     preset = find_preset(name)
     estimator = learner_class(preset.learner)(**preset.params)

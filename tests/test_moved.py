@@ -1,7 +1,8 @@
-"""The first release's import paths, and the estimators that it pickled."""
+"""The estimators that earlier releases pickled, and the import paths that their manuals show."""
 
 import json
 import pickle
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 from sklearn.base import clone, is_regressor
 
 import mcges
-from mcges.moved import MOVED
+from mcges.moved import MODULES, NAMES
 
 ANSWERS = {
     folder / f"{name}.pickle": expected
@@ -28,12 +29,12 @@ RELEASED = {
     "mcges.cli.main": "main",
     "mcges.compiled": "kernel",
     "mcges.errors": "InputError McgesError McgesWarning",
-    "mcges.estimators.base": "BaseClassifier",
-    "mcges.estimators.presets": "build_preset",
-    "mcges.estimators.searched": "HillClimbKDB MCGESClassifier",
-    "mcges.estimators.storage": "load_model save_model",
     "mcges.graph.class_focused": "naive_bayes_dag is_mc_dag c_dag_of reduce_to_mc_dag",
+    "mcges.counts.smoothing": "Smoothing",
     "mcges.model.base": "Model",
+    "mcges.model.counting": "fit_network",
+    "mcges.model.estimator": "BaseClassifier",
+    "mcges.parameters": "whole",
     "mcges.posterior": "Trace sample_posterior sample_prior",
     "mcges.posterior.networks": """compare_networks exact_arc_probabilities load_network
         sample_networks""",
@@ -55,18 +56,32 @@ def test_a_released_path_still_imports(module):
     assert all(callable(getattr(import_module(module), name)) for name in RELEASED[module].split())
 
 
-@pytest.mark.parametrize("old", MOVED)
-def test_each_moved_name_leads_somewhere(old):
-    module, _, name = MOVED[old].rpartition(".")
-    if name.islower():
-        assert import_module(f"mcges.{MOVED[old]}") is not import_module(f"mcges.{old}")
-    else:
-        assert isinstance(getattr(import_module(f"mcges.{module}"), name), type)
+def unpickled(path):
+    module, _, name = path.rpartition(".")
+    return pickle.loads(f"cmcges.{module}\n{name}\n.".encode())
 
 
-def test_a_path_that_never_existed_is_still_an_error():
+@pytest.mark.parametrize("old", NAMES)
+def test_a_pickle_finds_each_moved_name(old):
+    found = unpickled(old)
+    assert f"{found.__module__}.{found.__name__}" == f"mcges.{NAMES[old]}"
+
+
+@pytest.mark.parametrize("old", MODULES)
+def test_a_pickle_finds_the_classes_of_each_moved_module(old):
+    assert not Path(mcges.__file__).parent.joinpath(old.replace(".", "/") + ".py").exists()
+    home = import_module(f"mcges.{MODULES[old]}")
+    classes = [
+        c for c in vars(home).values() if isinstance(c, type) and c.__module__ == home.__name__
+    ]
+    assert classes
+    assert [unpickled(f"{old}.{c.__name__}") for c in classes] == classes
+
+
+def test_importing_mcges_puts_no_hook_on_imports():
+    assert not [finder for finder in sys.meta_path if "mcges" in type(finder).__module__]
     with pytest.raises(ModuleNotFoundError):
-        import_module("mcges.estimators.nothing")
+        import_module("mcges.estimators.base")
 
 
 @pytest.mark.parametrize("path", ANSWERS, ids=lambda path: f"{path.parent.name}-{path.stem}")
@@ -76,7 +91,15 @@ def test_a_released_pickle_gives_its_answers_and_can_be_stored_again(path, tmp_p
     again = pickle.loads(pickle.dumps(estimator))
     np.testing.assert_allclose(answers(again, path), ANSWERS[path], atol=1e-12)
     assert repr(clone(estimator)) == repr(estimator)
-    if hasattr(estimator, "save"):
+    if hasattr(estimator, "save") and path.stem != "OwnMethod":
         estimator.save(tmp_path / "model.json")
         saved = mcges.load_model(tmp_path / "model.json")
         np.testing.assert_allclose(answers(saved, path), ANSWERS[path], atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["OwnMethod", "OwnMGD", "OwnMGE"])
+def test_a_users_class_is_pickled_without_naming_a_model_class(name):
+    path = Path(__file__).parent / "samples" / "pickles-v2" / f"{name}.pickle"
+    again = pickle.dumps(pickle.loads(path.read_bytes()))
+    assert b"own_estimators" in again
+    assert b"mcges." not in again

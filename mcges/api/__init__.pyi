@@ -8,6 +8,6 @@ from .fitting import compare_methods as compare_methods
 from .fitting import fit_file as fit_file
 from .inspection import explain_file as explain_file
 from .inspection import show_model as show_model
-from .knowledge import Knowledge as Knowledge
+from .methods import Knowledge as Knowledge
 from .prediction import predict_file as predict_file
 from .querying import query_file as query_file

@@ -12,28 +12,33 @@ import numpy as np
 import pandas as pd
 
 from mcges.api.fitted import last_step, model_and_rows
-from mcges.api.trial import Trial
+from mcges.api.prediction import Answers
 from mcges.assessment.disclosure import FEWEST_ROWS
+from mcges.assessment.predictions import Predictions
+from mcges.assessment.quality import Quality
 from mcges.errors import InputError, McgesWarning, Option, suggest
-from mcges.model.base import Schema
+from mcges.model.costs import as_cost_matrix
 from mcges.model.file import read_model
+from mcges.model.profiling import hashes_of, numbers_of
+from mcges.model.schema import Schema
 from mcges.outputs.folder import Claim, claimed
-from mcges.outputs.inputs import Reads
 from mcges.outputs.kinds import EVALUATION
+from mcges.outputs.single_file import Reads
 from mcges.progress import Progress, no_progress
-from mcges.report.signoff.card import card_of
-from mcges.report.signoff.commands import Commands, PythonCalls
+from mcges.report.signoff.card import Card, card_of
 from mcges.report.signoff.evaluation import ModelEvaluation
-from mcges.tables.columns.doubts import Doubts
+from mcges.report.signoff.examination import Commands, PythonCalls, subgroups_of
+from mcges.report.signoff.findings import overlap_message
+from mcges.report.signoff.movement import MovementCounter
 from mcges.tables.columns.numeric import NumberReader
+from mcges.tables.columns.warnings import ColumnWarnings
 from mcges.tables.columns.weights import are_whole, check_one_of, refuse_counts_as_weights
 from mcges.tables.encoding.classes import positions_among
-from mcges.tables.encoding.column import UNSEEN, plain
-from mcges.tables.files.names import ColumnFinder
+from mcges.tables.encoding.column import UNSEEN, encode, plain
 from mcges.tables.files.opening import Source, place_of
+from mcges.tables.files.sheet import ColumnFinder
 from mcges.tables.files.writing import csv_text
-from mcges.tables.matching import read_features
-from mcges.tables.outcomes import OutcomeReader
+from mcges.tables.matching import OutcomeReader, read_features
 from mcges.wording import counted
 
 if TYPE_CHECKING:
@@ -151,7 +156,7 @@ def evaluate_file(
     check_one_of(weights, counts)
     measured, others = _numeric_features(schema, [by] if isinstance(by, str) else by or ())
     notations = {column.name: column.notation for column in schema.columns}
-    numbers = NumberReader(file_options.get("decimal"), notations, Doubts())
+    numbers = NumberReader(file_options.get("decimal"), notations, ColumnWarnings())
     reader = OutcomeReader(
         target or schema.target,
         schema.classes,
@@ -201,7 +206,7 @@ def _claimed(out: str | Path | None, reads: Reads = ()) -> AbstractContextManage
 
 def _written(found: ModelEvaluation, claim: Claim | None) -> ModelEvaluation:
     if claim is not None:
-        from mcges.report.signoff.pages import evaluation_page  # the summary needs no templates
+        from mcges.report.signoff.pages import evaluation_page
 
         if found.overall.rows < FEWEST_ROWS:
             raise InputError(
@@ -271,3 +276,85 @@ def _weights(given: pd.Series | None, are_counts: bool) -> np.ndarray | None:
     if are_counts and not are_whole(weights):
         raise InputError("Counts are whole numbers. Give any others as ", Option("weights"), ".")
     return weights
+
+
+class Trial:
+    """Keeps each row's probabilities, and only counts of its features."""
+
+    def __init__(self, card: Card, threshold: float | None, costs: Any) -> None:
+        self._card, self._model, self._threshold = card, card.model, threshold
+        self._costs = (
+            self._model.costs if costs is None else as_cost_matrix(costs, card.model.classes)
+        )
+        self._movement = MovementCounter(card.model, card.positive)
+        self._hashes: list[np.ndarray] = []
+        self._parts: list[Predictions] = []
+        self._kept: list[np.ndarray] = []
+        named = None if card.positive_is_assumed else card.positive
+        positive = None if named is None else card.model.classes[named]
+        self._answers = Answers(card.model, threshold=threshold, positive=positive)
+
+    def add(
+        self,
+        frame: pd.DataFrame,
+        truth: np.ndarray,
+        weights: np.ndarray | None,
+        are_counts: bool,
+    ) -> None:
+        """A row with no label, or no weight, is left out."""
+        kept = truth != UNSEEN if weights is None else (truth != UNSEEN) & (weights > 0)
+        self._kept.append(kept)
+        if not kept.all():
+            frame, truth = frame[kept], truth[kept]
+            weights = None if weights is None else weights[kept]
+        if len(truth):
+            codes = encode(self._model.columns, frame)
+            log_posterior = self._model.log_posterior(frame, codes)
+            predicted = self._answers.decide(log_posterior)
+            chances = np.exp(log_posterior)
+            part = Predictions(truth, predicted, chances, weights, self._costs, are_counts)
+            self._parts.append(part)
+            numbers = numbers_of(self._model.columns, frame)
+            self._movement.add(frame, numbers, codes, chances, part.counts)
+            self._hashes.append(hashes_of(numbers, codes, truth, part.counts))
+
+    def result(
+        self, source: str | None, groups: Sequence[pd.Series], commands: Commands
+    ) -> ModelEvaluation:
+        """Each of `groups` has a value for each row that was given."""
+        overall, kept = self._overall(source or "y"), np.concatenate(self._kept)
+        numeric = {column.name: column for column in self._model.columns if column.is_numeric}
+        divisions = {
+            str(cells.name): subgroups_of(overall, cells[kept], numeric.get(str(cells.name)))
+            for cells in groups
+        }
+        training, movement = self._model.training, self._movement.result()
+        overlap = 0.0 if training is None else training.fingerprint.overlap(np.hstack(self._hashes))
+        if overlap:
+            advice = "The figures flatter it: evaluate it on rows that it has not seen."
+            warnings.warn(f"{overlap_message(overlap)} {advice}", McgesWarning, stacklevel=3)
+        return ModelEvaluation(
+            self._card, overall, movement, commands, overlap, source, divisions, self._threshold
+        )
+
+    def _overall(self, source: str) -> Quality:
+        if not self._parts:
+            raise InputError(
+                f"{source} has no row with a label, or none with any weight. Fill in the true "
+                "classes: a model is evaluated against those."
+            )
+        given = self._parts[0] if len(self._parts) == 1 else Predictions.pooled(self._parts)
+        overall, labels = Quality(given, self._card.positive), self._model.schema.labels
+        if len(present := np.flatnonzero(overall.class_rows)) == 1:
+            raise InputError(
+                f"{source} holds only one class, {labels[present[0]]!r}, so it cannot show how "
+                "well the model tells classes apart. Add rows of another class."
+            )
+        if overall.positive is not None and not overall.class_rows[overall.positive]:
+            raise InputError(
+                f"{source} has no row of the positive class, {labels[overall.positive]!r}. Add "
+                "some, or choose another with ",
+                Option("positive", labels[present[0]]),
+                ".",
+            )
+        return overall

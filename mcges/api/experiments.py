@@ -10,9 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mcges.errors import InputError, Option
-from mcges.experiment.config.file import read_config
+from mcges.experiment.config.file import Sources, read_config
 from mcges.experiment.config.schema import Evaluation
-from mcges.experiment.config.sources import Sources
 from mcges.experiment.execution.plan import Plan
 from mcges.experiment.execution.planning import Names, files_read, plan_config, plan_table
 from mcges.experiment.execution.runner import count_stored, execute
@@ -20,11 +19,9 @@ from mcges.experiment.results.record import Protocol, read_record
 from mcges.experiment.results.run_results import RunResults
 from mcges.experiment.results.store import STORE_FOLDER, Store
 from mcges.files import user_path
-from mcges.outputs.folder import Claim, check_writable
-from mcges.outputs.inputs import Reads
+from mcges.outputs.folder import Claim, check_writable, is_half_done, locked
 from mcges.outputs.kinds import EXPERIMENT
-from mcges.outputs.locking import locked
-from mcges.outputs.swap import is_half_done
+from mcges.outputs.single_file import Reads
 from mcges.parameters import JOBS, Costs
 from mcges.progress import Progress, no_progress
 from mcges.report.run.analysis import Analysis

@@ -47,7 +47,7 @@ def model_and_rows(estimator: BaseEstimator, X: Any) -> tuple[Model, pd.DataFram
             X, names = estimator[:-1].transform(X), _names_out(estimator[:-1])
         estimator = getattr(estimator[-1], "best_estimator_", estimator[-1])
     classifier = _ours(estimator)
-    frame = classifier.as_fitted_frame(X)
+    frame = classifier._as_fitted_frame(X)
     frame = frame if index is None else frame.set_axis(index)
     if names is None or hasattr(classifier, "feature_names_in_"):
         return classifier.model_, frame

@@ -6,17 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from mcges.api.experiments import cross_validate
-from mcges.api.knowledge import Knowledge
-from mcges.api.methods import default_method, ignored_settings, preset_name, share_out, takes
+from mcges.api.methods import (
+    Knowledge,
+    default_method,
+    ignored_settings,
+    preset_name,
+    share_out,
+    takes,
+)
 from mcges.errors import InputError, Option, noting_doubts
 from mcges.experiment.config.schema import Evaluation
-from mcges.experiment.execution.checks import check_dataset
-from mcges.experiment.execution.dataset import Dataset
-from mcges.experiment.execution.folds import most_folds
+from mcges.experiment.execution.dataset import Dataset, most_folds
+from mcges.experiment.execution.planning import check_dataset
 from mcges.experiment.results.run_results import RunResults
 from mcges.model.base import Model
+from mcges.model.description import describe
 from mcges.model.estimator import BaseClassifier
-from mcges.model.file import save_model
 from mcges.outputs.kinds import MODEL
 from mcges.outputs.single_file import check_output
 from mcges.presets import COMPARED, build_preset, spelled_out
@@ -24,9 +29,8 @@ from mcges.progress import Progress, no_progress
 from mcges.report.run.one_table import describe_results, describe_winner, validation_of
 from mcges.tables.encoding.classes import with_positive
 from mcges.tables.files.opening import Source
-from mcges.tables.labelled import LabelledTable, attach_doubts, doubts_of
+from mcges.tables.labelled import LabelledTable, attach_doubts, describe_table, doubts_of
 from mcges.tables.loading import load_table
-from mcges.tables.summary import describe_table
 from mcges.wording import counted, listed
 
 DEFAULT_FOLDS = 10
@@ -92,7 +96,7 @@ def fit_file(
     tell(describe_table(table))
     _fit(classifier, table.without_test_rows(), progress)
     if output is not None:
-        save_model(classifier, output)
+        classifier._write(output)
     tell(f"\n{_describe_fit(method, classifier.model_)}")
     if output is not None:
         if caution := _what_it_reveals(classifier.model_):
@@ -106,7 +110,7 @@ def fit_file(
         results.raise_failures()
         _keep_validation(classifier.model_, results)
         if output is not None:  # it was saved before too, in case this part is interrupted
-            save_model(classifier, output)
+            classifier._write(output)
     return classifier
 
 
@@ -220,14 +224,16 @@ def _fit(classifier: BaseClassifier, table: LabelledTable, progress: Progress) -
 
 
 def _what_it_reveals(model: Model) -> str:
-    if model.holds_training_rows:
+    if model.holds == "rows":
         return "holds the training rows, with their numbers rounded into intervals"
-    return "holds counts of the training rows, in which a rare case shows" * model.holds_counts
+    return "holds counts of the training rows, in which a rare case shows" * (
+        model.holds == "counts"
+    )
 
 
 def _describe_fit(method: str, model: Model) -> str:
     """Which features the model uses, and how they are linked."""
-    phrase, heading, links = model.description.outline()
+    phrase, heading, links = describe(model).outline()
     used = f"{len(model.features_used):,} of {counted(len(model.columns), 'feature')}"
     lists = {heading: links, "Not used": model.features_unused}
     lines = [f"{spelled_out(method)} uses {used}{phrase}."]

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from mcges.api.answers import Answers
-from mcges.api.deployment import DEPLOYED, check_options, deploy
 from mcges.api.fitted import model_and_rows, model_of
-from mcges.api.prediction import read_observed
+from mcges.api.prediction import Answers, read_observed
 from mcges.errors import InputError, Option
-from mcges.files import write_file
+from mcges.explanations.explanation import Explanation, explain_row
+from mcges.exports.decision import Decision
+from mcges.exports.networks import to_bif, to_dot, to_xmlbif
+from mcges.exports.onnx.model import to_onnx
+from mcges.exports.scorecard import Scale, to_scorecard
+from mcges.exports.sql.check import HEADING, to_check
+from mcges.exports.sql.query import to_sql
+from mcges.files import is_there, write_file
 from mcges.model.base import Model
-from mcges.model.explain.explanation import Explanation, explain_row
-from mcges.model.export.networks import to_bif, to_dot, to_xmlbif
+from mcges.model.description import describe
 from mcges.model.file import SavedModel, read_model
 from mcges.outputs import kinds
 from mcges.outputs.single_file import check_output
@@ -24,6 +30,8 @@ from mcges.report.kit.findings import as_text
 from mcges.report.signoff.card import card_of
 from mcges.report.signoff.card_findings import card_warnings
 from mcges.tables.files.opening import Source, place_of
+from mcges.tables.files.writing import csv_text
+from mcges.wording import listed
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -47,6 +55,19 @@ KINDS = {
     **dict.fromkeys((".svg", ".png"), kinds.PICTURE),
     **dict.fromkeys((".dot", ".gv"), kinds.DOT),
     **dict.fromkeys((".xml", ".bifxml", ".xmlbif"), kinds.XMLBIF),
+}
+
+logger = logging.getLogger(__name__)
+
+DEPLOYED = (".sql", ".onnx", ".csv")
+SUFFIXES_THAT_TAKE = {
+    "dialect": [".sql"],
+    "table": [".sql"],
+    "id": [".sql"],
+    "points": [".csv"],
+    "doubles": [".onnx"],
+    "threshold": [".sql", ".onnx"],
+    "positive": [*DEPLOYED, ".html", ".htm"],
 }
 
 
@@ -98,7 +119,7 @@ def explain_file(
     saved = read_model(model)
     answers = Answers(saved.model, unobserved=unobserved)
     frame = _row_of(read_observed(saved, answers, data, **file_options), row, place_of(data))
-    if label is against is output is None and (text := saved.model.description.account_of(frame)):
+    if label is against is output is None and (text := describe(saved.model).account_of(frame)):
         return text
     explanation = explain_row(saved.model, frame, label, against, answers.encode(frame))
     if output is not None:
@@ -110,7 +131,7 @@ def show_model(model: str | Path, whole: bool = False) -> str:
     """Describe a model file in words, as `mcges show` does. With `whole`, no list is cut short."""
     saved = read_model(model)
     warnings = as_text(card_warnings(card_of(saved, saved.model)), bullets=True)
-    text = f"{saved.estimator_name}. {saved.model.description.text(whole)}"
+    text = f"{saved.estimator_name}. {describe(saved.model).text(whole)}"
     return f"Warnings:\n{warnings}\n\n{text}" if warnings else text
 
 
@@ -162,7 +183,7 @@ def export(
     if isinstance(subject, Explanation) or KINDS[suffix] is kinds.PICTURE:
         _draw(subject, path)
     elif KINDS[suffix] is kinds.CARD:
-        from mcges.report.signoff.pages import card_page  # only a page needs templates
+        from mcges.report.signoff.pages import card_page
 
         write_file(path, card_page(card_of(subject, model_of(subject), positive)))
     elif suffix in DEPLOYED:
@@ -185,13 +206,13 @@ def _check_export(path: str | Path, is_explanation: bool) -> None:
 
 def _draw(subject: BaseClassifier | SavedModel | Explanation, path: str | Path) -> None:
     # matplotlib is slow to import, and text needs none of it.
-    from mcges.model.drawing.figures import save_figure
-    from mcges.model.explain.waterfall import draw_explanation
+    from mcges.drawing.figures import save_figure
+    from mcges.explanations.explanation import draw_explanation
 
     if isinstance(subject, Explanation):
         save_figure(draw_explanation(subject), path)
     else:
-        save_figure(model_of(subject).description.figure(), path)
+        save_figure(describe(model_of(subject)).figure(), path)
 
 
 def _row_of(batches: Iterable[pd.DataFrame], row: int, file: str) -> pd.DataFrame:
@@ -204,3 +225,70 @@ def _row_of(batches: Iterable[pd.DataFrame], row: int, file: str) -> pd.DataFram
     raise InputError(
         f"{file} has no row {row:,}. Give a ", Option("row"), f" from 1 to {n_rows:,}."
     )
+
+
+def check_options(suffix: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that were given, unless one would mean nothing in a file with this suffix."""
+    given = {name: value for name, value in options.items() if _is_given(name, value)}
+    for name in given:
+        if suffix not in (suffixes := SUFFIXES_THAT_TAKE[name]):
+            raise InputError(
+                Option(name), f" is only for writing a {listed(suffixes, last=' or ')} file."
+            )
+    return given
+
+
+def _is_given(name: str, value: Any) -> bool:
+    if name == "id":
+        return len(value) > 0
+    return bool(value) if name == "doubles" else value is not None
+
+
+def deploy(
+    model: Model,
+    path: str | Path,
+    *,
+    dialect: str = "sqlite",
+    table: str = "data",
+    id: str | Sequence[str] = (),
+    points: str | Sequence[float] | None = None,
+    threshold: float | None = None,
+    positive: object = None,
+    doubles: bool = False,
+) -> None:
+    """See `mcges.export`. What the file's user should know is logged, and is in the file too."""
+    answers = Answers(model, threshold=threshold, positive=positive)
+    decision, suffix = Decision(answers.positive_class, threshold), Path(path).suffix.lower()
+    content: str | bytes
+    if suffix == ".sql":
+        ids = [id] if isinstance(id, str) else list(dict.fromkeys(id))
+        content, notes = to_sql(model, decision, dialect, table, ids)
+        if (check := to_check(model, decision, dialect)) is not None:
+            notes.insert(1, _write_check(check, Path(path)))
+    elif suffix == ".onnx":
+        content, notes = to_onnx(model, decision, doubles)
+    else:
+        scale = None if points is None else Scale.of(points)
+        scorecard, notes = to_scorecard(model, decision.positive, scale)
+        content = csv_text(scorecard)
+    write_file(path, content)
+    for note in notes:
+        logger.info(note)
+
+
+def _write_check(check: str, query: Path) -> str:
+    """Beside the query, unless a file of the user's own has that name. Returns a note of it."""
+    path = query.with_suffix(".check.sql")
+    if is_there(path) and not _is_a_check(path):
+        raise InputError(
+            f"The query's check belongs in {path}, which is there, and is no check of mcges's. "
+            "Move it, or give the query another name."
+        )
+    write_file(path, check)
+    return f"Run {path} once in your database. If it returns no rows, the query agrees with mcges."
+
+
+def _is_a_check(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.readline().startswith(f"-- {HEADING}".encode())
+    return False

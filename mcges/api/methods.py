@@ -1,18 +1,27 @@
-"""Choosing methods by name, and giving each the parameters that it takes."""
+"""Choosing methods by name, and turning what an analyst states into their parameters."""
 
 import inspect
 import logging
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from mcges.api.knowledge import Knowledge
-from mcges.errors import InputError, McgesWarning, Option
+import pandas as pd
+
+from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.presets import PRESETS, find_preset, learner_class
-from mcges.tables.files.names import folded
+from mcges.tables.columns.nominal import loosely
+from mcges.tables.encoding.column import as_number, as_numbers
+from mcges.tables.encoding.new_frames import read_frame
+from mcges.tables.files.sheet import ColumnFinder, folded
+from mcges.tables.labelled import LabelledTable
+from mcges.tables.matching import columns_of
 from mcges.wording import listed
 
 SEARCH = "MG_NB"  # takes every score and every constraint on arcs
+
+NumbersByColumn = Mapping[str, Sequence[float | str]]
 
 
 def preset_name(typed: str) -> str:
@@ -71,3 +80,132 @@ def ignored_settings(params: Mapping[str, Any], methods: Sequence[str]) -> list[
         for name, some in unable.items()
         if some
     ]
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """Parameters for `fit_file`, whose columns and classes may be spelled in any letter case.
+
+    `costs` holds (true class, predicted class, cost), and `params` any other parameter by name.
+    Along the columns in `increasing`, the positive class's probability never falls, and along
+    those in `decreasing` it never rises. `balanced` predicts as if all classes were equally common.
+    `cuts`, `special` and `min_bin` are as for `MCDiscriminativeClassifier`, but a number may be
+    written as in the file: "5%". The rest are as for `MCGESClassifier`.
+    """
+
+    scoring: str | None = None
+    max_parents: int | None = None
+    required_arcs: Sequence[tuple[str, str]] = ()
+    forbidden_arcs: Sequence[tuple[str, str]] = ()
+    keep_features: Sequence[str] = ()
+    augmented_naive_bayes: bool = False
+    costs: Sequence[tuple[str, str, float]] = ()
+    params: Mapping[str, Any] = field(default_factory=dict)
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
+    cuts: NumbersByColumn = field(default_factory=dict)
+    special: NumbersByColumn = field(default_factory=dict)
+    min_bin: int | None = None
+    balanced: bool = False
+
+    def params_for(self, table: LabelledTable) -> dict[str, Any]:
+        """Those that were stated, in the table's own spelling."""
+        columns = _Columns(table)
+        stated = {
+            "scoring": self.scoring,
+            "required_arcs": [columns.named(arc, "required_arcs") for arc in self.required_arcs],
+            "forbidden_arcs": [columns.named(arc, "forbidden_arcs") for arc in self.forbidden_arcs],
+            "keep_features": columns.named(self.keep_features, "keep_features"),
+            "augmented_naive_bayes": self.augmented_naive_bayes,
+            "costs": self._costs(list(map(str, table.labels.cat.categories))),
+            "monotone": self._directions(columns),
+            "cuts": columns.numbers(self.cuts, "cuts"),
+            "special": columns.numbers(self.special, "special"),
+            "class_weight": self.balanced and "balanced",
+        }
+        params: dict[str, Any] = {name: value for name, value in stated.items() if value}
+        limits = {"max_parents": self.max_parents, "min_bin": self.min_bin}
+        params |= {name: value for name, value in limits.items() if value is not None}
+        if self.scoring == "cost" and not (self.costs or "costs" in self.params):
+            raise InputError(
+                Option("scoring", "cost"),
+                " needs costs. Give each with ",
+                Option("costs"),
+                " TRUE PREDICTED COST.",
+            )
+        return {**params, **self.params}
+
+    def _costs(self, classes: list[str]) -> dict[str, dict[str, float]]:
+        costs: dict[str, dict[str, float]] = {}
+        for truth, predicted, cost in self.costs:
+            costs.setdefault(_class(truth, classes), {})[_class(predicted, classes)] = cost
+        return costs
+
+    def _directions(self, columns: "_Columns") -> dict[str, int]:
+        rising = columns.named(self.increasing, "increasing")
+        falling = columns.named(self.decreasing, "decreasing")
+        if both := [name for name in rising if name in falling]:
+            options = Option("increasing"), " and ", Option("decreasing")
+            raise InputError(f"{both[0]!r} is named by ", *options, ". Choose one.")
+        return dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
+
+
+class _Columns:
+    def __init__(self, table: LabelledTable) -> None:
+        self._table = table
+        self._notes = {r.name: r.note for r in table.readings if r.kind == "left out"}
+        self._names = [*table.features.columns, str(table.labels.name), *self._notes]
+        self._finder = ColumnFinder(table.name, self._names)
+
+    def named(self, typed: Sequence[str], parameter: str) -> list[str]:
+        option = Option(parameter)
+        names = [self._names[at] for at in self._finder.require_all(typed, "for ", option)]
+        for name in names:
+            if name in self._notes:
+                raise InputError(
+                    option,
+                    f" names {name!r}, which is left out ({self._notes[name]}). Use it with ",
+                    Option("keep", [name]),
+                    ", or do not name it.",
+                )
+        return names
+
+    def numbers(self, given: NumbersByColumn, parameter: str) -> dict[str, list[float]]:
+        by_name: dict[str, list[float]] = {}
+        for typed, values in given.items():
+            for name in self.named([typed], parameter):
+                if name in by_name:
+                    raise InputError(Option(parameter), f" names {name!r} twice. Keep one.")
+                by_name[name] = [self._number(name, value, parameter) for value in values]
+        return by_name
+
+    def _number(self, name: str, typed: float | str, parameter: str) -> float:
+        column = {column.name: column for column in columns_of(self._table)}[name]
+        start = Option(parameter), f" gives {name!r} "
+        if not column.is_numeric:
+            remedy = "If they are numbers, use ", Option("numeric", [name]), "."
+            raise InputError(*start, "numbers, but it holds categories. ", *remedy)
+        try:
+            if (number := as_number(str(typed))) is None:
+                read = read_frame(pd.DataFrame({name: [typed]}, dtype=object), [column])
+                number = as_numbers(read[name]).item()
+        except InputError:
+            number = float("nan")
+        if number != number:
+            raise InputError(*start, f"{typed!r}, which is no number. Write it as 18 or 2.5.")
+        cells = self._table.features[name]
+        low, high = cells.min(), cells.max()
+        if not (low <= number < high if parameter == "cuts" else cells.eq(number).any()):
+            fault = "divides no rows" if parameter == "cuts" else "is in no row"
+            doubt = f"{typed}, which {fault}: its numbers run from {low:.10g} to {high:.10g}."
+            warnings.warn(McgesWarning(*start, doubt), stacklevel=2)
+        return number
+
+
+def _class(typed: str, classes: list[str]) -> str:
+    alike = [label for label in classes if loosely(label) == loosely(typed).removesuffix(".0")]
+    if typed not in classes and len(alike) != 1:
+        raise InputError(
+            Option("costs"), f" names {typed!r}, which is no class. {suggest(typed, classes)}"
+        )
+    return typed if typed in classes else alike[0]

@@ -11,9 +11,11 @@ import pandas as pd
 
 from mcges.api.fitted import model_of
 from mcges.errors import InputError, McgesWarning, Option, suggest
-from mcges.model.base import Model, Schema
+from mcges.model.base import Model
 from mcges.model.file import read_model
+from mcges.model.network import NetworkAverage
 from mcges.model.query import SPREAD, Query
+from mcges.model.schema import Schema
 from mcges.outputs.kinds import ANSWER
 from mcges.outputs.single_file import check_output
 from mcges.report.signoff.bins import number_labels
@@ -21,8 +23,7 @@ from mcges.tables.columns.nominal import loosely
 from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, as_numbers
 from mcges.tables.encoding.new_frames import read_frame
-from mcges.tables.files.names import ColumnFinder
-from mcges.tables.files.sheet import MISSING
+from mcges.tables.files.sheet import MISSING, ColumnFinder
 from mcges.tables.files.writing import write_csv
 from mcges.wording import listed, shown, text_table
 
@@ -100,10 +101,11 @@ def query_file(
     schema = fitted.schema
     asked = Query(fitted, _states(fitted, (_split(schema, finding) for finding in given)))
     node = _node(schema, about)
-    table = asked.spread(node) if fitted.is_sampled else asked.distribution(node).to_frame()
+    is_sampled = isinstance(fitted, NetworkAverage) and fitted.fitted_to == "posterior"
+    table = asked.spread(node) if is_sampled else asked.distribution(node).to_frame()
     table = table.set_axis(pd.Index(schema.state_names(node), name=schema.names[node]))
     parts = [_describe_findings(asked, node), _as_text(table)]
-    if fitted.is_sampled:
+    if is_sampled:
         parts.append(
             f"sd, low and high: the spread between the sampled networks, of which "
             f"{SPREAD[1] - SPREAD[0]:.0%} answer from low to high."

@@ -17,10 +17,21 @@ import pandas as pd
 from scipy.special import chdtrc, chndtr, chndtrinc, expit, logit, ndtri
 
 from mcges.assessment.disclosure import far_enough_apart
-from mcges.assessment.intervals import LEVEL, Interval, Z, exact, normal_reach, wilson
+from mcges.assessment.intervals import (
+    FALSE_ALARMS,
+    LEVEL,
+    Check,
+    Interval,
+    Margin,
+    Verdict,
+    Z,
+    exact,
+    normal_reach,
+    wilson,
+    worst_of,
+)
 from mcges.assessment.predictions import Predictions
-from mcges.assessment.thresholds import Sweep
-from mcges.assessment.verdicts import FALSE_ALARMS, Check, Margin, Verdict, worst_of
+from mcges.assessment.thresholds import ThresholdCurve
 
 MARGINS = {"level": Margin(0.9, 1.1), "slope": Margin(0.8, 1.25), "shape": Margin(1, 1.25)}
 LOCAL_FACTOR = 1.5  # of the odds: a gap in one stretch of scores that is a fault by itself...
@@ -50,10 +61,10 @@ class Sums(NamedTuple):
     """Of the squared weights."""
 
     @classmethod
-    def of(cls, sweep: Sweep) -> "Sums":
+    def of(cls, curve: ThresholdCurve) -> "Sums":
         """With a cell for each distinct score, the highest first."""
-        p, (hits, misses) = sweep.thresholds.clip(SUREST, 1 - SUREST), sweep.steps
-        hit_squares, miss_squares = sweep.squares or sweep.steps
+        p, (hits, misses) = curve.thresholds.clip(SUREST, 1 - SUREST), curve.steps
+        hit_squares, miss_squares = curve.squares or curve.steps
         weight, squares, spread = hits + misses, hit_squares + miss_squares, p * (1 - p)
         errors = hit_squares * (1 - p) ** 2 + miss_squares * p**2
         return cls(weight, hits, weight * p, weight * spread, squares * spread, errors, squares)
@@ -112,15 +123,15 @@ class Calibration:
     """The stretch that is most surely off."""
 
     @classmethod
-    def of(cls, sweep: Sweep, chance: float = FALSE_ALARMS) -> "Calibration":
+    def of(cls, curve: ThresholdCurve, chance: float = FALSE_ALARMS) -> "Calibration":
         """`chance` is that of finding a fault in probabilities that are true."""
-        cells, each = Sums.of(sweep), chance / len(MARGINS)
-        total, slope = cells.joined([0]), _slope(cells, sweep.thresholds)
-        bins, bands = _bin_starts(sweep, total), _band_starts(cells)
-        stretches = [bins, bands, _starts_at(sweep, np.array([TAIL, 1 - TAIL]))]
-        gap, is_local_fault = _surest_gap(sweep, cells, stretches, each / 2)
+        cells, each = Sums.of(curve), chance / len(MARGINS)
+        total, slope = cells.joined([0]), _slope(cells, curve.thresholds)
+        bins, bands = _bin_starts(curve, total), _band_starts(cells)
+        stretches = [bins, bands, _starts_at(curve, np.array([TAIL, 1 - TAIL]))]
+        gap, is_local_fault = _surest_gap(curve, cells, stretches, each / 2)
         checks = {"level": _level_check(total, each)}
-        if sweep.thresholds[0] - sweep.thresholds[-1] > SUREST:
+        if curve.thresholds[0] - curve.thresholds[-1] > SUREST:
             shape = _shape_check(cells.joined(bands), each / 2)
             checks["slope"] = _slope_check(slope, each)
             checks["shape"] = shape._replace(verdict=Verdict.FAULT) if is_local_fault else shape
@@ -174,7 +185,7 @@ class Calibrations:
         n_classes = self.given.probabilities.shape[1]
         chance = self.chance / (n_classes if n_classes > 2 else 1)  # two mirror each other
         return [
-            Calibration.of(self._sweep(self.given.truth == c, stated), chance)
+            Calibration.of(self._threshold_curve(self.given.truth == c, stated), chance)
             for c, stated in enumerate(self.given.probabilities.T)
         ]
 
@@ -183,7 +194,7 @@ class Calibrations:
         """Of whichever class each row is likeliest to have: one picture for many classes."""
         assert self.given.probabilities is not None
         is_right = self.given.probabilities.argmax(axis=1) == self.given.truth
-        return Calibration.of(self._sweep(is_right, self.given.probabilities.max(axis=1)))
+        return Calibration.of(self._threshold_curve(is_right, self.given.probabilities.max(axis=1)))
 
     def of_class(self, c: int | None) -> Calibration:
         """That of the class at this position, or else of the likeliest."""
@@ -193,8 +204,8 @@ class Calibrations:
     def verdict(self) -> Verdict:
         return worst_of(each.verdict for each in self.classes)
 
-    def _sweep(self, came_true: np.ndarray, stated: np.ndarray) -> Sweep:
-        return Sweep.of(came_true, stated, self.given.weights, self.given.are_counts)
+    def _threshold_curve(self, came_true: np.ndarray, stated: np.ndarray) -> ThresholdCurve:
+        return ThresholdCurve.of(came_true, stated, self.given.weights, self.given.are_counts)
 
 
 def calibration(given: Predictions, positive: int | None = None) -> Calibration | None:
@@ -283,7 +294,7 @@ def _excess(statistic: float, degrees: int, below: float) -> float:
 
 
 def _surest_gap(
-    sweep: Sweep, cells: Sums, stretches: list[np.ndarray], chance: float
+    curve: ThresholdCurve, cells: Sums, stretches: list[np.ndarray], chance: float
 ) -> tuple[Gap, bool]:
     """And whether it is a fault. Each of `stretches` divides the cells in its own way."""
     found = Sums(*map(np.concatenate, zip(*map(cells.joined, stretches), strict=True)))
@@ -291,14 +302,14 @@ def _surest_gap(
     lasts = np.concatenate([np.append(starts[1:], len(cells.weight)) - 1 for starts in stretches])
     stated, observed = found.stated, found.came_true
     low, high = exact(observed, found.rows, chance / len(firsts))
-    gaps, rate = np.abs(observed - stated), sweep.positives / sweep.alarms[-1]
+    gaps, rate = np.abs(observed - stated), curve.positives / curve.alarms[-1]
     sureness = gaps / np.maximum(
         np.where(stated < observed, observed - low, high - observed), 1e-300
     )
     is_large = np.abs(logit(observed) - logit(stated)) > math.log(LOCAL_FACTOR)
     is_fault = (sureness > 1) & is_large & (gaps > LOCAL_FLOOR * min(rate, 1 - rate))
     at = np.lexsort([sureness, is_fault])[-1]
-    ends = sweep.thresholds[[lasts[at], firsts[at]]].tolist()
+    ends = curve.thresholds[[lasts[at], firsts[at]]].tolist()
     return Gap(ends[0], ends[1], float(stated[at]), float(observed[at])), bool(is_fault[at])
 
 
@@ -306,15 +317,15 @@ def _kish(sums: Sums) -> float:
     return float(sums.weight.sum() ** 2 / sums.squares.sum())
 
 
-def _bin_starts(sweep: Sweep, total: Sums) -> np.ndarray:
+def _bin_starts(curve: ThresholdCurve, total: Sums) -> np.ndarray:
     n_bins = int(np.clip(_kish(total) // ROWS_PER_BIN, 2, BINS))
-    return _starts_at(sweep, np.arange(1, n_bins) / n_bins)
+    return _starts_at(curve, np.arange(1, n_bins) / n_bins)
 
 
-def _starts_at(sweep: Sweep, shares: np.ndarray) -> np.ndarray:
+def _starts_at(curve: ThresholdCurve, shares: np.ndarray) -> np.ndarray:
     """The first cells after these shares of the weight. No run is of a few rows."""
-    lasts = np.searchsorted(sweep.alarms, shares * sweep.alarms[-1] * (1 - 1e-12))
-    return _after(lasts[far_enough_apart(sweep.rows[lasts], sweep.rows[-1])], len(sweep.rows))
+    lasts = np.searchsorted(curve.alarms, shares * curve.alarms[-1] * (1 - 1e-12))
+    return _after(lasts[far_enough_apart(curve.rows[lasts], curve.rows[-1])], len(curve.rows))
 
 
 def _band_starts(cells: Sums) -> np.ndarray:

@@ -1,10 +1,11 @@
-"""Confidence intervals in closed form, so that a million rows need no resampling.
+"""Confidence intervals in closed form, and the verdicts that they allow.
 
 Each row is one observation. Unequal weights widen an interval, by Kish's effective number of rows.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -15,6 +16,10 @@ from mcges.assessment.predictions import Predictions
 
 LEVEL = 0.95
 Z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+
+
+FALSE_ALARMS = 0.04
+"""The chance of reporting a fault that is absent. All the tests behind one verdict share it."""
 
 
 class Interval(NamedTuple):
@@ -89,3 +94,45 @@ def averaged(parts: Sequence[Interval]) -> Interval:
     """The mean of figures that may rise and fall together, which errs on the wide side."""
     known = [part for part in parts if not math.isnan(part.value)]
     return Interval(*np.mean(known, axis=0).tolist()) if known else Interval()
+
+
+class Verdict(StrEnum):
+    """Not finding a fault is no proof that there is none, so `SOUND` needs evidence of its own."""
+
+    FAULT = "fault"
+    """Chance does not explain it, and the figure lies beyond the margin."""
+    UNDECIDED = "too few rows"
+    SOUND = "within margin"
+    """The whole 95% interval lies inside the margin."""
+
+
+class Margin(NamedTuple):
+    """The figures that are close enough to the ideal."""
+
+    low: float
+    high: float
+
+    def holds(self, *figures: float) -> bool:
+        """Whether they all lie inside. NaN does not."""
+        return all(self.low <= figure <= self.high for figure in figures)
+
+
+class Check(NamedTuple):
+    """A figure with its 95% interval, and what follows from it."""
+
+    figure: Interval
+    verdict: Verdict
+
+    @classmethod
+    def of(cls, figure: Interval, margin: Margin, is_beyond_chance: bool) -> "Check":
+        """Judge a figure, given whether a test has told it from the ideal."""
+        if is_beyond_chance and not margin.holds(figure.value):
+            return cls(figure, Verdict.FAULT)
+        is_inside = margin.holds(figure.low, figure.high)
+        return cls(figure, Verdict.SOUND if is_inside else Verdict.UNDECIDED)
+
+
+def worst_of(verdicts: Iterable[Verdict]) -> Verdict:
+    """One fault is a fault, and the whole is sound only if every part is."""
+    found = set(verdicts)
+    return next((verdict for verdict in Verdict if verdict in found), Verdict.UNDECIDED)

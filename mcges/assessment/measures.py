@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from mcges.assessment.predictions import Predictions
-from mcges.assessment.thresholds import Sweep
+from mcges.assessment.thresholds import ThresholdCurve
 
 SMALLEST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log loss
 FEW_ROWS = 120
@@ -89,8 +89,11 @@ def auc(given: Predictions) -> float | None:
         classes = classes[1:]
     if given.weights is None and len(given.truth) <= FEW_ROWS:
         return float(_aucs_by_pairs(given.truth, given.probabilities, classes).mean())
-    sweeps = (Sweep.of(given.truth == c, given.probabilities[:, c], given.weights) for c in classes)
-    return float(np.mean([sweep.auc for sweep in sweeps]))
+    sweeps = (
+        ThresholdCurve.of(given.truth == c, given.probabilities[:, c], given.weights)
+        for c in classes
+    )
+    return float(np.mean([curve.auc for curve in sweeps]))
 
 
 def _aucs_by_pairs(truth: np.ndarray, probabilities: np.ndarray, classes: np.ndarray) -> np.ndarray:

@@ -10,10 +10,10 @@ import pandas as pd
 
 from mcges.assessment import intervals, measures
 from mcges.assessment.calibration import Calibration, Calibrations
+from mcges.assessment.drift import rows_among
 from mcges.assessment.intervals import Interval
 from mcges.assessment.predictions import Predictions
-from mcges.assessment.spread import rows_among
-from mcges.assessment.thresholds import Sweep
+from mcges.assessment.thresholds import ThresholdCurve
 
 FEW_ROWS = 100
 FEW_OF_A_CLASS = 10
@@ -119,9 +119,9 @@ class Quality:
         cost = measures.cost(measures.trivial(self.given, shares))
         return found if cost is None else found | {"cost": cost}
 
-    def sweep(self, c: int) -> Sweep:
+    def threshold_curve(self, c: int) -> ThresholdCurve:
         """This class against the rest."""
-        return self._positive_sweep if c == self.positive else self._sweep(c)
+        return self._positive_threshold_curve if c == self.positive else self._threshold_curve(c)
 
     def curves(self, c: int) -> pd.DataFrame | None:
         """None where the rows lack the class, or hold no other."""
@@ -177,7 +177,7 @@ class Quality:
 
     @cached_property
     def _curves(self) -> dict[int, pd.DataFrame]:
-        """Filled by `_ranking`, so that only the positive class's sweep stays in memory."""
+        """Filled by `_ranking`, so that only the positive class's curve stays in memory."""
         return {}
 
     @cached_property
@@ -186,13 +186,15 @@ class Quality:
         return {}
 
     @cached_property
-    def _positive_sweep(self) -> Sweep:
+    def _positive_threshold_curve(self) -> ThresholdCurve:
         assert self.positive is not None
-        return self._sweep(self.positive)
+        return self._threshold_curve(self.positive)
 
-    def _sweep(self, c: int) -> Sweep:
+    def _threshold_curve(self, c: int) -> ThresholdCurve:
         given = self.given
-        return Sweep.of(given.truth == c, self.probabilities[:, c], given.weights, given.are_counts)
+        return ThresholdCurve.of(
+            given.truth == c, self.probabilities[:, c], given.weights, given.are_counts
+        )
 
     @cached_property
     def _all(self) -> float:
@@ -212,25 +214,25 @@ class Quality:
     def _ranking(self, c: int) -> dict[str, Interval]:
         if not 0 < self.class_rows[c] < self.rows:
             return dict.fromkeys(RANKING, Interval())
-        sweep, is_positive = self.sweep(c), self.given.truth == c
-        self._curves[c] = sweep.curves()
+        curve, is_positive = self.threshold_curve(c), self.given.truth == c
+        self._curves[c] = curve.curves()
         sizes = self._worth(is_positive), self._worth(~is_positive)
-        rows = _auc_rows(sweep, *sizes)
-        self._auc_evidence[c] = Evidence(sweep.auc, rows, sizes[0] * sizes[1] / sum(sizes))
+        rows = _auc_rows(curve, *sizes)
+        self._auc_evidence[c] = Evidence(curve.auc, rows, sizes[0] * sizes[1] / sum(sizes))
         return {
-            "auc": intervals.of_share(sweep.auc, 1, rows),
+            "auc": intervals.of_share(curve.auc, 1, rows),
             # Boyd, Eng and Page (2013) treat the area as a share of the positive rows.
-            "average_precision": intervals.of_share(sweep.average_precision, 1, sizes[0]),
-            "ks": _ks(sweep, *sizes),
+            "average_precision": intervals.of_share(curve.average_precision, 1, sizes[0]),
+            "ks": _ks(curve, *sizes),
         }
 
 
-def _auc_rows(sweep: Sweep, positives: float, negatives: float) -> float:
+def _auc_rows(curve: ThresholdCurve, positives: float, negatives: float) -> float:
     """As many rows as give a share DeLong's variance, so that the interval stays in 0 to 1.
 
     A handful of rows may agree by luck, so for few it is at least Newcombe's (2006) variance.
     """
-    auc, (of_positive, of_negative) = sweep.auc, sweep.auc_spreads()
+    auc, (of_positive, of_negative) = curve.auc, curve.auc_spreads()
     variance = of_positive / max(positives - 1, 1) + of_negative / max(negatives - 1, 1)
     fewest = min(positives, negatives)
     if variance < 1e-20 or fewest <= 1:
@@ -240,13 +242,13 @@ def _auc_rows(sweep: Sweep, positives: float, negatives: float) -> float:
     return min(auc * (1 - auc) / variance, most)
 
 
-def _ks(sweep: Sweep, positives: float, negatives: float) -> Interval:
+def _ks(curve: ThresholdCurve, positives: float, negatives: float) -> Interval:
     """The gap between two shares, at the threshold where it is widest."""
-    at = sweep.widest_gap
-    found, cleared = sweep.found[at], sweep.negatives - sweep.false_alarms[at]
+    at = curve.widest_gap
+    found, cleared = curve.found[at], curve.negatives - curve.false_alarms[at]
     shares = [
-        intervals.of_share(found, sweep.positives, positives),
-        intervals.of_share(cleared, sweep.negatives, negatives),
+        intervals.of_share(found, curve.positives, positives),
+        intervals.of_share(cleared, curve.negatives, negatives),
     ]
     gap = intervals.of_sum(shares, shift=-1)
     low, high = sorted(math.copysign(1, gap.value) * limit for limit in gap[1:])

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcges.assessment.intervals import LEVEL, exact, normal_reach
+from mcges.assessment.intervals import FALSE_ALARMS, LEVEL, Verdict, exact, normal_reach, worst_of
 from mcges.assessment.quality import Quality
-from mcges.assessment.verdicts import FALSE_ALARMS, Verdict, worst_of
 
 MARGINS = {"auc": 0.05, "recall": 0.1, "precision": 0.1, "level": 0.2, "slope": 0.25}
 """How far a group may fall behind the others. The last two are shares of the others' figure."""

@@ -15,7 +15,7 @@ TAIL_SHARES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class ThresholdCurve:
     """Each distinct score, highest first, with the weight of the rows that score at least that."""
 
     thresholds: np.ndarray
@@ -34,7 +34,7 @@ class Sweep:
         scores: np.ndarray,
         weights: np.ndarray | None = None,
         are_counts: bool = False,
-    ) -> "Sweep":
+    ) -> "ThresholdCurve":
         """`scores` are probabilities."""
         if weights is None:
             scores, is_positive = _descending(scores, is_positive)

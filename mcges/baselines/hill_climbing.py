@@ -2,17 +2,12 @@
 
 import numpy as np
 
-from mcges.ges.estimator import MCDagSearchClassifier, Scoring
-from mcges.ges.inner_folds import Folds
+from mcges.ges.estimator import Folds, MCDagSearchClassifier, Scoring
 from mcges.ges.operators import MCDagSpace
+from mcges.ges.pruning.compiled_phase import CompiledSearch
 from mcges.ges.search import GreedySearch
 from mcges.graph.constraints import constraints_of
-from mcges.parameters import (
-    Arcs,
-    Columns,
-    Costs,
-    Seed,
-)
+from mcges.parameters import Arcs, Columns, Costs, Seed
 from mcges.progress import Progress
 from mcges.tables.encoding.training import TrainingData
 
@@ -78,6 +73,6 @@ class HillClimbKDB(MCDagSearchClassifier):
     def _search(self, data: TrainingData, progress: Progress) -> GreedySearch:
         space, start = self.space_and_start(data.names)
         with self._scorer(data) as scorer:
-            search = GreedySearch(space, scorer, start, progress)
+            search = CompiledSearch(space, scorer, start, progress)
             search.run_phase(inserting=True, patience=self.patience)
         return search

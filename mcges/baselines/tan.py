@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from mcges.baselines.naive_bayes import UnsearchedClassifier
+from mcges.counts.cells import count_pairs, first_states, fits_pairs
 from mcges.counts.family_scores import conditional_information
-from mcges.counts.pairs import count_pairs, first_states, fits_pairs
 from mcges.graph.class_focused import naive_bayes_dag
 from mcges.model.counting import fit_network
 from mcges.model.estimator import SingleNetworkMixin

@@ -1,8 +1,8 @@
 """The one way to declare a Numba kernel: free of the GIL, quick to compile, and cached on disk.
 
-- `dispatch.py` compiles a kernel for Python, or as a part of the kernel that calls it.
+- `dispatch.py` compiles a kernel for Python, or as a part of the kernel that calls it, and
+  tells the user how far a compilation has come.
 - `disk_cache.py` decides when a stored kernel is still good.
-- `watching.py` tells the user how far a compilation has come.
 """
 
 from collections.abc import Callable

@@ -5,21 +5,27 @@ every caller, all the way up. Here a callee stops at LLVM's intermediate form, a
 that Python calls goes further. That halves the time to compile.
 """
 
-from contextlib import suppress
-from functools import cached_property
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
 from types import SimpleNamespace
 from typing import Any
 
 from llvmlite.binding import Linkage
 from numba import types
+from numba.core import event
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
+from numba.extending import is_jitted
 
 from mcges.compiled.disk_cache import DiskCache, reached_by
-from mcges.compiled.watching import announcing
+from mcges.progress import side_task
+
+_compiled: set[Any] = set()
 
 
 class Kernel(CPUDispatcher):
@@ -86,3 +92,36 @@ class _ProgramCompiler(Compiler):
 
 class _CalleeCompiler(_ProgramCompiler):
     library_class = _Part
+
+
+@contextmanager
+def announcing(function: Any, reached: list[Any]) -> Iterator[None]:
+    """Numba raises no event for a kernel that it finds in the cache, so nothing is said then."""
+    with event.install_listener("numba:compile", _Counter(function, reached)):
+        yield
+
+
+class _Counter(event.Listener):
+    """A step is one of the kernel's functions. Making the machine code of them all is the last."""
+
+    def __init__(self, function: Any, reached: list[Any]) -> None:
+        kernels = filter(is_jitted, reached)
+        self._left = {k.py_func for k in kernels if "inline" not in k.targetoptions} | {function}
+        self._total = len(self._left)
+        self._left -= _compiled - {function}
+        self._task = f"Compiling {function.__name__.strip('_').replace('_', ' ')}"
+
+    def on_start(self, compilation: event.Event) -> None:
+        _say_why()
+        side_task(self._task, self._total - len(self._left), self._total)
+
+    def on_end(self, compilation: event.Event) -> None:
+        function = compilation.data["dispatcher"].py_func
+        _compiled.add(function)
+        self._left.discard(function)
+        side_task(self._task, self._total - len(self._left), self._total)
+
+
+@cache
+def _say_why() -> None:
+    logging.getLogger("mcges").info("Compiling for this machine. Later runs will not need to.")

@@ -1,13 +1,20 @@
-"""Counting the combinations of states that occur, so that no table is larger than the data.
+"""Counting: the combinations of states that occur in a family, or every pair of features.
 
 `codes` has one row per node and one column per data row; `nodes` picks some of its rows.
+
+The states of all features are numbered in one run, and `firsts` says where each feature's begin.
+The table is [state, state, class], so a feature against itself has its own counts on the diagonal.
 """
 
 import numpy as np
+from numba import uint32, uint64
 
 from mcges.compiled import kernel
 
 ABSENT = -1
+
+MOST_CELLS = 2**23
+MOST_MEAN_STATES = 12  # bit sets take 64 rows at a step, but a step for each pair of states
 
 
 @kernel
@@ -81,3 +88,76 @@ def largest(states: np.ndarray) -> int:
     for row in range(len(states)):
         most = max(most, states[row])
     return most
+
+
+def first_states(sizes: np.ndarray | list[int]) -> np.ndarray:
+    """Of each feature, and then the number of all their states. The class is the last node."""
+    return np.append(0, np.cumsum(sizes[:-1]))
+
+
+def fits_pairs(sizes: np.ndarray | list[int]) -> bool:
+    """Whether the table is small enough. If not, count just the cells that occur."""
+    return int(sum(sizes[:-1])) ** 2 * int(sizes[-1]) <= MOST_CELLS
+
+
+def count_pairs(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    firsts = first_states(sizes)
+    pairs = np.zeros((firsts[-1], firsts[-1], sizes[-1]))
+    if firsts[-1] <= MOST_MEAN_STATES * len(codes) and (weights == 1).all():
+        n_words = (np.bincount(codes[-1], minlength=sizes[-1]) + 63) // 64
+        bits = np.zeros((firsts[-1], n_words.sum()), np.uint64)
+        first_words = np.append(0, n_words.cumsum())
+        _count_by_bits(codes, firsts, first_words, 64 * first_words, bits, pairs)
+    else:
+        _count_by_rows(codes, firsts, weights, pairs)
+    return pairs
+
+
+@kernel(_nrt=False)
+def _count_by_rows(
+    codes: np.ndarray, firsts: np.ndarray, weights: np.ndarray, pairs: np.ndarray
+) -> None:
+    for x in range(len(codes) - 1):
+        for y in range(len(codes) - 1):
+            block = pairs[firsts[x] : firsts[x + 1], firsts[y] : firsts[y + 1]]
+            if y >= x:
+                for row in range(len(weights)):
+                    cell = uint32(codes[x, row]), uint32(codes[y, row]), uint32(codes[-1, row])
+                    block[cell] += weights[row]
+            else:
+                for a, b, c in np.ndindex(block.shape):
+                    block[a, b, c] = pairs[firsts[y] + b, firsts[x] + a, c]
+
+
+@kernel(_nrt=False)
+def _count_by_bits(
+    codes: np.ndarray,
+    firsts: np.ndarray,
+    first_words: np.ndarray,
+    next_bits: np.ndarray,
+    bits: np.ndarray,
+    pairs: np.ndarray,
+) -> None:
+    """A state's rows are a set of bits, in which each class has a run of words to itself."""
+    for row in range(codes.shape[1]):
+        at = uint64(next_bits[codes[-1, row]])
+        next_bits[codes[-1, row]] += 1
+        word, bit = at >> uint64(6), uint64(1) << (at & uint64(63))
+        for x in range(len(codes) - 1):
+            bits[uint64(firsts[x] + codes[x, row]), word] |= bit
+    for a in range(len(bits)):
+        for b in range(a + 1):
+            for c in range(len(first_words) - 1):
+                both = uint64(0)
+                for word in range(uint64(first_words[c]), uint64(first_words[c + 1])):
+                    both += _population(bits[a, word] & bits[b, word])
+                pairs[a, b, c] = pairs[b, a, c] = both
+
+
+@kernel(_nrt=False)
+def _population(word: int) -> int:
+    """The bits that are set. LLVM knows this form, and makes one instruction of it."""
+    word -= (word >> uint64(1)) & uint64(0x5555555555555555)
+    word = (word & uint64(0x3333333333333333)) + ((word >> uint64(2)) & uint64(0x3333333333333333))
+    word = (word + (word >> uint64(4))) & uint64(0x0F0F0F0F0F0F0F0F)
+    return (word * uint64(0x0101010101010101)) >> uint64(56)

@@ -1,4 +1,4 @@
-"""The data sets of Table 1 of Mihaljević et al. (2018): credits, types and fingerprints."""
+"""The data sets of Table 1 of Mihaljević et al. (2018): credits, types and the bundled copies."""
 
 import hashlib
 import json
@@ -7,9 +7,16 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from mcges.errors import InputError, suggest
+import numpy as np
+
+from mcges.errors import InputError, McgesError, suggest
 
 TARGET = "class"
+
+N_BITS = 10
+RELEVANT_BITS = slice(2, 9)
+BITS_NEEDED = 3
+N_DRAWN = 300
 
 
 @dataclass(frozen=True)
@@ -65,3 +72,32 @@ def find(name: str) -> Entry:
     if name not in entries():
         raise InputError(f"The catalogue has no data set {name!r}. {suggest(name, names())}")
     return entries()[name]
+
+
+def bundled_text(entry: Entry) -> str:
+    """The set as canonical CSV, checked against its fingerprint."""
+    if entry.uci is None:
+        return _checked(entry, mofn_text())
+    copy = files("mcges.data").joinpath(f"{entry.name}.csv")
+    return _checked(entry, copy.read_text(encoding="latin-1") if copy.is_file() else "")
+
+
+def _checked(entry: Entry, text: str) -> str:
+    if not entry.matches(text):
+        raise McgesError(
+            f"The bundled copy of {entry.name} is missing or does not match its fingerprint. "
+            "Install mcges again."
+        )
+    return text
+
+
+def mofn_text() -> str:
+    """The set as CSV: a draw of distinct patterns, standing for the training file, then all."""
+    # NumPy promises never to change RandomState's stream, on which the fingerprint rests.
+    drawn = np.random.RandomState(0).permutation(2**N_BITS)[:N_DRAWN]
+    lines = [",".join([*(f"Bit-{bit}" for bit in range(N_BITS)), "class"])]
+    for pattern in [*drawn, *range(2**N_BITS)]:
+        bits = f"{pattern:0{N_BITS}b}"
+        label = int(bits[RELEVANT_BITS].count("1") >= BITS_NEEDED)
+        lines.append(f"{','.join(bits)},{label}")
+    return "\n".join(lines) + "\n"

@@ -6,9 +6,7 @@ import json
 import pandas as pd
 
 from mcges.datasets import cache
-from mcges.datasets.bundled import bundled_text
-from mcges.datasets.canonical import canonical_text
-from mcges.datasets.catalogue import Entry, UciRecord
+from mcges.datasets.catalogue import Entry, UciRecord, bundled_text
 from mcges.datasets.transport import (
     DownloadError,
     UnreadableError,
@@ -16,8 +14,7 @@ from mcges.datasets.transport import (
     mirror,
     with_retries,
 )
-from mcges.datasets.uci_api import NotServedError, Served, read_api
-from mcges.datasets.uci_archive import read_archive
+from mcges.datasets.uci import NotServedError, Served, canonical_text, read_api, read_archive
 from mcges.errors import InputError, Option
 
 TRY_AGAIN = "Try again later, or name a mirror in MCGES_UCI_URL."

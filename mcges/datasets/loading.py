@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from mcges.datasets import catalogue
-from mcges.datasets.bundled import bundled_text
+from mcges.datasets.catalogue import bundled_text
 from mcges.datasets.download import downloaded_text, served_table
 from mcges.datasets.openml import openml_table
-from mcges.datasets.uci_api import Served
+from mcges.datasets.uci import Served
 from mcges.errors import InputError, Option, suggest
-from mcges.tables.files.names import ColumnFinder
+from mcges.tables.files.sheet import ColumnFinder
 from mcges.tables.files.typed_files import NamedFrame
 from mcges.tables.labelled import LabelledTable
 from mcges.tables.loading import load_table

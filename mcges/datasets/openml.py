@@ -14,7 +14,7 @@ from typing import Any
 
 from mcges.datasets import cache, transport
 from mcges.datasets.transport import DownloadError, UnreadableError, WrongDataError
-from mcges.datasets.uci_api import Served
+from mcges.datasets.uci import Served
 from mcges.errors import InputError, McgesWarning
 from mcges.files import write_file
 from mcges.tables.files.opening import open_sheet

@@ -8,9 +8,9 @@ completed partially directed acyclic graphs". Read the files in this order, besi
 3. `search`: the greedy search, which inserts and then deletes (sections 2 and 4).
 4. `operators`: Insert, Delete and Post-Delete (sections 4.2 and 4.3).
 5. `local_scoring`: scoring an operator by updating P(c, x) (section 5). Its terms are counted in
-   `held_out_tables`, on the `inner_folds`.
+   `held_out_tables`.
 6. `ties`: which of several best operators is taken, which the paper leaves open.
-7. `estimator`: `MCGESClassifier`, which joins these to a table of data.
+7. `estimator`: `MCGESClassifier`, which deals the inner folds and joins these to a table.
 
 The rest can be skipped. `pruning/` reaches the same graphs sooner, `decomposable_scores` offers
 BIC and BDeu, and `states` counts the equivalence classes that a search scored (section 6).

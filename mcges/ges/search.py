@@ -5,7 +5,6 @@ from typing import Protocol
 import numpy as np
 
 from mcges.ges.operators import Candidates, Move, SearchSpace
-from mcges.ges.pruning.compiled_phase import start_phase_compiled
 from mcges.ges.ties import Choice
 from mcges.progress import Progress, no_progress
 
@@ -44,12 +43,9 @@ class GreedySearch:
         self.run_phase(inserting=True, patience=patience)
         self.run_phase(inserting=False, patience=patience if tied_deletes else 0)
 
-    def run_phase(self, inserting: bool, patience: int | None) -> None:
+    def run_phase(self, inserting: bool, patience: int | None, ties: int = 0) -> None:
         """Move until the score would fall, or would tie more than `patience` times in a row."""
         scorer = self.scorer
-        is_over, ties = start_phase_compiled(self, inserting, patience)  # this loop's faster twin
-        if is_over:
-            return
         while not (inserting and self.score >= scorer.perfect - scorer.tolerance):
             self.progress("Adding arcs" if inserting else "Removing arcs", len(self.moves), None)
             candidates = self.space.operators(self.state, inserting)

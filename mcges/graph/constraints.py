@@ -1,15 +1,17 @@
 """What a user knows about the graph, checked for contradictions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mcges.errors import InputError
 from mcges.graph.class_focused import naive_bayes_dag
-from mcges.graph.cycles import find_cycle, parent_lists
 from mcges.tables.encoding.training import find_node
+
+Node = TypeVar("Node", bound=Hashable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,3 +107,24 @@ def _check_required(constraints: Constraints, names: Sequence[str]) -> None:
 
 def _arc(names: Sequence[str], x: int, y: int) -> str:
     return f"{names[x]!r} -> {names[y]!r}"
+
+
+def find_cycle(parents: Mapping[Node, Iterable[Node]]) -> list[Node]:
+    """The nodes along some cycle, with the first repeated at the end. Empty if there is none."""
+    try:
+        TopologicalSorter(parents).prepare()
+    except CycleError as error:
+        return list(error.args[1])
+    return []
+
+
+def parent_lists(arcs: np.ndarray) -> dict[int, list[int]]:
+    """Each node's parents in rising order, from a Boolean matrix indexed [parent, child]."""
+    parents: dict[int, list[int]] = {child: [] for child in range(len(arcs))}
+    for parent, child in np.argwhere(arcs).tolist():
+        parents[child].append(parent)
+    return parents
+
+
+def is_acyclic(arcs: np.ndarray) -> bool:
+    return not find_cycle(parent_lists(arcs))

@@ -1,104 +1,34 @@
-"""The one interface of all fitted classifiers: probabilities, terms, description and record."""
+"""The interface of all fitted classifiers. What a model can do is stated by its class.
+
+- Any `Model` gives probabilities, and a record to be stored.
+- A `GraphModel` sees only its columns' states, and divides its scores among the features.
+- A `NetworkAverage` (`network.py`) is also a joint distribution, so it can sum features out.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from mcges.counts.smoothing import TIE_TOLERANCE
-from mcges.errors import InputError, Option
-from mcges.model.description import Description
+from mcges.model.schema import Schema
+from mcges.model.training import TrainingSummary
 from mcges.tables.encoding.classes import described_class, known_positive, which_is_positive
-from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, encode
-
-if TYPE_CHECKING:
-    from mcges.model.network import Network
-    from mcges.model.training import TrainingSummary
-    from mcges.tables.encoding.training import TrainingData
-
-
-@dataclass(frozen=True, eq=False)
-class Schema:
-    """The names behind a model's numbers. Features are nodes 0 to n - 1; the class is node n."""
-
-    columns: tuple[Column, ...]
-    target: str
-    classes: np.ndarray
-
-    @classmethod
-    def of(cls, data: TrainingData) -> Schema:
-        return cls(data.columns, data.target, data.classes)
-
-    @property
-    def class_node(self) -> int:
-        return len(self.columns)
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [*(column.name for column in self.columns), self.target]
-
-    @cached_property
-    def sizes(self) -> list[int]:
-        return [*(column.n_states for column in self.columns), len(self.classes)]
-
-    @cached_property
-    def nodes(self) -> dict[str, int]:
-        return {name: node for node, name in enumerate(self.names)}
-
-    @cached_property
-    def labels(self) -> tuple[str, ...]:
-        """The classes as text."""
-        return tuple(map(str, self.classes))
-
-    def state_names(self, node: int) -> tuple[str, ...]:
-        return self.labels if node == self.class_node else self.columns[node].state_names
-
-    def finding(self, node: int, state: int) -> str:
-        """A state in words: `job = fixed`, `age in (20, 25]` or `income is missing`."""
-        name, words = self.names[node], self.state_names(node)[state]
-        if words == MISSING_NAME:
-            return f"{name} is missing"
-        if node == self.class_node or not self.columns[node].is_numeric:
-            return f"{name} = {words}"
-        if words == "any":
-            return f"{name} has a value"
-        return name + {"(": " in ", "<": " ", ">": " "}.get(words[0], " = ") + words
-
-    def to_record(self) -> dict[str, Any]:
-        """`classes` stays an array, as a pickle holds labels that JSON cannot."""
-        columns = [column.to_record() for column in self.columns]
-        return {"target": self.target, "classes": self.classes, "columns": columns}
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Schema:
-        columns, classes = tuple(map(Column.from_record, record["columns"])), record["classes"]
-        schema = cls(columns, record["target"], classes)
-        if classes.ndim != 1 or len(set(classes)) < max(len(classes), 2):
-            raise ValueError("the classes are repeated or too few")
-        if not isinstance(schema.target, str) or len(set(schema.names)) < len(schema.names):
-            raise ValueError("the column names are not valid")
-        return schema
+from mcges.tables.encoding.column import UNSEEN, Column, encode
 
 
 class Model(ABC):
     """A subclass supplies its log-joint, its arcs and its record. All else has a default."""
 
-    has_graph: ClassVar[bool] = True
-    """False if arcs say nothing of the model, as of an average of trees."""
-    describes_features: ClassVar[bool] = False
-    """Whether it was fitted to how the features depend on each other, and not only to the class."""
-    is_sampled: ClassVar[bool] = False
-    """Whether its `networks` are draws from a posterior, so that their spread is its doubt."""
-    holds_training_rows: ClassVar[bool] = False
-    holds_counts: ClassVar[bool] = True
-    """Whether its tables are counts of the training rows, in which a rare case stands alone."""
+    holds: ClassVar[Literal["rows", "counts", "effects"]] = "counts"
+    """What it keeps of the training rows. In counts, a rare case stands alone."""
     why_no_network: ClassVar[str] = "this model is not one"
+    """For the message that refuses what only a network can do."""
 
     constraints: Sequence[str] = ()
     """What the user declared of directions, intervals and classes, as sentences."""
@@ -181,23 +111,6 @@ class Model(ABC):
         """Each arc, with the share of an average's weight that its members hold; else with 1."""
         return dict.fromkeys(self.all_arcs, 1.0)
 
-    @property
-    def description(self) -> Description:
-        return Description(self)
-
-    def networks(self) -> list[tuple[float, Network]]:
-        """The networks whose joint distributions the model averages, with their weights, if any."""
-        return []
-
-    def as_network(self) -> Network:
-        """The single network that gives the model's probabilities."""
-        raise InputError(
-            f"This needs a single Bayesian network, and {self.why_no_network}, so an export would "
-            "give other probabilities. Fit with ",
-            Option("method", "auto"),
-            " or MG_NB to get one that exports.",
-        )
-
     def positive_class(self, label: Any = None) -> int | None:
         """The position of `label`, of the class chosen at fit, or of a usual one such as yes."""
         if label is None and self.positive is not None:
@@ -216,20 +129,6 @@ class Model(ABC):
             return positive
         counts = [] if self.training is None else self.training.class_counts.tolist()
         return described_class(None, self.classes, counts)
-
-    @cached_property
-    def log_prior(self) -> np.ndarray:
-        """log P(c), where nothing is known."""
-        return normalised(self.log_joint(None, np.full((len(self.columns), 1), UNSEEN, np.int32)))[
-            0
-        ]
-
-    def parts(self, codes: np.ndarray) -> np.ndarray | None:
-        """[row, feature, class]: what each feature adds to `log_prior`, if the model is a sum.
-
-        Explanations, contributions, reasons and importances are all made from these.
-        """
-        return None
 
     def frequencies(self) -> list[np.ndarray]:
         """Each feature's share of the training rows in each state, or equal shares if unknown."""
@@ -254,7 +153,32 @@ class Model(ABC):
         return np.argmax(merit >= _row_maxima(merit) - TIE_TOLERANCE, axis=1)
 
 
+class GraphModel(Model):
+    """A model of its columns' states, whose arcs say which features act together."""
+
+    @abstractmethod
+    def scores(self, codes: np.ndarray) -> np.ndarray:
+        """`log_joint`, from the states alone: [feature, row] in, and [row, class] out."""
+
+    @abstractmethod
+    def parts(self, codes: np.ndarray) -> np.ndarray:
+        """[row, feature, class]: what each feature adds to `log_prior`.
+
+        Explanations, contributions, reasons and importances are all made from these.
+        """
+
+    def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+        return self.scores(codes)
+
+    @cached_property
+    def log_prior(self) -> np.ndarray:
+        """log P(c), where nothing is known."""
+        nothing = np.full((len(self.columns), 1), UNSEEN, np.int32)
+        return normalised(self.scores(nothing))[0]
+
+
 def normalised(log_joint: np.ndarray) -> np.ndarray:
+    """Scores by [row, class], as log-probabilities."""
     shifted = log_joint - _row_maxima(log_joint)
     return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from mcges.counts.cells import count_by_class
 from mcges.counts.smoothing import Smoothing
-from mcges.model.base import Schema
 from mcges.model.family import Family
 from mcges.model.network import Network
+from mcges.model.schema import Schema
 from mcges.tables.encoding.training import TrainingData
 
 

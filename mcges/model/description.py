@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from functools import singledispatch
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import pandas as pd
 
-from mcges.model.drawing.arcs import Arc, network_dot
+from mcges.drawing.network import Arc, network_dot
+from mcges.model.base import Model
 from mcges.wording import counted, listed, printable, shown, text_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from mcges.model.base import Model
 
 STATES_SHOWN = 6
 PARENTS_SHOWN = 6
 NAME_WIDTH = 18
 COMMON = 0.2  # the share of an average's weight from which an arc is worth showing
 
-Described = TypeVar("Described", bound="Model")
+Described = TypeVar("Described", bound=Model)
 
 
 def limit(usual: int, whole: bool) -> int:
@@ -90,7 +90,7 @@ class Description(Generic[Described]):
         return text_table(["node", "parents", "states"], rows, compact=True)
 
     def figure(self) -> Figure:
-        from mcges.model.drawing.network import draw_network  # matplotlib is slow to import
+        from mcges.drawing.network import draw_network
 
         nodes, arcs, notes = self.diagram()
         return draw_network(nodes, arcs, self.model.target, note=" ".join(notes))
@@ -116,7 +116,7 @@ class Description(Generic[Described]):
         return network_dot(self.model.schema.names, self._nodes(), self._arcs(), COMMON)
 
     def account_of(self, row: pd.DataFrame) -> str | None:
-        """How a model that has no `shares` reaches its prediction for one row."""
+        """How a model that has no `parts` reaches its prediction for one row."""
         return None
 
     def _nodes(self) -> list[str]:
@@ -130,3 +130,9 @@ class Description(Generic[Described]):
             Arc(*arc, share, f"{share:.0%}" if share < 1 else "", dashed=arc in descriptive)
             for arc, share in self.model.arc_shares().items()
         ]
+
+
+@singledispatch
+def describe(model: Model) -> Description[Any]:
+    """The description that suits a model. Each kind of model may register its own."""
+    return Description(model)

@@ -1,5 +1,6 @@
 """What all the classifiers share. A subclass learns a model; prediction is written once, here."""
 
+import copyreg
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral
@@ -16,12 +17,11 @@ from sklearn.utils.validation import check_is_fitted
 from mcges.counts.smoothing import Smoothing
 from mcges.errors import InputError, noting_doubts
 from mcges.graph.equivalence import complete
-from mcges.model.base import Model
+from mcges.model.base import Model, normalised
 from mcges.model.costs import as_cost_matrix
-from mcges.model.file import model_from_record, model_record, save_model
+from mcges.model.file import model_from_record, model_record, opened, upgrade, write_model
 from mcges.model.one_case import CasePredictor
-from mcges.model.training import remember_training
-from mcges.model.upgrading import upgrade
+from mcges.model.profiling import remember_training
 from mcges.outputs.kinds import MODEL
 from mcges.outputs.single_file import check_output
 from mcges.parameters import LIST, NONE, CheckedParameters, instance, number, one_of
@@ -30,14 +30,15 @@ from mcges.progress import Progress, no_progress
 from mcges.tables.columns.kinds import LeftOut
 from mcges.tables.encoding.classes import find_positive
 from mcges.tables.encoding.inputs import (
+    Screened,
     as_fitted_frame,
     as_frame,
     as_frame_like,
     as_labels,
     as_weights,
+    screen,
 )
 from mcges.tables.encoding.new_frames import read_and_encode
-from mcges.tables.encoding.screening import Screened, screen
 from mcges.tables.encoding.training import TrainingData, find_node, prepare
 from mcges.tables.labelled import doubts_of
 
@@ -144,7 +145,7 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
         labels, weights = as_labels(self, y, frame), as_weights(sample_weight, counts, frame)
         with noting_doubts() as doubts:
             data = self._prepared(frame, labels, weights, groups)
-            self.fit_prepared(data, progress)
+            self._fit_encoded(data, progress)
         self.model_.doubts = [*doubts_of(frame), *doubts]
         remember_training(self.model_, data, may_wait=self._fits_at_once)
         return self
@@ -164,7 +165,7 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
             cut=self._starts_from_cuts,
         )
 
-    def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
+    def _fit_encoded(self, data: TrainingData, progress: Progress = no_progress) -> Self:
         """Learn from rows that are encoded already, so that methods can share the encoding."""
         costs = as_cost_matrix(self.costs, data.classes)
         positive = self._positive_in(data)
@@ -202,7 +203,7 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
         as_fitted = pd.DataFrame if hasattr(self, "feature_names_in_") else np.ndarray
         is_one_row = type(X) is as_fitted and X.shape[:1] == (1,) and not self.left_out_
         if is_one_row and (codes := self._case_predictor().plain_codes(X)) is not None:
-            return model.log_posterior(None, codes)
+            return normalised(model.scores(codes))
         frame = as_frame_like(self, X, model.columns)
         return model.log_posterior(*read_and_encode(frame, model.columns))
 
@@ -232,18 +233,33 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
             predictor = self._predictor = CasePredictor(self._fitted_model)
         return predictor
 
-    def as_fitted_frame(self, X: Any) -> pd.DataFrame:
+    def _as_fitted_frame(self, X: Any) -> pd.DataFrame:
         """X as a DataFrame, if it has the columns that were fitted."""
         return as_fitted_frame(self, X, self._fitted_model.columns)
 
-    def log_posterior_of(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+    def _log_posterior_of(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         """`predict_log_proba` for rows that the training data's columns have encoded."""
         return self.model_.log_posterior(frame, codes)
 
     def save(self, path: str | Path) -> None:
         """Write the fitted classifier as JSON, for `mcges.load_model` and the commands."""
         check_output(path, MODEL, option="path")
-        save_model(self, path)
+        self._write(path)
+
+    def _write(self, path: str | Path) -> None:
+        model, learner = self._fitted_model, learner_of(type(self))
+        if learner is None:
+            raise InputError(f"A model file cannot hold a {type(self).__name__}. Use pickle.")
+        write_model(
+            path,
+            model,
+            learner,
+            self.get_params(False),
+            named_columns=hasattr(self, "feature_names_in_"),
+            left_out=self.left_out_,
+            reading=getattr(self, "reading_", {}),  # only a released pickle has any
+            fitted={name: getattr(self, name) for name in self._saved_attributes},
+        )
 
     @property
     def arcs_(self) -> list[tuple[str, str]]:
@@ -279,15 +295,16 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         """A pickle holds the learner's name and the model's record, so that code is free to move.
 
-        Users' own classes are pickled in the ordinary way.
+        A user's own class is named in the ordinary way, and so is a model of their own.
         """
-        learner = learner_of(type(self))
-        if learner is None or type(self) is not learner_class(learner):
-            return super().__reduce_ex__(protocol)
         state = dict(BaseEstimator.__getstate__(self))
         state.pop("_predictor", None)
-        if type(state.get("model_")) is model_class(learner):
-            state["model_record"] = model_record(state.pop("model_"), learner)
+        learner = learner_of(type(self))
+        stored_as = learner or "naive_bayes"  # whose record holds any counted network
+        if type(state.get("model_")) is model_class(stored_as):
+            state["model_record"] = model_record(state.pop("model_"), stored_as)
+        if learner is None or type(self) is not learner_class(learner):
+            return copyreg.__newobj__, (type(self),), state  # type: ignore[attr-defined]
         return unpickled, (learner,), state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -343,3 +360,28 @@ class SmoothedClassifier(BaseClassifier):
     @property
     def _smoothing(self) -> Smoothing:
         return Smoothing(self.alpha, bdeu=self.smoothing == "bdeu")
+
+
+def load_model(path: str | Path) -> BaseClassifier:
+    """Read a model file, which a classifier's `save` or `mcges fit` wrote.
+
+    The file is plain JSON, so reading it runs no code. Files of earlier releases open too.
+
+    Returns
+    -------
+    The fitted classifier, of the class that was saved.
+    """
+    with opened(path) as (saved, record):
+        classifier = learner_class(saved.learner)(**saved.params)
+        if saved.model.positive is not None:  # JSON cannot hold every kind of label
+            classifier.positive = saved.model.classes.tolist()[saved.model.positive]
+        classifier.left_out_ = [LeftOut(*column) for column in record.get("left_out", ())]
+        classifier._adopt(saved.model)
+        if record["named_columns"]:
+            names = saved.model.schema.names[:-1]
+            for position, name, _ in classifier.left_out_:
+                names.insert(position, name)
+            classifier.feature_names_in_ = np.array(names, object)
+        for name in classifier._saved_attributes:
+            setattr(classifier, name, record["fitted"][name])
+        return classifier

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mcges.model.lookup import Lookup, number_columns, sum_at
+from mcges.model.score_table import ScoreTable, number_columns, sum_at
 
 SMALL_TABLE = 4096  # cells: so few are looked up in full, however few of them occur
 LARGEST_COUNT = 1e280  # above any sum of allowed weights, and a table's total stays finite
@@ -24,7 +24,7 @@ class Factor(Protocol):
     def parents(self) -> tuple[int, ...]: ...
 
     @property
-    def lookups(self) -> list[Lookup]:
+    def score_tables(self) -> list[ScoreTable]:
         """Tables that add up to `log_probs`."""
 
     def log_probs(self, codes: np.ndarray) -> np.ndarray:
@@ -52,10 +52,10 @@ class Family:
     """A row per cell, and a column per class if the class is in the family."""
 
     def log_probs(self, codes: np.ndarray) -> np.ndarray:
-        return sum_at(self.lookups, codes)
+        return sum_at(self.score_tables, codes)
 
     @cached_property
-    def lookups(self) -> list[Lookup]:
+    def score_tables(self) -> list[ScoreTable]:
         """One dense table or, if few cells occur, a sparse numerator and a sparse denominator."""
         of_class = self.child not in self.features
         n_states = self.counts.shape[1] if of_class else self.shape[-1]
@@ -64,15 +64,19 @@ class Family:
             counts = np.zeros((*self.shape, self.counts.shape[1]))
             counts[tuple(self.cells)] = self.counts
             totals = counts.sum(axis=-1 if of_class else -2, keepdims=True)
-            return [Lookup(self.features, np.log((counts + added) / (totals + n_states * added)))]
+            return [
+                ScoreTable(self.features, np.log((counts + added) / (totals + n_states * added)))
+            ]
         counts = np.pad(self.counts, ((0, 1), (0, 0)))  # the last row is for the cells not listed
         if of_class:
             chances = (counts + added) / (counts.sum(axis=1, keepdims=True) + n_states * added)
-            return [Lookup(self.features, np.log(chances), cells=self.cells)]
+            return [ScoreTable(self.features, np.log(chances), cells=self.cells)]
         configurations, totals = self._totals()
         return [
-            Lookup(self.features, np.log(counts + added), cells=self.cells),
-            Lookup(self.features[:-1], -np.log(totals + n_states * added), cells=configurations),
+            ScoreTable(self.features, np.log(counts + added), cells=self.cells),
+            ScoreTable(
+                self.features[:-1], -np.log(totals + n_states * added), cells=configurations
+            ),
         ]
 
     def _totals(self) -> tuple[np.ndarray, np.ndarray]:

@@ -9,23 +9,24 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import mcges
+from mcges.assessment.drift import BINS, FEWEST_BINS, OUTER_SPIKE
+from mcges.assessment.fingerprint import without_rows
 from mcges.errors import InputError
 from mcges.files import write_file
-from mcges.model.base import Model, Schema
+from mcges.model.base import Model
 from mcges.model.costs import as_cost_matrix, class_weights
+from mcges.model.schema import Schema
 from mcges.model.training import TrainingSummary
-from mcges.model.upgrading import upgrade
-from mcges.presets import find_learner, learner_class, learner_of, model_class
-from mcges.tables.columns.kinds import LeftOut
-
-if TYPE_CHECKING:
-    from mcges.model.estimator import BaseClassifier
+from mcges.presets import find_learner, model_class
+from mcges.tables.columns.notation import LOST_BY_PANDAS
+from mcges.tables.encoding.classes import known_positive
+from mcges.tables.encoding.column import plain
 
 FORMAT = "mcges-model"
 VERSION = 3
@@ -84,20 +85,17 @@ def model_from_record(record: dict[str, Any]) -> Model:
     return model
 
 
-def save_model(classifier: BaseClassifier, path: str | Path) -> None:
-    model, learner = classifier._fitted_model, learner_of(type(classifier))
-    if learner is None:
-        raise InputError(f"A model file cannot hold a {type(classifier).__name__}. Use pickle.")
+def write_model(
+    path: str | Path, model: Model, learner: str, params: Mapping[str, Any], **of_estimator: Any
+) -> None:
+    """`of_estimator` is what the estimator needs beside its model and its parameters."""
     record = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": f"mcges {mcges.__version__}",
         "learner": learner,
-        "params": {name: _as_json(value) for name, value in classifier.get_params(False).items()},
-        "named_columns": hasattr(classifier, "feature_names_in_"),
-        "left_out": classifier.left_out_,
-        "reading": getattr(classifier, "reading_", {}),  # only a released pickle has any
-        "fitted": {name: getattr(classifier, name) for name in classifier._saved_attributes},
+        "params": {name: _as_json(value) for name, value in params.items()},
+        **of_estimator,
         **model_record(model, learner),
     }
     record["schema"] |= _classes_as_json(model.classes)
@@ -106,41 +104,16 @@ def save_model(classifier: BaseClassifier, path: str | Path) -> None:
     write_file(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def load_model(path: str | Path) -> BaseClassifier:
-    """Read a model file, which a classifier's `save` or `mcges fit` wrote.
-
-    The file is plain JSON, so reading it runs no code. Files of earlier releases open too.
-
-    Returns
-    -------
-    The fitted classifier, of the class that was saved.
-    """
-    with _opened(path) as (saved, record):
-        classifier = learner_class(saved.learner)(**saved.params)
-        if saved.model.positive is not None:  # JSON cannot hold every kind of label
-            classifier.positive = saved.model.classes.tolist()[saved.model.positive]
-        classifier.left_out_ = [LeftOut(*column) for column in record.get("left_out", ())]
-        classifier._adopt(saved.model)
-        if record["named_columns"]:
-            names = saved.model.schema.names[:-1]
-            for position, name, _ in classifier.left_out_:
-                names.insert(position, name)
-            classifier.feature_names_in_ = np.array(names, object)
-        for name in classifier._saved_attributes:
-            setattr(classifier, name, record["fitted"][name])
-        return classifier
-
-
 def read_model(path: str | Path) -> SavedModel:
     """A model file, as the commands need it."""
-    with _opened(path) as (saved, _):
+    with opened(path) as (saved, _):
         if not all(name.strip() for name in saved.model.schema.names):
             raise ValueError("a column has no name, so no table can supply it")
         return saved
 
 
 @contextmanager
-def _opened(path: str | Path) -> Iterator[tuple[SavedModel, dict[str, Any]]]:
+def opened(path: str | Path) -> Iterator[tuple[SavedModel, dict[str, Any]]]:
     """Whatever goes wrong in the block is reported as damage to the file."""
     record, sha256 = _read_json(path)
     try:
@@ -217,3 +190,85 @@ def _as_json(value: Any) -> Any:
 def _from_json(value: Any) -> Any:
     is_unsaved = isinstance(value, dict) and isinstance(value.get("unsaved"), str)
     return Unsaved(value["unsaved"]) if is_unsaved else value
+
+
+def upgrade(record: dict[str, Any], params: dict[str, Any]) -> None:
+    """Change the model's record, and its estimator's parameters, in place."""
+    _move_reading_to_columns(record)  # also in a later file, if it was saved from an old pickle
+    if record["version"] == 1:
+        record |= {"version": 2, "positive": None, "training": None}
+    if record["version"] == 2:
+        _name_positive(record, params)
+        _note_lost_words(record)
+        training, classes = record["training"], record["schema"]["classes"]
+        weights = None
+        if training is not None:
+            training["fingerprint"] = without_rows(training["fingerprint"])
+            _refine_spreads(training, record["schema"]["columns"])
+            counts = np.sum(training["counts"][0], axis=0)
+            weights = class_weights(params.get("class_weight"), classes, counts)
+        record |= {"version": 3, "class_weights": weights, "doubts": []}
+
+
+def _name_positive(record: dict[str, Any], params: dict[str, Any]) -> None:
+    """The positive class was no parameter, and directions were those of the second class."""
+    classes = record["schema"]["classes"]
+    if record["positive"] is None and known_positive(None, classes) == 0:
+        record["positive"] = 1  # of "+" and "-" it was "-", and thresholds may rest on that
+    if record["positive"] is not None:
+        params["positive"] = plain(classes[record["positive"]])
+    if params.get("monotone") and record["positive"] == 0:
+        params["monotone"] = {name: -sign for name, sign in params["monotone"].items()}
+
+
+def _move_reading_to_columns(record: dict[str, Any]) -> None:
+    """The commands kept one list of marks of a missing cell for the whole table."""
+    if "na" in record.get("reading", ()):
+        for column in record["schema"]["columns"]:
+            column.setdefault("notation", {"na": record["reading"]["na"] or [], "undecoded": True})
+
+
+def _note_lost_words(record: dict[str, Any]) -> None:
+    """A command's model did not say which of its values pandas would turn into NaN."""
+    if "na" in record.get("reading", ()) or (record["training"] or {}).get("table"):
+        for column in record["schema"]["columns"]:
+            if words := sorted(LOST_BY_PANDAS.intersection(column.get("values", ()))):
+                column.setdefault("notation", {})["lost_words"] = words
+
+
+def _refine_spreads(training: dict[str, Any], columns: list[dict[str, Any]]) -> None:
+    """A number's spread had only deciles. The rows in the model's own states tell some more."""
+    by_state = training["unweighted"] or [np.sum(each, axis=1) for each in training["counts"]]
+    numeric = [pair for pair in zip(columns, by_state, strict=True) if "cuts" in pair[0]]
+    for spread, (column, rows) in zip(training["spreads"], numeric, strict=True):
+        seen = np.array([spread["low"], spread["high"], *spread["cuts"]])
+        spread["is_whole"] = not ((seen % 1).any() or (np.array(column["cuts"]) % 0.5).any())
+        if np.isclose(np.sum(rows), np.sum(spread["rows"])):  # whole weights counted in only one
+            _refine_spread(spread, column, np.round(rows).astype(int))
+
+
+def _refine_spread(spread: dict[str, Any], column: dict[str, Any], by_state: np.ndarray) -> None:
+    """Take the special codes out of the intervals, and add cuts beyond the outer deciles."""
+    own_cuts, special = np.array(column["cuts"], float), column.get("special", [])
+    own_rows, of_codes = np.split(by_state[: len(own_cuts) + 1 + len(special)], [len(own_cuts) + 1])
+    cuts, rows = np.array(spread["cuts"], float), np.array(spread["rows"][:-1])
+    np.subtract.at(rows, np.searchsorted(cuts, special), of_codes)
+    added = _outer_cuts(cuts, own_cuts, own_rows)
+    cuts, first = np.unique(np.append(cuts, own_cuts[added]), return_index=True)
+    at_most = np.append(rows.cumsum()[:-1], own_rows.cumsum()[added])[first]
+    refined = [*np.diff([0, *at_most, rows.sum()]).tolist(), *of_codes.tolist(), spread["rows"][-1]]
+    if min(refined) >= 0:
+        spread |= {"cuts": cuts.tolist(), "rows": refined, "special": special}
+
+
+def _outer_cuts(deciles: np.ndarray, cuts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The positions of a few `cuts` on each side, if a spike merged deciles or lies at that end."""
+    if not len(deciles):
+        return np.zeros(0, int)
+    sides = [(cuts < deciles[0], rows[:2]), (cuts > deciles[-1], rows[-2:])]
+    chosen = [np.zeros(0, int)]
+    for is_beyond, outermost in sides:
+        if len(deciles) < BINS - 1 or outermost.max() >= 2 * OUTER_SPIKE * rows.sum():
+            beyond = np.flatnonzero(is_beyond)
+            chosen.append(beyond[:: len(beyond) // FEWEST_BINS + 1])
+    return np.concatenate(chosen)

@@ -8,21 +8,26 @@ import numpy as np
 
 from mcges.errors import InputError, Option
 from mcges.model.base import Model
-from mcges.model.lookup import Lookup, sum_at
+from mcges.model.network import only_network
+from mcges.model.score_table import ScoreTable, sum_at
 
 LEVEL = 0.9
 BATCH_CELLS = 500_000
 
 
-def uncertain_lookups(model: Model) -> list[Lookup]:
+def uncertain_lookups(model: Model) -> list[ScoreTable]:
     """Tables of how far each draw lies from the fitted values, with a column per draw and class.
 
     Each axis gains a last position for an unseen state, which holds the mean over the others.
     """
-    networks = model.networks()
-    lookups = networks[0][1].lookups() if len(networks) == 1 else []
+    network = only_network(model)
+    score_tables = network.score_tables() if network else []
     frequencies = model.frequencies()
-    uncertain = [_deviations(lookup, frequencies) for lookup in lookups if lookup.draws is not None]
+    uncertain = [
+        _deviations(score_table, frequencies)
+        for score_table in score_tables
+        if score_table.draws is not None
+    ]
     if not uncertain:
         raise InputError(
             "This model does not know how uncertain its probabilities are, so it gives no ",
@@ -35,12 +40,12 @@ def uncertain_lookups(model: Model) -> list[Lookup]:
 
 
 def intervals(
-    lookups: Sequence[Lookup], codes: np.ndarray, log_posterior: np.ndarray
+    score_tables: Sequence[ScoreTable], codes: np.ndarray, log_posterior: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The low and high ends for each row and class. They are symmetric in the class's log-odds."""
-    step = max(1, BATCH_CELLS // lookups[0].values.shape[-1])
+    step = max(1, BATCH_CELLS // score_tables[0].values.shape[-1])
     spreads = [
-        _spread(lookups, codes[:, start : start + step], log_posterior[start : start + step])
+        _spread(score_tables, codes[:, start : start + step], log_posterior[start : start + step])
         for start in range(0, len(log_posterior), step)
     ]
     margin = NormalDist().inv_cdf((1 + LEVEL) / 2) * np.concatenate(spreads)
@@ -48,10 +53,12 @@ def intervals(
     return np.exp(-np.logaddexp(0, margin - log_odds)), np.exp(-np.logaddexp(0, -margin - log_odds))
 
 
-def _spread(lookups: Sequence[Lookup], codes: np.ndarray, log_posterior: np.ndarray) -> np.ndarray:
+def _spread(
+    score_tables: Sequence[ScoreTable], codes: np.ndarray, log_posterior: np.ndarray
+) -> np.ndarray:
     """The standard deviation, over the draws, of each class's log-odds."""
     n_rows, n_classes = log_posterior.shape
-    deviations = sum_at(lookups, codes)
+    deviations = sum_at(score_tables, codes)
     drawn = log_posterior[:, None] + deviations.reshape(n_rows, -1, n_classes)
     return _against_the_rest(drawn).std(axis=1, ddof=1)
 
@@ -66,13 +73,13 @@ def _against_the_rest(scores: np.ndarray) -> np.ndarray:
     return scores - np.logaddexp(before, after[..., ::-1])
 
 
-def _deviations(lookup: Lookup, frequencies: Sequence[np.ndarray]) -> Lookup:
-    values = np.moveaxis(np.subtract(lookup.draws, lookup.values), 0, -2)  # type: ignore[arg-type]
+def _deviations(score_table: ScoreTable, frequencies: Sequence[np.ndarray]) -> ScoreTable:
+    values = np.moveaxis(np.subtract(score_table.draws, score_table.values), 0, -2)  # type: ignore[arg-type]
     groups = []
-    for axis, share in enumerate(lookup.position_shares(frequencies)):
+    for axis, share in enumerate(score_table.position_shares(frequencies)):
         mean = np.average(values, axis, share, keepdims=True)
         values = np.concatenate([values, mean], axis)
-        known = np.arange(len(share)) if lookup.groups is None else lookup.groups[axis]
+        known = np.arange(len(share)) if score_table.groups is None else score_table.groups[axis]
         groups.append(np.append(known, len(share)))  # where UNSEEN, which is -1, points
     values = np.ascontiguousarray(values).reshape(*values.shape[:-2], -1)
-    return replace(lookup, values=values, groups=tuple(groups), draws=None)
+    return replace(score_table, values=values, groups=tuple(groups), draws=None)

@@ -5,19 +5,18 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from mcges.model.attribution import centred
-from mcges.model.base import Model, Schema
-from mcges.model.description import COMMON, Description
-from mcges.model.network import Network
+from mcges.model.description import COMMON, Description, describe
+from mcges.model.network import Network, NetworkAverage
+from mcges.model.schema import Schema
 from mcges.tables.encoding.column import UNSEEN
 from mcges.wording import counted
 
 QUADRATURE_POINTS = 8
 
 
-class Mixture(Model):
+class Mixture(NetworkAverage):
     def __init__(self, members: Sequence[Network], weights: Sequence[float] | None = None) -> None:
         if not members:
             raise ValueError("it lists no network")
@@ -38,17 +37,13 @@ class Mixture(Model):
                 shares[arc] += weight
         return {arc: round(share, 9) for arc, share in shares.items()}
 
-    @property
-    def description(self) -> Description:
-        return _MixtureDescription(self)
-
     def networks(self) -> list[tuple[float, Network]]:
         return list(zip((self.weights / self.weights.sum()).tolist(), self.members, strict=True))
 
     def parts(self, codes: np.ndarray) -> np.ndarray:
         """A weighted mean of the members' parts. What little it misses is shared out equally."""
         # Members differ in P(x) too, so their weight rests on the whole joint.
-        joints = np.array([m.log_joint(None, codes, whole_joint=True) for m in self.members])
+        joints = np.array([m.scores(codes, whole_joint=True) for m in self.members])
         scores = np.log(self.weights)[:, None, None] + joints
         parts = np.zeros((codes.shape[1], len(codes), len(self.classes)))
         for member, weights in zip(self.members, _responsibilities(scores), strict=True):
@@ -60,10 +55,10 @@ class Mixture(Model):
             parts + (takers / takers.sum(axis=1, keepdims=True).clip(1))[..., None] * rest[:, None]
         )
 
-    def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
+    def scores(self, codes: np.ndarray) -> np.ndarray:
         total = np.full((codes.shape[1], len(self.classes)), -np.inf)
         for member, weight in zip(self.members, self.weights, strict=True):
-            joint = member.log_joint(frame, codes, whole_joint=True)
+            joint = member.scores(codes, whole_joint=True)
             np.logaddexp(total, joint + np.log(weight), out=total)
         return total
 
@@ -98,6 +93,7 @@ def _responsibilities(scores: np.ndarray) -> np.ndarray:
     return weights
 
 
+@describe.register(Mixture)
 class _MixtureDescription(Description[Mixture]):
     def structure(self, whole: bool) -> str:
         rare = sum(share < COMMON for share in self.model.arc_shares().values())

@@ -1,26 +1,41 @@
 """A discrete Bayesian network over the features and the class."""
 
+from __future__ import annotations
+
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, Option
-from mcges.graph.cycles import find_cycle
+from mcges.graph.constraints import find_cycle
 from mcges.model.attribution import Attribution
-from mcges.model.base import Model, Schema
+from mcges.model.base import GraphModel, Model
 from mcges.model.family import Factor, Family
-from mcges.model.lookup import Lookup, every_cell, incomplete_rows, sum_at
+from mcges.model.schema import Schema
+from mcges.model.score_table import ScoreTable, every_cell, incomplete_rows, sum_at
 from mcges.model.terms import Term, terms_of
 from mcges.tables.encoding.column import UNSEEN
 
 MAX_TABLE_CELLS = 5_000_000  # of one table written out in full
 
 
-class Network(Model):
+class NetworkAverage(GraphModel):
+    """A joint distribution of the features and the class: one network, or a mean of several."""
+
+    fitted_to: ClassVar[Literal["class", "joint", "posterior"]] = "class"
+    """To predict the class; to describe the features too; or as draws from a posterior."""
+
+    @abstractmethod
+    def networks(self) -> list[tuple[float, Network]]:
+        """The networks whose joint distributions are averaged, with their weights."""
+
+
+class Network(NetworkAverage):
     """`families[node]` is that node's table."""
 
     def __init__(self, schema: Schema, families: Sequence[Factor]) -> None:
@@ -40,21 +55,18 @@ class Network(Model):
         names = self.schema.names
         return [(names[x], names[family.child]) for family in self.families for x in family.parents]
 
-    def networks(self) -> list[tuple[float, "Network"]]:
+    def networks(self) -> list[tuple[float, Network]]:
         return [(1.0, self)]
 
-    def as_network(self) -> "Network":
-        return self
-
-    def lookups(self) -> list[Lookup]:
+    def score_tables(self) -> list[ScoreTable]:
         """Tables whose sum is log P(c | x), up to a constant, if no state of x is unseen."""
         node = self.schema.class_node
         with_class = (family for family in self.families if node in (family.child, *family.parents))
-        return [lookup for family in with_class for lookup in family.lookups]
+        return [score_table for family in with_class for score_table in family.score_tables]
 
-    def potentials(self) -> list[Lookup]:
+    def potentials(self) -> list[ScoreTable]:
         """Tables whose sum is log P(c, x), up to a constant: all that summing out needs."""
-        return [lookup for family in self.families for lookup in family.lookups]
+        return [score_table for family in self.families for score_table in family.score_tables]
 
     @cached_property
     def log_prior(self) -> np.ndarray:
@@ -70,21 +82,19 @@ class Network(Model):
     def attribution(self, frequencies: Callable[[], Sequence[np.ndarray]]) -> Attribution:
         """Made once. A member of an average is given the average's `frequencies`."""
         if "_attribution" not in vars(self):
-            self._attribution = Attribution(self, frequencies())
+            self._attribution = Attribution(self, self.families, self.score_tables(), frequencies())
         return self._attribution
 
     def terms(self, codes: np.ndarray, *, whole_joint: bool = False) -> Iterator[Term]:
         return terms_of(self.families, self.schema, codes, whole_joint=whole_joint)
 
-    def log_joint(
-        self, frame: pd.DataFrame, codes: np.ndarray, *, whole_joint: bool = False
-    ) -> np.ndarray:
+    def scores(self, codes: np.ndarray, *, whole_joint: bool = False) -> np.ndarray:
         """With `whole_joint` this is log P(c, x) itself, and not only up to a constant."""
         if whole_joint:
             return self._sum_of_terms(codes, whole_joint=True)
-        lookups = self.lookups()
-        total = sum_at(lookups, codes)
-        if codes.min(initial=0) == UNSEEN and len(rows := incomplete_rows(lookups, codes)):
+        score_tables = self.score_tables()
+        total = sum_at(score_tables, codes)
+        if codes.min(initial=0) == UNSEEN and len(rows := incomplete_rows(score_tables, codes)):
             total[rows] = self._sum_of_terms(codes[:, rows])
         return total
 
@@ -141,6 +151,12 @@ class Network(Model):
                 features = tuple(vars(family)["features"].tolist())
                 shape = tuple(self.schema.sizes[node] for node in features)
                 vars(family).update(features=features, shape=shape)
+
+
+def only_network(model: Model) -> Network | None:
+    """The one network that the model is, unless it is several or none."""
+    networks = model.networks() if isinstance(model, NetworkAverage) else []
+    return networks[0][1] if len(networks) == 1 else None
 
 
 def check_structure(families: Sequence[Factor], schema: Schema) -> None:

@@ -13,14 +13,14 @@ import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, suggest
-from mcges.model.base import Model
-from mcges.model.lookup import Lookup, features_of
+from mcges.model.base import GraphModel, Model
+from mcges.model.network import only_network
 from mcges.model.query import check_sums_out
+from mcges.model.score_table import ScoreTable, features_of
 from mcges.tables.columns.notation import notations_of
-from mcges.tables.encoding.column import UNSEEN, Column, encode
-from mcges.tables.encoding.floats import as_decimals, is_narrow
+from mcges.tables.encoding.column import UNSEEN, Column, as_decimals, encode, is_narrow
 from mcges.tables.encoding.new_frames import read_frame
-from mcges.tables.encoding.one_cell import CellEncoder
+from mcges.tables.encoding.values import CellEncoder
 
 _ABSENT = object()
 
@@ -37,7 +37,7 @@ class CasePredictor:
         except AttributeError:
             kind = type(case).__name__
             raise InputError(f"A case is a dictionary by feature, not a {kind}.") from None
-        if self.model.has_graph:
+        if isinstance(self.model, GraphModel):
             states = self._plain_states(cells)
             scores = self._scores(self._all_states(case) if None in states else states)
         else:  # trees split the numbers themselves
@@ -59,7 +59,7 @@ class CasePredictor:
             if any(map(is_narrow, row.dtypes.tolist())):  # as objects, they would lose their type
                 return None
             row = row.to_numpy(object)
-        if not self.model.has_graph or row.shape != (1, len(self._names)):
+        if not isinstance(self.model, GraphModel) or row.shape != (1, len(self._names)):
             return None
         cells = as_decimals(row[0]) if is_narrow(row.dtype) else row[0]
         states = self._plain_states(cells.tolist())
@@ -93,14 +93,17 @@ class CasePredictor:
     def _scores(self, states: list[int]) -> list[float]:
         if (tables := self._tables) and tables.can_look_up(states):
             return tables.sum_at(states)
-        return list(self.model.log_joint(None, np.array(states, np.int32)[:, None])[0].tolist())
+        assert isinstance(self.model, GraphModel)
+        return list(self.model.scores(np.array(states, np.int32)[:, None])[0].tolist())
 
     @cached_property
     def _tables(self) -> "_JoinedTables | None":
-        networks = self.model.networks()
-        lookups = networks[0][1].lookups() if len(networks) == 1 else []
-        is_dense = bool(lookups) and all(lookup.cells is None for lookup in lookups)
-        return _JoinedTables(lookups, self.model.schema.sizes) if is_dense else None
+        network = only_network(self.model)
+        score_tables = network.score_tables() if network else []
+        is_dense = bool(score_tables) and all(
+            score_table.cells is None for score_table in score_tables
+        )
+        return _JoinedTables(score_tables, self.model.schema.sizes) if is_dense else None
 
 
 def _frame_of(columns: Sequence[Column], cells: Sequence[Any]) -> pd.DataFrame:
@@ -113,24 +116,24 @@ def _frame_of(columns: Sequence[Column], cells: Sequence[Any]) -> pd.DataFrame:
 class _JoinedTables:
     """Dense tables laid end to end, so that a few calls of NumPy look a row up in them all."""
 
-    def __init__(self, lookups: Sequence[Lookup], sizes: Sequence[int]) -> None:
+    def __init__(self, score_tables: Sequence[ScoreTable], sizes: Sequence[int]) -> None:
         features: list[int] = []
         moves, first_axes, n_cells = [], [], 0
-        for lookup in lookups:
+        for score_table in score_tables:
             first_axes.append(len(features))
-            shape = lookup.values.shape[:-1]
-            groups = lookup.groups or [np.arange(size) for size in shape]
+            shape = score_table.values.shape[:-1]
+            groups = score_table.groups or [np.arange(size) for size in shape]
             own = [
                 g.astype(np.intp) * math.prod(shape[axis + 1 :]) for axis, g in enumerate(groups)
             ]
             own = own or [np.zeros(1, np.intp)]
-            features += lookup.features or [len(sizes) - 1]
+            features += score_table.features or [len(sizes) - 1]
             moves += [own[0] + n_cells, *own[1:]]
             n_cells += math.prod(shape)
         self._features, self._first_axes = np.array(features), np.array(first_axes)
         self._moves, self._starts = np.concatenate(moves), np.cumsum([0, *map(len, moves[:-1])])
-        self._values = np.concatenate([each.values.reshape(-1, sizes[-1]) for each in lookups])
-        self._ones, self._scored = np.ones(len(lookups)), features_of(lookups)
+        self._values = np.concatenate([each.values.reshape(-1, sizes[-1]) for each in score_tables])
+        self._ones, self._scored = np.ones(len(score_tables)), features_of(score_tables)
 
     def can_look_up(self, states: list[int]) -> bool:
         return UNSEEN not in states or all(states[feature] != UNSEEN for feature in self._scored)

@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from mcges.model.network import NetworkAverage
 from mcges.model.terms import TooTangledError
 from mcges.tables.encoding.column import UNSEEN
 
@@ -53,7 +54,7 @@ def compare_rates(counts: np.ndarray, answers: np.ndarray, least_rows: float) ->
     return Comparison(np.flatnonzero(states), rows, rates, answers, errors)
 
 
-def worst_miss(model: Model) -> str:
+def worst_miss(model: NetworkAverage) -> str:
     """A sentence, if the answer to some one finding is clearly not its rate in training."""
     if model not in _misses and model.training is not None and len(model.networks()) == 1:
         used = sorted(model.schema.nodes[name] for name in model.features_used)[:MOST_CHECKED]
@@ -64,12 +65,12 @@ def worst_miss(model: Model) -> str:
     return _misses.get(model, "")
 
 
-def _miss(model: Model, node: int, counts: np.ndarray) -> tuple[float, str]:
+def _miss(model: NetworkAverage, node: int, counts: np.ndarray) -> tuple[float, str]:
     """How far the feature's worst answer lies beyond what chance explains, and that in words."""
     codes = np.full((len(model.columns), len(counts)), UNSEEN, np.int32)
     codes[node] = np.arange(len(counts))
     shift = 0 if model.class_weights is None else np.log(model.class_weights)
-    scores = model.log_joint(None, codes) - shift
+    scores = model.scores(codes) - shift
     answers = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
     found = compare_rates(counts, answers, CHECKED_ROWS)
     excess = found.gaps - np.maximum(STANDARD_ERRORS * found.standard_errors, LARGE_MISS)

@@ -10,9 +10,8 @@ from mcges.errors import InputError, McgesWarning
 from mcges.progress import Progress
 from mcges.tables import limits
 from mcges.tables.columns.target import has_totals_row
-from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.opening import Source, count_rows, open_sheet, place_of
-from mcges.tables.files.sheet import Batch, FileOptions, Sheet
+from mcges.tables.files.sheet import Batch, ColumnFinder, FileOptions, Sheet
 
 
 def read_all_rows(

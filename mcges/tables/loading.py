@@ -14,15 +14,13 @@ from mcges.errors import InputError, McgesWarning, Option, noting_doubts
 from mcges.progress import Progress, no_progress
 from mcges.tables import limits
 from mcges.tables.all_rows import read_all_rows
-from mcges.tables.columns.choices import Choices
-from mcges.tables.columns.doubts import Doubts
 from mcges.tables.columns.identifiers import REPEATED, find_identifiers, may_name_rows
-from mcges.tables.columns.leaks import warn_of_leaks
+from mcges.tables.columns.leaks import times_of, warn_of_leaks
 from mcges.tables.columns.notation import ColumnReading, attach_notations
 from mcges.tables.columns.numeric import NumberReader
-from mcges.tables.columns.row_order import times_of
 from mcges.tables.columns.target import check_labels, in_numeric_order, refuse_doubtful_labels
-from mcges.tables.columns.typed import typed_columns
+from mcges.tables.columns.typed import Choices, typed_columns
+from mcges.tables.columns.warnings import ColumnWarnings
 from mcges.tables.columns.weights import (
     are_whole,
     check_one_of,
@@ -30,16 +28,15 @@ from mcges.tables.columns.weights import (
     refuse_counts_as_weights,
     weights_of,
 )
-from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.opening import Source, name_of, place_of
-from mcges.tables.files.sheet import Batch, Cells, FileOptions, Sheet
-from mcges.tables.held_out import read_like, with_test_rows
+from mcges.tables.files.sheet import Batch, Cells, ColumnFinder, FileOptions, Sheet
 from mcges.tables.labelled import (
     LabelledTable,
     attach_doubts,
     mark_as_screened,
     without_unused_values,
 )
+from mcges.tables.matching import read_like, with_test_rows
 
 _PURPOSES = {
     "target": "to predict",
@@ -200,7 +197,7 @@ def _labelled(
     finder = ColumnFinder(sheet.source, sheet.names)
     at = {job: finder.require(name, _PURPOSES[job]) for job, name in jobs.items()}
     target = sheet.names[at["target"]]
-    roles, doubts = choices.resolve(finder, at, regression), Doubts()
+    roles, doubts = choices.resolve(finder, at, regression), ColumnWarnings()
     frame, readings = typed_columns(sheet, rows, roles, file_options.decimal, doubts, progress)
     frame = _without(frame, frame[target].isna(), sheet, rows, f"with no {target!r}")
     frame = _tidy_rows(frame, choices, sheet, rows)
@@ -302,7 +299,9 @@ def load_frame(source: Source, *, progress: Progress = no_progress, **options: A
     choices, file_options = _split(**options)
     sheet, rows = read_all_rows(source, file_options, [], progress)
     roles = choices.resolve(ColumnFinder(sheet.source, sheet.names), {})
-    frame, readings = typed_columns(sheet, rows, roles, file_options.decimal, Doubts(), progress)
+    frame, readings = typed_columns(
+        sheet, rows, roles, file_options.decimal, ColumnWarnings(), progress
+    )
     _check_any_left(sheet, frame, readings)
     frame = _tidy_rows(frame, choices, sheet, rows)
     if rows.weights is not None:
@@ -366,7 +365,10 @@ def _weights(
     if (position := at.get("counts", at.get("weights"))) is None:
         weights = None if rows.weights is None else rows.weights[frame.index]
         return weights, weights is not None and are_whole(weights)
-    cells, reader = Cells.of(sheet, rows, position), NumberReader(options.decimal, {}, Doubts())
+    cells, reader = (
+        Cells.of(sheet, rows, position),
+        NumberReader(options.decimal, {}, ColumnWarnings()),
+    )
     is_used = np.isin(np.arange(len(rows.lines)), frame.index)
     weights = weights_of(cells, reader, is_used, "counts" in at)[frame.index]
     if not weights.any():

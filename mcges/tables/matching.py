@@ -2,18 +2,32 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
-from mcges.errors import InputError, McgesWarning, suggest
+from mcges.errors import InputError, McgesWarning, Option, suggest
+from mcges.tables.columns.notation import PLAIN, Notation, notations_of
+from mcges.tables.columns.numeric import NumberReader
 from mcges.tables.columns.target import has_totals_row
-from mcges.tables.encoding.column import Column
+from mcges.tables.columns.weights import (
+    are_whole,
+    may_count_rows,
+    refuse_unnamed_counts,
+    weights_of,
+)
+from mcges.tables.encoding.classes import positions_among
+from mcges.tables.encoding.column import UNSEEN, Column, as_number
 from mcges.tables.encoding.new_rows import RowReader
-from mcges.tables.files.names import ColumnFinder
 from mcges.tables.files.opening import Source, open_sheet
-from mcges.tables.files.sheet import Batch, Cells, FileOptions, Sheet
+from mcges.tables.files.sheet import Batch, Cells, ColumnFinder, FileOptions, Sheet
+from mcges.tables.labelled import LabelledTable
+from mcges.wording import counted, listed, shown
+
+ISO_DATE = r"\d{4}-\d\d-\d\d([T ][\d:.]+)?"
 
 
 class AbsentFeaturesError(InputError):
@@ -88,3 +102,164 @@ def locate(sheet: Sheet, columns: Sequence[Column]) -> list[int]:
         error.names = absent
         raise error
     return [positions[column.name] for column in columns]
+
+
+def columns_of(table: LabelledTable) -> list[Column]:
+    """The features and last the target, with all that is needed to read further cells of them."""
+    notations = notations_of(table.features)
+    known = [*table.features.items(), (table.labels.name, table.labels)]
+    return [_column(str(name), cells, notations.get(str(name), PLAIN)) for name, cells in known]
+
+
+def read_like(table: LabelledTable, sheet: Sheet, rows: Batch, decimal: str | None) -> pd.DataFrame:
+    """The features and the target, as a model that was fitted on `table` would read them."""
+    columns, target = columns_of(table), str(table.labels.name)
+    reader = RowReader(columns, decimal, target)
+    cells = [Cells.of(sheet, rows, position) for position in locate(sheet, columns)]
+    frame = pd.DataFrame(reader.read(list(zip(columns, cells, strict=True))))
+    classes, labels = columns[-1].values or (), frame[target].dropna()
+    if classes and len(labels) and not labels.isin(classes).any():
+        raise InputError(
+            f"{sheet.source} has none of the classes of {table.name}, which are "
+            f"{listed(map(shown, classes), 6)}. Spell the labels in {target!r} alike in both."
+        )
+    reader.finish()
+    return frame
+
+
+def with_test_rows(
+    table: LabelledTable, rows: pd.DataFrame, weights: np.ndarray | None
+) -> LabelledTable:
+    features = pd.DataFrame({name: _joined(cells, rows) for name, cells in table.features.items()})
+    features.attrs = table.features.attrs
+    is_test = np.arange(len(features)) >= len(table.labels)
+    if weights is not None or table.weights is not None:
+        parts = ((table.weights, table.labels), (weights, rows))
+        weights = np.concatenate([np.ones(len(of)) if w is None else w for w, of in parts])
+    groups = table.groups
+    if groups is not None:  # they only keep rows together inside the training file
+        groups = np.append(groups, np.full(len(rows), groups.max() + 1))
+    labels = _joined(table.labels, rows)
+    return replace(
+        table, features=features, labels=labels, groups=groups, weights=weights, is_test=is_test
+    )
+
+
+def _column(name: str, cells: pd.Series, notation: Notation) -> Column:
+    if cells.dtype == "category":
+        return Column(name, tuple(cells.cat.categories), has_missing=True, notation=notation)
+    # Its largest size stands in for the cuts, by which the reader judges a new cell's unit.
+    return Column(name, cuts=(cells.abs().max(),), notation=notation)
+
+
+def _joined(first: pd.Series, rows: pd.DataFrame) -> pd.Series:
+    second = rows[first.name]
+    if first.dtype != "category":
+        return pd.concat([first, second], ignore_index=True)
+    second = second.cat.remove_unused_categories()
+    second = second.cat.rename_categories(second.cat.categories.astype(first.cat.categories.dtype))
+    return pd.Series(union_categoricals([first, second], sort_categories=True), name=first.name)
+
+
+@dataclass
+class OutcomeReader:
+    """Reads a file's batches as they pass. `truth` gains an entry for each."""
+
+    target: str
+    classes: np.ndarray
+    weights_column: str | None
+    are_counts: bool
+    """Whether that column holds counts. Without one, the first batch shows."""
+    by: Sequence[str]
+    numbers: NumberReader
+    features: Sequence[str]
+    truth: list[np.ndarray] = field(default_factory=list)
+    """`UNSEEN` where the label is missing."""
+    weights: np.ndarray | None = None
+    """Of the last batch: the column's, or else any that the file's format gives."""
+    _groups: dict[str, list[pd.Categorical]] = field(default_factory=dict)
+    _source: str = ""
+    _first_unlabelled: str = ""
+
+    def read(self, sheet: Sheet, batch: Batch) -> None:
+        finder, self._source = ColumnFinder(sheet.source, sheet.names), sheet.source
+        labels = Cells.of(sheet, batch, self._find_target(finder))
+        self.truth.append(truth := self._truth(labels))
+        if self.weights_column is not None:
+            position = finder.require(self.weights_column, "to weigh the rows by")
+            cells = Cells.of(sheet, batch, position)
+            self.weights = weights_of(cells, self.numbers, truth != UNSEEN, self.are_counts)
+        elif batch.weights is None and len(self.truth) == 1:
+            self._refuse_unnamed_counts(sheet, batch)
+        elif (own := batch.weights) is not None:
+            self.weights = own
+            self.are_counts = are_whole(own) and (self.are_counts or len(self.truth) == 1)
+        for position in dict.fromkeys(finder.require_all(self.by, "to divide the rows by")):
+            cells = Cells.of(sheet, batch, position)
+            values = pd.Index(cells.texts.to_pylist(), object)
+            group = pd.Categorical.from_codes(cells.codes, values)
+            self._groups.setdefault(cells.name, []).append(group)
+
+    def groups(self) -> list[pd.Series]:
+        """The cells of each column in `by`."""
+        joined = (pd.Series(union_categoricals(parts), name=n) for n, parts in self._groups.items())
+        return list(map(_typed, joined))
+
+    def warn_of_unlabelled(self) -> None:
+        if count := sum(int((truth == UNSEEN).sum()) for truth in self.truth):
+            message = f"left out {counted(count, 'row')} with no {self.target!r}"
+            message = f"{self._source}: {message}, starting at {self._first_unlabelled}."
+            warnings.warn(message, McgesWarning, stacklevel=2)
+
+    def _refuse_unnamed_counts(self, sheet: Sheet, batch: Batch) -> None:
+        for at, name in enumerate(sheet.names):
+            if may_count_rows(name) and name not in self.features:
+                texts = pd.DataFrame(
+                    {n: cells.to_pandas() for n, cells in enumerate(batch.columns)}
+                )
+                numbers = texts.pop(at).rename(name)
+                refuse_unnamed_counts(sheet.source, texts, numbers, "rename the column")
+
+    def _find_target(self, finder: ColumnFinder) -> int:
+        if (position := finder.find(self.target)) is None:
+            hint = suggest(self.target, filter(None, finder.names))
+            raise InputError(
+                f"{finder.source} has no column {self.target!r} with the true labels, and a model "
+                "is evaluated against those. Add it or, if it has another name, give that with ",
+                Option("target"),
+                f". {hint}" if hint.endswith("?") else ".",
+            )
+        return position
+
+    def _truth(self, cells: Cells) -> np.ndarray:
+        positions = positions_among(pd.Series(cells.texts.to_pylist(), dtype=object), self.classes)
+        if (positions == UNSEEN).any():
+            place, text = cells.first(positions == UNSEEN)
+            raise InputError(
+                f"{place}: {text!r} is none of the model's classes. "
+                f"{suggest(text, self.classes)} Correct the label or, to leave such rows out, use ",
+                Option("na", [text]),
+                ".",
+            )
+        if not self._first_unlabelled and cells.codes.min(initial=0) < 0:
+            self._first_unlabelled = f"{cells.sheet.row_word} {cells.lines[cells.codes.argmin()]}"
+        return cells.per_row(positions, UNSEEN)
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    """Numbers or dates if each value is plainly one; else text."""
+    if cells.cat.categories.astype(str).str.fullmatch(ISO_DATE).all():
+        dates = pd.to_datetime(cells.cat.categories, format="ISO8601", errors="coerce")
+        if len(dates) and dates.notna().all():
+            return pd.Series(dates.take(cells.cat.codes, fill_value=pd.NaT), name=cells.name)
+    numbers = [_plain_number(text) for text in cells.cat.categories]
+    if None in numbers:
+        return cells
+    return pd.Series(np.array([*numbers, np.nan], float)[cells.cat.codes], name=cells.name)
+
+
+def _plain_number(text: str) -> float | None:
+    """None for a code such as 007, too."""
+    number = as_number(text.replace(",", ".") if text[-4:-3] != "," else text)
+    is_padded = text[:1] == "0" and text[1:2].isdigit()
+    return None if number is None or is_padded or not abs(number) < 1e15 else number

@@ -6,12 +6,11 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit, softmax
 
-from mcges.assessment.drift import CategoryCounter, NumberCounter, drifts_of
+from mcges.assessment.drift import CategoryCounter, NumberCounter, Spread, drifts_of
+from mcges.assessment.intervals import worst_of
 from mcges.assessment.predictions import Predictions
 from mcges.assessment.quality import Quality
-from mcges.assessment.spread import Spread
 from mcges.assessment.subgroups import Evenness
-from mcges.assessment.verdicts import worst_of
 
 SPREAD = 1.3  # of the stated log-odds, which gives an AUC near 0.8
 
@@ -86,7 +85,7 @@ def with_weak_group(random, given, n_groups, measure, margins=1.0):
         extra = hits / (hits / alarms - margins * 0.1) - alarms
         predicted[own & (truth == 0) & (luck < extra / ((1 - stated) @ (1 - predicted)))] = 1
     elif measure == "auc":  # some rows get another's score
-        part = margins * 0.05 / (Quality(given, 1).sweep(1).auc - 0.5)
+        part = margins * 0.05 / (Quality(given, 1).threshold_curve(1).auc - 0.5)
         stated = np.where(own & (luck < part), random.permutation(stated), stated)
     elif measure == "level":
         stated[own] = with_mean(logit(stated[own]), stated[own].mean() / (1 + margins * 0.2))

@@ -8,8 +8,8 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from mcges.assessment.calibration import Calibrations
+from mcges.assessment.intervals import Verdict
 from mcges.assessment.predictions import Predictions
-from mcges.assessment.verdicts import Verdict
 from tests.assessment.simulated import drawn, several_classes, stated_for
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from mcges.assessment.drift import Shift
+from mcges.assessment.drift import Shift, Spread
 from mcges.assessment.fingerprint import Fingerprint, row_hashes
-from mcges.assessment.spread import Spread
-from mcges.assessment.verdicts import Verdict
+from mcges.assessment.intervals import Verdict
 from tests.assessment.simulated import ages, number_counter, zeros
 
 

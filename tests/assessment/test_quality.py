@@ -65,7 +65,7 @@ def test_without_a_positive_class_the_classes_are_averaged():
 def test_the_threshold_table_counts_the_rows_that_reach_each():
     given = predictions(2, weighted=True)
     scores, thresholds = given.probabilities[:, 1], np.array([0, 0.25, 0.5, 0.75, 1])
-    table = Quality(given, 1).sweep(1).table(thresholds, given.costs)
+    table = Quality(given, 1).threshold_curve(1).table(thresholds, given.costs)
     for row in table.itertuples():
         counts = metrics.confusion_matrix(
             given.truth, scores >= row.threshold, sample_weight=given.weights
@@ -78,7 +78,7 @@ def test_the_threshold_table_counts_the_rows_that_reach_each():
 def test_a_rare_class_gets_thresholds_that_reach_it():
     scores = np.random.default_rng(0).beta(1, 500, 5_000)
     given = Predictions(np.arange(5_000) % 2, np.zeros(5_000, int), np.c_[1 - scores, scores])
-    assert (Quality(given, 1).sweep(1).round_thresholds() < scores.max()).sum() >= 5
+    assert (Quality(given, 1).threshold_curve(1).round_thresholds() < scores.max()).sum() >= 5
 
 
 def test_a_shares_interval_is_wilsons():

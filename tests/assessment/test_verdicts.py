@@ -8,8 +8,8 @@ import math
 import pytest
 
 from mcges.assessment.calibration import Calibrations
+from mcges.assessment.intervals import Verdict
 from mcges.assessment.subgroups import MARGINS
-from mcges.assessment.verdicts import Verdict
 from tests.assessment import simulated
 from tests.assessment.simulated import DRIFTS, MISCALIBRATIONS, drawn, rates, stated_for
 

@@ -33,7 +33,7 @@ def test_the_tree_has_bnclassifys_information_and_its_tree_the_same_bic(name):
     table, expected = load_dataset(name), REFERENCE[f"{name}/tan_cl"]
     data = prepare(table.features, table.labels)
     information = conditional_information(data.node_codes, data.sizes, data.weights)
-    dag = ChowLiuTAN().fit_prepared(data).model_.dag
+    dag = ChowLiuTAN()._fit_encoded(data).model_.dag
     assert information[dag[:-1, :-1]].sum() == pytest.approx(expected["total_cmi"], abs=1e-12)
-    theirs = HillClimbKDB(scoring="bic", required_arcs=expected["arcs"]).fit_prepared(data)
+    theirs = HillClimbKDB(scoring="bic", required_arcs=expected["arcs"])._fit_encoded(data)
     assert theirs.start_score_ == pytest.approx(expected["bic"])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mcges import AODE, load_model
-from mcges.baselines.aode import estimator
+from mcges.baselines import aode
 from mcges.model.mixture import Mixture
 from tests.model.random_models import quietly
 
@@ -24,7 +24,7 @@ def test_it_equals_its_members_also_on_unseen_values(smoothing, is_weighted, mon
     fast = AODE(0.5, smoothing=smoothing).fit(X, y, weights)
     fast.save(tmp_path / "model.json")
     found = [quietly(m.predict_proba, rows) for m in (fast, load_model(tmp_path / "model.json"))]
-    monkeypatch.setattr(estimator, "fits_pairs", lambda sizes: False)
+    monkeypatch.setattr(aode, "fits_pairs", lambda sizes: False)
     slow = AODE(0.5, smoothing=smoothing).fit(X, y, weights)
     expected = np.exp(Mixture(slow.model_.members).log_posterior(rows))
     np.testing.assert_allclose(found, [expected] * 2, atol=1e-12)

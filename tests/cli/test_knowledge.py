@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from mcges import MCDiscriminativeClassifier, load_model, run_experiment
-from tests.beyond.discriminative.generated import labels
 from tests.cli.test_predict import mcges
+from tests.mgd.generated import labels
 
 GRID = pd.DataFrame({"Age": np.arange(18.0, 70), "rate": 0.1, "months": 5.0, "city": "a"})
 

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from mcges.cli.main import main
-from mcges.posterior.mcmc import workers
+from mcges.posterior.mcmc import running
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 QUICK = ("--steps", 3000, "--chains", 2, "--samples", 50)
@@ -67,7 +67,7 @@ def test_a_continuous_target_is_pointed_to_regression(tmp_path):
 
 
 def test_ctrl_c_keeps_the_samples_marked_as_partial(tmp_path, monkeypatch):
-    work = workers.Pool.work
+    work = running.Pool.work
 
     def work_and_press(pool):
         done = work(pool)
@@ -75,7 +75,7 @@ def test_ctrl_c_keeps_the_samples_marked_as_partial(tmp_path, monkeypatch):
             signal.raise_signal(signal.SIGINT)
         return done
 
-    monkeypatch.setattr(workers.Pool, "work", work_and_press)
+    monkeypatch.setattr(running.Pool, "work", work_and_press)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     result = sample(tmp_path, "--steps", 10**12, "--chains", 2, "--samples", 5)
     signal.signal(signal.SIGINT, previous)

@@ -10,7 +10,7 @@ import pytest
 
 from mcges import InputError, NaiveBayes, load_dataset, load_model
 from mcges.api import fitting
-from mcges.memory import ADVICE
+from mcges.errors import ADVICE
 from tests.experiment.support import mcges
 
 PROGRAM = str(Path(sys.executable).with_name("mcges"))

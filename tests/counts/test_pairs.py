@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mcges.baselines.tan import information_from_pairs
+from mcges.counts.cells import count_pairs, first_states
 from mcges.counts.family_scores import conditional_information
-from mcges.counts.pairs import count_pairs, first_states
 
 
 def random_table(seed):

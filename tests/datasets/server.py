@@ -11,8 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pandas as pd
 
 from mcges.datasets import transport
-from mcges.datasets.bundled import bundled_text
-from mcges.datasets.catalogue import find
+from mcges.datasets.catalogue import bundled_text, find
 
 PAGE = b"<!DOCTYPE html><html><body>Down for maintenance</body></html>"
 NOT_FOUND = b'{"status": 404, "message": "Dataset not found"}'

@@ -10,8 +10,8 @@ import pytest
 
 from mcges import ChowLiuTAN, load_dataset
 from mcges.api.inspection import export
+from mcges.datasets.benchmark_networks import NETWORKS, load_network
 from mcges.datasets.bif import read_bif
-from mcges.datasets.networks import NETWORKS, load_network
 from mcges.errors import InputError
 
 FOLDER = Path(str(files("mcges.data") / "networks"))

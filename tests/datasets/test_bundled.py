@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from mcges.datasets import catalogue
-from mcges.datasets.bundled import bundled_text
+from mcges.datasets.catalogue import bundled_text
 from mcges.datasets.loading import load_dataset
 from mcges.errors import InputError, McgesError
 from tests.datasets.server import text_frame

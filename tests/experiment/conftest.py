@@ -1,19 +1,19 @@
 import pytest
 
-from mcges.experiment.execution import local
+from mcges.experiment.execution import runner
 from tests.experiment.toys import Spy
 
 
 @pytest.fixture
 def fitted(monkeypatch):
     """The data set and method of each fit made in this process."""
-    fits, attempt = [], local.attempt
+    fits, attempt = [], runner.attempt
 
     def counting(method, fold, threads):
         fits.append((fold.dataset.name, method.name))
         return attempt(method, fold, threads)
 
-    monkeypatch.setattr(local, "attempt", counting)
+    monkeypatch.setattr(runner, "attempt", counting)
     return fits
 
 
@@ -25,4 +25,4 @@ def spies(monkeypatch):
 
 @pytest.fixture
 def two_cores(monkeypatch):
-    monkeypatch.setattr(local, "cpu_count", lambda: 2)
+    monkeypatch.setattr(runner, "cpu_count", lambda: 2)

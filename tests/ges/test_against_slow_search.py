@@ -40,7 +40,7 @@ def test_ges_takes_the_moves_of_the_slow_search(seed):
         patience=patience,
         smoothing="bdeu" if smoothing.bdeu else "additive",
         costs=costs,
-    ).fit_prepared(data)
+    )._fit_encoded(data)
     dag, moves = slow.search(
         slow.SlowScorer(data, folds, smoothing, scoring, costs),
         naive_bayes_dag(4) & bool(seed % 2),
@@ -61,7 +61,7 @@ def test_hill_climbing_takes_the_moves_of_the_slow_search(name, max_parents):
     table = load_dataset(name)
     data = prepare(table.features, table.labels)
     folds = np.arange(len(data.y)) % 3
-    classifier = HillClimbKDB(max_parents, cv=PredefinedSplit(folds)).fit_prepared(data)
+    classifier = HillClimbKDB(max_parents, cv=PredefinedSplit(folds))._fit_encoded(data)
     scorer, start = slow.SlowScorer(data, folds, Smoothing()), naive_bayes_dag(len(data.columns))
     _, moves = slow.search(scorer, start, lambda dag: [dag], np.asarray, (True,), max_parents, 10)
     assert moves_of(classifier, data) == moves
@@ -120,7 +120,7 @@ def test_a_generative_search_takes_the_best_neighbour_each_time(scoring, seed):
                 break
             dag = best
             scores.append(total_score(data, dag, scoring))
-    classifier = MCGESClassifier(scoring=scoring).fit_prepared(data)
+    classifier = MCGESClassifier(scoring=scoring)._fit_encoded(data)
     assert [move["score"] for move in classifier.moves_] == pytest.approx(scores)
     assert slow.signature(classifier.model_.dag) == slow.signature(dag)
 
@@ -128,7 +128,7 @@ def test_a_generative_search_takes_the_best_neighbour_each_time(scoring, seed):
 def test_the_c_dag_search_gives_the_class_parents_and_ends_at_a_local_optimum():
     table = load_dataset("mofn-3-7-10")
     data = prepare(table.features, table.labels)
-    classifier = ClassFocusedClassifier().fit_prepared(data)
+    classifier = ClassFocusedClassifier()._fit_encoded(data)
     dag = classifier.model_.dag
     assert classifier.dag_["class"] == [f"Bit-{bit}" for bit in range(2, 9)]
     assert (c_dag_of(dag) == dag).all()

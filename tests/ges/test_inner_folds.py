@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from mcges.ges.inner_folds import inner_folds
+from mcges.ges.estimator import inner_folds
 from mcges.tables.encoding.training import prepare
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from mcges import HillClimbKDB, MCGESClassifier, NaiveBayes
 from mcges.datasets.loading import load_dataset
-from mcges.experiment.execution.state_counts import count_states
+from mcges.experiment.execution.fitting import count_states
 from mcges.graph.class_focused import naive_bayes_dag
 from tests import slow
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mcges.ges.operators import class_of
-from mcges.graph.cycles import is_acyclic
+from mcges.graph.constraints import is_acyclic
 from mcges.graph.equivalence import complete, extend
 from tests import slow
 

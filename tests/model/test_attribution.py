@@ -9,7 +9,7 @@ from mcges.counts.smoothing import Smoothing
 from mcges.model import family
 from mcges.model.attribution import Attribution
 from mcges.model.counting import fit_network
-from mcges.model.lookup import Lookup
+from mcges.model.score_table import ScoreTable
 from mcges.tables.encoding.training import prepare
 
 RANDOM = np.random.default_rng(0)
@@ -33,7 +33,7 @@ def network(*arcs):
 
 def shapley_values(model, row):
     """By definition: the mean gain of fixing a feature, over every order of fixing them."""
-    scores = model.log_joint(None, EVERY_ROW)
+    scores = model.scores(EVERY_ROW)
 
     def mean(fixed):
         chances = [np.eye(3)[row[f]] if f in fixed else FREQUENCIES[f] for f in range(3)]
@@ -51,9 +51,9 @@ def test_with_tables_of_two_features_the_parts_are_shapley_values(grouped, monke
     model = network((3, 1), (3, 2), (0, 1), (1, 2))  # feature 0 is only a parent
     if grouped:
         groups = (np.array([0, 1, 1]), np.array([1, 0, 2]))
-        lookups = [Lookup((0, 2), np.random.default_rng(1).normal(size=(2, 3, 3)), groups)]
-        monkeypatch.setattr(model, "lookups", lambda: lookups)
-        monkeypatch.setattr(model, "log_joint", lambda _, codes: lookups[0].at(codes))
+        score_tables = [ScoreTable((0, 2), np.random.default_rng(1).normal(size=(2, 3, 3)), groups)]
+        monkeypatch.setattr(model, "score_tables", lambda: score_tables)
+        monkeypatch.setattr(model, "log_joint", lambda _, codes: score_tables[0].at(codes))
     parts = network_parts(model, EVERY_ROW, FREQUENCIES)
     expected = np.array([shapley_values(model, row) for row in EVERY_ROW.T])
     np.testing.assert_allclose(parts - parts[0], expected - expected[0], atol=1e-12)
@@ -69,7 +69,7 @@ def test_a_sparse_table_is_divided_as_the_dense_one_is(monkeypatch):
     dense = network_parts(fit_network(data, dag, Smoothing()), data.codes, frequencies)
     monkeypatch.setattr(family, "SMALL_TABLE", 0)
     sparse = fit_network(data, dag, Smoothing())
-    assert sparse.lookups()[0].cells is not None
+    assert sparse.score_tables()[0].cells is not None
     np.testing.assert_allclose(network_parts(sparse, data.codes, frequencies), dense, atol=1e-12)
 
 
@@ -81,4 +81,4 @@ def test_an_unseen_feature_has_no_part_and_the_rest_still_add_up(unseen):
     parts = network_parts(model, codes, FREQUENCIES)
     assert not parts[::2, unseen].any()
     total = np.log(model.full_table(3)) + parts.sum(axis=1)
-    np.testing.assert_allclose(np.diff(total), np.diff(model.log_joint(None, codes)), atol=1e-12)
+    np.testing.assert_allclose(np.diff(total), np.diff(model.scores(codes)), atol=1e-12)

@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 
 from mcges import InputError, explain, export
-from mcges.model.base import Model, Schema
+from mcges.model.base import Model
+from mcges.model.description import describe
 from mcges.model.estimator import BaseClassifier
+from mcges.model.schema import Schema
 
 X = pd.DataFrame({"colour": ["red", "blue", "red"], "size": ["s", "s", "l"]})
 
@@ -42,7 +44,7 @@ class Own(BaseClassifier):
 def test_it_predicts_and_is_copied_and_described(tmp_path):
     own = copy.deepcopy(Own().fit(X, ["y", "n", "y"]))
     assert own.predict(X).tolist() == ["y", "n", "y"]
-    assert "Uses 1 of 2 features" in own.model_.description.text()
+    assert "Uses 1 of 2 features" in describe(own.model_).text()
     export(own, tmp_path / "own.dot")
     assert "n2 -> n0" in (tmp_path / "own.dot").read_text()
 

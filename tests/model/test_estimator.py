@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mcges
 from mcges import InputError, MCGESClassifier, MDLDiscretizer, NaiveBayes, load_dataset
-from mcges.ges.inner_folds import inner_folds
+from mcges.ges.estimator import inner_folds
 from mcges.tables.encoding.training import prepare
 
 NAMES = [

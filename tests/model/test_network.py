@@ -8,6 +8,7 @@ import pytest
 from mcges import AODE, InputError, NaiveBayes
 from mcges.counts.smoothing import Smoothing
 from mcges.model import terms
+from mcges.model.base import normalised
 from mcges.model.counting import fit_network
 from mcges.tables.encoding.column import UNSEEN
 from tests import slow
@@ -44,18 +45,18 @@ def test_unseen_values_are_summed_out_as_enumeration_does(seed, monkeypatch):
     dag = np.triu(rng.random((6, 6)) < 0.5, 1)[np.ix_(order, order)]
     smoothing, codes = Smoothing(0.7, bdeu=seed % 3 == 0), with_holes(rng, data)
     network, joint = fit_network(data, dag, smoothing), by_enumeration(data, dag, smoothing, codes)
-    np.testing.assert_allclose(np.exp(network.log_joint(None, codes, whole_joint=True)), joint)
+    np.testing.assert_allclose(np.exp(network.scores(codes, whole_joint=True)), joint)
     posterior = joint / joint.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(np.exp(network.log_posterior(None, codes)), posterior)
+    np.testing.assert_allclose(np.exp(normalised(network.scores(codes))), posterior)
 
 
 def test_aode_sums_out_unseen_values_in_every_member():
     rng = np.random.default_rng(0)
     data = slow.random_data(rng, 40, [2, 3, 2, 3], 2)
-    mixture, codes = AODE().fit_prepared(data).model_, with_holes(rng, data)
+    mixture, codes = AODE()._fit_encoded(data).model_, with_holes(rng, data)
     joint = sum(by_enumeration(data, m.dag, Smoothing(), codes) for m in mixture.members)
     posterior = joint / joint.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(np.exp(mixture.log_posterior(None, codes)), posterior)
+    np.testing.assert_allclose(np.exp(normalised(mixture.scores(codes))), posterior)
 
 
 def test_a_long_chain_of_unseen_parents_is_cheap_and_a_wide_family_is_refused():
@@ -91,7 +92,7 @@ def test_a_tie_between_classes_goes_to_the_first_whatever_the_rounding():
 def test_rows_that_lack_a_parent_share_one_sum_whichever_leaves_they_lack():
     rng = np.random.default_rng(0)
     data = slow.random_data(rng, 40, [2] * 8, 2)
-    member, codes = AODE().fit_prepared(data).model_.members[0], with_holes(rng, data)
+    member, codes = AODE()._fit_encoded(data).model_.members[0], with_holes(rng, data)
     (tied,) = [term for term in member.terms(codes) if term.hidden]
     lacking = codes == UNSEEN
     assert tied.hidden == (0,)

@@ -24,7 +24,7 @@ from mcges import (
     predictions,
 )
 from mcges.api.fitting import fit_file
-from mcges.api.knowledge import Knowledge
+from mcges.api.methods import Knowledge
 from mcges.presets import LEARNERS, learner_class
 
 SAMPLES = Path(__file__).parents[1] / "samples"

@@ -91,7 +91,7 @@ def test_an_average_answers_as_it_predicts_and_tells_its_spread():
     spread = query_spread(classifier, {"cough": "yes"}, "smokes")
     codes = np.array([[0, 1], [1, 1], [-1, -1], [-1, -1]], np.int32)
     members = classifier.model_.members
-    joints = np.exp([m.log_joint(None, codes, whole_joint=True) for m in members]).sum(axis=2)
+    joints = np.exp([m.scores(codes, whole_joint=True) for m in members]).sum(axis=2)
     answers, weights = joints[:, 1] / joints.sum(axis=1), joints.sum(axis=1)
     mean, sd = (
         np.average(answers, weights=weights),

@@ -5,7 +5,7 @@ import pytest
 
 from mcges import PosteriorNetworkClassifier, load_network, query_next, query_spread
 from mcges.errors import InputError, McgesWarning
-from mcges.model import query, simulation, terms
+from mcges.model import query, terms
 
 QUESTIONS = [
     ({}, None),
@@ -42,6 +42,6 @@ def test_many_features_are_ranked_from_one_simulation(sampled, monkeypatch):
 
 def test_findings_that_too_few_cases_fit_are_refused(sampled, monkeypatch):
     monkeypatch.setattr(terms, "MAX_JOINT_STATES", 1)
-    monkeypatch.setattr(simulation, "CASES", 0)
+    monkeypatch.setattr(query, "CASES", 0)
     with pytest.raises(InputError, match="too unlikely together"):
         query_spread(sampled, {"either": "yes", "tub": "no", "xray": "no", "dysp": "no"}, "lung")

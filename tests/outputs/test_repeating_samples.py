@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from mcges import InputError, McgesError, run_network_sampler, sample_networks
-from mcges.posterior.mcmc import walk
+from mcges.posterior.mcmc import chains
 from mcges.posterior.networks import outputs
 from tests.outputs.support import JOBS, assert_refused, contents, succeed
 from tests.posterior.mcmc.test_continuing import pressing_at
@@ -39,7 +39,7 @@ def test_a_finished_run_is_kept_extended_or_started_again_as_asked(job):
 
 
 def test_an_interrupted_run_goes_on_to_the_samples_of_an_unbroken_one(monkeypatch):
-    monkeypatch.setattr("mcges.posterior.mcmc.workers.MOMENT", 0)
+    monkeypatch.setattr("mcges.posterior.mcmc.running.MOMENT", 0)
     cut, _ = run_network_sampler(FRAME, "out", steps=400, progress=pressing_at(0.6), **SHORT)
     seen = []
 
@@ -61,7 +61,7 @@ def test_steps_whose_results_could_not_be_written_are_not_lost(monkeypatch):
         full.setattr(outputs, "write_models", fail)
         run_network_sampler(FRAME, "out", steps=300, **SHORT)
     assert contents("out") == old
-    monkeypatch.setattr(walk.Walk, "_stops", lambda *_: ())  # no step can be taken now
+    monkeypatch.setattr(chains.Walk, "_stops", lambda *_: ())  # no step can be taken now
     run_network_sampler(FRAME, "out", steps=50, **SHORT)
     assert steps_done() == 300
 

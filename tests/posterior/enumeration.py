@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from mcges.posterior.programs.random_source import RandomSource
+from mcges.posterior.programs.trace import RandomSource
 
 
 class ScriptedSource(RandomSource):

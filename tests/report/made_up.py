@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mcges.experiment.results.outcome import FoldResult, Graph
 from mcges.experiment.results.record import DatasetRecord, Failure, RunRecord, Seeds
 from mcges.experiment.results.run_results import RunResults
+from mcges.experiment.results.store import FoldResult, Graph
 
 ROWS_PER_FOLD = 1000
 WOBBLE = np.array([1, -1, 2, -2, 0, 1, -1, 3, -3, 0]) / 1000

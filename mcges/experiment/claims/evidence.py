@@ -7,8 +7,8 @@ from enum import StrEnum
 import numpy as np
 
 from mcges.assessment.measures import MEASURES
-from mcges.experiment.results.outcome import FoldResult
 from mcges.experiment.results.run_results import RunResults
+from mcges.experiment.results.store import FoldResult
 
 
 class Verdict(StrEnum):

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mcges.experiment.claims.accuracy_checks import (
+from mcges.experiment.claims.checks import (
     check_better,
     check_no_advantage,
     check_no_difference,
+    check_ratio,
+    check_typical,
 )
 from mcges.experiment.claims.evidence import Evidence, Verdict
-from mcges.experiment.claims.measure_checks import check_ratio, check_typical
 from mcges.experiment.config.claims import Check, Claim
-from mcges.experiment.results.comparisons import Comparison, Reference
+from mcges.experiment.results.record import Comparison, Reference
 from mcges.experiment.results.run_results import RunResults
 
 CHECKS: dict[str, Callable[[Any, RunResults], list[Evidence]]] = {

@@ -1,29 +1,44 @@
 """Running tasks on a Dask cluster. Results come back here, so workers need no shared disk."""
 
+from __future__ import annotations
+
 import asyncio
+import hashlib
 import logging
 import queue
+import sys
 import time
 import uuid
 import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Self
 
 from mcges.errors import InputError, McgesError, Option
 from mcges.experiment.config.methods import Method
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.fitting import attempt_alone
-from mcges.experiment.execution.needs import Needs
-from mcges.experiment.execution.plan import Keep, Task
-from mcges.experiment.results.outcome import Outcome
+from mcges.experiment.execution.plan import Keep, Task, module_of, priors_of
+from mcges.experiment.execution.versions import (
+    code_version,
+    edited_since_import,
+    has_been_seen,
+    library_version,
+    source_files,
+)
+from mcges.experiment.results.store import Outcome
 
 SECONDS_TO_CONNECT = 10
 SECONDS_WITHOUT_WORKERS = 120
 SECONDS_BETWEEN_CHECKS = 2
 
 logger = logging.getLogger("mcges")
+
+OUTDATED = "from before its last edit"
 
 
 @contextmanager
@@ -175,8 +190,6 @@ def _check_workers(client: Any, needs: Needs) -> None:
             return {}
         if (ours := code_version()).items() - wanted["versions"].items():
             return ours
-        from mcges.experiment.execution.needs import Needs
-
         return Needs(**wanted).found_here(started=psutil.Process().create_time())
 
     for worker, found in client.run(version_there, on_error="ignore").items():
@@ -196,3 +209,54 @@ def _quietly(logger_name: str) -> Iterator[None]:
             yield
     finally:
         dask_logger.handlers, dask_logger.propagate = before
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The `versions` of mcges and its libraries, and of the methods' `modules` and `priors`."""
+
+    versions: dict[str, str]
+    modules: list[str]
+    priors: list[str]
+
+    @classmethod
+    def of(cls, methods: Sequence[Method]) -> Self:
+        """A class that a script defines is sent whole, so a worker needs no copy of it."""
+        modules = sorted(set(filter(None, map(module_of, methods))) - {"__main__"})
+        priors = {str(p): sha[:12] for method in methods for p, sha in priors_of(method).items()}
+        versions = {module: library_version(module).strip() for module in modules}
+        return cls(code_version() | versions | priors, modules, list(priors))
+
+    def found_here(self, started: float | None = None) -> dict[str, str]:
+        """The versions in this process, which began at the time `started`."""
+        found, loaded = code_version(), set(sys.modules)
+        for module in self.modules:
+            with suppress(Exception, SystemExit):  # a user's module can raise anything
+                import_module(module)
+                is_old = started is not None and _may_be_old(module, loaded, started)
+                is_old = is_old or edited_since_import(module) is not None
+                found[module] = OUTDATED if is_old else library_version(module).strip()
+        for prior in self.priors:
+            with suppress(OSError):
+                found[prior] = hashlib.sha256(Path(prior).read_bytes()).hexdigest()[:12]
+        return found
+
+    def require(self, found: dict[str, str], who: str) -> None:
+        """Raise unless what was found on a worker is what is needed."""
+        for name, version in self.versions.items():
+            if found.get(name) != version:
+                has = f"{name} version {found[name]}" if name in found else f"no {name}"
+                raise McgesError(
+                    f"{who} has {has}, and this machine has {version}, so their results could "
+                    "differ. Install the same version everywhere, and restart the workers."
+                )
+
+
+def _may_be_old(module: str, loaded: set[str], started: float) -> bool:
+    """Of what other work has imported, only a file older than the process is surely as it was."""
+    unseen = (
+        file
+        for name, file in source_files(module).items()
+        if name in loaded and not has_been_seen(name)
+    )
+    return any(file.stat().st_mtime > started for file in unseen)

@@ -1,23 +1,38 @@
-"""A table as an experiment holds it: fingerprinted, and dealt into folds."""
+"""A table as an experiment holds it: dealt into folds, each encoded once for all methods."""
+
+from __future__ import annotations
 
 import hashlib
 import json
+import threading
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
 from mcges.errors import InputError, McgesWarning, Option, noting_doubts
 from mcges.experiment.config.schema import Evaluation
-from mcges.experiment.execution.folds import NEVER_TESTED, deal, most_folds
 from mcges.experiment.results.record import DatasetRecord, Split
+from mcges.ges.estimator import grouped_splits
 from mcges.model.costs import as_cost_matrix
 from mcges.tables.columns.weights import as_evidence
-from mcges.tables.labelled import LabelledTable, doubts_of
+from mcges.tables.encoding.column import encode
+from mcges.tables.encoding.training import TrainingData, prepare
+from mcges.tables.labelled import LabelledTable, doubts_of, without_unused_values
+
+NEVER_TESTED = -1
+"""In place of a fold's number, for the rows of a training file, and the earliest rows in time."""
+
+UNUSED = np.iinfo(np.int16).max
+"""In place of an inner fold's number, for the rows that the outer fold does not train on."""
+
+_all_rows_of: WeakKeyDictionary[Dataset, dict[Any, TrainingData]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +53,7 @@ class Dataset:
         evaluation: Evaluation,
         groups: ArrayLike | None = None,
         costs: Any = None,
-    ) -> "Dataset":
+    ) -> Dataset:
         groups = table.groups if groups is None else groups
         numbers = None if groups is None else _number_groups(groups, len(table.labels))
         in_reading = doubts_of(table.features)
@@ -178,3 +193,146 @@ def _number_groups(groups: ArrayLike, rows: int) -> np.ndarray:
     if (ungrouped := np.count_nonzero(numbers < 0)) > 0:
         raise InputError(f"The group is missing in {ungrouped} rows. Give every row a group.")
     return numbers
+
+
+def deal(
+    y: np.ndarray,
+    groups: np.ndarray | None,
+    times: np.ndarray | None,
+    folds: int,
+    random: np.random.RandomState,
+) -> np.ndarray:
+    """The fold that tests each row.
+
+    Without groups or times these are the folds of scikit-learn's `RepeatedStratifiedKFold` for the
+    seed of `random`, so that a figure can be checked by other means.
+    """
+    if times is not None:
+        return _forward_in_time(times, folds)
+    fold_of = np.empty(len(y), dtype=np.int16)
+    for fold, rows in enumerate(_test_rows(y, groups, folds, random)):
+        fold_of[rows] = fold
+    return fold_of
+
+
+def most_folds(rows: int, groups: np.ndarray | None, times: np.ndarray | None) -> tuple[int, str]:
+    """The most folds that can be dealt, and what they are made of."""
+    if times is not None:
+        return len(np.unique(times)) - 1, "times after the first"
+    return (rows, "rows") if groups is None else (len(np.unique(groups)), "groups")
+
+
+def _test_rows(
+    y: np.ndarray, groups: np.ndarray | None, folds: int, random: np.random.RandomState
+) -> list[np.ndarray]:
+    if np.bincount(y).max() >= folds:
+        if groups is None:
+            splits = StratifiedKFold(folds, shuffle=True, random_state=random).split(y, y)
+        else:
+            splits = grouped_splits(y, groups, folds, random)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of rare classes
+            tests = [test for _, test in splits]
+        if all(len(test) for test in tests):
+            return tests
+    unstratified = (KFold if groups is None else GroupKFold)(
+        folds, shuffle=True, random_state=random
+    )
+    return [test for _, test in unstratified.split(y, y, groups)]
+
+
+def _forward_in_time(times: np.ndarray, folds: int) -> np.ndarray:
+    """The periods of scikit-learn's `TimeSeriesSplit`, but rows of equal time are never parted."""
+    for moments in (np.sort(times), np.unique(times)):  # equal in rows, if ties allow
+        starts = [moments[test[0]] for _, test in TimeSeriesSplit(folds).split(moments)]
+        if len({moments[0], *starts}) == folds + 1:
+            break
+    return (np.searchsorted(starts, times, side="right") + NEVER_TESTED).astype(np.int16)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    training: TrainingData
+    test_frame: pd.DataFrame
+    test_codes: np.ndarray
+
+
+class Fold:
+    """Methods share the encoding and nothing else, so that their fit times can be compared."""
+
+    def __init__(self, dataset: Dataset, fold_of: np.ndarray, number: int) -> None:
+        self.dataset, self.fold_of, self.number = dataset, fold_of, number
+        self._encodings: dict[Any, Encoded] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def test(self) -> np.ndarray:
+        return np.flatnonzero(self.fold_of == self.number)
+
+    @property
+    def train(self) -> np.ndarray:
+        if self.dataset.split == "time":
+            return np.flatnonzero(self.fold_of < self.number)
+        return np.flatnonzero((self.fold_of != self.number) & (self.fold_of != UNUSED))
+
+    def has_two_classes(self, rows: np.ndarray) -> bool:
+        return bool(np.ptp(self.dataset.y[rows]))
+
+    def encoded(self, nominal: Any, missing: str) -> Encoded:
+        """The fold as an estimator with these two parameters sees it."""
+        choices = (tuple(nominal or ()), missing)
+        with self._lock:
+            if choices not in self._encodings:
+                is_upfront = self.dataset.evaluation.discretize == "upfront"
+                encoder = self._cut_upfront if is_upfront else self._cut_in_fold
+                self._encodings[choices] = encoder(*choices)
+            return self._encodings[choices]
+
+    def _cut_in_fold(self, nominal: tuple[Any, ...], missing: str) -> Encoded:
+        table, train = self.dataset.table, self.train
+        features, labels = table.features.take(train), table.labels.take(train)
+        if self.dataset.split != "folds":  # a value that appears only later must not be foreseen
+            features = without_unused_values(features)
+            labels = labels.cat.remove_unused_categories()
+        training = prepare(
+            features,
+            labels,
+            weights=self.dataset.evidence(train),
+            groups=part_of(self.dataset.groups, train),
+            nominal=nominal,
+            missing=missing,
+            declared=True,
+        )
+        test_frame = table.features.take(self.test)
+        return Encoded(training, test_frame, encode(training.columns, test_frame))
+
+    def _cut_upfront(self, nominal: tuple[Any, ...], missing: str) -> Encoded:
+        """No state depends on the fold, so the whole table is encoded once, and sliced."""
+        whole, train, test = _all_rows(self.dataset, nominal), self.train, self.test
+        weights = self.dataset.evidence(train)
+        weights = np.ones(len(train)) if weights is None else weights
+        kept = weights > 0
+        if missing == "drop":
+            kept &= whole.frame.notna().all(axis=1).to_numpy()[train]
+        train = train[kept]
+        training = replace(
+            whole,
+            frame=whole.frame.take(train),
+            node_codes=whole.node_codes.take(train, axis=1),
+            weights=weights[kept],
+            kept=kept,
+            groups=None if whole.groups is None else pd.factorize(whole.groups[train])[0],
+        )
+        return Encoded(training, whole.frame.take(test), whole.codes.take(test, axis=1))
+
+
+def part_of(by_row: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if by_row is None else by_row[rows]
+
+
+def _all_rows(dataset: Dataset, nominal: tuple[Any, ...]) -> TrainingData:
+    known, table = _all_rows_of.setdefault(dataset, {}), dataset.table
+    if nominal not in known:
+        known[nominal] = prepare(
+            table.features, table.labels, groups=dataset.groups, nominal=nominal, declared=True
+        )
+    return known[nominal]

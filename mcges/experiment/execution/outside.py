@@ -17,9 +17,9 @@ import pandas as pd
 from sklearn.utils import get_tags
 
 from mcges.errors import InputError, McgesError, McgesWarning, suggest
-from mcges.experiment.execution.fold_data import Fold, part_of
+from mcges.experiment.execution.dataset import Fold, part_of
 from mcges.experiment.execution.stopwatch import seconds_to
-from mcges.experiment.results.outcome import FoldResult
+from mcges.experiment.results.store import FoldResult
 
 UNKNOWN = "?"  # the reader takes this for a missing cell, so it is never a value already
 

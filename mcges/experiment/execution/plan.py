@@ -11,9 +11,8 @@ from mcges.experiment.config.methods import Method
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.versions import all_versions, code_version, library_version
-from mcges.experiment.results.outcome import Outcome
 from mcges.experiment.results.record import Place, RunRecord, Seeds
-from mcges.experiment.results.store import fold_key
+from mcges.experiment.results.store import Outcome, fold_key
 from mcges.posterior.programs.loading import prior_file
 
 # All of our code that lies between a fold's rows and another library's answers.

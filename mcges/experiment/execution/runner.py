@@ -1,23 +1,38 @@
-"""Carrying out a plan: take what the store has, compute the rest, and store each fold at once."""
+"""Carrying out a plan: take what the store has, compute the rest, and store each fold at once.
 
+This package's learners run in threads: their kernels release the GIL, and a second interpreter
+would take longer to start than many experiments take to run. Other libraries' classifiers may hold
+the GIL or share a random generator, so with several jobs each job passes them to its own process.
+"""
+
+import multiprocessing
+import threading
 import warnings
 from collections import Counter
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
+from itertools import groupby
+from multiprocessing.pool import IMapIterator, ThreadPool
 
 import pandas as pd
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 from mcges.errors import InputError, McgesWarning
-from mcges.experiment.execution.cluster import connect, run_on_cluster
-from mcges.experiment.execution.local import run_locally
-from mcges.experiment.execution.needs import Needs
-from mcges.experiment.execution.own_code import edited_since_import
-from mcges.experiment.execution.plan import Plan, Task, module_of
-from mcges.experiment.results.outcome import FoldResult, Outcome
+from mcges.experiment.execution.cluster import Needs, connect, run_on_cluster
+from mcges.experiment.execution.dataset import Fold
+from mcges.experiment.execution.fitting import attempt, attempt_alone
+from mcges.experiment.execution.plan import Keep, Plan, Task, module_of
+from mcges.experiment.execution.versions import edited_since_import
 from mcges.experiment.results.record import Failure, Place
 from mcges.experiment.results.run_results import RunResults
-from mcges.experiment.results.store import Store
+from mcges.experiment.results.store import FoldResult, Outcome, Store
+from mcges.parameters import count_jobs
+from mcges.processes import WorkerProcess
 from mcges.progress import Progress
+
+MOMENT = 0.1  # seconds between reports of progress
 
 
 def execute(
@@ -92,3 +107,73 @@ def _collect(plan: Plan, outcomes: dict[Place, Outcome]) -> RunResults:
     ]
     finished = {place: result for place, result in outcomes.items() if not isinstance(result, str)}
     return RunResults(plan.record.model_copy(update={"failures": failures}), finished)
+
+
+def run_locally(tasks: list[Task], keep: Keep, jobs: int | None) -> Generator[None]:
+    """Pass each outcome to `keep`, from the thread that made it, and yield once for each."""
+    jobs = min(count_jobs(jobs, unset=-1), cpu_count(), len(tasks))
+    threads_each = max(1, cpu_count() // jobs)
+    helpers: dict[int, WorkerProcess] = {}
+    stopped, taking, waiting = threading.Event(), threading.Lock(), _with_folds(tasks)
+    finished: list[None] = []
+
+    def take() -> tuple[Task, Fold] | None:
+        with taking:
+            return None if stopped.is_set() else next(waiting, None)
+
+    def work(_job: int) -> None:
+        """Each job takes its own tasks, as a hand-over between threads costs as much as a fit."""
+        try:
+            for task, fold in iter(take, None):
+                if task.method.is_outside and jobs > 1:
+                    helper = helpers.setdefault(threading.get_ident(), WorkerProcess())
+                    keep(task, _attempt_in(helper, task, threads_each))
+                else:
+                    keep(task, attempt(task.method, fold, threads_each))
+                finished.append(None)
+        except Exception:  # a full disk, say: the other jobs should start no further fit
+            stopped.set()
+            raise
+
+    # The pool's threads are daemons, so Ctrl-C need not wait for a long fit. OpenMP's limit holds
+    # for the thread that sets it, and BLAS's for the process.
+    with (
+        warnings.catch_warnings(),  # threads that change the filters may not restore them in order
+        threadpool_limits(1),
+        ThreadPool(jobs, threadpool_limits, (1, "openmp")) as pool,
+    ):
+        try:
+            endings = pool.imap_unordered(work, range(jobs))
+            for _ in range(jobs):
+                while not _has_come(endings):
+                    yield from (finished.pop() for _ in range(len(finished)))
+            yield from finished
+        finally:
+            stopped.set()
+            for helper in list(helpers.values()):
+                helper.close()
+
+
+def _has_come(endings: IMapIterator) -> bool:
+    """Whether one more job ends within a moment. Its error is raised here."""
+    try:
+        endings.next(MOMENT)
+    except multiprocessing.TimeoutError:
+        return False
+    return True
+
+
+def _with_folds(tasks: list[Task]) -> Iterator[tuple[Task, Fold]]:
+    """Only its tasks refer to a fold, so its encoding is freed when the last has run."""
+    by_split = groupby(tasks, lambda task: (task.dataset, task.repeat, task.fold))
+    for (dataset, repeat, number), sharing in by_split:
+        fold = Fold(dataset, dataset.fold_of[repeat], number)
+        yield from ((task, fold) for task in sharing)
+
+
+def _attempt_in(helper: WorkerProcess, task: Task, threads: int) -> Outcome:
+    try:
+        work = task.method, task.dataset, task.repeat, task.fold, threads
+        return helper.start(attempt_alone, *work)()
+    except ChildProcessError as error:
+        return str(error)

@@ -1,5 +1,7 @@
 """run.json: what was run, on what, with what, and where its folds are stored."""
 
+from __future__ import annotations
+
 import json
 from contextlib import suppress
 from functools import cached_property
@@ -12,7 +14,6 @@ from pydantic import BaseModel, Field, model_validator
 from mcges.errors import InputError, Option
 from mcges.experiment.config.claims import Claim
 from mcges.experiment.config.schema import Evaluation
-from mcges.experiment.results.comparisons import Published, Reference
 from mcges.model.costs import as_cost_matrix
 from mcges.tables.encoding.classes import described_class
 
@@ -24,6 +25,9 @@ Place = tuple[str, str, int, int]
 
 Split = Literal["folds", "time", "test"]
 """Cross-validation, periods forward in time, or one fixed file of test rows."""
+
+Score = Annotated[float, Field(allow_inf_nan=False)]  # of the measure that the config names
+VerdictName = Literal["holds", "does not hold", "cannot tell", "not run", "run in part"]
 
 
 class DatasetRecord(BaseModel):
@@ -186,3 +190,37 @@ def read_record(folder: Path, kind: type[R]) -> R:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged. Run the experiment again to rewrite it.") from error
     raise InputError(f"{path} was written by a newer mcges. Upgrade mcges to read it.")
+
+
+class Published(BaseModel):
+    """Scores by data set and column. The `quoted` columns are none of the config's methods."""
+
+    source: str
+    note: str
+    decimals: int = Field(ge=0)
+    quoted: list[str]
+    descriptions: dict[str, str] = {}
+    figures: dict[str, dict[str, Score]]
+    other_rows: int = 0
+    """How many data sets the table has beside those of the config."""
+
+
+class Comparison(BaseModel):
+    """One of those that a claim's verdict rests on, as in claims.csv."""
+
+    comparison: str
+    figures: str
+    comparison_verdict: VerdictName
+    dataset: str = ""
+    rule: str = ""
+    """Earlier releases stated none."""
+
+
+class Reference(BaseModel):
+    """An earlier run: each repeat's score by data set and method, and its claims' verdicts."""
+
+    name: str
+    evaluation: Evaluation
+    repeats: dict[str, dict[str, Annotated[list[Score], Field(min_length=1)]]]
+    verdicts: dict[str, VerdictName]
+    evidence: dict[str, list[Comparison]] = {}

@@ -17,9 +17,8 @@ from mcges.assessment.predictions import Predictions
 from mcges.assessment.significance import Estimate, jackknife
 from mcges.errors import InputError, McgesError
 from mcges.experiment.config.schema import Evaluation
-from mcges.experiment.results.outcome import FoldResult
 from mcges.experiment.results.record import RECORD_FILE, Failure, Place, RunRecord, read_record
-from mcges.experiment.results.store import Store, fold_key
+from mcges.experiment.results.store import FoldResult, Store, fold_key
 from mcges.files import user_path
 from mcges.yaml_files import validate_arguments
 

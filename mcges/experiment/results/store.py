@@ -1,4 +1,4 @@
-"""The finished folds of an output folder: one file each, written whole and checked on reading.
+"""What comes of one method on one fold, and the store that keeps it.
 
 An entry is a line with the format's version, a line with the SHA-256 of the key and of all that
 follows, a line of JSON, and the arrays as little-endian bytes. Nothing in it is run as code.
@@ -6,17 +6,74 @@ follows, a line of JSON, and the arrays as little-endian bytes. Nothing in it is
 
 import hashlib
 import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mcges.experiment.results.outcome import FoldResult, Graph
+from mcges.assessment import measures
+from mcges.assessment.predictions import Predictions
 from mcges.files import write_file, writing_to
 
 STORE_FOLDER = "store"
 STORE_VERSION = 3  # 2 adds the rows' weights and the values that tuning chose, and 3 the warnings
 _FIRST_LINES = [b"mcges fold %d" % version for version in range(1, STORE_VERSION + 1)]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """(parent, child) names: `arcs` among features, and `class_arcs` from or to the target."""
+
+    arcs: tuple[tuple[str, str], ...]
+    class_arcs: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class FoldResult:
+    """The predictions for a fold's test `rows`. Classes are positions in the data set's list.
+
+    `predicted` is the method's own decision, which need not be the most probable class. A field
+    is None where the method has no such thing.
+    """
+
+    rows: np.ndarray
+    truth: np.ndarray
+    predicted: np.ndarray
+    probabilities: np.ndarray | None
+    fit_seconds: float
+    graph: Graph | None = None
+    features_used: tuple[str, ...] | None = None
+    candidates: int | None = None
+    states: tuple[int, ...] | None = None
+    """The new equivalence classes scored for each move, where the config has them counted."""
+    weights: np.ndarray | None = None
+    chosen: dict[str, Any] | None = None
+    """The values that tuning chose."""
+    doubts: tuple[str, ...] = ()
+    """What the method warned of."""
+
+    def fits(self, n_classes: int) -> bool:
+        """Whether this can be the result on a data set with so many classes."""
+        if self.probabilities is not None:
+            return bool(self.probabilities.shape[1] == n_classes)
+        return bool(max(self.truth.max(), self.predicted.max()) < n_classes)
+
+    @property
+    def predictions(self) -> Predictions:
+        return Predictions(self.truth, self.predicted, self.probabilities, self.weights)
+
+    @property
+    def accuracy(self) -> float:
+        return measures.accuracy(self.predictions)
+
+    @property
+    def log_loss(self) -> float | None:
+        return measures.log_loss(self.predictions)
+
+
+Outcome = FoldResult | str
+"""A result, or the message of the error that prevented it."""
 
 
 class Store:

@@ -4,7 +4,7 @@ It never takes the GIL, so the runner's threads do not wait on each other. Once 
 the cache is full, it hands the phase back to `run_phase`, which shows progress and hears Ctrl-C.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,22 +14,26 @@ from mcges.ges.local_scoring import change_network
 from mcges.ges.operators import MCDagSpace, Move, apply_operator, list_operators
 from mcges.ges.pruning.candidate import Objective, Workspace, current_loss
 from mcges.ges.pruning.ranking import Ranking, bucket_rows, place_rows
-from mcges.ges.pruning.scan import scan
-from mcges.ges.pruning.scorer import PruningScorer
+from mcges.ges.pruning.scorer import PruningScorer, scan
 from mcges.ges.pruning.table_cache import Slots, assign_slots
+from mcges.ges.search import GreedySearch
 from mcges.ges.ties import choose_among
 from mcges.graph.equivalence import member_dag
-
-if TYPE_CHECKING:
-    from mcges.ges.search import GreedySearch
 
 WORK_QUOTA = 1e9  # candidates times rows times classes: under a second for accuracy
 MAX_MOVES = 200
 
 
-def start_phase_compiled(
-    search: "GreedySearch", inserting: bool, patience: int | None
-) -> tuple[bool, int]:
+class CompiledSearch(GreedySearch):
+    """Starts each phase in the kernel, if the scorer allows it."""
+
+    def run_phase(self, inserting: bool, patience: int | None, ties: int = 0) -> None:
+        is_over, ties = _start_phase(self, inserting, patience)
+        if not is_over:
+            super().run_phase(inserting, patience, ties)
+
+
+def _start_phase(search: GreedySearch, inserting: bool, patience: int | None) -> tuple[bool, int]:
     """Advance the search. Returns whether the phase is over, and its ties in a row so far."""
     scorer, space = search.scorer, search.space
     if not isinstance(scorer, PruningScorer) or len(scorer.workspaces) > 1:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
+from bisect import bisect
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from os import PathLike
@@ -16,6 +19,10 @@ from mcges.parameters import JOBS, NONE, number
 MAX_CHAINS = 1000
 ENOUGH_SAMPLES = 400  # with fewer, even independent draws may never seem worth 100
 MAX_KEPT = 5_000_000  # states held at once, over all chains and with the burn-in
+
+MAX_TEMPERATURES = 100
+
+Temperatures = int | Sequence[float]
 
 
 class Draw(NamedTuple):
@@ -175,3 +182,89 @@ class Run:
     def series(self, name: str) -> np.ndarray:
         """A numeric field of `Draw` as [chain, state], burn-in included."""
         return np.array([[getattr(draw, name) for draw in chain] for chain in self.history], float)
+
+
+class Walk:
+    """The chain is made on first use, in the thread or process that will run it."""
+
+    def __init__(
+        self,
+        start: Callable[[np.random.Generator], Chain],
+        seed: np.random.SeedSequence,
+        saved: dict[str, Any] | None = None,
+    ) -> None:
+        self.start, self.seed, self.saved = start, seed, saved
+        self.done: int = saved["done"] if saved else 0
+        self.burned: int = saved["burned"] if saved else -1
+        self.kept = {step: Draw.of(draw) for step, draw in saved["kept"]} if saved else {}
+        self.chain: Chain | None = None
+
+    def follow(self, schedule: Schedule) -> None:
+        """Go on to the end of this schedule, which is no shorter than the last."""
+        if self.chain is None:
+            self.chain = self.start(np.random.default_rng(self.seed))
+            if self.saved:
+                self.chain.restore(self.saved["chain"])
+        self.pieces = self._pieces(self.chain, schedule)
+        self.work()
+
+    def work(self) -> bool:
+        """Take the next few steps, and say whether there were any left."""
+        return next(self.pieces, False)
+
+    def result(self) -> tuple[dict[int, Draw], Any]:
+        return self.kept, self.chain and self.chain.summary()
+
+    def save(self) -> dict[str, Any]:
+        kept, chain = list(self.kept.items()), self.chain and self.chain.save()
+        return {"done": self.done, "burned": self.burned, "kept": kept, "chain": chain}
+
+    def _pieces(self, chain: Chain, schedule: Schedule) -> Iterator[bool]:
+        for stop in self._stops(schedule, chain.piece):
+            while self.done < stop:
+                if self.burned < schedule.burn_in_steps <= self.done:
+                    self.burned = self.done
+                    chain.end_burn_in()
+                steps = min(chain.piece, stop - self.done)
+                chain.advance(steps)
+                self.done += steps
+                if self.done == stop:
+                    self.kept[stop] = chain.draw()
+                yield True
+
+    def _stops(self, schedule: Schedule, piece: int) -> Iterator[int]:
+        """The steps at which a state is kept.
+
+        They start close together and spread out, every other state being dropped whenever the
+        store is full. So a run of any length has evenly spaced states whenever it is interrupted.
+        """
+        steps, n_points = schedule.steps, schedule.n_points
+        halvings = max(0, math.ceil(math.log2(steps / (n_points * piece))))
+        for level in range(halvings, -1, -1):
+            stops = [point * steps // (n_points << level) for point in range(1, n_points + 1)]
+            if stops[-1] > self.done:
+                n_passed = bisect(stops, self.done)
+                self._thin(stops[:n_passed])
+                yield from stops[n_passed:]
+
+    def _thin(self, stops: list[int]) -> None:
+        """In a run that was made longer, the last state kept before a stop stands for it."""
+        held = list(self.kept)
+        if held:
+            self.kept = {stop: self.kept[held[max(bisect(held, stop), 1) - 1]] for stop in stops}
+
+
+def likelihood_powers(temperatures: Temperatures, cooling: float) -> list[float]:
+    """As listed or, from their number, each `cooling` times the one before."""
+    if isinstance(temperatures, str) or not isinstance(temperatures, Sequence | np.ndarray):
+        check_count("temperatures", temperatures, 1)
+        if temperatures > MAX_TEMPERATURES:
+            raise InputError(f"At most {MAX_TEMPERATURES} temperatures can be used.")
+        return [cooling**level for level in range(temperatures)]
+    powers = [float(power) for power in temperatures]
+    if powers[:1] != [1] or not all(0 <= power <= 1 for power in powers):
+        raise InputError(
+            "A list of temperatures gives powers of the likelihood: first 1, then others "
+            f"from 0 to 1, as in [1, 0.5, 0.25]. It cannot be {powers}."
+        )
+    return powers

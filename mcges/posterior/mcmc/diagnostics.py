@@ -3,20 +3,32 @@
 Both follow Vehtari, Gelman, Simpson, Carpenter and Buerkner (2021).
 """
 
+import json
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from math import inf, isnan, nan
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
+from mcges import __version__
+from mcges.drawing.figures import draw_traces, save_figure
 from mcges.errors import McgesWarning
+from mcges.files import write_file
 from mcges.posterior.mcmc.chains import Run
+from mcges.tables.files.writing import write_csv
 
 MAX_R_HAT = 1.05
 MIN_EFFECTIVE_SAMPLES = 100
 MIN_SAMPLES = 8  # per chain; with fewer, neither figure can be estimated
+
+FORMAT_VERSION = 2  # which only adds keys to version 1
+UNRECORDED = ("jobs", "checkpoint", "resume")  # they do not describe the result
+DIAGNOSTICS_FILE = "diagnostics.csv"
 
 
 class Diagnosis(NamedTuple):
@@ -93,3 +105,48 @@ def _autocorrelation_time(scores: np.ndarray, within: float, pooled: float) -> f
     correlation = 1 - (within - covariance) / pooled
     pairs = correlation[: length // 2 * 2].reshape(-1, 2).sum(axis=1)
     return max(1.0, 2 * np.minimum.accumulate(pairs).clip(min=0).sum() - 1)
+
+
+def write_run_files(
+    out: Path, run: Run, size: str, diagnoses: Sequence[Diagnosis], about: Mapping[str, Any]
+) -> None:
+    """Write traces.png, diagnostics.csv and sample.json, which also holds `about`."""
+    write_csv(out / DIAGNOSTICS_FILE, pd.DataFrame(diagnoses))
+    found = {diagnosis.quantity: diagnosis for diagnosis in diagnoses}
+    panels = {_heading(found[name]): values for name, values in traced(run, size).items()}
+    title = marked("Traces of the chains", run)
+    save_figure(draw_traces(run.steps, panels, run.n_burned, title), out / "traces.png")
+    schedule = {
+        name: value for name, value in asdict(run.schedule).items() if name not in UNRECORDED
+    }
+    record = {
+        "format": "mcges-sample",
+        "version": FORMAT_VERSION,
+        "mcges": __version__,
+        "partial": run.partial,
+        "timed_out": run.timed_out,
+        "steps_done": run.steps[-1],
+        "samples_kept": len(run.models),
+        "warning": mixing_warning(diagnoses),
+        **schedule,
+        **about,
+    }
+    text = json.dumps(record, indent=2, ensure_ascii=False, default=_named)
+    write_file(out / "sample.json", text + "\n")
+
+
+def _named(value: Any) -> Any:
+    """What stands for a setting that JSON cannot hold, such as a prior given as a function."""
+    return value.tolist() if hasattr(value, "tolist") else getattr(value, "__name__", str(value))
+
+
+def marked(title: str, run: Run) -> str:
+    """A picture's title, which says so if the run was cut short."""
+    return f"{title} (partial: {run.steps[-1]:,} steps)" if run.partial else title
+
+
+def _heading(diagnosis: Diagnosis) -> str:
+    quantity, r_hat, effective = diagnosis
+    if pd.isna(r_hat):
+        return quantity
+    return f"{quantity}:  R-hat {r_hat:.3f},  effective sample size {effective:,.0f}"

@@ -1,19 +1,29 @@
 """Running several chains until their steps are done, their diagnostics pass or their time is up."""
 
+from __future__ import annotations
+
 import logging
 import math
+import signal
+import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from pickle import PicklingError
+from typing import Any, Protocol
 
 import numpy as np
 
-from mcges.posterior.mcmc.chains import Chain, Run, Schedule
+from mcges.errors import InputError, McgesError, Option
+from mcges.parameters import count_jobs
+from mcges.posterior.mcmc.chains import Chain, Run, Schedule, Walk
 from mcges.posterior.mcmc.checkpoint import advising, read_checkpoint, saved_file, write_checkpoint
-from mcges.posterior.mcmc.walk import Walk
-from mcges.posterior.mcmc.workers import Pool, catching_ctrl_c
+from mcges.processes import WorkerProcess
 from mcges.progress import Progress, no_progress
 
 SECONDS_BETWEEN_CHECKPOINTS = 30
@@ -23,6 +33,11 @@ Judge = Callable[[Run], str | None]
 """Says why a run's samples should not be trusted, or None."""
 
 logger = logging.getLogger("mcges")
+
+MOMENT = 0.2  # seconds between reports of progress
+
+
+_adopted: list[Task] = []  # filled only in a worker process
 
 
 def run_chains(
@@ -115,3 +130,94 @@ class _Runner:
             write_checkpoint(Path(schedule.checkpoint), self.identity, content)
         now = time.monotonic()
         self.next_save = now + max(SECONDS_BETWEEN_CHECKPOINTS, WORK_PER_SAVING * (now - began))
+
+
+class Task(Protocol):
+    done: int
+
+    def work(self) -> bool: ...
+
+
+Action = Callable[[Sequence[Task]], list[Any]]
+
+
+Worker = Callable[[Action], Callable[[], list[Any]]]
+"""Starts an action on one job's tasks, and returns the call that waits for its answer."""
+
+
+class Pool(ExitStack):
+    """Shares out tasks. Each stays where it is put, so its caches are never copied."""
+
+    def __init__(self, tasks: Sequence[Task], jobs: int, threads: bool) -> None:
+        super().__init__()
+        count = min(len(tasks), count_jobs(jobs))
+        ends = [len(tasks) * job // count for job in range(count + 1)]
+        start = _here if count == 1 else self._thread if threads else self._process
+        self.workers = [start(tasks[first:end]) for first, end in pairwise(ends)]
+
+    def work(self) -> list[int]:
+        """Work for a moment, and say how far each task has come."""
+        return self._each(_work)
+
+    def call(self, method: str, *arguments: Any) -> list[Any]:
+        """What a method of each task returns."""
+        return self._each(partial(_call, method, arguments))
+
+    def _each(self, action: Action) -> list[Any]:
+        try:
+            waiting = [worker(action) for worker in self.workers]
+            return [answer for wait in waiting for answer in wait()]
+        except PicklingError as error:
+            problem = "The prior or likelihood cannot be sent to another process. Use "
+            raise InputError(problem, Option("jobs", 1), ".") from error
+        except ChildProcessError as error:
+            raise McgesError(f"A chain stopped. {error} Try ", Option("jobs", 1), ".") from error
+
+    def _thread(self, tasks: Sequence[Task]) -> Worker:
+        thread = self.enter_context(ThreadPoolExecutor(1))
+        return lambda action: thread.submit(action, tasks).result
+
+    def _process(self, tasks: Sequence[Task]) -> Worker:
+        process = self.enter_context(closing(WorkerProcess()))
+        unsent = [tasks]
+        return lambda action: process.start(_act_there, action, unsent.pop() if unsent else ())
+
+
+def _here(tasks: Sequence[Task]) -> Worker:
+    return lambda action: partial(action, tasks)
+
+
+def _act_there(action: Action, new_tasks: Sequence[Task]) -> list[Any]:
+    _adopted.extend(new_tasks)
+    return action(_adopted)
+
+
+def _work(tasks: Sequence[Task]) -> list[int]:
+    deadline = time.monotonic() + MOMENT
+    while sum(task.work() for task in tasks) and time.monotonic() < deadline:
+        pass
+    return [task.done for task in tasks]
+
+
+def _call(method: str, arguments: tuple[Any, ...], tasks: Sequence[Task]) -> list[Any]:
+    return [getattr(task, method)(*arguments) for task in tasks]
+
+
+@contextmanager
+def catching_ctrl_c() -> Iterator[threading.Event]:
+    """Note the first Ctrl-C, so that work can stop in a consistent state. A second one raises."""
+    pressed = threading.Event()
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield pressed
+        return
+
+    def note(*_: object) -> None:
+        pressed.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,6 +1,6 @@
 """The posterior over Bayesian networks."""
 
-from mcges.datasets.networks import load_network
+from mcges.datasets.benchmark_networks import load_network
 from mcges.posterior.networks.comparison import compare_networks
 from mcges.posterior.networks.posterior import NetworkPosterior
 from mcges.posterior.networks.sampling import exact_arc_probabilities, sample_networks

@@ -17,7 +17,7 @@ import numpy as np
 
 from mcges.compiled import kernel
 from mcges.graph.bitsets import ONE, flip, lowest, spread, unpack
-from mcges.graph.separation import first_broken
+from mcges.graph.equivalence import first_broken
 from mcges.posterior.networks.parent_moves import Graph, Work, exchange
 from mcges.posterior.networks.score_table import ScoreTable
 

@@ -1,6 +1,9 @@
 """A classifier that averages over the posterior of networks, where the others pick one."""
 
+from __future__ import annotations
+
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
@@ -11,21 +14,27 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from mcges.errors import InputError, McgesWarning
+from mcges.counts.smoothing import Smoothing
+from mcges.errors import InputError, McgesWarning, Option
+from mcges.model.counting import fit_family, fit_network
 from mcges.model.estimator import BaseClassifier
+from mcges.model.family import Family
+from mcges.model.mixture import Mixture
+from mcges.model.network import Network, check_structure
+from mcges.model.schema import Schema
 from mcges.parameters import FUNCTION, JOBS, NONE, SEED, instance, number, whole
 from mcges.posterior.mcmc.chains import Schedule
-from mcges.posterior.networks.dags import reordered
 from mcges.posterior.networks.likelihood import FamilyScorer
-from mcges.posterior.networks.model import SampledNetworks
+from mcges.posterior.networks.network_chain import Dag, adjacency_of, reordered
 from mcges.posterior.networks.posterior import NetworkPosterior, arc_table
 from mcges.posterior.networks.prior import DEFAULT_MAX_PARENTS
 from mcges.posterior.networks.sampling import AnyPrior, posterior_of
-from mcges.posterior.networks.training import as_training_data
 from mcges.posterior.networks.variables import check_width
 from mcges.posterior.programs.loading import is_python_prior
 from mcges.progress import Progress
+from mcges.tables.encoding.column import Column
 from mcges.tables.encoding.training import TrainingData
+from mcges.tables.files.sheet import ColumnFinder
 
 COMPILED_STEPS = 1000
 PYTHON_STEPS = 20_000
@@ -156,3 +165,95 @@ class PosteriorNetworkClassifier(BaseClassifier):
         samples = max(DIAGNOSED_SAMPLES, -(-self.n_networks // self.chains))
         seed = int(check_random_state(self.random_state).randint(2**31))
         return Schedule(steps, self.chains, samples=samples, seed=seed, jobs=self.n_jobs or 1)
+
+
+class SampledNetworks(Mixture):
+    """The mean of the samples' joint distributions, which is the posterior predictive one.
+
+    Samples have most of their families in common, so each family is fitted and stored once.
+    """
+
+    fitted_to = "posterior"
+
+    @classmethod
+    def fit(cls, data: TrainingData, dags: Sequence[Dag], sample_size: float) -> Self:
+        smoothing, schema = Smoothing(sample_size, bdeu=True), Schema.of(data)
+        distinct = {family for dag in dags for family in enumerate(dag)}
+        fitted = {family: fit_family(data, *family, smoothing) for family in distinct}
+        counts = Counter(dags)
+        members = [Network(schema, [fitted[family] for family in enumerate(dag)]) for dag in counts]
+        return cls(members, [count / len(dags) for count in counts.values()])
+
+    @property
+    def arcs(self) -> list[tuple[str, str]]:
+        """The arcs among features that over half of the samples hold."""
+        shares = self.arc_shares()
+        return [arc for arc, share in shares.items() if share > 0.5 and self.target not in arc]
+
+    def to_record(self) -> dict[str, Any]:
+        distinct = dict.fromkeys(family for member in self.members for family in member.families)
+        numbers = {family: at for at, family in enumerate(distinct)}
+        return {
+            "families": [family.to_record() for family in numbers],
+            "members": [[numbers[family] for family in member.families] for member in self.members],
+            "weights": self.weights.tolist(),
+        }
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], schema: Schema) -> Self:
+        families = dict(enumerate(Family.from_record(f, schema.sizes) for f in record["families"]))
+        members = [Network(schema, [families[at] for at in member]) for member in record["members"]]
+        for member in members:
+            check_structure(member.families, schema)
+        mixture = cls(members, list(record["weights"]))
+        if mixture.weights.shape != (len(members),) or not all(0 < w <= 1 for w in mixture.weights):
+            raise ValueError("the members' weights are not valid")
+        return mixture
+
+
+def check_target(frame: pd.DataFrame, target: str) -> None:
+    """Called before sampling, so that a slip is not found only at the end."""
+    n_values = frame.nunique(dropna=False).tolist()
+    _named_position(list(map(str, frame.columns)), n_values, target)
+
+
+def _class_position(columns: Sequence[Column], target: str | None) -> int:
+    """Every model has a class. Unless one is named, it is the last variable that has categories."""
+    if target is not None:
+        return _named_position([c.name for c in columns], [c.n_states for c in columns], target)
+    if not (varied := [at for at, column in enumerate(columns) if column.n_states > 1]):
+        raise InputError("Every column has only one value.")
+    return max(varied, key=lambda at: (not columns[at].is_numeric, at))
+
+
+def _named_position(names: list[str], n_values: list[int], target: str) -> int:
+    at = ColumnFinder("The data", names).require(target, "to predict")
+    if n_values[at] < 2:
+        raise InputError(f"{target!r} has only one value. Choose another ", Option("target"), ".")
+    return at
+
+
+def as_training_data(posterior: NetworkPosterior, target: str | None = None) -> TrainingData:
+    """The posterior's rows, with the class moved last."""
+    if posterior.codes is None:
+        raise InputError("This posterior does not hold its rows. Run sample_networks again.")
+    at, n_rows = _class_position(posterior.columns, target), posterior.codes.shape[1]
+    order = [*range(at), *range(at + 1, len(posterior.columns)), at]
+    *features, last = (posterior.columns[node] for node in order)
+    own_values = last.values is not None and not last.has_missing
+    return TrainingData(
+        frame=pd.DataFrame(),
+        columns=tuple(features),
+        target=last.name,
+        classes=pd.Series(last.values if own_values else last.state_names).to_numpy(),
+        node_codes=posterior.codes[order],
+        weights=np.ones(n_rows),
+        kept=np.ones(n_rows, bool),
+    )
+
+
+def map_model(posterior: NetworkPosterior, sample_size: float) -> Network:
+    """The MAP network, with the posterior mean of each of its tables."""
+    data = as_training_data(posterior)
+    dag = reordered(posterior.map_draw.model, [posterior.nodes.index(name) for name in data.names])
+    return fit_network(data, adjacency_of(dag), Smoothing(sample_size, bdeu=True))

@@ -1,6 +1,8 @@
 """The compiled chain over networks, with parallel tempering."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +11,10 @@ import numpy as np
 from mcges.compiled import kernel
 from mcges.errors import InputError
 from mcges.graph.bitsets import ONE, lean_kernel, lowest, pack, unpack
-from mcges.graph.separation import first_broken
+from mcges.graph.constraints import parent_lists
+from mcges.graph.equivalence import first_broken
 from mcges.posterior.mcmc.chains import Chain, Draw
 from mcges.posterior.networks.block_moves import Blocks, redraw_blocks
-from mcges.posterior.networks.dags import dag_of
 from mcges.posterior.networks.parent_moves import (
     Graph,
     Work,
@@ -26,6 +28,9 @@ from mcges.posterior.networks.prior import IMPOSSIBLE
 from mcges.posterior.networks.score_table import ScoreTable, find_places
 
 MAX_STARTS = 200
+
+Dag = tuple[tuple[int, ...], ...]
+"""For each node, its parents in rising order."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -247,3 +252,36 @@ def _keep_better(scores: np.ndarray, places: np.ndarray, best: np.ndarray) -> No
     if gain > 0:
         for node in range(len(places)):
             best[node] = places[node]
+
+
+def dag_of(adjacency: np.ndarray) -> Dag:
+    """From a Boolean matrix indexed [parent, child]."""
+    return tuple(map(tuple, parent_lists(adjacency).values()))
+
+
+def adjacency_of(dag: Dag) -> np.ndarray:
+    adjacency = np.zeros((len(dag), len(dag)), bool)
+    adjacency[_ends(dag)] = True
+    return adjacency
+
+
+def _ends(dag: Dag) -> tuple[list[int], list[int]]:
+    children = [child for child, parents in enumerate(dag) for _ in parents]
+    return [parent for parents in dag for parent in parents], children
+
+
+def reordered(dag: Dag, order: Sequence[int]) -> Dag:
+    """The same graph, with the node `order[i]` numbered i."""
+    numbers = {node: at for at, node in enumerate(order)}
+    return tuple(tuple(sorted(numbers[parent] for parent in dag[node])) for node in order)
+
+
+def named_arcs(dag: Dag, nodes: Sequence[str]) -> list[tuple[str, str]]:
+    return [(nodes[parent], nodes[child]) for child, each in enumerate(dag) for parent in each]
+
+
+def arc_counts(draws: Sequence[Draw], n_nodes: int) -> np.ndarray:
+    counts = np.zeros((n_nodes, n_nodes))
+    for dag, count in Counter(draw.model for draw in draws).items():
+        counts[_ends(dag)] += count
+    return counts

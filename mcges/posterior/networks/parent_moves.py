@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcges.graph.bitsets import ONE, flip, lean_kernel, lowest, spread
-from mcges.graph.separation import SCRATCH_ROWS, first_broken
+from mcges.graph.equivalence import SCRATCH_ROWS, first_broken
 from mcges.posterior.networks.score_table import ScoreTable, draw, fits, log_total, weigh
 
 NOBODY = -1

@@ -1,18 +1,21 @@
-"""What a run of chains says about the network."""
+"""What a run of chains says about the network.
+
+Sets of nodes are the bits of Python integers.
+"""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from graphlib import TopologicalSorter
 
 import numpy as np
 import pandas as pd
 
 from mcges.posterior.mcmc.chains import Draw, Run
 from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, mixing_warning
-from mcges.posterior.networks import relations
-from mcges.posterior.networks.dags import Dag, arc_counts
-from mcges.posterior.networks.network_chain import Tally
+from mcges.posterior.networks.network_chain import Dag, Tally, arc_counts
 from mcges.posterior.programs.sampling import most_visited
 from mcges.tables.encoding.column import Column
 from mcges.wording import counted
@@ -63,13 +66,13 @@ class NetworkPosterior:
     @property
     def ancestors(self) -> pd.DataFrame:
         """The `probability` that a directed path leads from `ancestor` to `descendant`."""
-        table = arc_table(self.nodes, relations.frequencies(relations.ancestors, self.run.models))
+        table = arc_table(self.nodes, frequencies(ancestors, self.run.models))
         return table.rename(columns={"parent": "ancestor", "child": "descendant"})
 
     @property
     def markov_blankets(self) -> pd.DataFrame:
         """The `probability` that `member` is a parent, child or child's parent of `variable`."""
-        shares = relations.frequencies(relations.markov_blankets, self.run.models)
+        shares = frequencies(markov_blankets, self.run.models)
         return arc_table(self.nodes, shares).rename(
             columns={"parent": "variable", "child": "member"}
         )
@@ -165,3 +168,32 @@ def arc_table(nodes: Sequence[str], probability: np.ndarray, **more: np.ndarray)
     figures = {name: matrix[pairs] for name, matrix in {"probability": probability, **more}.items()}
     table = pd.DataFrame({"parent": names[pairs[0]], "child": names[pairs[1]], **figures})
     return table.sort_values("probability", ascending=False, kind="stable", ignore_index=True)
+
+
+def ancestors(dag: Dag) -> list[int]:
+    found = [0] * len(dag)
+    for child in TopologicalSorter(dict(enumerate(dag))).static_order():
+        for parent in dag[child]:
+            found[child] |= found[parent] | 1 << parent
+    return found
+
+
+def markov_blankets(dag: Dag) -> list[int]:
+    """A node's parents, its children and their other parents: all who share a family with it."""
+    found = [0] * len(dag)
+    for child, parents in enumerate(dag):
+        family = sum(1 << member for member in (child, *parents))
+        for member in (child, *parents):
+            found[member] |= family & ~(1 << member)
+    return found
+
+
+def frequencies(relation: Callable[[Dag], list[int]], dags: Sequence[Dag]) -> np.ndarray:
+    """[a, b]: the share of the networks in which a is in b's set."""
+    n_nodes = len(dags[0])
+    counts = np.zeros((n_nodes, n_nodes), np.int32)
+    for dag, count in Counter(dags).items():
+        raw = b"".join(members.to_bytes(n_nodes // 8 + 1, "little") for members in relation(dag))
+        rows = np.frombuffer(raw, np.uint8).reshape(n_nodes, -1)
+        counts += np.int32(count) * np.unpackbits(rows, axis=1, count=n_nodes, bitorder="little")
+    return counts.T / len(dags)

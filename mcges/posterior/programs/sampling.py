@@ -12,16 +12,20 @@ from typing import Any
 import numpy as np
 
 from mcges.errors import InputError
-from mcges.posterior.mcmc.chains import Draw, Run, Schedule, check_count
+from mcges.posterior.mcmc.chains import (
+    Draw,
+    Run,
+    Schedule,
+    Temperatures,
+    check_count,
+    likelihood_powers,
+)
 from mcges.posterior.mcmc.checkpoint import BEHAVIOUR, fingerprint
 from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, mixing_warning, warn_if_unmixed
 from mcges.posterior.mcmc.running import Judge, run_chains
-from mcges.posterior.mcmc.tempering import Temperatures, likelihood_powers
-from mcges.posterior.programs.backtracking import DEFAULT_MOVES, MOVES, move_names
 from mcges.posterior.programs.loading import Program, load_prior
-from mcges.posterior.programs.metropolis import TraceChain
-from mcges.posterior.programs.random_source import RandomSource
-from mcges.posterior.programs.trace import MAX_CHOICES, Trace
+from mcges.posterior.programs.metropolis import DEFAULT_MOVES, MOVES, TraceChain, move_names
+from mcges.posterior.programs.trace import MAX_CHOICES, RandomSource, Trace
 from mcges.progress import Progress, no_progress
 
 TRIAL_DRAWS = 16

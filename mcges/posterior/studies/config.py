@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictInt
 
-from mcges.datasets.known_network import KnownNetwork
-from mcges.datasets.networks import load_network
+from mcges.datasets.benchmark_networks import load_network
+from mcges.datasets.networks import KnownNetwork
 from mcges.errors import InputError, suggest
 from mcges.files import is_there, user_path
 from mcges.yaml_files import Section, read_yaml

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mcges.datasets.known_network import KnownNetwork
+from mcges.datasets.networks import KnownNetwork
 from mcges.graph.equivalence import complete
-from mcges.posterior.networks.dags import Dag, adjacency_of
 from mcges.posterior.networks.likelihood import FamilyScorer
+from mcges.posterior.networks.network_chain import Dag, adjacency_of
 
 LOSSES = ("ID", "NE", "CK")
 

@@ -1,26 +1,33 @@
-"""The study of priors: how much each kind of knowledge brings a chain nearer the true network."""
+"""The study of priors: how much each kind of knowledge brings a chain nearer the true network.
 
+The slides give each only as a few symbols. We take all five to know a true ordering.
+"""
+
+from __future__ import annotations
+
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-from mcges.datasets.known_network import KnownNetwork
+from mcges.datasets.networks import KnownNetwork
 from mcges.posterior.mcmc.chains import Run, Schedule
-from mcges.posterior.networks.dags import Dag, adjacency_of
 from mcges.posterior.networks.exact import exact_probabilities
 from mcges.posterior.networks.families import TooManyFamiliesError
-from mcges.posterior.networks.knowledge import network_prior
 from mcges.posterior.networks.likelihood import FamilyScorer
+from mcges.posterior.networks.network_chain import Dag, adjacency_of
+from mcges.posterior.networks.prior import network_prior
 from mcges.posterior.networks.sampling import posterior_of
 from mcges.posterior.programs.sampling import most_visited
+from mcges.posterior.programs.trace import Trace
 from mcges.posterior.studies.config import Case, StudyConfig
 from mcges.posterior.studies.losses import LOSSES, mean_losses, scorer_of_rows, true_dag
-from mcges.posterior.studies.slides_priors import MOVES_OF, SlidesPrior
 from mcges.progress import Progress
 
 NOTES = """\
@@ -30,6 +37,16 @@ docs/explanation/slides.md explains. Compare the trend, not the digits. The rows
 are converged: they take the same prior to the compiled sampler, whose every step is an independent
 draw under an ordering. The exact NE sums over all networks. Where a prior allows too many parent
 sets to list, both are limited to as many parents as any variable truly has, as marked."""
+
+# The first move is the one that the slides name. Priors 4 and 5 also run one family at a time, to
+# tell the prior's part in a loss from the move's; for prior 8 that is what prior 9 does.
+MOVES_OF = {
+    1: ("all",),
+    4: ("parents", "single_component"),
+    5: ("no_orphans", "single_component"),
+    8: ("parents",),
+    9: ("single_component",),
+}
 
 
 def measure(
@@ -114,3 +131,51 @@ def _figures(values: pd.Series, loss: str) -> str:
     digits = 2 if loss == "ID" else 0 if loss.endswith("ID") else 4
     shown = values.dropna()[:1] if loss == "exact NE" else values
     return " ".join(f"{value:.{digits}f}" for value in shown)
+
+
+@dataclass(frozen=True)
+class SlidesPrior:
+    """A prior as a program. It takes the variables in a true order."""
+
+    number: int
+    true_counts: Mapping[str, int]  # of each variable's parents
+
+    def __call__(self, t: Trace, variables: Sequence[str]) -> dict[str, list[str]]:
+        parents = {}
+        for at, child in enumerate(variables):
+            with t.block(child):
+                parents[child] = self._parents(t, child, variables[:at])
+        return parents
+
+    def stated(self, variables: Sequence[str], limit: int | None = None) -> dict[str, Any]:
+        """The same prior as settings. `limit` cuts off the sets of parents that it leaves open."""
+        rules: dict[str, Any] = {}
+        for at, child in enumerate(variables):
+            if (chance := self._arc_probability(child, at)) is None:
+                rules[child] = {"parent_sizes": [0] * self.true_counts[child] + [1]}
+            else:
+                rules[child] = {"arc_probability": chance, "max_parents": limit}
+        return {"ordering": list(variables), "variables": rules}
+
+    def _parents(self, t: Trace, child: str, earlier: Sequence[str]) -> list[str]:
+        if self.number == 1:
+            return [parent for parent in earlier if t.flip(parent)]
+        count = self.true_counts[child]
+        if (chance := self._arc_probability(child, len(earlier))) is not None:
+            # The same as a flip for each arc, under moves that redraw whole families, but quicker.
+            count = t.choice("count", range(len(earlier) + 1), _binomial(len(earlier), chance))
+        left = list(earlier)
+        return [left.pop(t.choice(turn, range(len(left)))) for turn in range(count)]
+
+    def _arc_probability(self, child: str, n_earlier: int) -> float | None:
+        """None where the number of parents is known."""
+        count = self.true_counts[child]
+        if self.number in (8, 9) or n_earlier == 0 or (self.number == 5 and count == 0):
+            return None
+        # An orphan counts as having one parent, or prior 4 would know the orphans as 5 does.
+        return 0.5 if self.number == 1 else max(count, 1) / (n_earlier + 1)
+
+
+@cache
+def _binomial(n: int, chance: float) -> list[float]:
+    return [math.comb(n, k) * chance**k * (1 - chance) ** (n - k) for k in range(n + 1)]

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from mcges.datasets.known_network import KnownNetwork
+from mcges.datasets.networks import KnownNetwork
 from mcges.posterior.mcmc.chains import Schedule
 from mcges.posterior.networks.comparison import STATUSES, THRESHOLD, compare_networks
-from mcges.posterior.networks.dags import Dag
+from mcges.posterior.networks.network_chain import Dag
 from mcges.posterior.networks.sampling import posterior_of
 from mcges.posterior.studies.config import Case, StudyConfig
 from mcges.posterior.studies.losses import mean_losses, scorer_of_rows, true_dag

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from mcges.datasets.known_network import KnownNetwork
+from mcges.datasets.networks import KnownNetwork
 from mcges.posterior.studies import priors, recovery
 from mcges.posterior.studies.config import StudyConfig
 from mcges.progress import Progress, no_progress

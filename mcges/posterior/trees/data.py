@@ -1,28 +1,36 @@
-"""Training rows, made ready for both tree samplers."""
+"""What both tree samplers start from: the training rows, the priors and the kinds of leaf."""
 
 from __future__ import annotations
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 from scipy.special import gammaln
 
 from mcges.errors import InputError
 from mcges.graph.bitsets import pack
-from mcges.posterior.trees.leaves import ClassLeaves, Leaves, NumberLeaves
 from mcges.posterior.trees.row_sets import Arrays
-from mcges.posterior.trees.settings import TreePrior
 from mcges.posterior.trees.splits import Split, cells_of, split_runs
 from mcges.tables.encoding.column import Column
+from mcges.yaml_files import Section, read_yaml, validate_arguments
 
 MAX_BYTES = 4 * 2**30  # for the rows of every split
 FEW_CLASSES = 16
 TABULATED_COUNTS = 100_000
 ROUNDING = 1e-6  # so that weights which add up to min_leaf in any order are enough
+
+MAX_DEPTH = 50
+MAX_LEAVES = 4096
+
+Positive = Annotated[float, Field(ge=1e-9, le=1e9, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,3 +152,72 @@ def _leaves(
     variance = float(np.average((y - mean) ** 2, weights=weights)) or 1.0
     leaf_prior = (prior.mean_weight, prior.variance_weight, prior.variance_share * variance)
     return NumberLeaves(mean, prior.mean_weight), y - mean, leaf_prior
+
+
+class TreePrior(Section):
+    """A node at depth d splits with probability alpha (1 + d)^-beta, if it can."""
+
+    version: Literal[1] = 1
+    alpha: float = Field(default=0.95, gt=0, lt=1, strict=True)
+    beta: float = Field(default=1.0, ge=0, le=100, strict=True)
+    min_leaf: int = Field(default=6, ge=1, strict=True)
+    max_depth: int = Field(default=MAX_DEPTH, ge=1, le=MAX_DEPTH, strict=True)
+    max_thresholds: int = Field(default=256, ge=1, strict=True)
+    dirichlet: Positive = 1.0  # in rows, of each class in a leaf
+    mean_weight: Positive = 0.1  # in rows, of the overall mean in a leaf's mean
+    variance_weight: Positive = 3.0  # in rows, of the guess at a leaf's variance
+    variance_share: Positive = 0.25  # that guess, over the target's variance
+
+    @property
+    def split_chances(self) -> np.ndarray:
+        """By depth."""
+        return np.append(self.alpha * np.arange(1.0, self.max_depth + 1) ** -self.beta, 0.0)
+
+
+def tree_prior(path: str | PathLike[str] | None, overrides: Mapping[str, Any] | None) -> TreePrior:
+    """The settings in a YAML file, or the defaults, with `overrides` laid over them."""
+    prior = TreePrior() if path is None else read_yaml(Path(path)).validate(TreePrior)
+    given = {name: np.asarray(value).tolist() for name, value in (overrides or {}).items()}
+    try:
+        return validate_arguments(TreePrior, prior.model_dump() | given)
+    except InputError as error:
+        raise InputError("A tree setting is not valid. ", error) from None
+
+
+@dataclass(frozen=True)
+class ClassLeaves:
+    """A leaf's statistics are its count of each class."""
+
+    names: tuple[str, ...]
+    dirichlet: float
+
+    def sizes(self, statistics: np.ndarray) -> np.ndarray:
+        return statistics.sum(axis=-1)
+
+    def predictions(self, statistics: np.ndarray) -> np.ndarray:
+        smoothed = statistics + self.dirichlet
+        return smoothed / smoothed.sum(axis=-1, keepdims=True)
+
+    def verdict(self, prediction: np.ndarray) -> str:
+        return f"{self.names[prediction.argmax()]} (p = {prediction.max():.2f})"
+
+
+@dataclass(frozen=True)
+class NumberLeaves:
+    """A leaf's statistics are its rows, and the sums of their distances from `mean` and squares."""
+
+    mean: float
+    mean_weight: float
+
+    def sizes(self, statistics: np.ndarray) -> np.ndarray:
+        return statistics[..., 0]
+
+    def predictions(self, statistics: np.ndarray) -> np.ndarray:
+        return self.mean + statistics[..., 1:2] / (statistics[..., :1] + self.mean_weight)
+
+    def verdict(self, prediction: np.ndarray) -> str:
+        value = float(prediction[0])
+        return f"{value:,.1f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+Leaves = ClassLeaves | NumberLeaves

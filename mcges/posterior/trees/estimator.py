@@ -16,8 +16,8 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from mcges.errors import InputError, McgesWarning
-from mcges.model.base import Schema
 from mcges.model.estimator import BaseClassifier, ScreeningMixin
+from mcges.model.schema import Schema
 from mcges.parameters import (
     BOOLEAN,
     FUNCTION,
@@ -30,16 +30,14 @@ from mcges.parameters import (
     number,
     whole,
 )
-from mcges.posterior.mcmc.chains import Schedule
+from mcges.posterior.mcmc.chains import Schedule, Temperatures
 from mcges.posterior.mcmc.diagnostics import mixing_warning
-from mcges.posterior.mcmc.tempering import Temperatures
 from mcges.posterior.programs.loading import is_python_prior
 from mcges.posterior.programs.sampling import Prior, as_function
-from mcges.posterior.trees.data import tree_data
+from mcges.posterior.trees.data import TreePrior, tree_data, tree_prior
 from mcges.posterior.trees.forest import Forest
 from mcges.posterior.trees.model import TreeModel
 from mcges.posterior.trees.sampling import sample_compiled, sample_generic
-from mcges.posterior.trees.settings import TreePrior, tree_prior
 from mcges.posterior.trees.views import tree_text
 from mcges.progress import Progress, no_progress
 from mcges.tables.encoding.column import Column
@@ -215,8 +213,8 @@ class BayesianTreeClassifier(_TreeSampler, BaseClassifier):
 
     _saved_attributes = (*BaseClassifier._saved_attributes, "partial_")
 
-    def fit_prepared(self, data: TrainingData, progress: Progress = no_progress) -> Self:
-        return super().fit_prepared(data, progress)._unless_interrupted()
+    def _fit_encoded(self, data: TrainingData, progress: Progress = no_progress) -> Self:
+        return super()._fit_encoded(data, progress)._unless_interrupted()
 
     def _learn(self, data: TrainingData, progress: Progress) -> TreeModel:
         classes = [str(label) for label in data.classes]

@@ -11,11 +11,9 @@ import numpy as np
 import pandas as pd
 
 from mcges.compiled import kernel
-from mcges.posterior.trees.data import TreeData
-from mcges.posterior.trees.leaves import Leaves
+from mcges.posterior.trees.data import MAX_DEPTH, Leaves, TreeData
 from mcges.posterior.trees.preorder import LEAF
 from mcges.posterior.trees.row_sets import gather
-from mcges.posterior.trees.settings import MAX_DEPTH
 from mcges.posterior.trees.splits import Split, cells_of
 from mcges.tables.encoding.column import Column
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from mcges.model.base import Model, Schema
-from mcges.model.description import Description, Outline
+from mcges.model.base import Model
+from mcges.model.description import Description, Outline, describe
+from mcges.model.schema import Schema
 from mcges.posterior.trees import views
+from mcges.posterior.trees.data import MAX_DEPTH, ClassLeaves
 from mcges.posterior.trees.forest import Forest, Tree
-from mcges.posterior.trees.leaves import ClassLeaves
 from mcges.posterior.trees.preorder import LEAF
-from mcges.posterior.trees.settings import MAX_DEPTH
 from mcges.posterior.trees.splits import Split, cells_of
 from mcges.wording import printable
 
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 
 
 class TreeModel(Model):
-    has_graph = False
-
     def __init__(self, schema: Schema, forest: Forest) -> None:
         super().__init__(schema)
         self.forest = forest
@@ -41,10 +39,6 @@ class TreeModel(Model):
 
     def log_joint(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         return np.log(self.forest.predict(frame))
-
-    @property
-    def description(self) -> Description:
-        return _TreesDescription(self)
 
     def to_record(self) -> dict[str, Any]:
         forest = self.forest
@@ -71,6 +65,7 @@ class TreeModel(Model):
         return cls(schema, Forest(schema.columns, leaves, splits, trees, counts, best, likeliest))
 
 
+@describe.register(TreeModel)
 class _TreesDescription(Description[TreeModel]):
     def outline(self) -> Outline:
         return Outline("", "", [])

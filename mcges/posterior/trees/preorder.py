@@ -1,14 +1,15 @@
 """Kernels over a tree held as its nodes in preorder, the yes branch first, and its scoring."""
 
 from collections.abc import Sequence
-from math import log, log1p
+from math import exp, log, log1p
 from typing import NamedTuple
 
 import numpy as np
 from numba import int64
+from numpy.random import Generator
 
 from mcges.graph.bitsets import lean_kernel
-from mcges.posterior.trees.data import TreeData
+from mcges.posterior.trees.data import MAX_LEAVES, TreeData
 from mcges.posterior.trees.row_sets import (
     Arrays,
     allows,
@@ -18,7 +19,6 @@ from mcges.posterior.trees.row_sets import (
     leaf_log_likelihood,
     shared_weight,
 )
-from mcges.posterior.trees.settings import MAX_LEAVES
 
 LEAF = -1
 END = -1  # the depth of the entry that follows a tree's last node
@@ -207,3 +207,38 @@ def graft(tree: np.ndarray, node: int, draft: np.ndarray, length: int) -> None:
         tree[later + shift] = tree[later]
     for at in range(length):
         tree[node + at] = draft[at]
+
+
+@lean_kernel
+def below(rng: Generator, count: int) -> int:
+    return int(rng.random() * count)
+
+
+@lean_kernel
+def coin(rng: Generator) -> int:
+    return int(rng.random() < 0.5)
+
+
+@lean_kernel
+def accept(rng: Generator, log_ratio: float) -> bool:
+    # Always drawn, or a ratio that rounds to either side of 1 would change every later step.
+    return rng.random() < exp(min(log_ratio, 0.0))
+
+
+@lean_kernel
+def pick(rng: Generator, weights: np.ndarray) -> int:
+    """A position, in proportion to its weight."""
+    total, chosen = 0.0, 0
+    for weight in weights:
+        total += weight
+    left = rng.random() * total
+    for at in range(len(weights)):
+        if weights[at] > 0 and left >= 0:
+            chosen = at
+            left -= weights[at]
+    return chosen
+
+
+@lean_kernel
+def flip(rng: Generator, chance: float) -> bool:
+    return rng.random() < chance

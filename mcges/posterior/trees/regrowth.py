@@ -12,24 +12,34 @@ from numba import int64
 from numpy.random import Generator
 
 from mcges.graph.bitsets import lean_kernel
-from mcges.posterior.trees.library import ABSENT, Library, find_node, find_split
-from mcges.posterior.trees.lookahead import Options, guessed_leaf, look_ahead
+from mcges.posterior.trees.library import (
+    ABSENT,
+    Library,
+    Options,
+    find_node,
+    find_split,
+    guessed_leaf,
+    look_ahead,
+)
 from mcges.posterior.trees.preorder import (
     END,
     LEAF,
     Scratch,
+    accept,
+    below,
     copy_subtree,
     correct_draft,
     enter,
     find_rows,
+    flip,
     graft,
     lay_out_draft,
     next_depth,
+    pick,
     place_of,
     score_draft,
     subtree_end,
 )
-from mcges.posterior.trees.random_draws import accept, below, flip, pick
 from mcges.posterior.trees.row_sets import Arrays, large_kernel
 
 MAX_SURPRISE = 8.0  # past it a subtree would hardly ever be given up, or offered

@@ -129,7 +129,7 @@ def count_features(data: Arrays, rows: np.ndarray, size: float, enough: int) -> 
 
 @lean_kernel
 def gather(data: Arrays, rows: np.ndarray, statistics: np.ndarray) -> None:
-    """Fill in the statistics that `leaves.py` describes."""
+    """Fill in the statistics that `data.py` describes."""
     for at in range(len(statistics)):
         counted = len(data.class_rows) > 0
         statistics[at] = _count_shared(rows, data.class_rows[at]) if counted else 0.0

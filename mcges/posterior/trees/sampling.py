@@ -2,27 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mcges.posterior.mcmc.chains import Draw, Run, Schedule
+from mcges.drawing.figures import save_figure
+from mcges.files import write_file
+from mcges.posterior.mcmc.chains import Draw, Run, Schedule, Temperatures, likelihood_powers
 from mcges.posterior.mcmc.checkpoint import fingerprint
-from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, mixing_warning
+from mcges.posterior.mcmc.diagnostics import (
+    Diagnosis,
+    diagnose,
+    marked,
+    mixing_warning,
+    write_run_files,
+)
 from mcges.posterior.mcmc.running import run_chains
-from mcges.posterior.mcmc.tempering import Temperatures, likelihood_powers
-from mcges.posterior.programs.backtracking import DEFAULT_MOVES
 from mcges.posterior.programs.loading import Program
+from mcges.posterior.programs.metropolis import DEFAULT_MOVES
 from mcges.posterior.programs.sampling import most_visited, run_program
 from mcges.posterior.trees.data import TreeData
 from mcges.posterior.trees.forest import Forest, grow_forest
 from mcges.posterior.trees.nodes import PythonTrees
 from mcges.posterior.trees.preorder import LEAF
 from mcges.posterior.trees.tree_chain import TreeChain
+from mcges.posterior.trees.views import tree_figure, tree_text
 from mcges.progress import Progress, no_progress
+from mcges.tables.files.writing import write_csv
 
 COOLING = 0.8  # large trees differ so much in fit that wider gaps are seldom crossed
 WATCHED_FEATURES = 10  # the least certain ones, whose agreement between chains is checked
@@ -110,3 +120,20 @@ def _diagnose(data: TreeData, run: Run) -> list[Diagnosis]:
     doubtful = np.argsort(-doubts, kind="stable")[:WATCHED_FEATURES]
     watched = {f"use of {data.columns[at].name}": used[at] for at in doubtful if doubts[at] >= 0.05}
     return diagnose(run, "leaves", watched)
+
+
+def write_tree_files(
+    out: Path, posterior: TreePosterior, target: str, about: Mapping[str, Any]
+) -> None:
+    run, forest = posterior.run, posterior.forest
+    write_run_files(out, run, "leaves", posterior.diagnoses, about)
+    write_csv(out / "features.csv", forest.feature_probabilities)
+    for name, tree, which in (
+        ("map", forest.map_tree, "most probable (MAP)"),
+        ("highest-likelihood", forest.likeliest_tree, "highest-likelihood"),
+    ):
+        title = marked(f"The {which} tree for {target}", run)
+        write_file(out / f"{name}.txt", f"{title}\n\n{tree_text(forest, tree)}\n")
+        figure = tree_figure(forest, tree, title)
+        for suffix in ("svg", "png"):
+            save_figure(figure, out / f"{name}.{suffix}")

@@ -13,7 +13,10 @@ from mcges.graph.bitsets import lean_kernel
 from mcges.posterior.trees.preorder import (
     LEAF,
     Scratch,
+    accept,
+    below,
     child,
+    coin,
     correct_draft,
     find_rows,
     graft,
@@ -22,7 +25,6 @@ from mcges.posterior.trees.preorder import (
     subtree_end,
     totals,
 )
-from mcges.posterior.trees.random_draws import accept, below, coin
 from mcges.posterior.trees.row_sets import (
     Arrays,
     allowed_range,

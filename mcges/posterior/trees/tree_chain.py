@@ -9,17 +9,18 @@ from numpy.random import Generator
 from mcges.graph.bitsets import lean_kernel
 from mcges.posterior.mcmc.chains import Chain, Draw, Visited
 from mcges.posterior.trees.data import TreeData
-from mcges.posterior.trees.library import Library
-from mcges.posterior.trees.lookahead import Options, new_options
+from mcges.posterior.trees.library import Library, Options, new_options
 from mcges.posterior.trees.preorder import (
     LEAF,
     Scratch,
+    below,
+    coin,
+    flip,
     new_scratch,
     scored_tree,
     subtree_end,
     totals,
 )
-from mcges.posterior.trees.random_draws import below, coin, flip
 from mcges.posterior.trees.regrowth import regrow
 from mcges.posterior.trees.row_sets import Arrays, large_kernel
 from mcges.posterior.trees.scout import Scout

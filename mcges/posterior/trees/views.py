@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mcges.model.drawing.arcs import dot_text
+from mcges.drawing.network import dot_text
+from mcges.posterior.trees.data import ClassLeaves
 from mcges.posterior.trees.forest import BOTH, NO, Forest, Tree
-from mcges.posterior.trees.leaves import ClassLeaves
 from mcges.posterior.trees.preorder import LEAF
 from mcges.wording import counted, printable, text_table
 
@@ -66,7 +66,7 @@ def tree_dot(forest: Forest, tree: Tree) -> str:
 
 def tree_figure(forest: Forest, tree: Tree, title: str) -> Figure:
     """A large tree is drawn as far down as stays readable."""
-    from mcges.model.drawing.tree import Box, draw_tree  # matplotlib is slow to import
+    from mcges.drawing.tree import Box, draw_tree
 
     depths, is_leaf = np.array(tree.depths), np.array(tree.splits) == LEAF
     deepest = max(

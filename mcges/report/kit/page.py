@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from jinja2 import ChoiceLoader, Environment, PackageLoader, PrefixLoader, StrictUndefined
 
-from mcges import formats
+from mcges import wording
 from mcges.report.kit.findings import Finding
 from mcges.wording import counted, printable
 
@@ -54,11 +54,11 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers: list[Any] = [formats.fixed, formats.signed, formats.short, formats.as_typed]
-    helpers += [formats.p_value, formats.p_clause, formats.duration, formats.share, formats.odds]
-    helpers += [formats.percent, formats.amount, counted, printable, blocks, svg_path]
+    helpers: list[Any] = [wording.fixed, wording.signed, wording.short, wording.as_typed]
+    helpers += [wording.p_value, wording.p_clause, wording.duration, wording.share, wording.odds]
+    helpers += [wording.percent, wording.amount, counted, printable, blocks, svg_path]
     by_name = {helper.__name__: helper for helper in helpers}
     environment.filters |= by_name
     environment.globals |= by_name
-    environment.tests["known"] = formats.known
+    environment.tests["known"] = wording.known
     return environment

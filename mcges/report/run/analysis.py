@@ -1,21 +1,25 @@
 """Every statistic of a run, each computed once, from its stored folds."""
 
+from __future__ import annotations
+
 import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean, median
 
 import numpy as np
 
-from mcges.assessment.measures import MEASURES, Measure, trivial
+from mcges.assessment.measures import MEASURES, Measure, balanced_accuracy, recalls, trivial
 from mcges.assessment.predictions import Predictions
 from mcges.assessment.significance import Estimate, jackknife
 from mcges.experiment.claims.verdicts import Judgement, borrow_verdicts, judge_claims
-from mcges.experiment.results.comparisons import Reference
+from mcges.experiment.results.record import Reference
 from mcges.experiment.results.run_results import RunResults
+from mcges.experiment.results.store import FoldResult
 from mcges.report.run import published
-from mcges.report.run.arcs import Link, links_of
 from mcges.report.run.ranking import (
     PairedTest,
     Ranking,
@@ -24,7 +28,7 @@ from mcges.report.run.ranking import (
     paired_tests,
     rank_methods,
 )
-from mcges.report.run.summary import Summary, choices_of, summarise
+from mcges.wording import as_typed
 
 SHORTEST_TIME = 1e-6  # a coarse clock can read 0, which has no logarithm
 FEW_DATASETS = 3
@@ -225,3 +229,113 @@ def _answered_as(blind: Predictions, fold: Predictions) -> Predictions:
     """The fold's rows, each with the one answer that `blind` gives."""
     first = blind.of_rows(np.zeros(len(fold.truth), int))
     return replace(fold, predicted=first.predicted, probabilities=first.probabilities)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A figure is None where it cannot be computed. docs/reference/report.md defines each."""
+
+    means: dict[str, float | None]
+    """Of each measure, by its name."""
+    score: float | None
+    """The mean of the run's measure, which `interval` is about."""
+    interval: tuple[float, float] | None
+    sensitivity: float | None
+    specificity: float | None
+    arcs: float | None
+    features_used: float | None
+    fit_seconds: float
+    """The median, which a slow first fit does not move."""
+
+
+def summarise(results: RunResults, dataset: str, method: str) -> Summary:
+    folds, facts = results.cell(dataset, method) or [], results.record.datasets[dataset]
+    pooled = Predictions.pooled(results.predictions(dataset, method))
+    means = {name: _mean(results.by_fold(dataset, method, name)) for name in MEASURES}
+    if results.measure != "balanced_accuracy":  # a small fold lacks the rare classes
+        means["balanced_accuracy"] = balanced_accuracy(pooled)
+    sensitivity = specificity = None
+    if (at := facts.positive_class) is not None:
+        is_positive, is_flagged = (
+            (side == at).astype(int) for side in (pooled.truth, pooled.predicted)
+        )
+        rates = recalls(Predictions(is_positive, is_flagged, weights=pooled.weights))
+        sensitivity, specificity = rates.get(1), rates.get(0)
+    return Summary(
+        means=means,
+        score=means[results.measure],
+        interval=interval_of(results, dataset, method, results.measure),
+        sensitivity=sensitivity,
+        specificity=specificity,
+        arcs=_mean_arcs(folds),
+        features_used=_mean(len(f.features_used) for f in folds if f.features_used is not None),
+        fit_seconds=median(fold.fit_seconds for fold in folds),
+    )
+
+
+def interval_of(
+    results: RunResults, dataset: str, method: str, measure: str
+) -> tuple[float, float] | None:
+    """At 95%, and within the values that the measure can have."""
+    sample = results.sample(dataset, method, measure)
+    if not (len(sample) and (interval := results.estimate(dataset, sample).interval)):
+        return None
+    low, high = interval
+    if measure == "cost":
+        return low, high
+    return max(low, 0.0), min(high, 1.0) if MEASURES[measure].higher_is_better else high
+
+
+def choices_of(folds: Sequence[FoldResult]) -> dict[str, list[tuple[str, int]]]:
+    """For each tuned parameter, the values chosen and in how many folds, the commonest first."""
+    chosen = [fold.chosen for fold in folds if fold.chosen]
+    names = chosen[0] if chosen else ()
+    return {name: Counter(as_typed(c[name]) for c in chosen).most_common() for name in names}
+
+
+def _mean_arcs(folds: Sequence[FoldResult]) -> float | None:
+    """A model that uses features without a single arc, as trees do, is no network."""
+    if any(f.graph and f.features_used and not f.graph.class_arcs + f.graph.arcs for f in folds):
+        return None
+    return _mean(len(fold.graph.arcs) for fold in folds if fold.graph)
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    known = list(values)
+    return fmean(known) if known else None
+
+
+@dataclass(frozen=True)
+class Link:
+    """The share of folds that join two nodes, and the shares with an arc each way."""
+
+    parent: str
+    child: str
+    share: float
+    share_forward: float
+    share_reversed: float
+
+
+def links_of(folds: Sequence[FoldResult]) -> list[Link]:
+    """The commonest first. Equivalent graphs turn arcs round, so both directions count as one."""
+    graphs = [fold.graph for fold in folds if fold.graph]
+    arcs = [{*graph.class_arcs, *graph.arcs} for graph in graphs]
+    joined = Counter(pair for fold in arcs for pair in {frozenset(arc) for arc in fold})
+    directed = Counter(arc for fold in arcs for arc in fold)
+    links = []
+    for pair, count in joined.items():
+        parent, child = sorted(pair)
+        if directed[child, parent] > directed[parent, child]:
+            parent, child = child, parent
+        counts = count, directed[parent, child], directed[child, parent]
+        links.append(Link(parent, child, *(number / len(arcs) for number in counts)))
+    return sorted(links, key=lambda link: (-link.share, link.parent, link.child))
+
+
+def is_pooled(links: list[Link]) -> bool:
+    """Whether some fold has an arc both ways, as only the members of an ensemble can."""
+    return any(link.share_forward + link.share_reversed > link.share + 1e-9 for link in links)
+
+
+def between_features(links: list[Link], target: str) -> list[Link]:
+    return [link for link in links if target not in (link.parent, link.child)]

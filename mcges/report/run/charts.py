@@ -8,12 +8,12 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from scipy.optimize import isotonic_regression
 
 from mcges.assessment.measures import Measure
-from mcges.formats import duration, fixed, signed
-from mcges.model.drawing.labels import shortened
+from mcges.drawing.diagram import shortened
 from mcges.report.kit.charts import Axis, Plot, labels_of
 from mcges.report.run.analysis import Analysis
 from mcges.report.run.published import Column
 from mcges.report.run.ranking import Ranking
+from mcges.wording import duration, fixed, signed
 
 MOST_TIME_TICKS = 4  # more would touch on a phone
 _CELL_STYLES = {

@@ -1,9 +1,11 @@
 """The files of a run's output folder."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import product, zip_longest
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -15,8 +17,7 @@ from mcges.experiment.results.run_results import RunResults
 from mcges.outputs.folder import Claim
 from mcges.outputs.kinds import EXPERIMENT, EXPERIMENT_PANELS
 from mcges.outputs.manifest import files_of
-from mcges.report.run.analysis import Analysis
-from mcges.report.run.csv_files import statistics_files
+from mcges.report.run.analysis import Analysis, interval_of
 from mcges.report.run.findings import findings_markdown
 from mcges.report.run.tables import latex_table, markdown_table
 from mcges.tables.files.writing import csv_text
@@ -32,6 +33,9 @@ _RECORDS: dict[str, Callable[[RunResults], str]] = {
 }
 
 logger = logging.getLogger("mcges")
+
+Rows = Iterator[dict[str, Any]]
+_SUMMARY_MEASURES = ("accuracy", "balanced_accuracy", "log_loss", "brier", "auc", "cost")
 
 
 def folder_for(record: RunRecord, folder: Path) -> Path:
@@ -68,7 +72,7 @@ def write_report(analysis: Analysis, claim: Claim) -> None:
 
 
 def _report(analysis: Analysis) -> dict[str, str | bytes]:
-    from mcges.report.run.page import page_and_figures  # matplotlib is slow to import
+    from mcges.report.run.page import page_and_figures
 
     page, figures = page_and_figures(analysis)
     contents = {f"{FIGURES_FOLDER}/{name}": content for name, content in figures.items()}
@@ -103,3 +107,90 @@ def _cells_in(folder: Path) -> int:
         return pd.read_csv(folder / "accuracy.csv", index_col=0).size
     except (OSError, ValueError):
         return 0
+
+
+def _summary(analysis: Analysis) -> Rows:
+    results = analysis.results
+    for dataset, row in analysis.summary.items():
+        for method in filter(row.__contains__, analysis.results.methods):
+            summary = row[method]
+            entry: dict[str, Any] = {"dataset": dataset, "method": method}
+            for name in _SUMMARY_MEASURES:
+                entry[name] = summary.means[name]
+                if name in ("accuracy", results.measure):
+                    low, high = interval_of(results, dataset, method, name) or (None, None)
+                    entry |= {f"{name}_low": low, f"{name}_high": high}
+            others = ("sensitivity", "specificity", "arcs", "features_used", "fit_seconds")
+            yield entry | {name: getattr(summary, name) for name in others}
+
+
+def _tuning(analysis: Analysis) -> Rows:
+    for (dataset, method), choices in analysis.choices.items():
+        for parameter, counts in choices.items():
+            place = {"dataset": dataset, "method": method, "parameter": parameter}
+            yield from (place | {"value": value, "folds": folds} for value, folds in counts)
+
+
+def _repeats(analysis: Analysis) -> Rows:
+    results = analysis.results
+    names = dict.fromkeys(["accuracy", results.record.evaluation.measure, results.measure])
+    for dataset, method in product(results.datasets, results.methods):
+        columns = [results.by_repeat(dataset, method, name) for name in names]
+        for repeat, scores in enumerate(zip_longest(*columns)):
+            place = {"dataset": dataset, "method": method, "repeat": repeat}
+            yield place | dict(zip(names, scores, strict=True))
+
+
+def _arcs(analysis: Analysis) -> Rows:
+    for dataset, row in analysis.links.items():
+        for method, links in row.items():
+            yield from ({"dataset": dataset, "method": method, **vars(link)} for link in links)
+
+
+def _ranks(analysis: Analysis) -> Rows:
+    ranking = analysis.ranking
+    for method, rank in ranking.mean_ranks.items():
+        yield {
+            "method": method,
+            "mean_rank": rank,
+            "datasets": ranking.n_datasets,
+            "critical_difference": ranking.critical_difference,
+            "friedman_statistic": ranking.friedman and ranking.friedman.statistic,
+            "friedman_p": ranking.friedman and ranking.friedman.p,
+        }
+
+
+def _claims(analysis: Analysis) -> Rows:
+    for number, judgement in enumerate(analysis.judgements, start=1):
+        for part in judgement.evidence:
+            yield {
+                "number": number,
+                "claim": judgement.says,
+                "verdict": judgement.verdict.value,
+                "comparison": part.subject,
+                "comparison_verdict": part.verdict.value,
+                "figures": part.figures,
+                "dataset": part.dataset,
+                "where": judgement.where,
+                "rule": part.rule,
+            }
+
+
+ROWS_OF = {
+    "summary.csv": _summary,
+    "repeats.csv": _repeats,
+    "tuning.csv": _tuning,
+    "arcs.csv": _arcs,
+    "paired_tests.csv": lambda a: (vars(test) for tests in a.paired.values() for test in tests),
+    "ranks.csv": _ranks,
+    "pairwise.csv": lambda a: map(vars, a.ranking.pairwise_tests),
+    "published.csv": lambda a: (vars(cell) for column in a.columns for cell in column.cells),
+    "reference.csv": lambda a: map(vars, a.contrasts),
+    "claims.csv": _claims,
+}
+
+
+def statistics_files(analysis: Analysis) -> dict[str, str]:
+    """The text of each file that would have a row."""
+    frames = {name: pd.DataFrame(list(rows(analysis))) for name, rows in ROWS_OF.items()}
+    return {name: csv_text(frame) for name, frame in frames.items() if len(frame)}

@@ -12,10 +12,9 @@ from mcges.model.training import Validation
 from mcges.presets import spelled_out
 from mcges.report.kit.findings import Finding, as_text
 from mcges.report.run.analysis import Analysis
-from mcges.report.run.breakdowns import breakdowns
-from mcges.report.run.cautions import missed_rows, weak_winners
+from mcges.report.run.cautions import breakdowns, missed_rows, weak_winners
+from mcges.report.run.findings import standing
 from mcges.report.run.tables import FAILED
-from mcges.report.run.winners import standing
 from mcges.tables.encoding.classes import known_positive
 from mcges.wording import shown, text_table
 

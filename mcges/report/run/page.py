@@ -1,22 +1,36 @@
 """report.html, and the figures that it holds."""
 
 from collections import Counter
+from dataclasses import dataclass
 
+import numpy as np
+
+from mcges.assessment.calibration import Calibration, Calibrations, Gap
+from mcges.assessment.intervals import Verdict
 from mcges.assessment.measures import MEASURES
+from mcges.assessment.predictions import Predictions
 from mcges.assessment.significance import is_significant
-from mcges.model.drawing.figures import pdf_bytes, svg_text
-from mcges.report.kit.charts import Plot
+from mcges.drawing.diagram import Diagram
+from mcges.drawing.figures import pdf_bytes, svg_text
+from mcges.drawing.network import Arc, network_diagram
+from mcges.report.kit.charts import Plot, calibration_plot, paper_figure
 from mcges.report.kit.page import render_page
-from mcges.report.kit.paper import paper_figure
-from mcges.report.run.analysis import Analysis
-from mcges.report.run.arcs import is_pooled
-from mcges.report.run.breakdowns import symptoms
-from mcges.report.run.cautions import describe_doubt
+from mcges.report.run.analysis import Analysis, Link, between_features, is_pooled
+from mcges.report.run.cautions import describe_doubt, describe_errors, symptoms
 from mcges.report.run.charts import charts_of
 from mcges.report.run.findings import findings_of, methods_in_words, title_of
-from mcges.report.run.panels import panels_of
 from mcges.report.run.published import CLOSE, starts_like
 from mcges.report.run.tables import caption, protocols, table_rows
+from mcges.wording import counted, share
+
+MOST_CLASSES_IN_MATRIX = 30
+COMMONEST_ERRORS = 15
+PANELS_PER_RUN = 400  # keeps the page's size in step with the number of data sets alone
+RARE = 0.2
+USUAL_ARCS = 14
+MOST_ARCS = 40
+MOST_FEATURES = 20
+SHAPE = 0.9  # width over height, to stand beside a matrix or on a phone
 
 
 def page_and_figures(analysis: Analysis) -> tuple[str, dict[str, str | bytes]]:
@@ -81,3 +95,112 @@ def _sections(analysis: Analysis, charts: dict[str, Plot]) -> list[tuple[str, st
 
 def _capitalised(title: str) -> str:
     return title[0].upper() + title[1:]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`omitted` says what the diagram leaves out, or why there is none."""
+
+    diagram: Diagram | None
+    omitted: str
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Too many classes for a `matrix` leave only the commonest `errors`."""
+
+    method: str
+    remark: str
+    matrix: np.ndarray | None
+    errors: list[tuple[str, str, float]]
+    calibration: Calibration | None
+    miscalibrated: list[tuple[str, Gap]]
+    links: list[Link]
+    picture: Picture | None
+
+    @property
+    def calibration_plot(self) -> Plot:
+        assert self.calibration is not None
+        return calibration_plot(self.calibration.table())
+
+
+def panels_of(analysis: Analysis, dataset: str) -> list[Panel]:
+    """The best method's first."""
+    most = max(1, PANELS_PER_RUN // len(analysis.results.datasets))
+    return [_panel(analysis, dataset, method) for method in list(analysis.summary[dataset])[:most]]
+
+
+def _panel(analysis: Analysis, dataset: str, method: str) -> Panel:
+    facts, links = analysis.results.record.datasets[dataset], analysis.links[dataset].get(method)
+    counts = analysis.confusion(dataset, method)
+    calibrations = _calibrations(analysis, dataset, method)
+    has_matrix = len(facts.classes) <= MOST_CLASSES_IN_MATRIX
+    return Panel(
+        method,
+        remark=" ".join(describe_errors(analysis, dataset, method)),
+        matrix=counts if has_matrix else None,
+        errors=[] if has_matrix else _commonest_errors(counts, facts.classes),
+        calibration=calibrations.of_class(facts.positive_class) if calibrations else None,
+        miscalibrated=_miscalibrated(analysis, dataset, calibrations),
+        links=between_features(links or [], facts.target),
+        picture=None if links is None else picture_of(links, facts.target),
+    )
+
+
+def _calibrations(analysis: Analysis, dataset: str, method: str) -> Calibrations | None:
+    """Of the first repeat. Later ones have the same rows, and would narrow the intervals."""
+    results = analysis.results
+    folds = results.predictions(dataset, method)[: results.record.evaluation.folds]
+    return None if folds[0].probabilities is None else Calibrations(Predictions.pooled(folds))
+
+
+def _miscalibrated(
+    analysis: Analysis, dataset: str, calibrations: Calibrations | None
+) -> list[tuple[str, Gap]]:
+    """One plot cannot show more than two classes, so those that are surely off are named."""
+    classes = analysis.results.record.datasets[dataset].classes
+    if calibrations is None or len(classes) == 2 or not analysis.speaks_of_classes(dataset):
+        return []
+    each = zip(classes, calibrations.classes, strict=True)
+    return [(label, own.gap) for label, own in each if own.verdict is Verdict.FAULT]
+
+
+def _commonest_errors(counts: np.ndarray, classes: list[str]) -> list[tuple[str, str, float]]:
+    cells = np.argwhere(counts).tolist()
+    errors = [(classes[t], classes[p], counts.item(t, p)) for t, p in cells if t != p]
+    return sorted(errors, key=lambda error: -error[2])[:COMMONEST_ERRORS]
+
+
+def commonest(links: list[Link], target: str) -> list[Link]:
+    """The arcs between features to draw. Those that are equally common go in or out together."""
+    common = [link for link in between_features(links, target) if link.share >= RARE]
+    if len(common) <= USUAL_ARCS:
+        return common
+    cut = common[USUAL_ARCS].share
+    above, down_to = [k for k in common if k.share > cut], [k for k in common if k.share >= cut]
+    return down_to if len(above) < USUAL_ARCS / 2 and len(down_to) <= MOST_ARCS else above
+
+
+def picture_of(links: list[Link], target: str) -> Picture:
+    """It has no diagram if any choice of arcs would mislead."""
+    arcs, inner = commonest(links, target), between_features(links, target)
+    if inner and inner[0].share >= RARE and not arcs:
+        tied = sum(link.share == inner[0].share for link in inner)
+        reason = f"{tied:,} pairs of features are each joined in {share(inner[0].share)} of folds"
+        return Picture(None, f"{reason}, which is too many to draw.")
+    ends = (name for link in arcs for name in (link.parent, link.child))
+    nodes, class_arcs = dict.fromkeys([target, *ends]), []
+    for link in links:
+        if target in (link.parent, link.child) and link.share >= RARE:
+            if len(nodes) <= MOST_FEATURES:
+                nodes |= dict.fromkeys((link.parent, link.child))
+            if link.parent in nodes and link.child in nodes:
+                class_arcs.append(link)
+    n_features = len({name for link in links for name in (link.parent, link.child)} - {target})
+    counts = {"arc": len(links) - len(arcs + class_arcs), "feature": n_features - len(nodes) + 1}
+    omitted = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    drawn = [
+        Arc(k.parent, k.child, k.share, directed=not k.share_reversed) for k in class_arcs + arcs
+    ]
+    diagram = network_diagram(list(nodes), drawn, target, shape=SHAPE)
+    return Picture(diagram, f"Not drawn: {omitted}." if omitted else "")

@@ -11,7 +11,7 @@ import numpy as np
 
 from mcges.assessment.significance import Estimate
 from mcges.experiment.claims.evidence import Verdict
-from mcges.experiment.results.comparisons import Published, Reference
+from mcges.experiment.results.record import Published, Reference
 from mcges.experiment.results.run_results import RunResults
 
 CLOSE = 0.02  # the margin within which a method reproduces, on average over its cells

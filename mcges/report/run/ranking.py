@@ -22,7 +22,7 @@ FEW_DATASETS = 10
 
 
 @dataclass(frozen=True)
-class Duel:
+class PairwiseTest:
     """`method` has the better mean rank, and leads by `mean_difference`. All ties leave no p."""
 
     method: str
@@ -49,7 +49,7 @@ class Ranking:
     mean_ranks: dict[str, float]
     friedman: Friedman | None
     critical_difference: float | None
-    duels: list[Duel]
+    pairwise_tests: list[PairwiseTest]
     notes: list[str]
 
     @property
@@ -85,19 +85,19 @@ def rank_methods(merit: pd.DataFrame) -> Ranking:
         return Ranking(n_datasets, {}, None, None, [], notes)
     ranks = table.rank(axis="columns", ascending=False).mean().sort_values(kind="stable")
     # Gaps between rounded figures can differ in their last digit, which would break their ties.
-    friedman, duels = _friedman(table, notes), _duels(exact[ranks.index])
-    if too_few_datasets(n_datasets, tested := n_tested(duels)):
+    friedman, pairwise_tests = _friedman(table, notes), _pairwise_tests(exact[ranks.index])
+    if too_few_datasets(n_datasets, tested := n_tested(pairwise_tests)):
         notes.append(
             f"With {n_datasets} data sets and {counted(tested, 'pair')} of methods, even "
             "winning on every set is too little for the Wilcoxon test after Holm's correction."
         )
     gap = critical_difference(n_methods, n_datasets)
-    return Ranking(n_datasets, ranks.to_dict(), friedman, gap, duels, notes)
+    return Ranking(n_datasets, ranks.to_dict(), friedman, gap, pairwise_tests, notes)
 
 
-def n_tested(duels: list[Duel]) -> int:
+def n_tested(pairwise_tests: list[PairwiseTest]) -> int:
     """The size of Holm's family, which leaves out the pairs that tie on every set."""
-    return sum(duel.p is not None for duel in duels)
+    return sum(paired.p is not None for paired in pairwise_tests)
 
 
 def _left_out(merit: pd.DataFrame, table: pd.DataFrame) -> list[str]:
@@ -122,12 +122,12 @@ def _friedman(table: pd.DataFrame, notes: list[str]) -> Friedman | None:
     return Friedman(float(statistic), float(p))
 
 
-def _duels(table: pd.DataFrame) -> list[Duel]:
+def _pairwise_tests(table: pd.DataFrame) -> list[PairwiseTest]:
     pairs = list(combinations(table.columns, 2))
     gaps = [table[one].to_numpy() - table[other].to_numpy() for one, other in pairs]
     p_values = [signed_rank_p(gap) for gap in gaps]
     return [
-        Duel(method, against, *wins_ties_losses(gap), float(gap.mean()), p, p_holm)
+        PairwiseTest(method, against, *wins_ties_losses(gap), float(gap.mean()), p, p_holm)
         for (method, against), gap, p, p_holm in zip(
             pairs, gaps, p_values, holm(p_values), strict=True
         )

@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from mcges.assessment.measures import MEASURES
 from mcges.experiment.results.run_results import RunResults
-from mcges.report.kit.markup import escape_latex, escape_markdown
+from mcges.report.kit.findings import escape_latex, escape_markdown
 from mcges.wording import listed
 
 DIGITS = 3

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mcges.assessment.spread import Spread
-from mcges.formats import MINUS
+from mcges.assessment.drift import Spread
 from mcges.tables.columns.notation import DATE, DURATION, PERCENT
 from mcges.tables.encoding.column import Column
+from mcges.wording import MINUS
 
 SECONDS_IN = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
 

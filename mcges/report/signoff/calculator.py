@@ -13,16 +13,15 @@ from importlib.resources import files
 from typing import Any
 
 from mcges.counts.smoothing import TIE_TOLERANCE
+from mcges.explanations.contributions import LEAST_REASON
+from mcges.exports.additive import common_bands, groups_of
+from mcges.exports.cells.expression import NUMBER, UNREADABLE, Expression, Pattern, Source, in_order
+from mcges.exports.cells.states import states_of
+from mcges.exports.decision import Decision
 from mcges.model.base import Model
-from mcges.model.explain.contributions import LEAST_REASON
-from mcges.model.export.cells.expression import NUMBER, UNREADABLE, Expression, Pattern, in_order
-from mcges.model.export.cells.source import Source
-from mcges.model.export.cells.states import states_of
-from mcges.model.export.decision import Decision
-from mcges.model.export.sums import common_bands, groups_of
-from mcges.model.lookup import Lookup
-from mcges.model.network import Network
+from mcges.model.network import Network, NetworkAverage
 from mcges.model.rates import worst_miss
+from mcges.model.score_table import ScoreTable
 from mcges.model.terms import MAX_JOINT_STATES
 from mcges.report.signoff.bins import number_labels, state_labels
 from mcges.report.signoff.card import Card
@@ -53,16 +52,19 @@ class Calculator:
 
 def calculator_of(card: Card) -> Calculator:
     model = card.model
-    if not (networks := model.networks()):
+    if not isinstance(model, NetworkAverage):
         return Calculator(refusal=f"it needs a sum of tables, and {model.why_no_network}")
+    networks = model.networks()
     potentials = [network.potentials() for _, network in networks]
-    terms = networks[0][1].lookups() if len(networks) == 1 else []
+    terms = networks[0][1].score_tables() if len(networks) == 1 else []
     tables = list(dict.fromkeys(table for some in (terms, *potentials) for table in some))
     n_numbers = sum(t.values.size + (0 if t.cells is None else t.cells.size) for t in tables)
     if n_numbers > MOST_NUMBERS or sum(map(len, potentials)) > MOST_TABLES:
         return Calculator(refusal="the model's tables are too large for a page")
     numbers = {table: at for at, table in enumerate(tables)}
-    children = {t: f.child for _, network in networks for f in network.families for t in f.lookups}
+    children = {
+        t: f.child for _, network in networks for f in network.families for t in f.score_tables
+    }
     decision, used = Decision(card.positive), [model.schema.nodes[name] for name in card.features]
     fields = [*used, *(node for node in range(len(model.columns)) if node not in used)]
     return Calculator(
@@ -87,7 +89,7 @@ def calculator_of(card: Card) -> Calculator:
     )
 
 
-def _features(model: Model, tables: Sequence[Lookup]) -> list[dict[str, Any]]:
+def _features(model: Model, tables: Sequence[ScoreTable]) -> list[dict[str, Any]]:
     joint = [table for table in tables if len(table.features) > 1]
     return [
         {
@@ -125,7 +127,7 @@ def _reading(model: Model, numeric: Sequence[int]) -> dict[str, Any]:
     }
 
 
-def _table(table: Lookup, child: int | None, model: Model) -> dict[str, Any]:
+def _table(table: ScoreTable, child: int | None, model: Model) -> dict[str, Any]:
     """`child` is known if the table is part of a family, and so sums to one over that feature."""
     sizes = model.schema.sizes
     return {
@@ -151,9 +153,9 @@ def _range(model: Model, node: int) -> dict[str, Any] | None:
     }
 
 
-def _attribution(network: Network, numbers: Mapping[Lookup, int]) -> dict[str, Any]:
+def _attribution(network: Network, numbers: Mapping[ScoreTable, int]) -> dict[str, Any]:
     attribution = network.attribution(network.frequencies)
-    terms = zip(attribution.lookups, attribution.effects, strict=True)
+    terms = zip(attribution.score_tables, attribution.effects, strict=True)
     return {
         "terms": [
             {"table": numbers[term], "effects": [e.tolist() for e in effects if len(effects) > 1]}

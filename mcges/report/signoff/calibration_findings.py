@@ -1,13 +1,11 @@
 """Whether a model's probabilities can be believed, in plain words."""
 
 from mcges.assessment.calibration import MARGINS, Calibration
-from mcges.assessment.intervals import Interval
+from mcges.assessment.intervals import Interval, Verdict
 from mcges.assessment.quality import Quality
-from mcges.assessment.verdicts import Verdict
-from mcges.formats import amount, fixed, known, percent
 from mcges.report.kit.findings import Finding, Point, quoted
 from mcges.report.signoff.examination import Examination
-from mcges.wording import listed
+from mcges.wording import amount, fixed, known, listed, percent
 
 MOST_POINTS = 5
 TIMES = "\N{MULTIPLICATION SIGN}"

@@ -1,30 +1,38 @@
 """A model's card: what it was trained on, what it relies on, and what it was told."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
+from mcges.assessment.intervals import Z
 from mcges.errors import InputError
-from mcges.model.base import Model
+from mcges.model.base import GraphModel, Model
+from mcges.model.description import Description, describe
 from mcges.model.file import SavedModel
-from mcges.model.training import Validation, joined_pairs, pairs_counted
+from mcges.model.network import only_network
+from mcges.model.profiling import joined_pairs, pairs_counted
+from mcges.model.training import TrainingSummary, Validation
 from mcges.presets import LEARNERS, learner_of
-from mcges.report.signoff.constraints import constraints_of
-from mcges.report.signoff.effects import Effect, EffectReader
-from mcges.report.signoff.held_out import held_out
-from mcges.report.signoff.interactions import Interaction, interactions_of
+from mcges.report.signoff.effects import Effect, EffectReader, Interaction, interactions_of
+from mcges.wording import counted, listed
 
 if TYPE_CHECKING:
-    from mcges.model.drawing.diagram import Diagram
+    from mcges.drawing.diagram import Diagram
     from mcges.model.estimator import BaseClassifier
 
 MOST_EFFECTS = 300
 MOST_CLASSES = 6
 MOST_NODES = 20
+
+ALL = 10**6  # a card cuts no list of constraints short
+
+Figures = dict[str, list[float | None]]
+OF_ONE_CLASS = ("recall", "precision")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,15 +97,23 @@ class Card:
     def interactions(self) -> list[Interaction] | None:
         """None if they cannot be worked out."""
         try:
-            return interactions_of(self.reader) if self.model.has_graph else None
+            return interactions_of(self.reader) if isinstance(self.model, GraphModel) else None
         except InputError:
             return None
 
     @property
+    def description(self) -> Description[Any]:
+        return describe(self.model)
+
+    @property
+    def has_graph(self) -> bool:
+        return isinstance(self.model, GraphModel)
+
+    @property
     def is_additive(self) -> bool:
         """Whether no feature's effect can depend on another feature."""
-        networks = self.model.networks()
-        return len(networks) == 1 and all(len(t.features) < 2 for t in networks[0][1].lookups())
+        network = only_network(self.model)
+        return network is not None and all(len(t.features) < 2 for t in network.score_tables())
 
     @property
     def pairs_not_examined(self) -> int:
@@ -110,11 +126,11 @@ class Card:
     def diagram(self) -> "Diagram":
         """The network or the tree. Of a large network, only the part that matters most."""
         # matplotlib is slow to import, and an evaluation without a page needs none of it.
-        from mcges.model.drawing.diagram import DiagramFigure
-        from mcges.model.drawing.network import network_diagram
+        from mcges.drawing.diagram import DiagramFigure
+        from mcges.drawing.network import network_diagram
 
-        description, target = self.model.description, self.model.target
-        if not self.model.has_graph:
+        description, target = self.description, self.model.target
+        if not isinstance(self.model, GraphModel):
             return cast(DiagramFigure, description.figure()).diagram
         nodes, arcs, _ = description.diagram()
         nodes = self._drawn(nodes)
@@ -123,9 +139,9 @@ class Card:
 
     def network_notes(self) -> list[str]:
         """What the diagram leaves out, and what its marks mean."""
-        if not self.model.has_graph:
+        if not isinstance(self.model, GraphModel):
             return []
-        nodes, _, notes = self.model.description.diagram()
+        nodes, _, notes = self.description.diagram()
         if (n_drawn := len(self._drawn(nodes)) - 1) == len(nodes) - 1:
             return notes
         which = "those that it uses"
@@ -170,3 +186,115 @@ def _method(learner: str, params: Mapping[str, Any]) -> tuple[str, str]:
     presets = LEARNERS[learner].presets
     named = [name for name, own in presets.items() if all(params.get(k) == own[k] for k in own)]
     return named[-1] if named else LEARNERS[learner].estimator, LEARNERS[learner].summary
+
+
+def constraints_of(model: Model, params: Mapping[str, Any]) -> list[str]:
+    """`params` are the estimator's."""
+    given = {name: value for name, value in params.items() if value is not None}
+    sentences = [*model.constraints, *_structure(model, given)]
+    if given.get("missing") == "drop":
+        sentences.append("Training rows with a missing cell were left out.")
+    return sentences
+
+
+def is_named_in(model: Model, given: Any, feature: str) -> bool:
+    """Whether a parameter, a list or a dictionary by column, says anything of the feature."""
+    keys = (
+        [k for k, v in given.items() if not np.array_equal(v, 0)]
+        if isinstance(given, Mapping)
+        else given
+    )
+    return keys is not None and feature in [_name(model, key) for key in keys]
+
+
+def _structure(model: Model, given: dict[str, Any]) -> Iterator[str]:
+    if (most := given.get("max_parents")) is not None:
+        others = f"at most {counted(most, 'other feature')}" if most else "no other feature"
+        yield f"A feature may depend on {others}."
+    for key, verb in (("required_arcs", "required"), ("forbidden_arcs", "forbidden")):
+        if arcs := [" → ".join(_name(model, end) for end in arc) for arc in given.get(key, ())]:
+            yield f"Arcs that were {verb}: {listed(arcs, ALL)}."
+    if kept := [_name(model, name) for name in given.get("keep_features", ())]:
+        yield f"Features that had to be kept: {listed(kept, ALL)}."
+    if given.get("augmented_naive_bayes"):
+        yield "Every feature had to be kept, as a child of the class."
+
+
+def _name(model: Model, given: str | int) -> str:
+    """A column may be given by its position, which a model file holds as text in a dictionary."""
+    is_position = str(given).isdigit() and str(given) not in model.schema.nodes
+    return model.schema.names[int(given)] if is_position else str(given)
+
+
+def held_out(model: Model, positive: int | None) -> Validation | None:
+    """The stored cross-validation, with the recall and precision of `positive` or of no class."""
+    if (training := model.training) is None or (stored := training.validation) is None:
+        return None
+    label = None if positive is None else model.schema.labels[positive]
+    figures = {name: [*row] for name, row in stored.measures.items() if name not in OF_ONE_CLASS}
+    shares = training.class_counts / training.class_counts.sum()
+    if model.costs is not None:  # the stored one is that of the least costly class
+        figures["accuracy"][2] = float(shares.max())
+    own = stored.measures if label == stored.positive else _of_other_class(stored.measures, shares)
+    if positive is None or "recall" not in own:
+        return replace(stored, positive=None, measures=figures)
+    is_commonest = positive == shares.argmax()
+    figures["recall"] = [own["recall"][0], None, float(is_commonest)]
+    blind = figures["accuracy"][2] if is_commonest else None
+    figures["precision"] = [own["precision"][0], None, blind]
+    return replace(stored, positive=label, measures=figures)
+
+
+def _of_other_class(stored: Figures, shares: np.ndarray) -> Figures:
+    """Of two classes, the one's recall and precision and the balanced accuracy fix the other's."""
+    if len(shares) > 2 or "recall" not in stored:
+        return {}
+    recall, precision, balanced, accuracy = (
+        stored[name][0] or 0.0 for name in ("recall", "precision", "balanced_accuracy", "accuracy")
+    )
+    other = min(max(2 * balanced - recall, 0.0), 1.0)
+    if 0 < precision < 1:  # the false alarms, counted from either side
+        others_per_row = recall * (1 / precision - 1) / (1 - other)
+    else:
+        others_per_row = (accuracy - recall) / (other - accuracy) if other != accuracy else 1.0
+    hits, misses = other * others_per_row, 1 - recall
+    return {"recall": [other], "precision": [hits / (hits + misses) if hits + misses else None]}
+
+
+def never_predicted(model: Model) -> list[int]:
+    """The classes that none of the training rows which were tried is taken for."""
+    if (training := model.training) is None:
+        return []
+    if training.predicted is not None:
+        return np.flatnonzero(training.predicted == 0).tolist()
+    return _out_of_reach(model, training)
+
+
+def _out_of_reach(model: Model, training: TrainingSummary) -> list[int]:
+    """An older file has only the range of each class's probability."""
+    *scores, likeliest = training.scores
+    if len(scores) == 2:
+        ends = np.array([scores[1].low, scores[1].high]).clip(1e-12, 1 - 1e-12)
+        return sorted({0, 1} - set(model.decide(np.log(np.c_[1 - ends, ends])).tolist()))
+    return [c for c, own in enumerate(scores) if model.costs is None and own.high < likeliest.low]
+
+
+def gain_over_trivial(model: Model, figures: Figures, name: str) -> tuple[float, float]:
+    """How far an accuracy, cost or log loss beats the trivial model's, and how far luck could.
+
+    Only means were stored, so the luck is a rough figure.
+    """
+    assert model.training is not None
+    own, _, blind = (figure or 0.0 for figure in figures[name])
+    rows, predicted = model.training.rows, model.training.predicted
+    if name == "log_loss":  # twice the gain over all rows is a chi-squared statistic
+        return blind - own, Z**2 / 2 / rows
+    if name == "cost" and model.costs is not None:  # no costs with this mean can vary more
+        variance = max((own - model.costs.min()) * (model.costs.max() - own), 0)
+        return blind - own, Z * math.sqrt(variance / rows)
+    variance = own * (1 - own)
+    if name == "accuracy" and predicted is not None:  # only rows answered differently can gain
+        variance = min(
+            variance, 1 - predicted[model.training.class_counts.argmax()] / predicted.sum()
+        )
+    return own - blind, Z * math.sqrt(variance / rows)

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from mcges.assessment.drift import FEWEST_NOVEL, MOST_NOVEL, SOME_SHIFT, Drift, Shift
-from mcges.assessment.verdicts import Verdict
-from mcges.formats import fixed, percent
+from mcges.assessment.intervals import Verdict
 from mcges.model.base import Model
 from mcges.report.kit.findings import Finding, Point, quoted
 from mcges.report.signoff.bins import number_labels
 from mcges.report.signoff.movement import Movement
-from mcges.wording import counted, listed, shown
+from mcges.wording import counted, fixed, listed, percent, shown
 
 MOST_NAMED = 8
 MARGINS_IN_WORDS = (
@@ -36,7 +35,7 @@ def drift_findings(model: Model, movement: Movement) -> Iterator[Finding]:
             f"{_change(movement.score.shift)} No feature has clearly shifted by itself. A model is "
             "surer of its training rows than of new ones, which can be the whole cause."
         )
-        yield Finding("drift", "The score has shifted.", detail, not model.holds_training_rows)
+        yield Finding("drift", "The score has shifted.", detail, model.holds != "rows")
     else:
         yield _unmoved(movement, bool(oddities))
     yield from oddities

@@ -1,25 +1,39 @@
 """A model tried on labelled rows: what an evaluation's sentences and tables are made from."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from mcges.assessment.intervals import Interval
+from mcges.assessment.disclosure import withheld
+from mcges.assessment.intervals import FALSE_ALARMS, Interval, Verdict
 from mcges.assessment.quality import Quality
 from mcges.assessment.subgroups import Evenness
 from mcges.assessment.thresholds import costs_by_threshold
-from mcges.assessment.verdicts import FALSE_ALARMS, Verdict
+from mcges.errors import InputError, Option
 from mcges.model.base import Model
+from mcges.report.signoff.bins import interval_labels
 from mcges.report.signoff.card import Card
-from mcges.report.signoff.commands import Commands
 from mcges.report.signoff.movement import Movement
+from mcges.tables.columns.notation import Notation
+from mcges.tables.encoding.column import MISSING_NAME, Column, as_numbers, factorize, time_unit
 
 ALL = "all"
 _UNIT_COSTS = 1 - np.eye(2)
 _COUNTS = ["true_positives", "false_positives", "false_negatives", "true_negatives"]
+
+DECISIONS_FILE = "decisions.csv"
+
+MOST_GROUPS = 1_000
+MOST_CODES = 50  # a column with more distinct numbers than this measures something
+MOST_STEPS = 10  # and so does a numeric feature with more than this
+BANDS = 5
+MIDNIGHT = " 00:00:00"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -163,9 +177,9 @@ class Examination:
         """The counts at each threshold. Without costs, a miss and a false alarm each cost 1."""
         if (c := quality.positive) is None:
             return None
-        shown = quality.sweep(c).fit_to_show(self._thresholds)
+        shown = quality.threshold_curve(c).fit_to_show(self._thresholds)
         costs = self.alarm_costs
-        table = quality.sweep(c).table(shown, _UNIT_COSTS if costs is None else costs)
+        table = quality.threshold_curve(c).table(shown, _UNIT_COSTS if costs is None else costs)
         if costs is None and quality.given.costs is not None:
             table["cost"] = costs_by_threshold(quality.given, c, shown)
         return table if quality.is_weighted else table.astype(dict.fromkeys(_COUNTS, int))
@@ -187,8 +201,113 @@ class Examination:
     def _thresholds(self) -> np.ndarray:
         """Those most wanted come first: the one in use, and then the roundest."""
         assert self.overall.positive is not None
-        usual = self.overall.sweep(self.overall.positive).round_thresholds()
+        usual = self.overall.threshold_curve(self.overall.positive).round_thresholds()
         usual = usual[np.argsort(usual != usual.round(1), kind="stable")]
         if (in_use := self.threshold_in_use) is None:
             return usual
         return np.append(in_use, usual[~np.isclose(usual, in_use, atol=0)])
+
+
+class Commands(Protocol):
+    """They are spelled for where the user is: in a shell, or in Python."""
+
+    def predict(self, positive: str, threshold: float) -> str:
+        """Predict the same rows, with this threshold."""
+
+    def evaluate(self, positive: str) -> str:
+        """Repeat the evaluation, with this positive class."""
+
+
+@dataclass(frozen=True)
+class PythonCalls:
+    """`predicting` and `evaluating` are calls that lack their last arguments and their bracket."""
+
+    predicting: str
+    evaluating: str
+
+    @classmethod
+    def on_rows(cls, features: str, options: Mapping[str, Any]) -> PythonCalls:
+        """After `evaluate(classifier, X, y, **options)`. `features` is X, or a part of it."""
+        return cls(
+            f"mcges.predictions(classifier, {features}",
+            f"mcges.evaluate(classifier, X, y{_arguments(options)}",
+        )
+
+    @classmethod
+    def on_files(
+        cls, model: str, data: str, reading: Mapping[str, Any], options: Mapping[str, Any]
+    ) -> PythonCalls:
+        """After `evaluate_file(model, data, **options, **reading)`."""
+        api, files = "import mcges.api; mcges.api", f"{model!r}, {data!r}"
+        return cls(
+            f"{api}.predict_file({files}, {DECISIONS_FILE!r}{_arguments(reading)}",
+            f"{api}.evaluate_file({files}{_arguments({**options, **reading})}",
+        )
+
+    def predict(self, positive: str, threshold: float) -> str:
+        """As in `Commands`."""
+        return f"{self.predicting}, positive={positive!r}, threshold={threshold!r})"
+
+    def evaluate(self, positive: str) -> str:
+        """As in `Commands`."""
+        return f"{self.evaluating}, positive={positive!r})"
+
+
+def _arguments(options: Mapping[str, Any]) -> str:
+    """An array is not written out, and stands under its parameter's name."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return "".join(f", {k}={repr(v) if _is_short(v) else k}" for k, v in given.items())
+
+
+def _is_short(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(_is_short, [*value, *value.values()]))
+    if isinstance(value, list | tuple):
+        return len(value) <= 10 and all(map(_is_short, value))
+    return type(value) in (str, int, float, bool)
+
+
+def subgroups_of(overall: Quality, cells: pd.Series, feature: Column | None) -> dict[str, Quality]:
+    """A group for each value, or for each fifth of a measurement. Missing cells form one too.
+
+    Groups so small that they would show a person's outcome are joined.
+    `feature` is the model's column, if the cells are those of a numeric one.
+    """
+    positions, names = _groups(cells, feature)
+    positions = np.where(positions < 0, len(names), positions)
+    names.append(MISSING_NAME)
+    hidden = withheld(np.bincount(positions, overall.given.counts, len(names)))
+    positions = np.where(hidden[positions], len(names), positions).astype(np.int16)
+    names.append(f"({hidden.sum():,} smallest together)")
+    order = np.argsort(positions, kind="stable")
+    ends = np.cumsum(np.bincount(positions, minlength=len(names)))
+    groups: dict[str, Quality] = {}
+    for name, rows in zip(names, np.split(order, ends[:-1]), strict=True):
+        while name in (ALL, *groups):
+            name = f"{cells.name}={name}"
+        if len(rows):
+            groups[name] = overall.subgroup(rows)
+    return groups
+
+
+def _groups(cells: pd.Series, feature: Column | None) -> tuple[np.ndarray, list[str]]:
+    most_numbers = MOST_CODES if feature is None else MOST_STEPS
+    if cells.dtype.kind in "iufM" and cells.nunique() > most_numbers:
+        numbers = as_numbers(cells)
+        feature = feature or Column("", notation=Notation(unit=time_unit(cells)))
+        cuts = np.unique(np.nanquantile(numbers, np.arange(1, BANDS) / BANDS, method="lower"))
+        positions = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers))
+        return positions, interval_labels(cuts, feature)
+    positions, values = factorize(cells)
+    if len(values) > MOST_GROUPS:
+        raise InputError(
+            Option("by", cells.name),
+            f" would make {len(values):,} groups, and the limit is {MOST_GROUPS:,}. "
+            "Choose a column with fewer values.",
+        )
+    order = sorted(range(len(values)), key=lambda at: (isinstance(values[at], str), values[at]))
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
+        order.sort()
+    return np.append(np.argsort(order), -1)[positions], [
+        str(values[at]).removesuffix(MIDNIGHT) for at in order
+    ]

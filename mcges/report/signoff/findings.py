@@ -6,15 +6,13 @@ import numpy as np
 
 from mcges.assessment.intervals import Interval
 from mcges.assessment.quality import Quality
-from mcges.formats import amount, fixed, percent
 from mcges.report.kit.findings import Finding, quoted
 from mcges.report.signoff.calibration_findings import calibration_finding
-from mcges.report.signoff.card_findings import doubts_finding
+from mcges.report.signoff.card_findings import cost_text, doubts_finding
 from mcges.report.signoff.drift_findings import drift_findings
 from mcges.report.signoff.examination import Examination
 from mcges.report.signoff.group_findings import group_findings
-from mcges.report.signoff.terms import cost_text
-from mcges.wording import counted, listed
+from mcges.wording import amount, counted, fixed, listed, percent
 
 ALL_TRAINED_ON = 0.95  # the estimate of the overlap is too rough to tell this from all
 _DOING = {

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
+from mcges.assessment.intervals import Verdict
 from mcges.assessment.quality import Quality
 from mcges.assessment.subgroups import MARGINS, Difference, Evenness
-from mcges.assessment.verdicts import Verdict
-from mcges.formats import fixed, percent
 from mcges.report.kit.findings import Finding, Point, quoted
 from mcges.report.signoff.examination import Examination
-from mcges.wording import counted, listed, shown
+from mcges.wording import counted, fixed, listed, percent, shown
 
 CLEARLY_COMMONER = 1.25
 MOST_POINTS = 5

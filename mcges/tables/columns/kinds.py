@@ -9,9 +9,8 @@ import pyarrow.compute as pc
 
 from mcges.errors import InputError, Option
 from mcges.tables import limits
-from mcges.tables.columns.numbers import Numbers
+from mcges.tables.columns.numbers import WITH_UNIT, Numbers
 from mcges.tables.columns.times import DATES, DURATIONS, TIMES
-from mcges.tables.columns.units import WITH_UNIT
 from mcges.tables.files.sheet import NO_NUMBER, Cells, matches
 
 FEW = 10  # so few different values may well be categories

@@ -8,12 +8,16 @@ import pandas as pd
 
 from mcges.errors import InputError, Option, Questions
 from mcges.tables import limits
-from mcges.tables.columns.decimal_mark import DecimalMarks
-from mcges.tables.columns.doubts import Doubts
 from mcges.tables.columns.notation import DATE, DURATION, PERCENT, PLAIN, Notation
-from mcges.tables.columns.numbers import OTHER_MARK, Numbers, add_measures
+from mcges.tables.columns.numbers import (
+    OTHER_MARK,
+    DecimalMarks,
+    Numbers,
+    add_measures,
+    is_currency,
+)
 from mcges.tables.columns.times import DATES, add_times
-from mcges.tables.columns.units import is_currency
+from mcges.tables.columns.warnings import ColumnWarnings
 from mcges.tables.files.sheet import matches
 
 WORDS_OFFERED = 10
@@ -22,7 +26,9 @@ WORDS_OFFERED = 10
 class NumberReader:
     """Reads one table, whole or a batch at a time. `fitted` has a model's notations, by column."""
 
-    def __init__(self, decimal: str | None, fitted: Mapping[str, Notation], doubts: Doubts) -> None:
+    def __init__(
+        self, decimal: str | None, fitted: Mapping[str, Notation], doubts: ColumnWarnings
+    ) -> None:
         self._stated, self._fitted = decimal, fitted
         self._marks = DecimalMarks(decimal, fitted)
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mcges.errors import InputError
 from mcges.tables.columns.notation import DATE, DURATION, PLAIN, Notation
 from mcges.tables.columns.numeric import not_a_number
 from mcges.tables.columns.times import seconds_of
-from mcges.tables.encoding.floats import NARROW, as_decimals, is_narrow, numpy_type, widened
 
 UNSEEN = -1
 MISSING_NAME = "(missing)"
@@ -23,6 +23,9 @@ MISSING_NAME = "(missing)"
 Value = str | bool | int | float
 _TRUTHS = {"true": True, "false": False}
 _DATES, _DURATIONS = ("date", "datetime", "datetime64"), ("timedelta", "timedelta64")
+
+NARROW = (np.float16, np.float32)
+TELLING_DIGITS = 12  # nobody measures or types a number so long that is also exactly a float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -258,3 +261,36 @@ def as_number(value: Value) -> float | None:
         return float(value)
     except ValueError:
         return None
+
+
+def is_narrow(dtype: Any) -> bool:
+    """Whether a type of NumPy or pandas holds floats of fewer than 64 bits."""
+    return dtype.kind == "f" and numpy_type(dtype).itemsize < 8
+
+
+def numpy_type(dtype: Any) -> np.dtype:
+    """That of the cells of a nullable, Arrow or sparse column."""
+    return np.dtype(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)))
+
+
+def as_decimals(narrow: np.ndarray) -> np.ndarray:
+    """float64. Arrow is the quicker to print a float32, but prints a float16 in full."""
+    if narrow.dtype == np.float32:
+        texts = pa.array(narrow).cast(pa.large_string())
+        return np.array(texts.cast(pa.float64()).to_numpy())
+    distinct, positions = np.unique(narrow, return_inverse=True)
+    return np.array([float(str(number)) for number in distinct])[positions]
+
+
+def widened(numbers: Iterable[float]) -> dict[float, float]:
+    """The float32 nearest to each number, as a double, with the decimal that it means.
+
+    `Series.to_dict` and SQLite turn a float32 into a double, which only its digits then betray.
+    """
+    with np.errstate(over="ignore"):
+        narrow = np.array([*numbers], np.float32)
+    return {
+        wide: meant
+        for wide, meant in zip(narrow.tolist(), as_decimals(narrow).tolist(), strict=True)
+        if wide != meant and float(f"{wide:.{TELLING_DIGITS - 1}g}") != wide
+    }

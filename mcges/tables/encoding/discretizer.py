@@ -8,19 +8,15 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from mcges.parameters import (
-    LIST,
-    NONE,
-    CheckedParameters,
-)
+from mcges.parameters import LIST, NONE, CheckedParameters
 from mcges.tables.encoding.column import UNSEEN, Column
 from mcges.tables.encoding.inputs import (
     as_fitted_frame,
     as_frame,
     as_labels,
     as_weights,
+    with_numbers_read,
 )
-from mcges.tables.encoding.screening import with_numbers_read
 from mcges.tables.encoding.training import find_node, prepare
 
 

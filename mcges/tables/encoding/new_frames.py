@@ -8,25 +8,27 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mcges.errors import McgesWarning
-from mcges.tables.columns.notation import PLAIN, is_read_by_mcges, notations_of
+from mcges.errors import InputError, McgesWarning
+from mcges.tables.columns.notation import LOST_BY_PANDAS, PLAIN, is_read_by_mcges, notations_of
 from mcges.tables.encoding.column import (
     UNSEEN,
     Column,
     as_numbers,
     factorize,
     holds_numbers,
+    is_narrow,
+    numpy_type,
     plain,
     time_unit,
 )
-from mcges.tables.encoding.floats import is_narrow, numpy_type
-from mcges.tables.encoding.lost_words import with_lost_word
-from mcges.tables.encoding.new_rows import RowReader
-from mcges.tables.encoding.scale import check_thousands, scale_doubt
+from mcges.tables.encoding.new_rows import RowReader, check_thousands, scale_doubt
 from mcges.tables.encoding.values import blank_value
 from mcges.tables.files.sheet import Batch, Cells, Sheet, number_text, tidy_all
+from mcges.wording import listed
 
 SOURCE, ROW_WORD = "X", "position"
+
+_REMEDY = "read the file with keep_default_na=False"
 
 
 def read_and_encode(
@@ -138,3 +140,51 @@ def _unread_cells(column: Column, series: pd.Series) -> Cells | None:
         pa.array(positions[rows], mask=positions[rows] < 0)
     )
     return Cells.of(sheet, Batch([cells], rows), 0)
+
+
+def meanings_of_nan(column: Column) -> list[str | None]:
+    """What NaN may stand for, in a file like that of training. None is a blank."""
+    if column.has_missing and not column.notation.lost_words:
+        return [None]  # fitted on a DataFrame, where NaN was one
+    words = _words(column)
+    return [*words, *[None] * (column.has_missing or "" in column.states or not words)]
+
+
+def with_lost_word(column: Column, cells: pd.Series) -> pd.Series | None:
+    """The cells with the word put back, or None if they need no change."""
+    if not (words := _words(column)) or not (lost := _lost(cells)).any():
+        return None
+    problem = f"X, position {lost.argmax()}, column {column.name!r} is missing"
+    word, *others = meanings = meanings_of_nan(column)
+    if word is None:
+        doubt = f"{problem}, and {words[0]!r} is one of the column's values."
+        _warn(f"{doubt} If pandas.read_csv turned it into NaN, {_REMEDY}.")
+        return None
+    if others:
+        either = listed(("a blank" if m is None else repr(m) for m in meanings), last=" or ")
+        raise InputError(
+            f"{problem}, which may mean {either}, as pandas.read_csv turns each into NaN. To keep "
+            f'them apart, {_REMEDY}. If it is a blank, put "" in its place.'
+        )
+    _warn(
+        f"{problem}, and is read as {word!r}, which pandas.read_csv turns into NaN: training had "
+        f"no blank there. If it is a blank, {_REMEDY}."
+    )
+    return cells.astype(object).mask(lost, word)
+
+
+def _words(column: Column) -> list[str]:
+    return sorted(word for word in LOST_BY_PANDAS if word in column.states)
+
+
+def _lost(cells: pd.Series) -> np.ndarray:
+    """pandas makes no None, and loses either all such words or none."""
+    positions, distinct = factorize(cells)
+    lost = (positions < 0) & (LOST_BY_PANDAS.isdisjoint(distinct) and "" not in distinct)
+    if cells.dtype == object:
+        lost[lost] = [cell is not None for cell in cells[lost]]
+    return lost
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, McgesWarning, stacklevel=3)

@@ -1,5 +1,6 @@
 """From a typed table to the integer codes that learners see."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +24,9 @@ from mcges.tables.encoding.column import (
     in_order,
     time_unit,
 )
-from mcges.tables.encoding.mdl import mdl_cuts
+
+# Entropies this close are equal, and the lower cut wins: rounding must not choose.
+ENTROPY_TOLERANCE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,3 +232,104 @@ def _target_name(labels: pd.Series, columns: Sequence[Column]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def with_fine_bins(data: TrainingData, n_bins: int) -> TrainingData:
+    """The same rows, with each numeric column cut afresh into at most `n_bins` bins."""
+    columns, node_codes = list(data.columns), data.node_codes.copy()
+    for node, (_, cells) in enumerate(data.frame.items()):
+        if columns[node].is_numeric:
+            cuts = fine_cuts(as_numbers(cells), data.weights, n_bins)
+            columns[node] = replace(columns[node], cuts=tuple(cuts.tolist()))
+            node_codes[node] = columns[node].encode(cells)
+    return replace(data, columns=tuple(columns), node_codes=node_codes)
+
+
+def fine_cuts(values: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
+    """Half-way between equal frequency, which blurs the tails, and equal width."""
+    present = ~np.isnan(values)
+    distinct, rank = np.unique(values[present], return_inverse=True)
+    above = np.arange(1, len(distinct))
+    if len(distinct) > n_bins:
+        places = mid_ranks(np.bincount(rank, weights[present])) + _unit_scale(distinct / 2)
+        above = np.unique(np.searchsorted(places / 2, np.arange(1, n_bins) / n_bins))
+    low, high = distinct[above - 1], distinct[above]
+    midpoints = low / 2 + high / 2
+    return np.where(midpoints < high, midpoints, low)  # adjacent floats have no midpoint
+
+
+def mid_ranks(counts: np.ndarray) -> np.ndarray:
+    """Where each of several ordered values lies among the rows, from 0 to 1."""
+    return _unit_scale(np.cumsum(counts) - counts / 2)
+
+
+def _unit_scale(ascending: np.ndarray) -> np.ndarray:
+    return (ascending - ascending[0]) / (ascending[-1] - ascending[0] or 1)
+
+
+def mdl_cuts(values: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The ascending cut points of one column. `y` holds class codes; NaN values are left out."""
+    present = ~np.isnan(values)
+    distinct, rank = np.unique(values[present], return_inverse=True)
+    if len(distinct) < 2:
+        return np.empty(0)
+    n_classes = int(y.max()) + 1
+    counts = np.bincount(
+        rank * n_classes + y[present],
+        weights=None if weights is None else weights[present],
+        minlength=len(distinct) * n_classes,
+    ).reshape(-1, n_classes)
+    starts = _run_starts(counts)
+    above = starts[_accepted_splits(np.add.reduceat(counts, starts))]
+    low, high = distinct[above - 1], distinct[above]
+    midpoints = low / 2 + high / 2
+    return np.where(midpoints < high, midpoints, low)  # adjacent floats have no midpoint
+
+
+def _run_starts(counts: np.ndarray) -> np.ndarray:
+    """Values of one class alone form a run, and the best cut is never inside one (Theorem 1)."""
+    only_class = np.where((counts > 0).sum(axis=1) == 1, counts.argmax(axis=1), -1)
+    continues = (only_class[1:] == only_class[:-1]) & (only_class[1:] >= 0)
+    return np.flatnonzero(np.concatenate([[True], ~continues]))
+
+
+def _accepted_splits(counts: np.ndarray) -> list[int]:
+    splits, pending = [], [(0, len(counts))]
+    while pending:
+        start, stop = pending.pop()
+        if stop - start > 1 and (n_left := _best_split(counts[start:stop])):
+            splits.append(start + n_left)
+            pending += [(start, start + n_left), (start + n_left, stop)]
+    return sorted(splits)
+
+
+def _best_split(counts: np.ndarray) -> int:
+    """How many runs lie left of the best cut, or 0 where it does not pay for its description."""
+    left = np.cumsum(counts[:-1], axis=0)
+    right = np.cumsum(counts[:0:-1], axis=0)[::-1]
+    whole = counts.sum(axis=0)
+    n = whole.sum()
+    if n <= 1:
+        return 0
+    entropy_after = (_total_bits(left) + _total_bits(right)) / n
+    best = int(np.argmax(entropy_after <= entropy_after.min() + ENTROPY_TOLERANCE))
+    gain = _total_bits(whole) / n - entropy_after[best]
+    delta = (
+        math.log2(3 ** int(np.count_nonzero(whole)) - 2)
+        - _classes_times_entropy(whole)
+        + _classes_times_entropy(left[best])
+        + _classes_times_entropy(right[best])
+    )
+    pays = gain > ENTROPY_TOLERANCE and gain > (math.log2(n - 1) + delta) / n
+    return best + 1 if pays else 0
+
+
+def _total_bits(counts: np.ndarray) -> np.ndarray:
+    from scipy.special import xlogy  # slow to import, and predicting has no need of it
+
+    n = counts.sum(axis=-1)
+    return (xlogy(n, n) - xlogy(counts, counts).sum(axis=-1)) / math.log(2)
+
+
+def _classes_times_entropy(counts: np.ndarray) -> float:
+    return float(np.count_nonzero(counts) * _total_bits(counts) / counts.sum())

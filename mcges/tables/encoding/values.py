@@ -2,22 +2,29 @@
 
 import math
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from mcges.tables.columns.nominal import loosely
-from mcges.tables.columns.notation import LOST_BY_PANDAS
+from mcges.tables.columns.notation import DATE, LOST_BY_PANDAS
 from mcges.tables.encoding.column import Column, Value
 from mcges.tables.files.sheet import MISSING, NO_NUMBER, tidy
 
 TRUTH_WORDS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True)
-TRUTH_WORDS |= dict.fromkeys(["false", "f", "no", "n", "off", "0"], False)
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})([.,]\d+)?(e[+-]?\d+)?%?", re.IGNORECASE)
 _INTERVAL = re.compile(
     r"([(\[])(-?(?:\d+\.?\d*(?:e[+-]\d+)?|inf)), (-?(?:\d+\.?\d*(?:e[+-]\d+)?|inf))([)\]])"
 )
+
+_NUMBERS = frozenset([float, int, np.float64, np.int64, np.int32])
+_VALUES = _NUMBERS | {str, bool, np.str_, np.bool_}
+
+
+TRUTH_WORDS |= dict.fromkeys(["false", "f", "no", "n", "off", "0"], False)
 
 
 class Matcher:
@@ -149,3 +156,28 @@ def _by(key: Callable[[str], Hashable], values: Iterable[Value]) -> dict[Hashabl
     for value in values:
         alike[key(tidy(str(value)))].append(value)
     return {key: found[0] for key, found in alike.items() if len(found) == 1 and key is not None}
+
+
+class CellEncoder:
+    """The fast twin of `read_frame` and `Column.encode`, for cells of which they say nothing."""
+
+    def __init__(self, column: Column) -> None:
+        self._is_numeric, self._values, notation = column.is_numeric, column.states, column.notation
+        self._state_of_number = column.number_line.state
+        self._blank = blank_state(column)
+        # Beside a value such as NA, NaN may be that value.
+        self._nan = self._blank if LOST_BY_PANDAS.isdisjoint(column.states) else None
+        # A number outside this range may be in the wrong unit.
+        usual = (0, 0) if notation.unit == DATE else (-sys.float_info.max, sys.float_info.max)
+        self._low, self._high = min(notation.span or usual), max(notation.span or usual)
+
+    def state(self, cell: Any) -> int | None:
+        """That of a plain number, a known value or a blank. None for any other cell."""
+        if not self._is_numeric:
+            if type(cell) in _VALUES and cell in self._values:
+                return self._values[cell]
+        elif type(cell) in _NUMBERS and self._low <= cell <= self._high:
+            return self._state_of_number(float(cell))
+        if cell is None:
+            return self._blank
+        return self._nan if type(cell) in _NUMBERS and cell != cell else None

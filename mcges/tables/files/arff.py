@@ -12,9 +12,8 @@ import pyarrow as pa
 
 from mcges.errors import InputError
 from mcges.tables import limits
-from mcges.tables.files.layout import Row, in_batches
+from mcges.tables.files.layout import Row, in_batches, read_lines
 from mcges.tables.files.sheet import MISSING, Batch, FileOptions, Kind, Sheet, tidy
-from mcges.tables.files.text_files import read_lines
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|['"]"""
 _WORD = r"""[^\0- {},%'"][^\0- {},%]*(?:%(?=[,}]|\s*$))?"""  # 50% is a word, and not a comment

@@ -12,10 +12,8 @@ from typing import Any
 
 from mcges.errors import InputError, McgesWarning
 from mcges.tables.files.header import count_expected
-from mcges.tables.files.layout import SAMPLE_ROWS, Request, Row, lay_out
-from mcges.tables.files.names import folded
-from mcges.tables.files.sheet import Sheet
-from mcges.tables.files.text_files import read_lines
+from mcges.tables.files.layout import SAMPLE_ROWS, Request, Row, lay_out, read_lines
+from mcges.tables.files.sheet import Sheet, folded
 
 SEPARATORS = "\t;,|"  # in a tie the earlier wins, as commas are common inside cells
 _R_HEADER = re.compile(r'"[^"]*"( "[^"]*")+')

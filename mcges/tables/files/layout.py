@@ -1,20 +1,30 @@
 """From the rows of a text file or a worksheet, as people lay them out, to a `Sheet`."""
 
+import codecs
+import gzip
+import io
 import warnings
+import zlib
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from mcges.errors import InputError, McgesWarning
+from mcges.errors import InputError, McgesWarning, Option
 from mcges.tables import limits
-from mcges.tables.files.head import Head
+from mcges.tables.files.header import Head
 from mcges.tables.files.sheet import Batch, FileOptions, Sheet, batch_rows, tidy, tidy_all
 
 Row = tuple[int, list[str]]  # its place in the file, and its cells
 SAMPLE_ROWS = 100
+
+GZIP = (".gz", ".gzip")
 
 
 @dataclass(frozen=True)
@@ -185,3 +195,53 @@ class _Body:
             f"{self.source}, {self.row_word} {line} has {len(row)} "
             f"cell{'s' * (len(row) != 1)} where the header has {width}. {remedy}"
         )
+
+
+def read_lines(path: Path, encoding: str) -> Iterator[str]:
+    number, codec = 0, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    with _unpacked(path) as raw, io.TextIOWrapper(raw, codec, newline="") as file:
+        try:
+            for line in iter(partial(file.readline, limits.MAX_LINE_LENGTH), ""):
+                number += 1
+                if len(line) == limits.MAX_LINE_LENGTH:
+                    raise InputError(
+                        f"{path}, line {number} is over the limit of "
+                        f"{limits.MAX_LINE_LENGTH:,} characters. Is this file a table?"
+                    )
+                yield line
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):  # the decoder runs ahead of the lines
+                number += error.object[: error.start].count(b"\n")
+            raise InputError(
+                f"{path}, line {number + 1} is not {encoding.upper()} text. Save the file as "
+                "UTF-8, or name its encoding: ",
+                Option("encoding", "cp1252"),
+                " for Excel's CSV in Western Europe and the Americas, ",
+                Option("encoding", "utf-16"),
+                " for its Unicode text.",
+            ) from None
+
+
+def count_lines(path: Path) -> int:
+    """A quick pass, so that a file past the limits is refused before any of it is parsed."""
+    limits.check_bytes(str(path), path.stat().st_size, limits.MAX_BYTES)
+    size = lines = 0
+    with _unpacked(path) as file:
+        while lines <= limits.MAX_ROWS and (block := file.read(2**22)):
+            size += len(block)
+            lines += block.count(b"\n")
+            limits.check_bytes(str(path), size, limits.MAX_BYTES)
+    return lines
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[Any]:
+    try:
+        with gzip.open(path) if path.suffix.lower() in GZIP else path.open("rb") as file:
+            yield file
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(
+            f"{path} is not a whole gzip file ({error}). Copy or compress it again."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None

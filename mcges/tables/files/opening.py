@@ -8,10 +8,8 @@ from pathlib import Path
 
 from mcges.errors import InputError, Option
 from mcges.tables.files.delimited import open_delimited
-from mcges.tables.files.layout import Request
-from mcges.tables.files.names import folded, repeated_name
-from mcges.tables.files.sheet import Batch, FileOptions, Sheet
-from mcges.tables.files.text_files import GZIP, count_lines
+from mcges.tables.files.layout import GZIP, Request, count_lines
+from mcges.tables.files.sheet import Batch, FileOptions, Sheet, folded, repeated_name
 from mcges.tables.files.typed_files import NamedFrame, open_frame
 
 Source = str | Path | NamedFrame
@@ -75,7 +73,7 @@ def _open(source: Source, request: Request, stack: ExitStack) -> Sheet:
 
         return open_parquet(path, request.options)
     if suffix in STATISTICAL:
-        from mcges.tables.files.statistical import open_statistical
+        from mcges.tables.files.typed_files import open_statistical
 
         return open_statistical(path, request.options)
     if suffix == ".arff":

@@ -21,8 +21,7 @@ from mcges.errors import InputError, Option, suggest
 from mcges.tables import limits
 from mcges.tables.files import header
 from mcges.tables.files.layout import SAMPLE_ROWS, Request, Row, lay_out
-from mcges.tables.files.names import folded
-from mcges.tables.files.sheet import UNCALCULATED, Sheet, number_text
+from mcges.tables.files.sheet import UNCALCULATED, Sheet, folded, number_text
 from mcges.wording import listed
 
 

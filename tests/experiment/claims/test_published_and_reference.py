@@ -7,7 +7,7 @@ from mcges.errors import InputError, McgesWarning
 from mcges.experiment.claims.reading import read_comparisons
 from mcges.experiment.config.file import read_config
 from mcges.report.run.analysis import Analysis
-from mcges.report.run.csv_files import statistics_files
+from mcges.report.run.folder import statistics_files
 from tests.report.made_up import WOBBLE, run_of
 
 CHECK = {"test": "better", "method": "TAN", "against": "NB", "datasets": "iris"}

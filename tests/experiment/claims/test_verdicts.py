@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mcges.experiment.config.schema import Evaluation
-from mcges.experiment.results.comparisons import Published, Reference
+from mcges.experiment.results.record import Published, Reference
 from mcges.report.run.analysis import Analysis
 from mcges.report.run.findings import findings_text
 from mcges.report.run.published import starts_like

@@ -15,8 +15,8 @@ from mcges.errors import McgesError
 from mcges.experiment.config.methods import resolve_method
 from mcges.experiment.config.schema import Evaluation, MethodSpec
 from mcges.experiment.execution import cluster
+from mcges.experiment.execution.cluster import Needs
 from mcges.experiment.execution.dataset import Dataset
-from mcges.experiment.execution.needs import Needs
 from tests.experiment import support
 from tests.experiment.support import invoke, moody, untimed, wait_for, write_config
 

@@ -15,8 +15,7 @@ from mcges.api import cross_validate
 from mcges.datasets.loading import load_dataset
 from mcges.errors import McgesWarning
 from mcges.experiment.config.schema import Evaluation
-from mcges.experiment.execution.dataset import Dataset
-from mcges.experiment.execution.fold_data import Fold
+from mcges.experiment.execution.dataset import Dataset, Fold
 from mcges.experiment.execution.outside import as_one_hot
 from mcges.experiment.execution.stopwatch import seconds_to
 from mcges.tables.encoding.column import encode

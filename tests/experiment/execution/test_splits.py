@@ -11,10 +11,8 @@ from mcges import ChowLiuTAN, load_model, load_table
 from mcges.api import cross_validate, run_experiment
 from mcges.experiment.config.methods import resolve_method
 from mcges.experiment.config.schema import Evaluation, MethodSpec
-from mcges.experiment.execution.dataset import Dataset
+from mcges.experiment.execution.dataset import Dataset, Fold, deal
 from mcges.experiment.execution.fitting import attempt
-from mcges.experiment.execution.fold_data import Fold
-from mcges.experiment.execution.folds import deal
 from tests.experiment.support import every_protocol, loans, mcges, spy, write_config
 
 

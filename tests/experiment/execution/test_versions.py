@@ -13,5 +13,5 @@ def test_a_wheel_has_the_digest_of_its_clone_until_its_code_differs(tmp_path, mo
         shutil.copytree(ROOT / folder, tmp_path / "mcges" / folder, ignore=python)
     monkeypatch.setattr(mcges, "__file__", str(tmp_path / "mcges/__init__.py"))
     assert digest(()) == of_clone
-    (tmp_path / "mcges/ges/inner_folds.py").write_text("")
+    (tmp_path / "mcges/ges/estimator.py").write_text("")
     assert digest(()) != of_clone

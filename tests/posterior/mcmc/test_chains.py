@@ -4,10 +4,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from mcges.posterior.mcmc import workers
-from mcges.posterior.mcmc.chains import Chain, Draw, Schedule
+from mcges.posterior.mcmc import running
+from mcges.posterior.mcmc.chains import Chain, Draw, Schedule, Walk
 from mcges.posterior.mcmc.running import run_chains
-from mcges.posterior.mcmc.walk import Walk
 
 
 class Counting(Chain):
@@ -72,7 +71,7 @@ def test_ctrl_c_keeps_evenly_spaced_samples_of_a_run_that_had_barely_begun(jobs,
         if done > 10**6:
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(workers, "MOMENT", 0.01)
+    monkeypatch.setattr(running, "MOMENT", 0.01)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         schedule = Schedule(10**15, chains=2, samples=75, jobs=jobs)

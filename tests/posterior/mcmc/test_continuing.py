@@ -12,7 +12,7 @@ import pytest
 
 from mcges import BayesianTreeClassifier, BayesianTreeRegressor, sample_networks, sample_posterior
 from mcges.errors import InputError
-from mcges.posterior.mcmc import checkpoint, running, workers
+from mcges.posterior.mcmc import checkpoint, running
 from mcges.posterior.mcmc.chains import Schedule
 from mcges.posterior.mcmc.running import run_chains
 from mcges.posterior.networks import sampling
@@ -29,7 +29,7 @@ SHORT = {"chains": 2, "samples": 30}
 
 @pytest.fixture(autouse=True)
 def a_round_is_one_piece(monkeypatch):
-    monkeypatch.setattr(workers, "MOMENT", 0)
+    monkeypatch.setattr(running, "MOMENT", 0)
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from mcges.posterior.networks.dags import adjacency_of
 from mcges.posterior.networks.likelihood import FamilyScorer
+from mcges.posterior.networks.network_chain import adjacency_of
 
 
 def small_table(names="abcd", rows=40, seed=0):

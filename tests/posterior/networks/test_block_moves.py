@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mcges.posterior.networks import block_moves, load_network, sample_networks, sampling
-from mcges.posterior.networks.dags import adjacency_of
+from mcges.posterior.networks.network_chain import adjacency_of
 from mcges.posterior.networks.parent_moves import Graph
 from tests.posterior.enumeration import balance_error, communicates
 from tests.posterior.networks import reference

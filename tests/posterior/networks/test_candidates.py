@@ -4,8 +4,8 @@ import pytest
 
 from mcges.errors import InputError, McgesWarning
 from mcges.posterior.networks import families, sample_networks
-from mcges.posterior.networks.candidates import affordable_candidates, narrowed
-from mcges.posterior.networks.knowledge import network_prior
+from mcges.posterior.networks.families import affordable_candidates, narrowed
+from mcges.posterior.networks.prior import network_prior
 from mcges.progress import no_progress
 from tests.posterior.networks import reference
 
@@ -62,7 +62,7 @@ def test_158_variables_are_sampled_and_their_links_found():
 
 def test_too_many_plausible_sets_also_lead_to_candidates(monkeypatch):
     monkeypatch.setattr(families, "MAX_KEPT", 20)
-    monkeypatch.setattr("mcges.posterior.networks.candidates.MOST_CANDIDATES", 2)
+    monkeypatch.setattr("mcges.posterior.networks.families.MOST_CANDIDATES", 2)
     assert approximate(FRAME, samples=250).candidates
     with pytest.raises(InputError, match="Or lower candidates="):
         sample_networks(FRAME, candidates=3)

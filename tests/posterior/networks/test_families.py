@@ -8,11 +8,12 @@ from scipy.special import logsumexp
 
 from mcges.errors import InputError
 from mcges.graph.bitsets import pack, unpack
-from mcges.graph.separation import SCRATCH_ROWS, first_broken
+from mcges.graph.equivalence import SCRATCH_ROWS, first_broken
 from mcges.posterior.networks import families, likelihood
-from mcges.posterior.networks.dags import dag_of
 from mcges.posterior.networks.families import Families, score_families
-from mcges.posterior.networks.knowledge import network_prior
+from mcges.posterior.networks.likelihood import all_subsets, subset_ranks
+from mcges.posterior.networks.network_chain import dag_of
+from mcges.posterior.networks.prior import network_prior
 from mcges.posterior.networks.score_table import (
     CHUNK,
     UNCHECKED,
@@ -21,7 +22,6 @@ from mcges.posterior.networks.score_table import (
     log_total,
     weigh,
 )
-from mcges.posterior.networks.subsets import all_subsets, subset_ranks
 from tests.posterior.networks import reference
 
 

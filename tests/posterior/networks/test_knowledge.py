@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mcges.errors import InputError
-from mcges.posterior.networks.knowledge import network_prior
+from mcges.posterior.networks.prior import network_prior
 
 ASIA = ("asia", "tub", "smoke", "lung", "bronc", "either", "xray", "dysp")
 

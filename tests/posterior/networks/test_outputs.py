@@ -92,7 +92,7 @@ def test_a_model_that_was_fitted_is_never_replaced(tmp_path):
 
 def test_a_model_that_cannot_be_made_leaves_no_stale_one(tmp_path, monkeypatch):
     run_network_sampler(FRAME, tmp_path)
-    monkeypatch.setattr("mcges.model.export.networks.MAX_TABLE_CELLS", 1)
+    monkeypatch.setattr("mcges.exports.networks.MAX_TABLE_CELLS", 1)
     with pytest.warns(McgesWarning, match="map.bif was not written"):
         run_network_sampler(FRAME, tmp_path, target="b")
     assert not (tmp_path / "map.bif").exists()

@@ -15,10 +15,9 @@ import pytest
 
 from mcges.graph.bitsets import unpack
 from mcges.posterior.networks import parent_moves as moves
-from mcges.posterior.networks.dags import dag_of
 from mcges.posterior.networks.families import score_families
-from mcges.posterior.networks.knowledge import network_prior
-from mcges.posterior.networks.network_chain import graph_at, offer_swap
+from mcges.posterior.networks.network_chain import dag_of, graph_at, offer_swap
+from mcges.posterior.networks.prior import network_prior
 from mcges.posterior.networks.score_table import build_table
 from tests.posterior.enumeration import balance_error, communicates
 from tests.posterior.networks import reference

@@ -9,9 +9,8 @@ import pytest
 
 from mcges.posterior import sample_posterior
 from mcges.posterior.programs import metropolis
-from mcges.posterior.programs.backtracking import MOVES
 from mcges.posterior.programs.loading import Program
-from mcges.posterior.programs.metropolis import Sampler, State
+from mcges.posterior.programs.metropolis import MOVES, Sampler, State
 from mcges.posterior.programs.trace import Trace
 from tests.posterior.enumeration import balance_error, communicates, paths, transition_matrix
 

@@ -7,11 +7,11 @@ import pytest
 from mcges import run_study
 from mcges.posterior import sample_prior
 from mcges.posterior.networks.exact import exact_probabilities
-from mcges.posterior.networks.knowledge import network_prior
+from mcges.posterior.networks.prior import network_prior
 from mcges.posterior.studies.config import read_study
 from mcges.posterior.studies.losses import mean_losses
+from mcges.posterior.studies.priors import MOVES_OF, SlidesPrior
 from mcges.posterior.studies.recovery import families_found
-from mcges.posterior.studies.slides_priors import MOVES_OF, SlidesPrior
 
 CHAIN, TURNED, COLLIDER = ((), (0,), (1,)), ((1,), (2,), ()), ((), (0, 2), ())
 

@@ -8,9 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from mcges import load_dataset
-from mcges.posterior.trees.data import tree_data
+from mcges.posterior.trees.data import TreePrior, tree_data
 from mcges.posterior.trees.preorder import LEAF
-from mcges.posterior.trees.settings import TreePrior
 from mcges.posterior.trees.splits import cells_of
 from mcges.tables.encoding.training import fit_columns, prepare
 

@@ -9,6 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mcges import BayesianTreeClassifier, BayesianTreeRegressor, InputError, load_model
 from mcges.errors import McgesWarning
+from mcges.model.description import describe
 
 ROOT = Path(__file__).parents[3]
 SAMPLES = ROOT / "tests" / "samples"
@@ -72,7 +73,7 @@ def test_a_cell_unlike_any_in_training_takes_both_branches(seen, new):
     fitted = BayesianTreeClassifier(**QUICK).fit(frame, [0] * 30 + [1] * 10)
     row = pd.DataFrame({"x": [new]})
     assert fitted.predict_proba(row)[0, 0] == pytest.approx(0.75 * 31 / 32 + 0.25 * 1 / 12)
-    assert "both branches" in fitted.model_.description.account_of(row)
+    assert "both branches" in describe(fitted.model_).account_of(row)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,7 @@ def test_a_table_with_nothing_to_split_gives_the_smoothed_shares():
     fitted = BayesianTreeClassifier(**QUICK).fit([["same"]] * 20, [0] * 15 + [1] * 5)
     assert fitted.predict_proba([["same"]])[0] == pytest.approx([16 / 22, 6 / 22])
     assert fitted.map_tree_ == "all  ->  0 (p = 0.73), 20 rows"
-    assert fitted.model_.description.figure().axes
+    assert describe(fitted.model_).figure().axes
 
 
 def test_short_chains_get_a_warning():
@@ -134,7 +135,7 @@ def test_a_saved_model_predicts_and_reads_the_same(tmp_path):
     fitted.save(tmp_path / "model.json")
     loaded = load_model(tmp_path / "model.json")
     assert np.array_equal(loaded.predict_proba(frame), fitted.predict_proba(frame))
-    assert loaded.model_.description.text() == fitted.model_.description.text()
+    assert describe(loaded.model_).text() == describe(fitted.model_).text()
 
 
 def test_the_first_formats_still_open():

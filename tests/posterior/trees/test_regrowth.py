@@ -6,8 +6,7 @@ from scipy.special import logsumexp
 
 from mcges.posterior.mcmc.chains import Schedule
 from mcges.posterior.trees import regrowth, tree_chain
-from mcges.posterior.trees.library import ROOT, sum_up
-from mcges.posterior.trees.lookahead import new_options
+from mcges.posterior.trees.library import ROOT, new_options, sum_up
 from mcges.posterior.trees.preorder import new_scratch, scored_tree
 from mcges.posterior.trees.sampling import sample_compiled
 from mcges.posterior.trees.scout import Scout

@@ -8,9 +8,8 @@ import pytest
 
 from mcges.errors import InputError
 from mcges.posterior.mcmc.chains import Schedule
-from mcges.posterior.programs.backtracking import MOVES
 from mcges.posterior.programs.loading import Program, load_prior
-from mcges.posterior.programs.metropolis import Sampler, State
+from mcges.posterior.programs.metropolis import MOVES, Sampler, State
 from mcges.posterior.programs.trace import Trace
 from mcges.posterior.trees.nodes import PythonTrees
 from mcges.posterior.trees.sampling import sample_compiled, sample_generic

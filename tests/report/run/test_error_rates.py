@@ -6,13 +6,12 @@ Run it with `-s` to see the rates.
 import numpy as np
 import pytest
 
-from mcges.experiment.results.comparisons import Published
-from mcges.experiment.results.outcome import FoldResult
+from mcges.experiment.results.record import Published
+from mcges.experiment.results.store import FoldResult
 from mcges.report.run.analysis import MARGIN, Analysis
-from mcges.report.run.breakdowns import symptoms
-from mcges.report.run.cautions import weak_winners
+from mcges.report.run.cautions import symptoms, weak_winners
+from mcges.report.run.findings import standing
 from mcges.report.run.published import CLOSE
-from mcges.report.run.winners import standing
 from tests.report.made_up import run_of
 
 TABLES = 200

@@ -8,14 +8,14 @@ import pytest
 from mcges import cross_validate, load_dataset
 from mcges.experiment.config.methods import resolve_method
 from mcges.experiment.config.schema import Evaluation, MethodSpec
-from mcges.experiment.results.comparisons import Published
-from mcges.experiment.results.outcome import FoldResult
+from mcges.experiment.results.record import Published
+from mcges.experiment.results.store import FoldResult
 from mcges.presets import AUTO, PRESETS
-from mcges.report.run import cautions, winners
+from mcges.report.run import cautions, findings
 from mcges.report.run.analysis import Analysis
-from mcges.report.run.breakdowns import breakdowns
+from mcges.report.run.cautions import breakdowns
 from mcges.report.run.findings import findings_markdown, findings_of
-from mcges.report.run.panels import panels_of
+from mcges.report.run.page import panels_of
 from tests.report.made_up import WOBBLE, fold, run_of
 
 
@@ -180,7 +180,7 @@ def test_a_search_that_varies_between_folds_has_not_broken_down():
 def test_the_quickest_is_so_by_most_folds_and_by_a_clear_gap(seconds, headline):
     a = [replace(fold(0.8), fit_seconds=each) for each in seconds]
     cells = {"d": {"a": a, "b": [replace(fold(0.9), fit_seconds=2)] * 10}}
-    assert winners.time(Analysis(run_of(cells))).headline.startswith(headline)
+    assert findings.time(Analysis(run_of(cells))).headline.startswith(headline)
 
 
 def test_the_markdown_has_no_times_and_keeps_names_as_text():

@@ -13,7 +13,7 @@ from sklearn import metrics
 from mcges import InputError, RunResults, cross_validate, load_table, run_experiment
 from mcges.assessment.measures import MEASURES
 from mcges.cli import protocol_options
-from mcges.experiment.results.outcome import FoldResult
+from mcges.experiment.results.store import FoldResult
 from mcges.report.run.analysis import Analysis
 from mcges.report.run.findings import findings_text
 from mcges.report.run.one_table import validation_of
@@ -65,7 +65,7 @@ def test_a_report_switches_measure_with_no_data_and_no_fit(tmp_path, monkeypatch
     # With so much smoothing NB keeps its order of the rows, but always says "good".
     methods = [{"name": "NB", "params": {"alpha": 1e4}}, sklearn_method("tree.ExtraTreeClassifier")]
     results = run(tmp_path, [LOANS, LOANS | {"name": "again"}], methods)
-    monkeypatch.delattr("mcges.experiment.execution.local.attempt")
+    monkeypatch.delattr("mcges.experiment.execution.runner.attempt")
     (tmp_path / "loans.csv").unlink()
     for measure, best in (("balanced_accuracy", "ExtraTreeClassifier"), ("log_loss", "NB")):
         title, scores = MEASURES[measure].title, results.by(measure).scores

@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from mcges.errors import McgesWarning
-from mcges.experiment.results.comparisons import Published
-from mcges.experiment.results.outcome import FoldResult
+from mcges.experiment.results.record import Published
 from mcges.experiment.results.run_results import RunResults
+from mcges.experiment.results.store import FoldResult
 from mcges.report.run.analysis import Analysis
 from mcges.report.run.page import page_and_figures
 from tests.browser import DESKTOP, PAPER, PHONE, overflow

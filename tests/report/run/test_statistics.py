@@ -13,11 +13,10 @@ from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.svm import SVC
 
 from mcges.assessment.significance import Estimate, holm, is_significant, signed_rank_p
-from mcges.experiment.results.outcome import FoldResult, Graph
-from mcges.report.run.arcs import Link, is_pooled, links_of
-from mcges.report.run.panels import commonest, picture_of
+from mcges.experiment.results.store import FoldResult, Graph
+from mcges.report.run.analysis import Link, is_pooled, links_of, summarise
+from mcges.report.run.page import commonest, picture_of
 from mcges.report.run.ranking import paired_tests, rank_methods
-from mcges.report.run.summary import summarise
 from tests.report.made_up import WOBBLE, fold, run_of
 
 # Demšar (2006), Table 6. The two 0.975 in the last row but one differ in a digit that it omits.
@@ -53,8 +52,8 @@ def test_ranks_and_critical_difference_are_demsars():
     assert ranking.critical_difference == pytest.approx(1.25, abs=5e-3)
     assert ranking.groups == [pytest.approx((1.964, 3.143), abs=5e-4)]
     assert is_significant(ranking.friedman.p)
-    duel = next(d for d in ranking.duels if (d.method, d.against) == ("+m", "C4.5"))
-    assert (duel.wins, duel.ties, duel.losses) == (10, 2, 2)
+    paired = next(d for d in ranking.pairwise_tests if (d.method, d.against) == ("+m", "C4.5"))
+    assert (paired.wins, paired.ties, paired.losses) == (10, 2, 2)
 
 
 def test_holm_rejects_what_demsars_example_does():
@@ -190,5 +189,5 @@ def test_equally_common_arcs_are_drawn_together_or_not_at_all():
 
 def test_equal_gaps_share_a_rank_in_wilcoxons_test():
     rows = np.array([[100, 99], [101, 102], [140, 138], [121, 123], [131, 128], [110, 109]])
-    (duel,) = rank_methods(pd.DataFrame(rows / 150, columns=["a", "b"])).duels
-    assert duel.p == pytest.approx(wilcoxon(*rows.T).pvalue)
+    (paired,) = rank_methods(pd.DataFrame(rows / 150, columns=["a", "b"])).pairwise_tests
+    assert paired.p == pytest.approx(wilcoxon(*rows.T).pvalue)

@@ -6,7 +6,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from mcges.api import cross_validate
-from mcges.report.kit.markup import escape_latex, escape_markdown
+from mcges.report.kit.findings import escape_latex, escape_markdown
 from mcges.report.run.tables import Row, latex_table, markdown_table, terminal_table
 from tests.experiment.support import table_of
 

@@ -10,15 +10,14 @@ import pytest
 
 from mcges import MCDiscriminativeClassifier, NaiveBayes, export, load_dataset, load_model, query
 from mcges.api import Knowledge, fit_file
-from mcges.assessment.spread import Spread
+from mcges.assessment.drift import Spread
 from mcges.model import training
 from mcges.model.file import read_model
 from mcges.presets import build_preset
 from mcges.report.signoff import card as cards
 from mcges.report.signoff.bins import interval_labels
 from mcges.report.signoff.card import card_of
-from mcges.report.signoff.card_findings import card_findings
-from mcges.report.signoff.marks import marks_of
+from mcges.report.signoff.card_findings import card_findings, marks_of
 from mcges.report.signoff.pages import card_page
 from mcges.tables.columns.notation import Notation
 from mcges.tables.encoding.column import Column
@@ -123,7 +122,7 @@ def test_the_card_of_a_released_file_says_what_is_unknown(path, tmp_path):
     export(load_model(path), tmp_path / "card.html")
     page = (tmp_path / "card.html").read_text(encoding="utf-8")
     assert "What it was trained on is unknown." in page
-    assert ("file holds the training rows" in page) == read_model(path).model.holds_training_rows
+    assert ("file holds the training rows" in page) == read_model(path).model.holds == "rows"
 
 
 def fitted_on(table, folder, **options):

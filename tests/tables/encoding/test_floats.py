@@ -6,8 +6,7 @@ import pytest
 
 from mcges import NaiveBayes, load_table, query
 from mcges.presets import build_preset
-from mcges.tables.encoding.column import Column
-from mcges.tables.encoding.floats import as_decimals
+from mcges.tables.encoding.column import Column, as_decimals
 from tests.model.random_models import on_the_edge
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from mcges import MDLDiscretizer, load_dataset
-from mcges.tables.encoding.mdl import mdl_cuts
+from mcges.tables.encoding.training import mdl_cuts
 
 WEKA = json.loads((Path(__file__).parents[2] / "reference/weka_cuts.json").read_text())
 

@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from mcges.api.fitting import fit_file
-from mcges.api.knowledge import Knowledge
+from mcges.api.methods import Knowledge
 from mcges.errors import InputError, McgesWarning
 from mcges.tables.loading import load_table
 from tests.tables.loans import assert_holds_loans, loans

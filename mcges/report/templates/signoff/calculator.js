@@ -43,7 +43,7 @@ function numberField(feature, node) {
   return { control, extras, read };
 }
 
-// The operators of model/export/cells/expression.py. An absent number is NaN.
+// The operators of exports/cells/expression.py. An absent number is NaN.
 const fits = (text, regex) => new RegExp(`^(${regex})$`, "su").test(text);
 const OPERATORS = {
   replace: (text, old, fresh) => text.split(old).join(fresh),

@@ -1,1 +1,0 @@
-"""Averaged one-dependence estimators (Webb, Boughton and Wang 2005): `estimator` and `model`."""

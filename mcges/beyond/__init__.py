@@ -1,1 +1,0 @@
-"""Our methods that go beyond the paper."""

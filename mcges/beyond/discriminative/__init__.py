@@ -1,1 +1,0 @@
-"""MGD: one network whose tables are fitted to the conditional likelihood. Start at `search.py`."""

@@ -1,0 +1,84 @@
+"""Each feature's contribution to the log-odds of many rows, and the largest of them in words."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from mcges.errors import InputError, Option
+from mcges.model.base import GraphModel, Model
+from mcges.model.schema import Schema
+
+LEAST_REASON = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Contributions:
+    """In each row, `base` and `by_feature` add up to log P(favoured) / P(rival)."""
+
+    schema: Schema
+    codes: np.ndarray
+    rival: np.ndarray
+    base: np.ndarray
+    by_feature: np.ndarray
+
+    @classmethod
+    def of(
+        cls, model: Model, codes: np.ndarray, log_posterior: np.ndarray, favoured: np.ndarray
+    ) -> "Contributions":
+        """Those for each row's class in `favoured`, against the likeliest other class."""
+        model = with_parts(model)
+        parts = model.parts(codes)
+        rows = np.arange(len(favoured))
+        if len(model.classes) == 2:  # the usual case, and several times quicker
+            rival = 1 - favoured
+            by_feature = (parts[..., 1] - parts[..., 0]) * (favoured - rival)[:, None] + 0.0
+        else:
+            others = log_posterior.copy()
+            others[rows, favoured] = -np.inf
+            rival = others.argmax(axis=1)
+            by_feature = parts[rows, :, favoured] - parts[rows, :, rival]
+        base = model.log_prior[favoured] - model.log_prior[rival]
+        return cls(model.schema, codes, rival, base, by_feature)
+
+    def turned(self, rows: np.ndarray) -> "Contributions":
+        """Of two classes, those for the other class in the `rows` marked."""
+        if not rows.any():
+            return self
+        signs = np.where(rows, -1.0, 1.0)
+        rival, by_feature = self.rival ^ rows, self.by_feature * signs[:, None]
+        return replace(self, rival=rival, base=self.base * signs, by_feature=by_feature)
+
+    def to_frame(self) -> pd.DataFrame:
+        names = [f"c_{column.name}" for column in self.schema.columns]
+        frame = pd.DataFrame(self.by_feature, columns=names, copy=False)
+        frame.insert(0, "base", self.base)
+        return frame
+
+    def reasons(self, number: int) -> pd.DataFrame:
+        """The findings that add most to the log-odds. A place is blank if no more of them add."""
+        sizes = self.schema.sizes[:-1]
+        findings = [self.schema.finding(f, s) for f, size in enumerate(sizes) for s in range(size)]
+        numbers, texts = pd.factorize(np.array(findings, object))
+        first_finding = np.cumsum([0, *sizes])
+        rows, reasons = np.arange(len(self.base)), {}
+        ranked = np.argsort(-self.by_feature, axis=1, kind="stable")[:, :number]
+        for place, features in enumerate(ranked.T, 1):
+            log_odds = self.by_feature[rows, features]
+            adds = log_odds > LEAST_REASON
+            found = numbers[first_finding[features] + self.codes[features, rows]]
+            reasons[f"reason_{place}"] = pd.Categorical.from_codes(np.where(adds, found, -1), texts)
+            reasons[f"reason_{place}_log_odds"] = np.where(adds, log_odds, np.nan)
+        return pd.DataFrame(reasons)
+
+
+def with_parts(model: Model) -> GraphModel:
+    """The model, if its log-odds can be divided among the features."""
+    if not isinstance(model, GraphModel):
+        raise InputError(
+            "This model's log-odds are no sum over features, so it has no contributions or "
+            "reasons. `mcges show` describes it. Fit with ",
+            Option("method", "auto"),
+            " to get one that has.",
+        )
+    return model

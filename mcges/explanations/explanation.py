@@ -1,0 +1,263 @@
+"""Why a model favours one class over another for one row, in the user's own names."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mcges.drawing.diagram import shortened, text_size, wrapped
+from mcges.drawing.figures import BLUE, GREY, INK, ORANGE, PALE, drawing, new_figure
+from mcges.errors import InputError, suggest
+from mcges.explanations.contributions import with_parts
+from mcges.model.base import Model
+from mcges.model.network import only_network
+from mcges.model.schema import Schema
+from mcges.model.score_table import features_of
+from mcges.tables.encoding.column import UNSEEN, encode, plain
+from mcges.wording import counted, listed, printable, text_table
+
+CLASSES_SHOWN = 5
+FINDINGS_SHOWN = 3
+NOISE = 1e-9
+NOT_OBSERVED = " is not observed"
+
+MAX_BARS = 20
+FONT = 8.5
+LABEL_WIDTH = 56  # characters
+PLOT_WIDTH = 4.6  # inches
+LINE = 0.15  # inches
+BAR_GAP = 0.11  # inches
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """One feature's part of the log-odds. The prior, where nothing is known, has no `features`."""
+
+    features: tuple[str, ...]
+    finding: str
+    given: str
+    log_odds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The `contributions` add up to `log_odds`, which is log P(label) / P(against) for the row.
+
+    The prior comes first, then the largest in size. `unknown` names the features whose value
+    training never saw, and `unused` those on which the odds do not depend.
+    """
+
+    target: str
+    prediction: Any
+    probabilities: pd.Series
+    label: Any
+    against: Any
+    log_odds: float
+    contributions: tuple[Contribution, ...]
+    unknown: tuple[str, ...]
+    unused: tuple[str, ...]
+
+    def to_frame(self) -> pd.DataFrame:
+        """The contributions, one per row."""
+        return pd.DataFrame(self.contributions)
+
+    @property
+    def verdict(self) -> str:
+        """The prediction and its probability, as a phrase."""
+        probability = self.probabilities[self.prediction]
+        is_likeliest = math.isclose(probability, self.probabilities.max(), rel_tol=1e-6)
+        return printable(
+            f"{self.target} = {self.prediction}, with probability {_probability(probability)}"
+            + ("" if is_likeliest else " (the class of least expected cost)")
+        )
+
+    @property
+    def contrast(self) -> str:
+        return printable(f"“{self.label}” against “{self.against}”")
+
+    def unknown_note(self, limit: int = 12) -> str:
+        is_observed = not any(finding.endswith(NOT_OBSERVED) for finding in self.unknown)
+        heading = "Not seen in training, so summed out" if is_observed else "Summed out"
+        return f"{heading}: {listed(self.unknown, limit)}."
+
+    def __str__(self) -> str:
+        ranked = self.probabilities.sort_values(ascending=False, kind="stable")
+        chances = [f"{_probability(chance)} for “{label}”" for label, chance in ranked.items()]
+        lines = [
+            f"Prediction: {self.verdict}",
+            f"Probabilities: {listed(chances, CLASSES_SHOWN, last=', ')}",
+            f"\nEvidence for {self.contrast}:\n",
+            self._table() + "\n",
+        ]
+        if self.unknown:
+            lines.append(self.unknown_note())
+        if self.unused:
+            lines.append(f"No part in these odds: {listed(self.unused)}.")
+        return "\n".join(lines).rstrip()
+
+    def _table(self) -> str:
+        rows = [[f"{c.log_odds:+z.3f}", c.finding, c.given] for c in self.contributions]
+        rows.append([f"{self.log_odds:+z.3f}", f"total: odds of {_odds(self.log_odds)}", ""])
+        return text_table(["log-odds", "finding", "given"], rows, "rl", compact=True)
+
+
+def explain_row(
+    model: Model,
+    row: pd.DataFrame,
+    label: object = None,
+    against: object = None,
+    codes: np.ndarray | None = None,
+) -> Explanation:
+    """Explain a frame of one row: by default its prediction, against the likeliest other class.
+
+    If `codes` are given, the frame may lack features, which are then not observed.
+    """
+    if codes is None:
+        codes, row = encode(model.columns, row), row.set_axis(model.schema.names[:-1], axis=1)
+    log_posterior = model.log_posterior(row, codes)[0]
+    predicted = int(model.decide(log_posterior[None])[0])
+    favoured, rival = _contrast(model, log_posterior, predicted, label, against)
+    model = with_parts(model)
+    parts, states = model.parts(codes)[0], codes[:, 0]
+    by_feature, names = parts[:, favoured] - parts[:, rival], model.schema.names
+    findings = [_finding(model.schema, node, state, row) for node, state in enumerate(states)]
+    used, prior = set(model.features_used), model.log_prior[favoured] - model.log_prior[rival]
+    known = np.flatnonzero(states != UNSEEN).tolist()
+    involved = [node for node in known if names[node] in used or abs(by_feature[node]) > NOISE]
+    contributions = [
+        Contribution(
+            (names[x],), findings[x], _given(model, x, states, findings), float(by_feature[x])
+        )
+        for x in sorted(involved, key=lambda node: -abs(by_feature[node]))
+    ]
+    return Explanation(
+        target=model.target,
+        prediction=model.classes[predicted],
+        probabilities=pd.Series(np.exp(log_posterior), model.classes),
+        label=model.classes[favoured],
+        against=model.classes[rival],
+        log_odds=float(log_posterior[favoured] - log_posterior[rival]),
+        contributions=(Contribution((), "prior", "", float(prior)), *contributions),
+        unknown=tuple(findings[node] for node in np.flatnonzero(states == UNSEEN)),
+        unused=tuple(names[node] for node in known if node not in involved),
+    )
+
+
+def _contrast(
+    model: Model, log_posterior: np.ndarray, predicted: int, label: object, against: object
+) -> tuple[int, int]:
+    ranked = [predicted, *np.argsort(-log_posterior, kind="stable").tolist()]
+    rival = None if against is None else _position(model, against)
+    favoured = next(c for c in ranked if c != rival) if label is None else _position(model, label)
+    if favoured == rival:
+        raise InputError(f"The class {label!r} cannot be set against itself. Name another.")
+    return favoured, next(c for c in ranked if c != favoured) if rival is None else rival
+
+
+def _position(model: Model, label: object) -> int:
+    names = model.schema.labels
+    for position, known in enumerate(model.classes):
+        if str(label) == names[position] or plain(label) == plain(known):
+            return position
+    raise InputError(f"{model.target!r} has no class {label!r}. {suggest(label, names)}")
+
+
+def _finding(schema: Schema, node: int, state: int, row: pd.DataFrame) -> str:
+    column = schema.columns[node]
+    if column.name not in row:
+        return printable(column.name + NOT_OBSERVED)
+    if pd.isna(cell := row[column.name].iloc[0]):
+        return printable(f"{column.name} is missing")
+    if state == UNSEEN or (column.is_numeric and column.state_names[state][0] not in "(<>a"):
+        return printable(f"{column.name} = {plain(cell)}")
+    if not column.is_numeric:
+        return printable(schema.finding(node, state))
+    interval = column.state_names[state]
+    if state > len(column.cuts or ()):
+        return printable(f"{column.name} = {interval} (special code)")
+    place = f"in {interval}" if interval.startswith("(") else f"({interval})"
+    return printable(f"{column.name} = {plain(cell)} {place if column.cuts else '(not cut)'}")
+
+
+def _given(model: Model, node: int, states: np.ndarray, findings: Sequence[str]) -> str:
+    """The other features in this one's tables, on which its part depends."""
+    network = only_network(model)
+    score_tables = network.score_tables() if network else []
+    others = sorted(
+        set(features_of([each for each in score_tables if node in each.features])) - {node}
+    )
+    hidden = [model.schema.names[other] for other in others if states[other] == UNSEEN]
+    known = [findings[other] for other in others if states[other] != UNSEEN]
+    unknown = [f"{listed(hidden, FINDINGS_SHOWN)} unknown"] if hidden else []
+    return ", ".join(filter(None, [listed(known, FINDINGS_SHOWN, ", "), *unknown]))
+
+
+def _probability(probability: float) -> str:
+    """Three digits, which never round a doubt away to certainty."""
+    return "> 0.999" if probability > 0.999 else f"{probability:.3g}"
+
+
+def _odds(log_odds: float) -> str:
+    decades = abs(log_odds) / math.log(10)
+    larger = f"10^{decades:.0f}" if decades > 6 else f"{float(f'{10**decades:.3g}'):,.7g}"
+    return f"{larger} to 1" if log_odds >= 0 else f"1 to {larger}"
+
+
+@drawing()
+def draw_explanation(explanation: Explanation) -> Figure:
+    """The largest contributions, the rest in one bar, and their total."""
+    labels, steps = _bars(explanation)
+    labels.append("total")
+    heights = np.array([LINE * (label.count("\n") + 1) + BAR_GAP for label in labels])
+    middles = np.cumsum(heights) - heights / 2
+    label_width = max(text_size(label, FONT)[0] for label in labels) / 72
+    figure = new_figure(max(label_width + PLOT_WIDTH, 6.5), heights.sum() + 1.3)
+    axes = figure.add_subplot()
+    _draw_steps(axes, middles, steps)
+    axes.set_yticks(middles, labels, size=FONT)
+    axes.set_ylim(heights.sum(), 0)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    against, label = (shortened(str(c), 20) for c in (explanation.against, explanation.label))
+    axes.set_xlabel(f"← for “{against}”      log-odds      for “{label}” →")
+    figure.suptitle(wrapped(f"Prediction: {explanation.verdict}", 70, 200), size=10.5)
+    if explanation.unknown:
+        note = explanation.unknown_note(4)
+        figure.supxlabel(wrapped(note, 100, 200), size=7.5, color=GREY)
+    return figure
+
+
+def _bars(explanation: Explanation) -> tuple[list[str], list[float]]:
+    parts = explanation.contributions
+    shown = parts if len(parts) <= MAX_BARS else parts[: MAX_BARS - 1]
+    labels = [
+        "\n".join(wrapped(line, LABEL_WIDTH, 2 * LABEL_WIDTH) for line in lines if line)
+        for lines in ([part.finding, part.given and f"given {part.given}"] for part in shown)
+    ]
+    steps = [part.log_odds for part in shown]
+    if rest := parts[len(shown) :]:
+        labels.append(counted(len(rest), "smaller contribution"))
+        steps.append(sum(part.log_odds for part in rest))
+    return labels, steps
+
+
+def _draw_steps(axes: Axes, middles: np.ndarray, steps: list[float]) -> None:
+    ends = np.cumsum(steps)
+    starts, widths = np.append(ends - steps, 0.0), np.append(steps, ends[-1])
+    colours = [*(ORANGE if step >= 0 else BLUE for step in steps), INK]  # as on the model card
+    axes.axvline(0, color=PALE, zorder=0)
+    axes.vlines(ends, middles[:-1], middles[1:], color=GREY, linewidth=0.6, zorder=0)
+    axes.barh(middles, widths, height=LINE, left=starts, color=colours)
+    for middle, start, width in zip(middles, starts, widths, strict=True):
+        place = (max(start, start + width), middle)
+        axes.annotate(
+            f"{width:+z.2f}", place, (4, 0), textcoords="offset points", size=FONT, va="center"
+        )
+    low, high = min(0.0, ends.min()), max(0.0, ends.max())
+    span = high - low or 1.0
+    axes.set_xlim(low - 0.03 * span, high + 0.15 * span)

@@ -1,0 +1,180 @@
+"""The states of each feature: narrow intervals, which the priors then tie together."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+from mcges.mgd.rows import HASH_MULTIPLIER
+from mcges.tables.encoding.column import Column, as_numbers
+from mcges.tables.encoding.training import mdl_cuts
+
+N_BINS = 48
+LEAST_BIN = 5
+SHARE_BY_RANK = 0.7  # of a cut's place; the rest goes by value, so that long tails get bins too
+ROWS_FOR_THRESHOLDS = (500, 20_000)  # the fewest that can show one, and the most that are read
+THRESHOLD_GAIN = 12.0  # in log-likelihood
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """What the learner knows of a column. Its ordered states come first, and then the others."""
+
+    column: Column
+    counts: np.ndarray
+    """The rows in each state."""
+    places: np.ndarray
+    """The mean value in each ordered state."""
+    is_point: np.ndarray
+    """Whether each ordered state holds a single value."""
+    fixed: bool = False
+    """Whether its states must stay as they are."""
+    is_rare: np.ndarray | bool = False
+    """Whether each state has so few rows that an effect of its own would tell their outcome."""
+
+    @property
+    def n_ordered(self) -> int:
+        return len(self.places)
+
+
+def category_feature(
+    column: Column, codes: np.ndarray, weights: np.ndarray, ordered: bool
+) -> Feature:
+    n_ordered = len(column.values or ()) if ordered else 0
+    counts = np.bincount(codes, weights, column.n_states)
+    return Feature(column, counts, np.arange(float(n_ordered)), np.ones(n_ordered, bool), True)
+
+
+def number_feature(
+    column: Column,
+    cells: pd.Series,
+    y: np.ndarray,
+    weights: np.ndarray,
+    *,
+    cuts: tuple[float, ...] | None,
+    least: float,
+) -> tuple[Feature, np.ndarray]:
+    """The feature and its codes. Without `cuts`, each interval gets at least `least` rows."""
+    numbers = as_numbers(cells)
+    ordinary = ~np.isnan(numbers) & ~np.isin(numbers, column.special)
+    if not ordinary.all():
+        numbers, y, weights_here = numbers[ordinary], y[ordinary], weights[ordinary]
+    else:
+        weights_here = weights
+    distinct, counts = _tally(numbers, weights_here)
+    fixed = cuts is not None
+    if cuts is None:
+        starts = _starts(distinct, counts)
+        if len(distinct) > N_BINS:
+            starts = np.union1d(starts, _thresholds(distinct, starts, numbers, y, weights_here))
+        starts = _spaced(starts, counts, least)
+        cuts = tuple(map(_round_between, distinct[starts - 1].tolist(), distinct[starts].tolist()))
+    column = replace(column, cuts=cuts)
+    codes = column.encode(cells)
+    places, is_point = _places(distinct, counts, np.array(cuts))
+    return Feature(
+        column, np.bincount(codes, weights, column.n_states), places, is_point, fixed
+    ), codes
+
+
+def _tally(numbers: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if (weights == 1).all():  # sorting the values alone is several times faster
+        distinct, counts = np.unique(numbers, return_counts=True)
+        return distinct, counts.astype(float)
+    distinct, ranks = np.unique(numbers, return_inverse=True)
+    return distinct, np.bincount(ranks, weights)
+
+
+def _starts(distinct: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The positions in `distinct` at which a new bin starts. A common value gets its own."""
+    if len(distinct) <= N_BINS:
+        return np.arange(1, len(distinct))
+    per_bin = counts.sum() / N_BINS
+    capped = np.minimum(counts, per_bin)
+    by_rank = (np.cumsum(capped) - capped / 2) / capped.sum()
+    by_value = (distinct / 2 - distinct[0] / 2) / (distinct[-1] / 2 - distinct[0] / 2)
+    place = SHARE_BY_RANK * by_rank + (1 - SHARE_BY_RANK) * by_value
+    even = np.searchsorted(place, np.arange(1, N_BINS) / N_BINS)
+    common = np.flatnonzero(counts >= max(per_bin / 2, 10))
+    if len(common):
+        common = common[counts[common] >= 3 * np.median(counts)]
+    starts = np.unique(np.concatenate([even, common, common + 1]))
+    return starts[(starts > 0) & (starts < len(distinct))]
+
+
+def _thresholds(
+    distinct: np.ndarray,
+    starts: np.ndarray,
+    numbers: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+) -> np.ndarray:
+    """The Fayyad-Irani cuts at which the classes change sharply even inside one narrow bin."""
+    fewest, most = ROWS_FOR_THRESHOLDS
+    if weights.sum() < fewest:
+        return starts[:0]
+    # A sample of the values, and not of the rows, is the same in whatever order the rows come.
+    share = most / len(y)
+    some = (numbers.view(np.uint64) * HASH_MULTIPLIER >> np.uint64(40)) < share * 2**24
+    edges = np.concatenate([[-np.inf], distinct[starts], [np.inf]])
+    sharp = []
+    for cut in mdl_cuts(numbers[some], y[some], weights[some]):
+        at = np.searchsorted(edges, cut, "right")
+        inside = np.flatnonzero((numbers >= edges[at - 1]) & (numbers < edges[at]))
+        values, ranks = np.unique(numbers[inside], return_inverse=True)
+        counts = np.zeros((len(values), y.max() + 1))
+        np.add.at(counts, (ranks, y[inside]), weights[inside])
+        below = counts.cumsum(axis=0)[:-1]
+        sides = np.stack([below, np.maximum(counts.sum(axis=0) - below, 0)], axis=1)
+        # The sample only shows the bin. All its rows show where in it the classes change.
+        fits = (xlogy(sides, sides).sum(axis=2) - xlogy(sides.sum(2), sides.sum(2))).sum(axis=1)
+        if len(fits) and dependence(sides[best := fits.round(6).argmax()]) > THRESHOLD_GAIN:
+            sharp.append(values[best])
+    return np.searchsorted(distinct, sharp, "right")
+
+
+def dependence(counts: np.ndarray) -> float:
+    """The log-likelihood that the two last axes gain by depending on each other, given the rest."""
+    rows, columns = counts.sum(axis=-1), counts.sum(axis=-2)
+    both, first, second, none = (
+        xlogy(table, table).sum() for table in (counts, rows, columns, rows.sum(axis=-1))
+    )
+    return float(both - first - second + none)
+
+
+def _spaced(starts: np.ndarray, counts: np.ndarray, least: float) -> np.ndarray:
+    """Those of `starts` that leave every bin at least `least` rows."""
+    below, total = np.cumsum(counts)[starts - 1], counts.sum()
+    kept, last = [], 0.0
+    for start, rows in zip(starts.tolist(), below.tolist(), strict=True):
+        if min(rows - last, total - rows) >= least:
+            kept.append(start)
+            last = rows
+    return np.array(kept, int)
+
+
+def _round_between(low: float, high: float) -> float:
+    """A cut near the midpoint that takes few digits to write."""
+    middle, half_gap = low / 2 + high / 2, high / 2 - low / 2
+    if not low < middle < high:  # adjacent floats
+        return low
+    digits = math.floor(-math.log10(half_gap))
+    rounded = (round(middle, digits + more) for more in range(3))
+    return next((cut for cut in rounded if abs(cut - middle) <= half_gap / 2), middle)
+
+
+def _places(
+    distinct: np.ndarray, counts: np.ndarray, cuts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each interval's mean on a scale of 0 to 1, and whether it holds a single value."""
+    n_bins, bins = len(cuts) + 1, np.searchsorted(cuts, distinct)
+    if not len(cuts) or not len(distinct):
+        return np.arange(float(n_bins)), np.zeros(n_bins, bool)
+    low, high = min(distinct[0], cuts[0]) / 2, max(distinct[-1], cuts[-1]) / 2
+    scaled = (distinct / 2 - low) / (high - low or 1)
+    rows = np.bincount(bins, counts, n_bins)
+    held = np.flatnonzero(rows)  # declared cuts may leave an interval empty
+    means = np.bincount(bins, counts * scaled, n_bins)[held] / rows[held]
+    return np.interp(np.arange(n_bins), held, means), np.bincount(bins, minlength=n_bins) == 1

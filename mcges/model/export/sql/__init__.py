@@ -1,6 +1,0 @@
-"""A model as one SELECT. `query.py` joins the steps that the other files write.
-
-`reading.py` takes the cells to their states, `scores.py` adds up the tables that `tables.py` spells
-out, and `answer.py` turns the scores into probabilities and a prediction. `dialects.py` has the
-databases that mcges is tested on. `translation.py` serves the others, each with its `check.py`.
-"""
