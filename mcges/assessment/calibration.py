@@ -75,10 +75,12 @@ class Sums(NamedTuple):
 
     @property
     def stated(self) -> np.ndarray:
+        """The mean probability in each cell."""
         return (self.expected / self.weight).clip(SUREST, 1 - SUREST)
 
     @property
     def came_true(self) -> np.ndarray:
+        """The share of each cell's rows that had the outcome."""
         return (self.observed / self.weight).clip(0, 1)
 
     @property
@@ -168,6 +170,7 @@ class Calibration:
 
     @property
     def verdict(self) -> Verdict:
+        """The worst of its checks' verdicts."""
         return worst_of(check.verdict for check in self.checks.values())
 
 
@@ -202,6 +205,7 @@ class Calibrations:
 
     @property
     def verdict(self) -> Verdict:
+        """The worst of the classes' verdicts."""
         return worst_of(each.verdict for each in self.classes)
 
     def _threshold_curve(self, came_true: np.ndarray, stated: np.ndarray) -> ThresholdCurve:

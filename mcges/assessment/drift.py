@@ -122,6 +122,7 @@ class Drift:
 
     @property
     def name(self) -> str:
+        """The feature's name, or a word for the score."""
         return self.shift.name
 
     @property
@@ -131,6 +132,7 @@ class Drift:
 
     @cached_property
     def has_shifted(self) -> bool:
+        """Whether the rows show a shift beyond both the margin and chance."""
         return self.shift.differs(self._chance_of_a_test)
 
     @cached_property
@@ -163,6 +165,7 @@ class Drift:
 
     @cached_property
     def verdict(self) -> Verdict:
+        """Whether a shift is shown, is ruled out, or is neither."""
         is_novel = self.has_left_range or self.has_new_values
         if self.has_shifted or self.shift_beside_spike or is_novel:
             return Verdict.FAULT

@@ -83,10 +83,12 @@ class Fingerprint:
         return min(float(share), 1.0) if is_clear else 0.0
 
     def to_record(self) -> dict[str, Any]:
+        """As the model file holds it."""
         return {"checksum": self.checksum, "sums": self.sums.tolist(), "repeated": self.repeated}
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Fingerprint":
+        """The inverse of `to_record`."""
         sums, repeated = np.array(record["sums"], np.int64), float(record["repeated"])
         if sums.ndim != 1 or not 0 < repeated <= 1:
             raise ValueError("the fingerprint of the training rows is not valid")

@@ -29,10 +29,12 @@ class Measure:
 
     @property
     def with_article(self) -> str:
+        """The title as it stands in a sentence."""
         return f"{'an' if self.title[0] in 'aA' else 'a'} {self.title}"
 
 
 def accuracy(given: Predictions) -> float:
+    """The share of the rows whose prediction is right."""
     return given.mean(given.predicted == given.truth)
 
 
@@ -46,6 +48,7 @@ def recalls(given: Predictions) -> dict[int, float]:
 
 
 def balanced_accuracy(given: Predictions) -> float:
+    """The mean of the classes' recalls."""
     return fmean(recalls(given).values())
 
 
@@ -55,12 +58,14 @@ def precisions(given: Predictions) -> dict[int, float]:
 
 
 def log_losses(given: Predictions) -> np.ndarray:
+    """Minus the logarithm of each row's probability of its true class."""
     assert given.probabilities is not None
     of_truth = given.probabilities[np.arange(len(given.truth)), given.truth]
     return -np.log(np.maximum(of_truth, SMALLEST_PROBABILITY))
 
 
 def log_loss(given: Predictions) -> float | None:
+    """The mean of `log_losses`, if there are probabilities."""
     return None if given.probabilities is None else given.mean(log_losses(given))
 
 
@@ -73,6 +78,7 @@ def squared_errors(given: Predictions) -> np.ndarray:
 
 
 def brier(given: Predictions) -> float | None:
+    """The mean squared error of the probabilities, if there are any."""
     return None if given.probabilities is None else given.mean(squared_errors(given))
 
 
@@ -105,6 +111,7 @@ def _aucs_by_pairs(truth: np.ndarray, probabilities: np.ndarray, classes: np.nda
 
 
 def cost(given: Predictions) -> float | None:
+    """The mean cost of the predictions, if there are costs."""
     return None if given.costs is None else given.mean(given.costs[given.truth, given.predicted])
 
 

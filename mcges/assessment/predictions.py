@@ -22,10 +22,12 @@ class Predictions:
 
     @property
     def counts(self) -> np.ndarray | None:
+        """The weights, if they say how often each row occurred."""
         return self.weights if self.are_counts else None
 
     @property
     def rows(self) -> int:
+        """How many rows there are, with repeats counted."""
         return len(self.truth) if self.counts is None else int(self.counts.sum())
 
     @classmethod
@@ -46,6 +48,7 @@ class Predictions:
         )
 
     def of_rows(self, rows: np.ndarray) -> "Predictions":
+        """The same for the rows at these positions."""
         return Predictions(
             self.truth[rows],
             self.predicted[rows],
@@ -62,6 +65,7 @@ class Predictions:
         return np.bincount(self.truth, self.weights, n_classes)
 
     def mean(self, by_row: np.ndarray) -> float:
+        """Of a figure for each row, by the rows' weights."""
         return float(np.average(by_row, weights=self.weights))
 
     def confusion(self, n_classes: int) -> np.ndarray:

@@ -37,6 +37,7 @@ class Quality:
 
     @property
     def rows(self) -> int:
+        """How many rows were predicted, with repeats counted."""
         return self.given.rows
 
     @property
@@ -46,11 +47,13 @@ class Quality:
 
     @property
     def probabilities(self) -> np.ndarray:
+        """[row, class]."""
         assert self.given.probabilities is not None
         return self.given.probabilities
 
     @cached_property
     def class_rows(self) -> np.ndarray:
+        """The rows of each true class, whatever their weights."""
         given = self.given
         return np.bincount(given.truth, given.counts, self.probabilities.shape[1]).astype(np.int64)
 
@@ -68,10 +71,12 @@ class Quality:
 
     @cached_property
     def confusion(self) -> np.ndarray:
+        """The weight of the rows by [true class, predicted class]."""
         return self.given.confusion(len(self.class_rows))
 
     @cached_property
     def measures(self) -> dict[str, Interval]:
+        """Each measure by name, with its interval."""
         given, classes = self.given, list(self.by_class.values())
         recalls = [self._share("recall", c) for c in np.flatnonzero(self.class_rows).tolist()]
         found = {
@@ -100,6 +105,7 @@ class Quality:
 
     @property
     def classes(self) -> list[int]:
+        """The positive class or, without one, each class that has rows."""
         return (
             np.flatnonzero(self.class_rows).tolist() if self.positive is None else [self.positive]
         )
@@ -129,6 +135,7 @@ class Quality:
 
     @cached_property
     def calibrations(self) -> Calibrations:
+        """Of each class's probability."""
         return Calibrations(self.given)
 
     @cached_property

@@ -38,6 +38,7 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float] | None:
+        """The 95% interval, if the spread is known."""
         reach = self.error * float(special.stdtrit(self.degrees_of_freedom, 1 - ALPHA / 2))
         return (self.mean - reach, self.mean + reach) if self.error else None
 
@@ -73,6 +74,7 @@ def jackknife(given: Predictions, measure: Callable[[Predictions], float | None]
 
 
 def is_significant(p: float | None) -> bool:
+    """Whether a test was made, and its p-value is under `ALPHA`."""
     return p is not None and p < ALPHA
 
 
@@ -111,6 +113,7 @@ def too_few_datasets(n_datasets: int, n_pairs: int = 1) -> bool:
 
 
 def wins_ties_losses(gaps: np.ndarray) -> tuple[int, int, int]:
+    """How many gaps are above zero, at it, and below it."""
     signs = np.sign(gaps.round(TIE_DIGITS)).tolist()
     return signs.count(1), signs.count(0), signs.count(-1)
 

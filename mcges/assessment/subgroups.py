@@ -50,6 +50,7 @@ class Evenness:
 
     @property
     def verdict(self) -> Verdict:
+        """The worst of all the groups' verdicts."""
         return worst_of(difference.verdict for difference in self.differences)
 
     @property
@@ -59,6 +60,7 @@ class Evenness:
 
     @property
     def faults(self) -> list[Difference]:
+        """The differences that are beyond both the margin and chance."""
         return [d for d in self.differences if d.verdict == Verdict.FAULT]
 
     def worst_by_measure(self) -> set[str]:

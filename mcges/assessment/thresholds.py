@@ -51,14 +51,17 @@ class ThresholdCurve:
 
     @property
     def positives(self) -> float:
+        """The weight of all the rows of the class."""
         return float(self.found[-1])
 
     @property
     def negatives(self) -> float:
+        """The weight of all the other rows."""
         return float(self.false_alarms[-1])
 
     @cached_property
     def alarms(self) -> np.ndarray:
+        """The weight of the rows that each threshold flags."""
         return self.found + self.false_alarms
 
     @cached_property
@@ -81,6 +84,7 @@ class ThresholdCurve:
 
     @property
     def average_precision(self) -> float:
+        """The mean precision at the thresholds where a positive row is found."""
         return float(self.steps[0] @ (self.found / self.alarms) / self.positives)
 
     @property

@@ -15,6 +15,7 @@ from mcges.exports.additive import additive_models, groups_of, intercept_of, ref
 from mcges.exports.units import unit_notes
 from mcges.model.attribution import own_effects
 from mcges.model.base import Model
+from mcges.model.network import only_network
 from mcges.model.score_table import ScoreTable, features_of
 from mcges.tables.columns.notation import DATE
 from mcges.tables.encoding.column import Column, plain
@@ -114,7 +115,7 @@ def to_scorecard(
 def _centred(terms: list[ScoreTable], model: Model) -> list[ScoreTable]:
     """The same sum as a base, an effect for each feature, and what is left to their combinations.
 
-    Each averages zero over the training rows, with the features drawn apart.
+    An effect has the same zero as the reasons: that of a case of which nothing is known.
     """
     frequencies, base = model.frequencies(), intercept_of(terms)
     effects = {x: np.zeros((model.schema.sizes[x], len(base))) for x in features_of(terms)}
@@ -132,6 +133,10 @@ def _centred(terms: list[ScoreTable], model: Model) -> list[ScoreTable]:
             rest = rest - np.expand_dims(by_place, [a for a in range(rest.ndim - 1) if a != axis])
         if np.ptp(rest, axis=-1).round(DECIMALS).any():
             joint.append(ScoreTable(term.features, rest, term.groups))
+    if network := only_network(model):
+        for feature in effects:
+            level = network.attribution(model.frequencies).mean_part(feature)
+            effects[feature], base = effects[feature] + level, base - level
     return [ScoreTable((), base), *(ScoreTable((x,), effects[x]) for x in effects), *joint]
 
 

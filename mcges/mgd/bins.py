@@ -36,12 +36,14 @@ class Feature:
 
     @property
     def n_ordered(self) -> int:
+        """How many of its states lie in an order."""
         return len(self.places)
 
 
 def category_feature(
     column: Column, codes: np.ndarray, weights: np.ndarray, ordered: bool
 ) -> Feature:
+    """A nominal column's feature, whose states are its values."""
     n_ordered = len(column.values or ()) if ordered else 0
     counts = np.bincount(codes, weights, column.n_states)
     return Feature(column, counts, np.arange(float(n_ordered)), np.ones(n_ordered, bool), True)

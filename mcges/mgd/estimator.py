@@ -130,6 +130,7 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
 
     @property
     def interactions_(self) -> list[tuple[str, ...]]:
+        """The names of the features in each interaction."""
         return self._fitted_model.interactions
 
     def check_against(self, data: TrainingData) -> None:

@@ -50,6 +50,7 @@ class Covariance:
         self.set_prior(fit.variances)
 
     def set_prior(self, variances: np.ndarray) -> None:
+        """Work out the covariance afresh for other prior variances."""
         scales = np.sqrt(variances[self.core])
         precisions = self._hessians * (scales * scales.T)
         diagonal = np.einsum("kii->ki", precisions)
@@ -102,6 +103,7 @@ class Fit:
         return np.minimum(np.exp(2 * self.log_scales).repeat(self.widths), self.ceilings)[:, None]
 
     def measure_curvature(self) -> None:
+        """Work out the covariance at the current coefficients."""
         self.covariance = Covariance(self)
 
     def log_marginal_likelihood(self) -> float:
@@ -115,6 +117,7 @@ class Fit:
         return float(gain - prices[1:].sum() / 2)
 
     def gradient(self) -> np.ndarray:
+        """Of the log posterior, by [shape, score]."""
         by_cell = self.likelihood.total(lambda block: block.transposed @ block.residuals)
         return self._transposed @ by_cell - self.coefficients / self.variances
 
@@ -158,11 +161,13 @@ class Fit:
         self.coefficients = self.coefficients + step * direction
 
     def move_to(self, coefficients: np.ndarray) -> None:
+        """Set the coefficients, and the rows' scores with them."""
         tables = self.shapes @ (coefficients - self.coefficients)
         list(self.likelihood.each(lambda block: (block.aim(tables), block.move(1.0))))
         self.coefficients = coefficients
 
     def store(self) -> None:
+        """Write the coefficients and the prior scales back into the terms."""
         coefficients = np.split(self.coefficients, self.shape_starts[1:-1])
         start = 0
         for term, own in zip(self.terms, coefficients, strict=True):
@@ -171,9 +176,11 @@ class Fit:
             start += len(term.widths)
 
     def by_term(self, cells: np.ndarray) -> list[np.ndarray]:
+        """Split an array with a row for each cell into one for each term."""
         return np.split(cells, self.cell_starts[1:-1])
 
     def chosen_shapes(self, ascending: np.ndarray) -> ChosenShapes:
+        """The shapes at these positions, written out in full and grouped by term."""
         columns = self.shapes[:, ascending].tocsc()
         ends = np.searchsorted(ascending, self.shape_starts)
         shape_of = np.arange(len(ascending)).repeat(np.diff(columns.indptr))
@@ -197,6 +204,7 @@ class Fit:
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:
+    """From scores: the softmax or, of a single column, the logistic function."""
     if scores.shape[1] == 1:
         return expit(scores)
     chances = np.exp(scores - scores.max(axis=1, keepdims=True))
@@ -210,6 +218,7 @@ def misfit(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> floa
 
 
 def prior_scores(rows: Rows) -> np.ndarray:
+    """The scores that predict the classes' shares."""
     logs = np.log(rows.class_counts)
     return logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean()
 
@@ -237,6 +246,7 @@ class Block:
 
     @property
     def curvatures(self) -> np.ndarray:
+        """w p (1 - p), for each row and score."""
         return self.weights * self.chances * (1 - self.chances)
 
     def gain_over(self, scores: np.ndarray) -> float:
@@ -276,6 +286,8 @@ class Block:
 
 
 class Likelihood:
+    """The conditional likelihood of some rows, in blocks that threads can share."""
+
     def __init__(self, rows: Rows, mapper: Mapper) -> None:
         self.rows, self._mapper = rows, mapper
         self.n_scores = 1 if rows.n_classes == 2 else rows.n_classes
@@ -289,9 +301,11 @@ class Likelihood:
         self.blocks = list(mapper(lambda part: Block(rows.take(part), targets), parts))
 
     def each(self, function: Callable[[Block], Any]) -> Iterable[Any]:
+        """The function's value for each block."""
         return (self._mapper if len(self.blocks) > 1 else map)(function, self.blocks)
 
     def total(self, function: Callable[[Block], Any]) -> Any:
+        """The sum of the function's values over the blocks."""
         return sum(self.each(function))
 
 

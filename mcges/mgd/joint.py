@@ -31,6 +31,7 @@ class Background:
 
     @cached_property
     def places(self) -> dict[int, int]:
+        """Each feature's position in the order of `parents`."""
         return {node: place for place, node in enumerate(self.parents)}
 
     def home(self, clique: Sequence[int]) -> int:
@@ -53,6 +54,7 @@ class Background:
         )
 
     def centred(self, score_table: ScoreTable) -> np.ndarray:
+        """The table's scores, less their mean over the classes."""
         return score_table.values - score_table.values @ self.class_shares[:, None]
 
     def potentials(self, score_tables: Sequence[ScoreTable]) -> list[ScoreTable]:
@@ -100,6 +102,7 @@ class Background:
         return tables, of_class - log_sum(of_class, 0)
 
     def families(self, score_tables: Sequence[ScoreTable]) -> list["BandedFamily"]:
+        """The network's conditional tables, with the class's last."""
         tables, of_class = self.log_tables(score_tables)
         class_node = len(tables)
         families = []
@@ -121,12 +124,15 @@ class BandedFamily:
     score_tables: list[ScoreTable]
 
     def log_probs(self, codes: np.ndarray) -> np.ndarray:
+        """log P(child | parents), by [row, class]."""
         return self.score_tables[0].at(codes)
 
     def to_record(self) -> dict[str, Any]:
+        """Only the arcs, as the tables are made again from the scores."""
         return {"child": self.child, "parents": list(self.parents)}
 
 
 def log_sum(logs: np.ndarray, axis: int) -> np.ndarray:
+    """log(sum(exp(logs))) along an axis, which is kept with length one."""
     largest = logs.max(axis, keepdims=True)
     return np.log(np.exp(logs - largest).sum(axis, keepdims=True)) + largest

@@ -30,6 +30,7 @@ class Declared:
     class_weights: np.ndarray | None
 
     def sentences(self, names: Sequence[str], classes: np.ndarray) -> list[str]:
+        """What was declared, in words, for the model to keep."""
         said = [
             f"As {names[node]} rises, P({classes[int(sign > 0)]}) never falls, and "
             f"P({classes[int(sign < 0)]}) never rises."

@@ -42,6 +42,8 @@ LARGE_FAMILY = 20_000  # cells, from which its features must keep to the sizes t
 
 
 class Learning:
+    """One fit of MGD, and what its steps share."""
+
     def __init__(
         self,
         data: TrainingData,
@@ -59,6 +61,7 @@ class Learning:
         self.search = Search(self.rows, self.features, constraints, mapper, declared.signs)
 
     def run(self, generator: np.random.Generator, progress: Progress) -> DiscriminativeNetwork:
+        """Search for the terms, fit them, and make the network."""
         fit = self.search.run(progress)
         signs = self.declared.signs
         if signs:

@@ -305,6 +305,8 @@ def describe_features(
 
 
 class Describer:
+    """Chooses the arcs that only describe the features."""
+
     def __init__(self, banded: Rows, used: Collection[int]) -> None:
         """`banded` holds bands in place of states."""
         self.rows, self.used = banded, used

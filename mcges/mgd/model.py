@@ -24,6 +24,8 @@ LARGEST_SCORE = 1e6
 
 
 class DiscriminativeNetwork(Network):
+    """A fitted MGD: score tables that give the log-odds, and a joint distribution that has them."""
+
     fitted_to = "joint"
     holds = "effects"
 
@@ -49,6 +51,7 @@ class DiscriminativeNetwork(Network):
 
     @cached_property
     def families(self) -> tuple[Factor, ...]:  # type: ignore[override]
+        """The conditional tables, made on first use."""
         return tuple(self.background.families(self._score_tables))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -184,6 +187,8 @@ def _numbers(given: Any, shape: Sequence[int]) -> np.ndarray:
 
 @describe.register(DiscriminativeNetwork)
 class DiscriminativeDescription(Description["DiscriminativeNetwork"]):
+    """Keeps what changes the prediction apart from what only describes the features."""
+
     def outline(self) -> Outline:
         together = [
             " x ".join(shown(name, NAME_WIDTH) for name in names)

@@ -20,11 +20,14 @@ TOLERANCE = 1e-3  # in log-odds; `made_exact` removes what is left
 
 @dataclass(frozen=True)
 class Direction:
+    """A feature's declared sign, and how many of its states it holds along."""
+
     sign: int
     n_ordered: int
 
 
 def constrain(fit: Fit, directions: Mapping[int, Direction]) -> None:
+    """Move the fit to the best coefficients that keep to these directions."""
     for done in range(NEWTON_STEPS):
         fit.measure_curvature()
         newton = fit.coefficients + fit.covariance.times(fit.gradient())

@@ -10,6 +10,8 @@ ABSENT_CLASS_ROWS = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Rows:
+    """Training rows as states, with their classes and weights."""
+
     codes: np.ndarray
     """A row for each feature."""
     y: np.ndarray
@@ -18,6 +20,7 @@ class Rows:
 
     @property
     def class_counts(self) -> np.ndarray:
+        """The weight of each class. One without rows gets a little."""
         return np.maximum(np.bincount(self.y, self.weights, self.n_classes), 0) + (
             ABSENT_CLASS_ROWS * self.absent
         )
@@ -33,6 +36,7 @@ class Rows:
         return np.bincount(cells, self.weights, n_states * self.n_classes).reshape(n_states, -1)
 
     def take(self, positions: np.ndarray | slice) -> "Rows":
+        """The rows at these positions."""
         codes = np.ascontiguousarray(self.codes[:, positions])
         return Rows(codes, self.y[positions], self.weights[positions], self.n_classes)
 

@@ -59,6 +59,8 @@ SHAPES_TESTED = 24  # the broadest of each candidate
 
 
 class Search:
+    """Finds a model's terms: the main effects, and then interactions in rounds."""
+
     def __init__(
         self,
         rows: Rows,
@@ -241,12 +243,16 @@ class Search:
 
 
 class Candidate(NamedTuple):
+    """A set of features that may interact."""
+
     features: tuple[int, ...]
     price: float
     """The evidence that it needs, for having been chosen among so many."""
 
 
 class Screen:
+    """Score tests of every candidate interaction at once, on the residuals of a fit."""
+
     def __init__(
         self, likelihood: Likelihood, bandings: Mapping[int, Banding], widths: Mapping[int, int]
     ) -> None:

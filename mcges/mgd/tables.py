@@ -53,6 +53,7 @@ class Table:
 
     @property
     def gain(self) -> float:
+        """About how much log-likelihood would be lost if the table were flat."""
         mean = np.average(self.scores, axis=0, weights=self.information)
         return float(self.information @ ((self.scores - mean) ** 2).sum(axis=1)) / 2
 
@@ -121,6 +122,7 @@ def merged_states(
 
 
 def merged_column(column: Column, joined: np.ndarray) -> Column:
+    """The column without the cuts between states that were joined."""
     if column.cuts is None:
         return column
     stays = np.diff(joined[: len(column.cuts) + 1]) > 0
@@ -130,6 +132,7 @@ def merged_column(column: Column, joined: np.ndarray) -> Column:
 def merged_table(
     main: Table, feature: Feature, joined: np.ndarray, generator: np.random.Generator
 ) -> Table:
+    """A main effect over the joined states, each the mean of its parts."""
     information = np.bincount(joined, main.information)
     shares = main.information / information[joined]
     averaging = csr_array((shares, (joined, np.arange(len(joined)))))
@@ -149,6 +152,7 @@ def merged_table(
 def as_score_table(
     table: Table, bands: Mapping[int, np.ndarray] | Sequence[np.ndarray]
 ) -> ScoreTable:
+    """The table as a model holds it: rounded, with a column for each class, and with its draws."""
     groups = tuple(bands[node] for node in table.features) if len(table.features) > 1 else None
     shape = [each.max() + 1 for each in groups] if groups else [-1] * len(table.features)
     scores = table.scores.round(DECIMALS).reshape(*shape, table.scores.shape[1])
@@ -168,6 +172,8 @@ def _spread_within(scores: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Blend:
+    """The last correction of a fit: its effects are scaled, and counted ones are added."""
+
     scale: float = 1.0
     added: np.ndarray | float = 0.0
     """To the scaled scores of each cell."""

@@ -31,6 +31,8 @@ TIE = 1e-9  # costs this near are equal, lest a processor's rounding choose betw
 
 @dataclass(frozen=True, eq=False)
 class Component:
+    """Shapes whose weights share one prior, such as a number's trend."""
+
     kind: str
     shapes: np.ndarray
     """A row for each cell of the term, and a column for each shape."""
@@ -42,6 +44,8 @@ class Component:
 
 @dataclass(eq=False)
 class Term:
+    """One table of the log-odds: the intercept, a feature's own effect or an interaction."""
+
     features: tuple[int, ...]
     components: list[Component]
     bands: tuple[np.ndarray, ...] = ()
@@ -71,6 +75,7 @@ class Term:
 
     @cached_property
     def widths(self) -> list[int]:
+        """The number of shapes in each component."""
         return [each.shapes.shape[1] + len(each.lone_cells) for each in self.components]
 
     def broadest(self, number: int) -> np.ndarray:
@@ -79,11 +84,13 @@ class Term:
 
     @cached_property
     def ceilings(self) -> np.ndarray:
+        """The most prior variance that each shape's weight may have."""
         pairs = zip(self.components, self.widths, strict=True)
         return np.concatenate([np.broadcast_to(c.ceilings, width) for c, width in pairs])
 
     @property
     def table(self) -> np.ndarray:
+        """The scores of each cell under the current coefficients."""
         return self.shapes @ self.coefficients
 
     def cells(self, codes: np.ndarray) -> np.ndarray:
@@ -107,6 +114,7 @@ class Banding:
 
 
 def intercept() -> Term:
+    """The term that every row shares."""
     return Term((), [Component("intercept", np.ones((1, 1)))])
 
 
@@ -159,10 +167,12 @@ def steps_following(feature: Feature, table: np.ndarray) -> np.ndarray:
 
 
 def ordered_counts(feature: Feature) -> np.ndarray:
+    """The rows in each ordered state, kept above zero."""
     return np.maximum(feature.counts[: feature.n_ordered], 1e-3)  # a declared state may be empty
 
 
 def random_walk(steps: np.ndarray) -> np.ndarray:
+    """Shapes whose weighted sum is a walk with steps of these variances."""
     return np.tri(len(steps) + 1, len(steps), -1) * np.sqrt(steps)
 
 

@@ -81,6 +81,10 @@ class Attribution:
             offsets += np.outer(self.spreads / self.spreads.sum(), gap - offsets.sum(axis=0))
         return offsets
 
+    def mean_part(self, node: int) -> np.ndarray:
+        """For each class, the feature's part on average over the training rows."""
+        return self._frequencies[node] @ self._mean_parts[node] - self.offsets[node]
+
     @cached_property
     def _mean_parts(self) -> list[np.ndarray]:
         """For each feature, [state, class]: its part, on average over the other features."""

@@ -142,7 +142,8 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
         """
         self.check_params()
         frame = as_frame(self, X, reset=True)
-        labels, weights = as_labels(self, y, frame), as_weights(sample_weight, counts, frame)
+        labels = as_labels(self, y, frame)
+        weights = as_weights(sample_weight, counts, frame, labels)
         with noting_doubts() as doubts:
             data = self._prepared(frame, labels, weights, groups)
             self._fit_encoded(data, progress)

@@ -62,4 +62,4 @@ def without_copies(data: TrainingData) -> TrainingData:
     firsts = np.unique(rows, return_index=True)[1]
     kept = np.isin(np.arange(len(data.kept)), np.flatnonzero(data.kept)[firsts])
     taken = {"frame": data.frame.take(firsts), "node_codes": data.node_codes.take(firsts, axis=1)}
-    return replace(data, **taken, weights=as_evidence(by_row), kept=kept)
+    return replace(data, **taken, weights=as_evidence(by_row, data.y[firsts]), kept=kept)

@@ -152,6 +152,12 @@ def describe_table(table: LabelledTable) -> str:
     rows, features = table.n_rows, table.features.shape[1]
     size = f"{shown(table.name)}: {counted(rows, 'row')}, {counted(features, 'feature')}"
     size += f", and {counted(test_rows, 'row')} more to test on" if test_rows else ""
+    if table.weights is not None and (weightless := int((table.weights == 0).sum())):
+        size += (
+            ""
+            if table.are_counts
+            else f". Left out for a weight of 0: {counted(weightless, 'row')}"
+        )
     labels = table.labels.cat.categories
     counts = zip(
         labels, np.bincount(table.labels.cat.codes, table.counts, len(labels)), strict=True

@@ -89,7 +89,9 @@ class Dataset:
         """For how many rows each of these counts in a fit."""
         if self.weights is None:
             return None
-        return self.weights[rows] if self.table.are_counts else as_evidence(self.weights[rows])
+        if self.table.are_counts:
+            return self.weights[rows]
+        return as_evidence(self.weights[rows], self.table.labels.cat.codes.to_numpy()[rows])
 
     @property
     def name(self) -> str:

@@ -175,10 +175,17 @@ class Analysis:
         blind = trivial(pooled if measure == "cost" else replace(pooled, costs=None))
         return replace(blind, costs=pooled.costs)
 
+    def trivial_folds(self, dataset: str, measure: str) -> list[Predictions]:
+        """`trivial`, fold by fold, to be averaged as a method's folds are."""
+        blind, folds = (
+            self.trivial(dataset, measure),
+            self.results.predictions(dataset, self.bests[dataset]),
+        )
+        return [_answered_as(blind, fold) for fold in folds]
+
     def lead_over_trivial(self, dataset: str, method: str, measure: str) -> Estimate:
         """On the same folds. It is above 0 if the method is the better."""
-        results, blind = self.results, self.trivial(dataset, measure)
-        folds = [_answered_as(blind, fold) for fold in results.predictions(dataset, method)]
+        results, folds = self.results, self.trivial_folds(dataset, measure)
         gaps = results.sample(dataset, method, measure) - results.sample_of(dataset, folds, measure)
         lead = results.estimate(dataset, MEASURES[measure].sign * gaps)
         if lead.degrees_of_freedom + 1 >= ENOUGH_FOLDS:

@@ -67,7 +67,11 @@ def weak_winners(analysis: Analysis) -> Finding | None:
     told = {
         dataset: sentences
         for dataset, best in analysis.bests.items()
-        if (sentences := _against_trivial(analysis, dataset, best) + _lost(analysis, dataset, best))
+        if (
+            sentences := _against_trivial(analysis, dataset, best)
+            + _lost(analysis, dataset, best)
+            + _trivial_others(analysis, dataset, best)
+        )
     }
     if not told:
         return None
@@ -98,6 +102,16 @@ def _against_trivial(analysis: Analysis, dataset: str, best: str) -> list[str]:
     ]
 
 
+def _trivial_others(analysis: Analysis, dataset: str, best: str) -> list[str]:
+    """Of one table's methods, a user may well choose another than the best."""
+    measure, others = analysis.results.measure, [m for m in analysis.summary[dataset] if m != best]
+    if len(analysis.results.datasets) > 1 or measure not in NEED_PROBABILITIES:
+        return []
+    plain = (method for method in others if not _weighs_classes(analysis, method))
+    weak = [m for m in plain if analysis.lead_over_trivial(dataset, m, measure).mean <= 0]
+    return [f"The trivial model does at least as well as {listed(weak, 4)}."] * bool(weak)
+
+
 def _lost(analysis: Analysis, dataset: str, best: str) -> list[str]:
     """What its decisions fail to do, which a measure of the probabilities does not show."""
     classes = analysis.results.record.datasets[dataset].classes
@@ -109,7 +123,7 @@ def _lost(analysis: Analysis, dataset: str, best: str) -> list[str]:
     wrongly = [quoted(classes[c]) for c in unfound if counts[:, c].any()]
     sentences = [f"{best} never predicts {listed(never, 4, ' or ')}."] * bool(never)
     sentences += [f"{best} finds none of the {listed(wrongly, 4, ' or ')} rows."] * bool(wrongly)
-    return sentences + _idle_decisions(analysis, dataset, best)
+    return sentences + _trivial_decisions(analysis, dataset, best)
 
 
 def _weighs_classes(analysis: Analysis, method: str) -> bool:
@@ -119,7 +133,7 @@ def _weighs_classes(analysis: Analysis, method: str) -> bool:
     return bool(entry.get("params", {}).get("class_weight"))
 
 
-def _idle_decisions(analysis: Analysis, dataset: str, best: str) -> list[str]:
+def _trivial_decisions(analysis: Analysis, dataset: str, best: str) -> list[str]:
     if analysis.results.measure not in NEED_PROBABILITIES or _weighs_classes(analysis, best):
         return []
     measure = "accuracy" if analysis.results.record.costs(dataset) is None else "cost"

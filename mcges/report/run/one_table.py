@@ -5,7 +5,7 @@ from statistics import fmean, stdev
 
 import numpy as np
 
-from mcges.assessment.measures import MEASURES, accuracy, precisions, recalls
+from mcges.assessment.measures import MEASURES, precisions, recalls
 from mcges.assessment.predictions import Predictions
 from mcges.experiment.results.run_results import RunResults
 from mcges.model.training import Validation
@@ -74,22 +74,25 @@ def _table(analysis: Analysis, dataset: str) -> str:
     }
     names = [name for name in HEADERS if not absent.get(name)]
     folds = {spelled_out(m): results.predictions(dataset, m) for m in results.methods}
-    folds |= {name: [blind] for name, blind in _baselines(analysis, dataset).items()}
+    folds |= (baselines := _baselines(analysis, dataset))
     failed, rows = [FAILED, *[""] * len(names[1:])], []
     for name, parts in folds.items():
         figures = parts and _figures(parts, facts.positive_class, results.measure)
+        if figures and name in baselines:
+            figures["sd"] = None
         rows.append([name, *(_cells(figures, names) if figures else failed)])
     return text_table(["method", *(HEADERS[name] for name in names)], rows, "lr")
 
 
-def _baselines(analysis: Analysis, dataset: str) -> dict[str, Predictions]:
+def _baselines(analysis: Analysis, dataset: str) -> dict[str, list[Predictions]]:
     """Always the commonest class and, if that is another, always the least costly."""
     if dataset not in analysis.bests:
         return {}
     classes, named = analysis.results.record.datasets[dataset].classes, {}
     for name, measure in (("baseline", "cost"), ("majority", "accuracy")):
-        blind = analysis.trivial(dataset, measure)
-        named[blind.predicted[0]] = f"{name} ({shown(classes[blind.predicted[0]])})", blind
+        folds = analysis.trivial_folds(dataset, measure)
+        answer = folds[0].predicted[0]
+        named[answer] = f"{name} ({shown(classes[answer])})", folds
     return dict(reversed(named.values()))
 
 
@@ -112,8 +115,11 @@ def validation_of(results: RunResults) -> Validation:
     """The one method's results, for its model to keep."""
     ((dataset, facts),), (method,) = results.record.datasets.items(), results.methods
     folds, positive = results.predictions(dataset, method), facts.positive_class
-    cheapest, commonest = (Analysis(results).trivial(dataset, by) for by in ("cost", "accuracy"))
-    blind = _figures([cheapest], positive, results.measure) | {"accuracy": accuracy(commonest)}
+    cheapest, commonest = (
+        Analysis(results).trivial_folds(dataset, by) for by in ("cost", "accuracy")
+    )
+    blind = _figures(cheapest, positive, results.measure)
+    blind["accuracy"] = _figures(commonest, positive, results.measure)["accuracy"]
     measures = {
         name: [value, _sd(folds, name), blind[name]]
         for name, value in _figures(folds, positive, results.measure).items()

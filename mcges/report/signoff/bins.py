@@ -81,9 +81,11 @@ def _dates(seconds: np.ndarray) -> list[str]:
 
 
 def _told_apart(numbers: np.ndarray) -> list[str]:
-    """With as few digits as tell them apart, and all those of a short one such as 1,207.5."""
+    """With as few digits as tell them apart, and all those of a short one such as 1207.5."""
+    is_short = np.abs(numbers).max(initial=0) < 10_000  # so a year has no comma
     for digits in range(3, 18):
         texts = [_number(number, digits) for number in numbers.tolist()]
+        texts = [text.replace(",", "") for text in texts] if is_short else texts
         if len(set(texts)) == len(set(numbers)):
             break
     return texts

@@ -42,6 +42,7 @@ class Calculator:
 
     @property
     def script(self) -> str:
+        """The JavaScript that the page carries."""
         return _script()
 
     @property
@@ -51,6 +52,7 @@ class Calculator:
 
 
 def calculator_of(card: Card) -> Calculator:
+    """The card's calculator, or the reason why it has none."""
     model = card.model
     if not isinstance(model, NetworkAverage):
         return Calculator(refusal=f"it needs a sum of tables, and {model.why_no_network}")

@@ -95,7 +95,7 @@ def _figures(quality: Quality, c: int, label: str) -> str:
     shape = own.checks.get("shape")
     if shape and shape.verdict == own.verdict == Verdict.UNDECIDED and known(shape.figure.high):
         text += f" Its odds may typically be off by up to {TIMES}{fixed(shape.figure.high, 2)}."
-    if shape and own.verdict == Verdict.FAULT:
+    if shape and own.verdict == Verdict.FAULT and percent(own.gap.stated) != percent(own.stated):
         text += f" The clearest gap is where it states {percent(own.gap.stated)} on average, and"
         text += f" {percent(own.gap.observed)} come true."
     return text

@@ -61,6 +61,7 @@ class Card:
 
     @property
     def labels(self) -> list[str]:
+        """The names of the classes that the card shows."""
         return [self.model.schema.labels[c] for c in self.classes]
 
     @cached_property
@@ -74,6 +75,7 @@ class Card:
 
     @property
     def features(self) -> list[str]:
+        """Those that the model uses, the most important first."""
         return list(self.importances or self.model.features_used)
 
     @cached_property
@@ -83,10 +85,12 @@ class Card:
 
     @cached_property
     def reader(self) -> EffectReader:
+        """Reads the model's effects on the classes shown."""
         return EffectReader(self.model, self.classes)
 
     @cached_property
     def effects(self) -> list[Effect]:
+        """Of each feature that the card has room for."""
         nodes = [self.model.schema.nodes[name] for name in self.features[:MOST_EFFECTS]]
         try:
             return self.reader.of(nodes)
@@ -103,10 +107,12 @@ class Card:
 
     @property
     def description(self) -> Description[Any]:
+        """The model as text and as a picture."""
         return describe(self.model)
 
     @property
     def has_graph(self) -> bool:
+        """Whether the model has arcs to draw, which an average of trees has not."""
         return isinstance(self.model, GraphModel)
 
     @property
@@ -117,10 +123,12 @@ class Card:
 
     @property
     def pairs_not_examined(self) -> int:
+        """How many joined pairs of features the card leaves out."""
         return len(joined_pairs(self.model)) - len(pairs_counted(self.model))
 
     @property
     def constraints(self) -> list[str]:
+        """What the model was told, as sentences."""
         return constraints_of(self.model, self.params)
 
     def diagram(self) -> "Diagram":

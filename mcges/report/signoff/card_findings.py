@@ -19,6 +19,7 @@ AGAINST, THIN = "†", "*"
 VISIBLE = 0.05  # in log-odds: a smaller effect misleads nobody
 CLEAR = 2  # standard errors, for one value's rate; the trend of all the values needs half
 MOST_NAMED = 4
+NO_IMPORTANCE = 1e-6  # in log-odds: what is left by rounding
 
 TERMS = {name: (measure.title, measure.meaning) for name, measure in MEASURES.items()} | {
     "average_precision": (
@@ -48,7 +49,7 @@ def card_findings(card: Card) -> Iterator[Finding]:
         )
         yield _held_out(card)
     yield from _class_weights(model)
-    if card.importances:
+    if any(size > NO_IMPORTANCE for size in card.importances.values()):
         yield _reliance(card)
     yield from thin_evidence(card)
     if pairs := card.interactions:
@@ -158,9 +159,11 @@ def _class_weights(model: Model) -> Iterator[Finding]:
 
 def _reliance(card: Card) -> Finding:
     sizes = list(card.importances.values())
-    names = [shown(name) for name in card.importances][:3]
+    names = [shown(name) for name, size in card.importances.items() if size > NO_IMPORTANCE][:3]
     part = percent(math.fsum(sizes[:3]) / (math.fsum(sizes) or 1))
-    detail = f"Together they make up {part} of what sways its answers." * (len(sizes) > 3)
+    detail = f"Together they make up {part} of what sways its answers." * (
+        len(sizes) > 3 == len(names)
+    )
     return Finding("importance", f"It relies most on {listed(names)}.", detail)
 
 
@@ -212,16 +215,16 @@ def _imposed(card: Card, effect: Effect) -> Iterator[str]:
 
 
 def _against(card: Card, effect: Effect, is_against: np.ndarray) -> Iterator[str]:
-    classes = [quoted(card.labels[at]) for at in np.flatnonzero(_trends(effect) < -CLEAR / 2)]
-    if classes:
-        where = f"it lowers the odds of {listed(classes)} where those rows are commoner"
-    elif is_against.any():
+    why = "It holds only beside the other features."
+    if not card.reader.holds_others_fixed:
+        why = "Trust the rates: the model evens its counts out, which sways a rare class."
+    if is_against.any():
         names = [quoted(effect.labels[at]) for at in np.flatnonzero(is_against)]
         where = f"taken alone, the rows of {listed(names, MOST_NAMED)} point the other way"
-    else:
-        return
-    sign = f"{AGAINST} " * bool(is_against.any())
-    yield f"{sign}Runs against its own rates: {where}. It holds only beside the other features."
+        yield f"{AGAINST} Runs against its own rates: {where}. {why}"
+    elif classes := [quoted(card.labels[c]) for c in np.flatnonzero(_trends(effect) < -CLEAR / 2)]:
+        where = f"on the whole, it raises the odds of {listed(classes)} where those rows are rarer"
+        yield f"Runs against its own rates: {where}. {why}"
 
 
 def _thin(effect: Effect, is_thin: np.ndarray) -> Iterator[str]:
@@ -247,6 +250,7 @@ def _trends(effect: Effect) -> np.ndarray:
     if effect.log_odds is None or effect.observed is None or effect.sizes.max() < VISIBLE:
         return np.zeros(0)
     (log_odds, information), fitted = effect.observed, np.nan_to_num(effect.log_odds)
+    fitted = fitted - np.average(fitted, 0, information + 1e-12)
     spread = np.sqrt((information * fitted**2).sum(axis=0))
     return (information * fitted * log_odds).sum(axis=0) / np.maximum(spread, 1e-12)
 

@@ -41,8 +41,8 @@ class Effect:
 
     column: Column
     log_odds: np.ndarray | None
-    """Of the class against another, less their mean over the training rows. NaN where they
-    would give the outcome of a few rows away."""
+    """Of the class against another, less those of a case of which nothing is known. NaN
+    where they would give the outcome of a few rows away."""
     reach: np.ndarray | None
     """Half the width of the 95% interval."""
     rows: np.ndarray | None
@@ -52,6 +52,7 @@ class Effect:
 
     @cached_property
     def labels(self) -> list[str]:
+        """The states as a reader would say them."""
         return state_labels(self.column, self.spread)
 
     @cached_property
@@ -102,13 +103,9 @@ class EffectReader:
 
     def __init__(self, model: Model, classes: Sequence[int]) -> None:
         self.model, self.classes = model, list(classes)
-        self._frequencies, network = model.frequencies(), only_network(model)
-        score_tables = network.score_tables() if network else []
-        self._terms = (
-            score_tables
-            if any(score_table.draws is not None for score_table in score_tables)
-            else []
-        )
+        self._frequencies, self._network = model.frequencies(), only_network(model)
+        tables = self._network.score_tables() if self._network else []
+        self._terms = tables if any(table.draws is not None for table in tables) else []
 
     @property
     def holds_others_fixed(self) -> bool:
@@ -122,8 +119,9 @@ class EffectReader:
         if not (isinstance(self.model, GraphModel) and features):
             return [self.counted(feature) for feature in features]
         found = self._knowing_only([(feature,) for feature in features])
+        prior = self.model.log_prior @ self._contrasts
         return [
-            self._effect(feature, self._centred(feature, log_odds), self._counting_error(feature))
+            self._effect(feature, log_odds - prior, self._counting_error(feature))
             for feature, log_odds in zip(features, found, strict=True)
         ]
 
@@ -169,17 +167,22 @@ class EffectReader:
         rows, rates = training.rows_in(feature), training.rates(feature)[:, self.classes]
         if log_odds is not None and not self.holds_others_fixed:  # it is their rate, all but
             log_odds = np.where(np.c_[withheld(rows)], np.nan, log_odds)
-        observed = self._observed(feature, training.counts[feature], rows)
+        observed = self._observed(training.counts[feature], rows)
         return Effect(column, log_odds, reach, rows, rates, observed, training.spreads.get(feature))
 
-    def _observed(self, feature: int, counts: np.ndarray, rows: np.ndarray) -> Observed:
+    def _observed(self, counts: np.ndarray, rows: np.ndarray) -> Observed:
         """Each state is lent two average rows, so that one with no events has finite odds."""
         usual = (counts.sum(axis=0) + 0.5) / (counts.sum(axis=0) + 0.5).sum()
-        log_odds = self._centred(feature, np.log(counts + 2 * usual) @ self._contrasts)
+        log_odds = np.log(counts / usual + 2) @ self._contrasts
         return Observed(log_odds, np.outer(rows, (usual * (1 - usual))[self.classes]))
 
     def _smoothed(self, feature: int) -> Effect:
         fitted, *draws = self._centred(feature, self._from_terms((feature,), with_draws=True))
+        assert self._network is not None
+        # The same zero as the reasons have, so that a value's effect is its reason.
+        fitted += (
+            self._network.attribution(self.model.frequencies).mean_part(feature) @ self._contrasts
+        )
         return self._effect(feature, fitted, np.std(draws, axis=0, ddof=1))
 
     def _from_terms(self, kept: tuple[int, ...], with_draws: bool) -> np.ndarray:

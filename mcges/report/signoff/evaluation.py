@@ -72,6 +72,7 @@ class ModelEvaluation(Examination):
 
     @cached_property
     def measures(self) -> pd.DataFrame:
+        """Each measure with its interval, for all the rows and for each subgroup."""
         return self._stacked(
             lambda quality: [(name, *found) for name, found in quality.measures.items()],
             ["measure", "value", "low", "high"],
@@ -79,10 +80,12 @@ class ModelEvaluation(Examination):
 
     @cached_property
     def trivial(self) -> pd.DataFrame:
+        """The same measures for a model that knows only how common each class is."""
         return self._stacked(lambda q: list(self.trivial_of(q).items()), ["measure", "value"])
 
     @cached_property
     def groups(self) -> pd.DataFrame:
+        """Each subgroup's size, and whether it fares as well as the others."""
         positive = self.overall.positive
         table = self._stacked(
             lambda q: [(q.rows, self.positive, q.class_rows[positive or 0], q.is_small)],
@@ -93,6 +96,7 @@ class ModelEvaluation(Examination):
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
+        """The rows of each true class that were given each prediction."""
         labels = self.model.schema.labels
         return self._stacked(
             lambda q: [
@@ -103,6 +107,7 @@ class ModelEvaluation(Examination):
 
     @cached_property
     def classes(self) -> pd.DataFrame:
+        """Recall, precision and the like for each class."""
         labels = self.model.schema.labels
         return self._stacked(
             lambda quality: [(labels[c], name, *found) for c, name, found in _by_class(quality)],
@@ -111,6 +116,7 @@ class ModelEvaluation(Examination):
 
     @cached_property
     def thresholds(self) -> pd.DataFrame:
+        """What flagging the rows from each threshold on would find, miss and cost."""
         return self._joined(
             [
                 ({"group": group, "class": self.positive}, self.thresholds_of(quality))
@@ -120,6 +126,7 @@ class ModelEvaluation(Examination):
 
     @cached_property
     def curves(self) -> pd.DataFrame:
+        """Points of the ROC, precision-recall and gains curves."""
         return self._joined(
             [
                 ({"group": group, "class": self.model.schema.labels[c]}, quality.curves(c))
@@ -130,6 +137,7 @@ class ModelEvaluation(Examination):
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
+        """The stated and the observed share of a class, in bins of its probability."""
         labels, positive = self.model.schema.labels, self.overall.positive
         others = [c for c in range(len(labels)) if c != positive and len(labels) > 2]
         return self._joined(
@@ -145,6 +153,7 @@ class ModelEvaluation(Examination):
 
     @cached_property
     def drift(self) -> pd.DataFrame:
+        """How far each feature, and the score, has moved from the training rows."""
         unseen = {n: sum(rows for _, rows in values) for n, values in self.movement.unseen.items()}
         rows = [
             (d.name, d.shift.psi, drift_word(d), unseen.get(d.name, 0), d.outside)
@@ -154,6 +163,7 @@ class ModelEvaluation(Examination):
 
     @cached_property
     def drift_bins(self) -> pd.DataFrame:
+        """The training and the new shares of each bin behind `drift`."""
         rows = [
             (s.name, *shares)
             for s in (drift.shift for drift in self.movement.drifts)
@@ -166,6 +176,7 @@ class ModelEvaluation(Examination):
 
     @cached_property
     def unseen(self) -> pd.DataFrame:
+        """The values that no training row had."""
         rows = [
             (name, *value)
             for name, values in self.movement.unseen.items()
@@ -241,7 +252,7 @@ def _group_table(found: Examination) -> str:
         ]
         for name, quality in groups.items()
     ]
-    headers = [shown(found.by), "rows", *(TERMS[name][0] for name in GROUP_MEASURES)]
+    headers = [shown(found.by or ""), "rows", *(TERMS[name][0] for name in GROUP_MEASURES)]
     lines = [text_table(headers + ["observed/expected"] * (c is not None), rows, "lr")]
     if Verdict.FAULT in verdicts.values():
         lines.append("! It clearly fares worse than the other groups.")

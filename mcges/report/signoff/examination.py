@@ -54,16 +54,19 @@ class Examination:
 
     @property
     def model(self) -> Model:
+        """The model that was tried."""
         return self.card.model
 
     @property
     def positive(self) -> str | None:
+        """The positive class's name, if there is one."""
         at = self.overall.positive
         return None if at is None else self.model.schema.labels[at]
 
     @property
-    def by(self) -> str:
-        return ", ".join(self.divisions)
+    def by(self) -> str | None:
+        """The columns that the rows were divided by, with commas between."""
+        return ", ".join(self.divisions) or None
 
     @cached_property
     def subgroups(self) -> dict[str, Quality]:
@@ -76,6 +79,7 @@ class Examination:
 
     @property
     def qualities(self) -> dict[str, Quality]:
+        """The figures of all the rows, and of each subgroup, by name."""
         return {ALL: self.overall, **self.subgroups}
 
     @cached_property

@@ -11,6 +11,7 @@ from mcges.wording import counted, fixed, listed, percent, shown
 
 CLEARLY_COMMONER = 1.25
 MOST_POINTS = 5
+LEAST_SEVERITY = 0.02  # of a gap that would be sure: a smaller one is not worth a sentence
 MARGINS_IN_WORDS = (
     f"{MARGINS['auc']:g} in AUC, {100 * MARGINS['recall']:g} points in recall and in precision, "
     f"{MARGINS['level']:.0%} in observed over expected, and {MARGINS['slope']:.0%} in slope"
@@ -32,17 +33,18 @@ def _division(found: Examination, by: str, evenness: Evenness) -> Finding:
     if evenness.verdict == Verdict.FAULT:
         headline = f"It works unevenly across {name}, and worst for {group}."
         return Finding("groups", headline, detail, True, _other_faults(found, by))
+    is_behind = worst.severity > LEAST_SEVERITY
     if evenness.verdict == Verdict.SOUND:
-        detail = (
-            f"None can be behind the others by more than {MARGINS_IN_WORDS}. The nearest to "
-            f"faring worse is {group}. {detail}"
-        )
+        nearest = f" The nearest to faring worse is {group}. {detail}" * is_behind
+        detail = f"None can be behind the others by more than {MARGINS_IN_WORDS}.{nearest}"
         return Finding("groups", f"Every group of {name} fares about as well as the rest.", detail)
     n_open = list(evenness.verdicts().values()).count(Verdict.UNDECIDED)
+    seen = f"The one that looks worst is {group}. {detail} That is no clear fault"
+    seen = seen if is_behind else "No group is seen to fare worse"
     return Finding(
         "groups",
         f"There are too few rows to tell whether every group of {name} fares alike.",
-        f"The one that looks worst is {group}. {detail} That is no clear fault, but one cannot be "
+        f"{seen}, but a fault cannot be "
         f"ruled out in {n_open:,} of the {counted(len(groups), 'group')}.",
     )
 

@@ -61,6 +61,8 @@ FACTORS = (2, 4, 9, 25, 100, 400, 2_500, 10_000)
 
 
 class Ranking(NamedTuple):
+    """The curves that show how well the model ranks the rows of each class."""
+
     labels: list[str]
     plots: list[Plot]
 

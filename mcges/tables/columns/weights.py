@@ -46,13 +46,21 @@ def check_one_of(weights: object, counts: object) -> None:
 
 
 def are_whole(weights: np.ndarray) -> bool:
+    """Whether the weights could be counts of repeats."""
     return bool((weights % 1 == 0).all() and weights.max() < LARGEST_COUNT)
 
 
-def as_evidence(weights: np.ndarray) -> np.ndarray:
-    """Weights scaled so that they add up to Kish's effective number of rows."""
-    scaled = weights / (weights.max() or 1)
-    evidence = (scaled * (scaled.sum() / (scaled @ scaled or 1))).astype(np.float32)
+def as_evidence(weights: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
+    """Weights scaled to say for how many independent rows each one counts.
+
+    They add up to Kish's effective number of rows, unless they depend on the classes `y`. A survey
+    that oversampled a rare class gives it small weights, and yet knows it well. So each row counts
+    by its squared residual, as in the design effect of Rao and Scott (1984).
+    """
+    scaled = telling = weights / (weights.max() or 1)
+    if y is not None and (shares := np.bincount(y, scaled) / (scaled.sum() or 1)).max() < 1:
+        telling = scaled * (1 - 2 * shares[y] + shares @ shares)
+    evidence = (scaled * (telling.sum() / (telling @ scaled or 1))).astype(np.float32)
     # Single precision hides the rounding by which the weights' scale would otherwise show.
     return np.where(weights > 0, np.maximum(evidence.astype(np.float64), 1e-12), 0)
 

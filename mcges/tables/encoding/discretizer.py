@@ -38,7 +38,8 @@ class MDLDiscretizer(CheckedParameters, OneToOneFeatureMixin, TransformerMixin, 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, counts: Any = None) -> Self:
         self.check_params()
         frame = as_frame(self, X, reset=True)
-        labels, weights = as_labels(self, y, frame), as_weights(sample_weight, counts, frame)
+        labels = as_labels(self, y, frame)
+        weights = as_weights(sample_weight, counts, frame, labels)
         names = [str(name) for name in frame.columns.tolist()]
         nominal = [
             find_node(n, names, "nominal") for n in ([] if self.nominal is None else self.nominal)

@@ -116,7 +116,9 @@ def _is_flat(y: Any) -> bool:
     return isinstance(y, pd.api.extensions.ExtensionArray | pd.Index)
 
 
-def as_weights(sample_weight: Any, counts: Any, frame: pd.DataFrame) -> np.ndarray | None:
+def as_weights(
+    sample_weight: Any, counts: Any, frame: pd.DataFrame, labels: pd.Series | None = None
+) -> np.ndarray | None:
     """For how many rows each one counts.
 
     scikit-learn asks that small whole weights act as repeats, and passes a bootstrap so.
@@ -131,12 +133,13 @@ def as_weights(sample_weight: Any, counts: Any, frame: pd.DataFrame) -> np.ndarr
         return repeats
     if sample_weight is None:
         return None
+    y = None if labels is None else pd.factorize(labels, use_na_sentinel=False)[0]
     if not are_whole(weights := _by_row(sample_weight, frame, "sample_weight")):
-        return as_evidence(weights)
+        return as_evidence(weights, y)
     if weights @ weights <= MOST_REPEATS * weights.sum():
         return weights
     if _holds_measurements(frame):
-        return as_evidence(weights)
+        return as_evidence(weights, y)
     raise InputError(
         f"sample_weight holds whole numbers up to {weights.max():,.0f}, which can mean two things. "
         "If they say how often each row occurred, pass them as counts=. If they are survey or "

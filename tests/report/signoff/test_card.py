@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcges import MCDiscriminativeClassifier, NaiveBayes, export, load_dataset, load_model, query
+from mcges import (
+    MCDiscriminativeClassifier,
+    NaiveBayes,
+    contributions,
+    export,
+    load_dataset,
+    load_model,
+    query,
+)
 from mcges.api import Knowledge, fit_file
 from mcges.assessment.drift import Spread
 from mcges.model import training
@@ -235,3 +243,25 @@ def test_the_card_explains_its_terms_before_it_uses_them(mgd):
     assert "+0.69 is \N{MULTIPLICATION SIGN}2" in words(page, "reading")
     assert re.search(r"<h3>\w+ with \w+: the odds of “good”</h3>", page)
     assert not re.search(r"\d\.5 to \d+\.5 ", words(page, "interactions"))
+
+
+@pytest.mark.parametrize("method", ["MGD", "NB"])
+def test_an_effect_on_the_card_is_that_values_reason(method):
+    X, y = loans(2_000)
+    fitted = build_preset(method, **{"max_parents": 0} if method == "MGD" else {})
+    fitted.set_params(positive="bad").fit(X, y)
+    home = effect_of(card(fitted), "home")
+    on_card = X["home"].map(dict(zip(home.labels, home.log_odds[:, 0], strict=True)))
+    np.testing.assert_allclose(on_card.astype(float), contributions(fitted, X)["home"], atol=1e-6)
+
+
+def test_features_without_effect_are_not_said_to_be_relied_on():
+    random = np.random.default_rng(0)
+    fitted = NaiveBayes().fit(
+        pd.DataFrame(random.random((60, 4)), columns=list("abcd")), [0, 1] * 30
+    )
+    assert not [f for f in card_findings(card(fitted)) if f.section == "importance"]
+
+
+def test_a_year_has_no_comma():
+    assert interval_labels([1995.5, 1999.5])[1] == "1995.5 to 1999.5"

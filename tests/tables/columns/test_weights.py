@@ -125,3 +125,13 @@ def test_counts_of_the_combinations_that_occur_are_asked_about_everywhere(tmp_pa
     fit_file(path, "y", model := tmp_path / "m.json", counts="count", method="NB", folds=0)
     with pytest.raises(InputError, match="counts='count'"):
         evaluate_file(model, path)
+
+
+def test_a_class_that_a_survey_oversampled_is_still_learnt():
+    random = np.random.default_rng(0)
+    y = pd.Series(np.arange(3000) < 200, name="died")
+    speed = np.where(random.random(3000) < np.where(y, 0.7, 0.1), "high", "low")
+    weights = np.where(y, 0.05, 1) * random.lognormal(0, 1.3, 3000)
+    fitted = build_preset("MGD").fit(pd.DataFrame({"speed": speed}), y, sample_weight=weights)
+    rate = np.average(y[speed == "high"], weights=weights[speed == "high"])
+    assert fitted.predict_one({"speed": "high"})[True] == pytest.approx(rate, rel=0.1)

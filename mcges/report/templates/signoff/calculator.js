@@ -169,7 +169,9 @@ const fields = model.fields.map((node, at) => {
   return { node, read };
 });
 if (others.children.length) {
-  const title = `${fields.length - model.used} more, which can matter only while some of those above are not observed`;
+  const title = model.used
+    ? `${fields.length - model.used} more, which can matter only while some of those above are not observed`
+    : "The model uses no feature, so none of these changes its answer";
   form.append(element("details", { className: "others" }, element("summary", {}, title), others));
 }
 form.addEventListener("input", update);
