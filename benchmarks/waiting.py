@@ -1,4 +1,4 @@
-"""What a user waits for, beside the first release. It needs git, and this repository's history."""
+"""What a user waits for: the help, a first run, Table 1 and a large table."""
 
 import json
 import os
@@ -11,7 +11,6 @@ from pathlib import Path
 from benchmarks.measuring import MCGES, Usage, measure_process, section
 
 ROOT = Path(__file__).parents[1]
-RELEASE = "7dfe427297b4096d3a06308075f054984284652a"
 TABLE1 = ("run", "table1", "--fresh", "--no-report")
 FIT = ("fit", "crx.csv", "--target", "class", "-o", "model.json")
 PREDICT = ("predict", "model.json", "ten.csv")
@@ -19,30 +18,27 @@ PREDICT = ("predict", "model.json", "ten.csv")
 
 def run() -> str:
     with tempfile.TemporaryDirectory() as name:
-        then, now = (_waits(_unpacked(c, Path(name, c))) for c in (RELEASE, "HEAD"))
-    rows = [[work, *_beside(then[work], now[work])] for work in now]
+        waits = _waits(_fresh_copy(Path(name)))
+    rows = [
+        [work, f"{usage.seconds:.2f}", f"{usage.cpu_seconds:.2f}", f"{usage.peak_megabytes:.0f}"]
+        for work, usage in waits.items()
+    ]
     method = (
-        "The whole process, with the same libraries for both. Each release has its own default "
-        "method. The large table's time on the clock is that of `fit` alone, while its CPU time "
-        "includes making the table and compiling whatever the runs above it did not need."
+        "Each figure is for the whole process, and `fit` uses the default method. The large "
+        "table's time on the clock is that of `fit` alone, while its CPU time includes making the "
+        "table and compiling whatever the runs above it did not need."
     )
-    headers = ["work", "seconds, then", "now", "CPU seconds, then", "now", "ratio of CPU"]
-    return section("Waiting, beside the first release", method, [*headers, "MB, then", "now"], rows)
+    headers = ["work", "seconds", "CPU seconds", "peak MB"]
+    return section("What a user waits for", method, headers, rows)
 
 
-def _beside(then: Usage, now: Usage) -> list[str]:
-    figures = then.seconds, now.seconds, then.cpu_seconds, now.cpu_seconds
-    times = (f"{figure:.2f}" for figure in (*figures, now.cpu_seconds / then.cpu_seconds))
-    return [*times, *(f"{usage.peak_megabytes:.0f}" for usage in (then, now))]
-
-
-def _unpacked(commit: str, folder: Path) -> Path:
+def _fresh_copy(folder: Path) -> Path:
     """Laid out as an installed package, which a command run in that folder imports."""
-    archive = folder.with_suffix(".zip")
-    subprocess.run(["git", "archive", "--output", archive, commit], cwd=ROOT, check=True)
-    shutil.unpack_archive(archive, folder)
+    compiled = shutil.ignore_patterns("__pycache__")
+    for part in ("mcges", "benchmarks"):
+        shutil.copytree(ROOT / part, folder / part, ignore=compiled)
     for part in ("cli", "configs", "data"):
-        (folder / part).rename(folder / "mcges" / part)
+        shutil.copytree(ROOT / part, folder / "mcges" / part, ignore=compiled)
     lines = (ROOT / "data/crx.csv").read_text(encoding="utf-8").splitlines(keepends=True)
     (folder / "crx.csv").write_text("".join(lines), encoding="utf-8")
     (folder / "ten.csv").write_text("".join(lines[:11]), encoding="utf-8")
