@@ -44,6 +44,9 @@ nav:
       - Python names: docs/reference/python.md
       - docs/reference/files.md
       - docs/reference/config.md
+      - Evaluation: docs/reference/evaluation.md
+      - Exports: docs/reference/exports.md
+      - Samplers: docs/reference/samplers.md
       - The report: docs/reference/report.md
       - docs/reference/data.md
       - Stored formats: docs/reference/formats.md
