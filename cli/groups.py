@@ -1,4 +1,4 @@
-"""A group of commands, each of which refuses to pass over a name that it was given."""
+"""A group of commands that refuses a repeated flag where one of its values would be lost."""
 
 import click
 

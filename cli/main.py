@@ -50,6 +50,8 @@ INTERRUPTED = SIGNALLED + signal.SIGINT
 
 
 class Commands(CheckedGroup):
+    """The subcommands of `mcges`, each imported only when it is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

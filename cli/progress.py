@@ -52,6 +52,7 @@ class Stages(ExitStack):
         self._show: Progress | None = None
 
     def progress(self, task: str, done: int, total: int | None) -> None:
+        """A `Progress` callback, which opens a display for the stage on its first call."""
         self._show = self._show or self.enter_context(showing_progress())
         self._show(task, done, total)
 
@@ -60,6 +61,7 @@ class Stages(ExitStack):
         super().close()
 
     def tell(self, text: str) -> None:
+        """End the stage's display, then print the text and keep it in `told`."""
         self.close()
         self.told.append(text)
         click.echo(text)

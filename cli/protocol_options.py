@@ -10,6 +10,7 @@ MEASURES = ("accuracy", "log_loss", "auc", "brier", "balanced_accuracy", "cost")
 
 
 def measure_option(purpose: str) -> Any:
+    """The decorator for --measure, with `purpose` as its help."""
     return click.option(
         "--measure", type=click.Choice(MEASURES, case_sensitive=False), help=purpose
     )

@@ -13,6 +13,8 @@ COMMANDS = ("network", "tree", "compare", "rows", "study")
 
 
 class SampleCommands(CheckedGroup):
+    """The subcommands of `mcges sample`, each imported only when it is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

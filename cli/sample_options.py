@@ -1,4 +1,4 @@
-"""The options and the last words that the sampling commands share."""
+"""The options and the closing message that the sampling commands share."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -65,5 +65,6 @@ def show(model: str, output: str | None, whole: bool, **options: Any) -> None:
 
 
 def say_how_to_see_all(text: str, model: str) -> None:
+    """If a list in `text` was cut short, print the command that shows it in full."""
     if is_cut_short(text):
         click.echo(f"\nTo see these lists in full: mcges show {shlex.quote(model)} --all")

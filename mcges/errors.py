@@ -1,4 +1,4 @@
-"""The faults that a user sees as one message, never as a traceback.
+"""The errors and warnings that a user sees as one message, and the checks for lack of memory.
 
 A message is a row of text and `Option`s. The library does not know where its user is, so it states
 a remedy as data, and the command line, a config and Python each spell it in their own way.

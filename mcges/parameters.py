@@ -28,11 +28,13 @@ class Rule:
         return Rule(f"{self.words}, or {other.words}", lambda v: self.allows(v) or other.allows(v))
 
     def check(self, name: object, value: Any) -> None:
+        """Raise an `InputError` that names the parameter, unless the value is allowed."""
         if not self.allows(value):
             raise InputError(name, f" must be {self.words}, not {value!r:.60}.")
 
 
 def whole(least: int, most: int = 2**31 - 1) -> Rule:
+    """Allows the integers from `least` to `most`, both included."""
     words = f"a whole number from {least:,} to {most:,}"
     return Rule(words, lambda value: isinstance(value, Integral) and least <= int(value) <= most)
 
@@ -49,11 +51,13 @@ def number(least: float, most: float = np.inf, *, above: bool = False) -> Rule:
 
 
 def one_of(*names: str) -> Rule:
+    """Allows just these strings."""
     words = f"one of {', '.join(map(repr, names))}"
     return Rule(words, lambda value: isinstance(value, str) and value in names)
 
 
 def instance(words: str, *types: type) -> Rule:
+    """Allows any value of these types. `words` describe them in a refusal."""
     return Rule(words, lambda value: isinstance(value, types))
 
 

@@ -25,6 +25,8 @@ class Learner:
 
 @dataclass(frozen=True)
 class Preset:
+    """A key of `LEARNERS`, with the parameters that a preset's name stands for."""
+
     learner: str
     params: dict[str, Any] = field(default_factory=dict)
 
@@ -116,16 +118,19 @@ PRESETS["auto"] = PRESETS[AUTO]
 
 
 def find_preset(name: str) -> Preset:
+    """The preset of exactly this name, or an error that offers the nearest."""
     if name not in PRESETS:
         raise InputError(f"Unknown method {name!r}. {suggest(name, PRESETS)}")
     return PRESETS[name]
 
 
 def spelled_out(name: str) -> str:
+    """A preset's name for a reader, which for `auto` also says what it stands for."""
     return f"{AUTO} (auto)" if name == "auto" else name
 
 
 def find_learner(name: str) -> Learner:
+    """The learner with this key, or an error that offers the nearest."""
     if name not in LEARNERS:
         raise InputError(f"Unknown learner {name!r}. {suggest(name, LEARNERS)}")
     return LEARNERS[name]
@@ -148,10 +153,12 @@ def describe_learner(name: str, params: Mapping[str, Any]) -> str:
 
 
 def learner_class(name: str) -> type[Any]:
+    """Import and return the estimator class of the learner with this key."""
     return resolve_name(f"mcges.{find_learner(name).estimator}")
 
 
 def model_class(name: str) -> type[Any]:
+    """Import and return the class of the models that this learner fits."""
     return resolve_name(f"mcges.{find_learner(name).model}")
 
 

@@ -46,6 +46,7 @@ class WorkerProcess:
         return wait
 
     def close(self) -> None:
+        """Kill the process, if there is one. A later call starts another."""
         executor, self._executor = self._executor, None
         if executor is not None:
             executor.shutdown(kill_workers=True)

@@ -25,5 +25,6 @@ def watching_side_tasks(progress: Progress) -> Iterator[None]:
 
 
 def side_task(task: str, done: int, total: int | None) -> None:
+    """Report progress to every callback that `watching_side_tasks` has registered."""
     for progress in _watchers:
         progress(task, done, total)

@@ -38,6 +38,7 @@ def is_cut_short(text: str) -> bool:
 
 
 def counted(number: int, noun: str) -> str:
+    """The number with its noun, such as "1 row" or "1,200 rows"."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
@@ -68,14 +69,17 @@ def _wrapped(cell: str) -> str:
 
 
 def known(value: float | None) -> TypeGuard[float]:
+    """Whether a figure is neither None nor NaN."""
     return value is not None and not math.isnan(value)
 
 
 def fixed(value: float | None, digits: int = 3) -> str:
+    """A figure with so many decimals and a true minus sign, or `ABSENT` if it is unknown."""
     return ABSENT if not known(value) else f"{value:z,.{digits}f}".replace("-", MINUS)
 
 
 def signed(value: float | None, digits: int = 3) -> str:
+    """`fixed`, with a plus sign if the figure is still positive once rounded."""
     is_positive = value is not None and round(value, digits) > 0
     return ("+" if is_positive else "") + fixed(value, digits)
 
@@ -86,10 +90,12 @@ def short(value: float) -> str:
 
 
 def p_value(p: float | None) -> str:
+    """Three decimals, or "< 0.001"."""
     return "< 0.001" if p is not None and p < 0.001 else fixed(p)
 
 
 def p_clause(p: float) -> str:
+    """For a sentence: "p = 0.032" or "p < 0.001"."""
     return f"p {p_value(p)}" if p < 0.001 else f"p = {p_value(p)}"
 
 
@@ -99,6 +105,7 @@ def as_typed(value: object) -> str:
 
 
 def duration(seconds: float) -> str:
+    """A time to about three digits, in ms below a second and in s from there on."""
     if seconds < 0.9995:
         return f"{seconds * 1000:.3g} ms"
     return f"{seconds:.3g} s" if seconds < 100 else f"{seconds:,.0f} s"

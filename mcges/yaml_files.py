@@ -40,11 +40,14 @@ class Section(BaseModel):
 
     @classmethod
     def describe_unknown(cls, key: object, known: list[str]) -> str:
+        """The message for a key that is not `known`. A subclass may give better advice."""
         return f"Unknown key {key!r}. {suggest(key, known)}"
 
 
 @dataclass(frozen=True)
 class YamlFile:
+    """A file's content, with its parsed nodes, by which a fault is traced to its line."""
+
     path: Path
     content: Any
     root: yaml.Node
@@ -57,6 +60,7 @@ class YamlFile:
             raise self.error(*_explain(invalid)) from None
 
     def error(self, place: Place, problem: object) -> InputError:
+        """An error that starts with the file, and the line of the keys in `place`."""
         return InputError(f"{self.path}, line {self._line_of(place)}: ", problem)
 
     @contextmanager

@@ -177,7 +177,7 @@ def _params_for(table: LabelledTable, knowledge: Knowledge | None) -> dict[str, 
 
 
 def _add_doubts(table: LabelledTable, doubts: Sequence[str]) -> None:
-    """They then reach each model and run that is made from the table."""
+    """Attach warnings to the table, so that each model and run made from it carries them."""
     attach_doubts(table.features, [*doubts_of(table.features), *doubts])
 
 

@@ -228,7 +228,7 @@ def _row_of(batches: Iterable[pd.DataFrame], row: int, file: str) -> pd.DataFram
 
 
 def check_options(suffix: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that were given, unless one would mean nothing in a file with this suffix."""
+    """The options that were given. Refuses one that does not apply to a file with this suffix."""
     given = {name: value for name, value in options.items() if _is_given(name, value)}
     for name in given:
         if suffix not in (suffixes := SUFFIXES_THAT_TAKE[name]):

@@ -32,6 +32,7 @@ def preset_name(typed: str) -> str:
 
 
 def takes(method: str, parameter: str) -> bool:
+    """Whether the estimator of the preset `method` has a parameter of this name."""
     return parameter in inspect.signature(learner_class(find_preset(method).learner)).parameters
 
 

@@ -149,7 +149,7 @@ def predicted_csv(model: str | Path, data: Source, **options: Any) -> Iterator[b
 
 
 def _holds_predictions(path: Path, copied: Sequence[str]) -> bool:
-    """A user's table with predictions joined to it has more before them than its ids."""
+    """Whether a file is an earlier output, and not a user's table with predictions joined on."""
     names = written_header(path)
     if "prediction" not in names:
         return False
@@ -256,6 +256,7 @@ class Answers:
 
     @cached_property
     def positive_class(self) -> int | None:
+        """The position of the class named in `positive`, or else of the model's own, if any."""
         return self.model.positive_class(self.positive)
 
     @property
@@ -283,6 +284,7 @@ class Answers:
             yield pd.concat(self._blocks(rows), axis=1).set_axis(rows.index)
 
     def encode(self, rows: pd.DataFrame) -> np.ndarray:
+        """The states as [feature, row], with `UNSEEN` for features that are not observed."""
         codes = np.full((len(self.model.columns), len(rows)), UNSEEN, np.int32)
         for (node, column), (_, cells) in zip(self.observed.items(), rows.items(), strict=False):
             codes[node] = column.encode(cells)
@@ -343,6 +345,7 @@ class Answers:
             yield found.to_frame()
 
     def decide(self, log_posterior: np.ndarray) -> np.ndarray:
+        """Each row's predicted class, as a position: by `threshold`, or else the model's rule."""
         positive = self.positive_class
         if self.threshold is None or positive is None:
             return self.model.decide(log_posterior)

@@ -1,6 +1,6 @@
 """AODE (Webb, Boughton and Wang 2005): the mean of one network for each feature.
 
-This is the fast twin of `Mixture`, which asks each network in turn.
+`OneDependenceMixture` is a faster equivalent of `Mixture`, which asks each network in turn.
 """
 
 from __future__ import annotations
@@ -80,6 +80,7 @@ class PairCounts(NamedTuple):
 
 
 def parents_in(super_parent: int, node: int, class_node: int) -> tuple[int, ...]:
+    """The parents of `node` in the member network that is built around `super_parent`."""
     if node == class_node:
         return ()
     return (class_node,) if node == super_parent else (super_parent, class_node)
@@ -90,6 +91,7 @@ class OneDependenceMixture(Mixture):
 
     @classmethod
     def of_pairs(cls, schema: Schema, pairs: PairCounts) -> Self:
+        """The model from its counts of pairs alone, with equal weights for the members."""
         model = cls.__new__(cls)
         Model.__init__(model, schema)
         model.pairs, model.weights = pairs, np.full(schema.class_node, 1 / schema.class_node)
@@ -97,6 +99,7 @@ class OneDependenceMixture(Mixture):
 
     @cached_property
     def members(self) -> tuple[Network, ...]:  # type: ignore[override]
+        """One network for each feature as the super-parent, built on first use."""
         n = self.schema.class_node
         return tuple(
             Network(self.schema, [self._family(parent, child) for child in range(n + 1)])

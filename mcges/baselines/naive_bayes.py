@@ -10,6 +10,8 @@ from mcges.tables.encoding.training import TrainingData
 
 
 class UnsearchedClassifier(SmoothedClassifier):
+    """The base of classifiers whose graph is fixed or computed directly, with no search."""
+
     _fits_at_once = True
 
     def __init__(

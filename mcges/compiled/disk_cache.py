@@ -16,6 +16,8 @@ from numba.extending import is_jitted
 
 
 class DiskCache(FunctionCache):
+    """The stored machine code of one kernel, keyed by everything that went into it."""
+
     def __init__(self, function: Any, reached: list[Any]) -> None:
         """Numba notices edits to the kernel's own file only, so the name covers all else."""
         digest = hashlib.sha256(repr(list(map(_description, reached))).encode()).hexdigest()

@@ -2,8 +2,9 @@
 
 `codes` has one row per node and one column per data row; `nodes` picks some of its rows.
 
-The states of all features are numbered in one run, and `firsts` says where each feature's begin.
-The table is [state, state, class], so a feature against itself has its own counts on the diagonal.
+To count pairs, the states of all features are numbered in one run, and `firsts` says where each
+feature's begin. The table of pairs is [state, state, class], so a feature against itself has its
+own counts on the diagonal.
 """
 
 import numpy as np
@@ -84,6 +85,7 @@ def count_by_class(
 
 @kernel
 def largest(states: np.ndarray) -> int:
+    """The greatest of the states, or 0 if none is positive."""
     most = 0
     for row in range(len(states)):
         most = max(most, states[row])
@@ -101,6 +103,7 @@ def fits_pairs(sizes: np.ndarray | list[int]) -> bool:
 
 
 def count_pairs(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weight of the rows with each two states, as [state, state, class]."""
     firsts = first_states(sizes)
     pairs = np.zeros((firsts[-1], firsts[-1], sizes[-1]))
     if firsts[-1] <= MOST_MEAN_STATES * len(codes) and (weights == 1).all():

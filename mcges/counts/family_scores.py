@@ -54,6 +54,7 @@ def log_likelihood(
 def bic_score(
     codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray, child: int, parents: np.ndarray
 ) -> float:
+    """The family's log-likelihood, less log(N) / 2 for each free parameter."""
     free_parameters = (sizes[child] - 1) * _n_configurations(sizes, parents)
     penalty = free_parameters * max(math.log(weights.sum()), 0.0) / 2
     return log_likelihood(codes, sizes, weights, child, parents) - penalty
@@ -79,6 +80,7 @@ def conditional_information(
 
 @kernel
 def totals(numbers: np.ndarray, n_numbers: int, weights: np.ndarray) -> np.ndarray:
+    """The summed weight of the rows that have each number, as in `np.bincount`."""
     totals = np.zeros(n_numbers)
     for row in range(len(numbers)):
         totals[numbers[row]] += weights[row]
@@ -95,6 +97,7 @@ def _n_configurations(sizes: np.ndarray, parents: np.ndarray) -> float:
 
 @kernel
 def log_rising(counts: np.ndarray, start: float) -> float:
+    """The sum over the counts n of log Gamma(start + n) - log Gamma(start)."""
     at_start, total = math.lgamma(start), 0.0
     for count in counts:
         if count > 0:

@@ -20,6 +20,8 @@ MOST_STEPS = 6
 
 
 class Rows(NamedTuple):
+    """The training rows, with their classes and weights, as the left-out kernels take them."""
+
     codes: np.ndarray
     sizes: np.ndarray
     y: np.ndarray
@@ -57,11 +59,12 @@ def rows_of(data: TrainingData) -> Rows:
 
 
 def class_counts(y: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
-    """With one added to each."""
+    """The weight of each class, plus one."""
     return np.bincount(y, weights, n_classes) + 1.0
 
 
 def prior_scores(rows: Rows) -> np.ndarray:
+    """[row, class]: the log of each class's count plus one, the same in every row."""
     return np.tile(np.log(class_counts(rows.y, rows.weights, rows.n_classes)), (len(rows.y), 1))
 
 
@@ -115,6 +118,7 @@ class WeightPrior(NamedTuple):
     strength: float
 
     def cost(self, weight: float) -> float:
+        """The penalty that this weight adds to the loss."""
         return self.strength * (weight - self.centre) ** 2 / 2
 
 

@@ -38,6 +38,7 @@ class _Block:
 
 
 def read_bif(path: str | Path) -> KnownNetwork:
+    """Parse and check a file. A fault raises `InputError`, with its line where it has one."""
     tokens = Tokens(path)
     states, blocks = _parse(tokens)
     _check_names(tokens, states, blocks)
@@ -204,10 +205,12 @@ class Tokens:
         self._advance()
 
     def error(self, problem: object, offset: int | None = None) -> InputError:
+        """An error that names the file and the line of `offset`, or of the next word."""
         line = self.text.count("\n", 0, self.start if offset is None else offset) + 1
         return InputError(f"{self.path}, line {line}: ", problem)
 
     def unexpected(self, wanted: str) -> InputError:
+        """The error for finding the next word, or the file's end, where `wanted` should be."""
         if self.word is None:
             return self.error(f"The file ends where {wanted} should come. Was it cut short?")
         return self.error(f"Expected {wanted}, not {self.word[:40]!r}. Correct the BIF file.")
@@ -220,10 +223,12 @@ class Tokens:
         return found
 
     def expect(self, keyword: str) -> None:
+        """Pass this keyword or mark, and raise if something else comes next."""
         if not self.skip(keyword):
             raise self.unexpected(repr(keyword))
 
     def name(self, wanted: str = "a name") -> str:
+        """Take the next word, and raise if it is a mark or the file has ended."""
         word = self.word
         if word is None or (word in (*MARKS, '"') and not self.quoted):
             raise self.unexpected(wanted)

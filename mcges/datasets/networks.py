@@ -1,7 +1,8 @@
 """A network whose probabilities are known, drawing rows from it, and generating one.
 
-No single parent says anything about its child, so adding one arc at a time finds nothing. The sizes
-are those of the two parity networks of Koivisto and Sood (2004); the graphs are our own.
+In a generated parity network no single parent says anything about its child, so adding one arc at
+a time finds nothing. The sizes are those of the two parity networks of Koivisto and Sood (2004);
+the graphs are our own.
 """
 
 from collections.abc import Mapping, Sequence
@@ -34,10 +35,12 @@ class KnownNetwork:
 
     @property
     def nodes(self) -> tuple[str, ...]:
+        """The variables' names, in the order in which they were declared."""
         return tuple(self.states)
 
     @property
     def arcs(self) -> list[tuple[str, str]]:
+        """(parent, child) names, grouped by child."""
         return [(parent, child) for child in self.nodes for parent in self.parents[child]]
 
     @property
@@ -70,6 +73,7 @@ class KnownNetwork:
 
 
 def parity_network(name: str) -> KnownNetwork:
+    """The network of this name in `SHAPES`: each child is the noisy parity of its parents."""
     n_roots, parent_counts = SHAPES[name]
     rng = np.random.RandomState(0)  # the one generator whose stream NumPy will never change
     nodes = [f"x{number}" for number in range(1, n_roots + len(parent_counts) + 1)]

@@ -71,6 +71,7 @@ def with_retries(attempt: Callable[[], T]) -> T:
 
 
 def timeout() -> float:
+    """The seconds to wait for a site: `MCGES_TIMEOUT`, or else the default."""
     setting = os.environ.get("MCGES_TIMEOUT") or DEFAULT_TIMEOUT
     try:
         seconds = float(setting)

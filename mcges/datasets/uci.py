@@ -1,7 +1,7 @@
 """A data set as UCI serves it, by its API or in a zip archive, brought to the catalogue's form.
 
 ucimlrepo gives the address. Its reader has no timeout, knows no mirror, and takes the values `None`
-and `NA` as missing, so the two requests are made here.
+and `NA` as missing, so the API's two requests are made here.
 """
 
 import io

@@ -62,11 +62,12 @@ class Line:
 
     @property
     def width(self) -> float:
+        """The stroke's thickness in points, which grows with `weight`."""
         return 0.5 + 0.8 * self.weight
 
     @property
     def strength(self) -> float:
-        """Of its ink, from 0 to 1."""
+        """How dark the line is drawn, from 0 to 1."""
         return (0.25 + 0.65 * self.weight) * (0.65 if self.is_coloured else 1)
 
 

@@ -1,4 +1,4 @@
-"""What every picture shares: its style, and its way into a file or a page.
+"""What every picture shares (its style, and saving it), and the trace plots of chains.
 
 Figures are made without pyplot, so they need no display and are freed like any other object.
 """
@@ -74,6 +74,7 @@ def svg_text(figure: Figure) -> str:
 
 
 def pdf_bytes(figure: Figure) -> bytes:
+    """The figure as a PDF with no date in it, so that it is the same on every run."""
     message = "The PDF figures' font lacks some characters of the names. Use the SVG files."
     return _with_fonts(figure, message, format="pdf", metadata={"CreationDate": None})
 

@@ -43,6 +43,8 @@ class Route:
 
 @dataclass
 class Layout:
+    """The drawing's size, each node's centre and each arc's route, in points."""
+
     size: np.ndarray
     centres: np.ndarray
     routes: list[Route]

@@ -1,4 +1,4 @@
-"""A picture of any directed graph with named nodes, a classifier's above all."""
+"""Any directed graph with named nodes, a classifier's above all, as a picture or as DOT."""
 
 from __future__ import annotations
 
@@ -160,4 +160,5 @@ def network_dot(
 
 
 def dot_text(text: str) -> str:
+    """The text as a quoted DOT string, escaped so that Graphviz shows it as it is."""
     return json.dumps(printable(text).replace("&", "&amp;"), ensure_ascii=False)

@@ -50,6 +50,7 @@ class Contributions:
         return replace(self, rival=rival, base=self.base * signs, by_feature=by_feature)
 
     def to_frame(self) -> pd.DataFrame:
+        """A row for each case, with `base` and then a column `c_NAME` for each feature."""
         names = [f"c_{column.name}" for column in self.schema.columns]
         frame = pd.DataFrame(self.by_feature, columns=names, copy=False)
         frame.insert(0, "base", self.base)

@@ -1,4 +1,4 @@
-"""Why a model favours one class over another for one row, in the user's own names."""
+"""Why a model favours one class over another for one row, in words and as a chart."""
 
 import math
 from collections.abc import Sequence
@@ -78,9 +78,11 @@ class Explanation:
 
     @property
     def contrast(self) -> str:
+        """The two classes compared, as a phrase: “yes” against “no”."""
         return printable(f"“{self.label}” against “{self.against}”")
 
     def unknown_note(self, limit: int = 12) -> str:
+        """A sentence that lists up to `limit` of the findings that were summed out."""
         is_observed = not any(finding.endswith(NOT_OBSERVED) for finding in self.unknown)
         heading = "Not seen in training, so summed out" if is_observed else "Summed out"
         return f"{heading}: {listed(self.unknown, limit)}."

@@ -1,7 +1,7 @@
 """A model as the exports see it: a sum of dense tables, with unseen features summed out.
 
-Where a feature is unseen, the terms that hold it are left out, and its *stand-in* is added: the
-logarithm of the sum, over its states, of all the tables that hold it. That depends only on its
+Where a feature is unseen, the terms that hold it are left out, and its *marginal table* is added:
+the logarithm of the sum, over its states, of all the tables that hold it. That depends only on its
 *neighbours*, the other features in those tables, and is exact as long as they are all seen.
 """
 
@@ -23,7 +23,7 @@ MOST_NUMBERS = 20_000_000  # in all of a model's tables
 
 NOISE = 1e-12
 LARGEST_EXPONENT = 600  # PostgreSQL stops at a number too large or too small to hold
-MOST_CELLS = 1_000_000  # of one table that a stand-in is made from
+MOST_CELLS = 1_000_000  # of one table that a marginal table is made from
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,7 @@ def additive_models(model: Model, export: str) -> list[AdditiveModel]:
 
 
 def refusal(export: str, reason: str) -> InputError:
+    """The error for a model that is no sum of tables. `reason` says why it is not."""
     return InputError(
         f"{export[0].upper()}{export[1:]} needs a sum of tables, and {reason}. Fit with ",
         Option("method", "MGD"),
@@ -67,6 +68,7 @@ def refusal(export: str, reason: str) -> InputError:
 
 
 def too_large(export: str, things: str, limit: int) -> InputError:
+    """The error for an export that would hold more than `limit` of these `things`."""
     return InputError(
         f"As {export}, this model would have more than the limit of {limit:,} {things}. Fit with ",
         Option("method", "MGD"),
@@ -77,6 +79,7 @@ def too_large(export: str, things: str, limit: int) -> InputError:
 
 
 def intercept_of(tables: Iterable[ScoreTable]) -> np.ndarray:
+    """For each class, the sum of the tables that depend on no feature."""
     return np.sum([table.values for table in tables if not table.features], axis=0)
 
 
@@ -154,11 +157,12 @@ class MarginalTable:
 
     @property
     def size(self) -> int:
+        """How many numbers an export must hold for it."""
         return self.own.size + sum(link.values.size for link in self.links)
 
     @property
     def is_nothing(self) -> bool:
-        """As for a feature without children, whose own table sums to one."""
+        """Whether it adds zero, as for a feature without children, whose table sums to one."""
         return not self.links and bool(np.abs(self.own).max() < NOISE)
 
 
@@ -172,7 +176,7 @@ class SummingOut:
 
     @classmethod
     def of(cls, sums: Sequence[AdditiveModel], schema: Schema, most_numbers: int) -> "SummingOut":
-        """Keeps the smallest stand-ins, up to `most_numbers`."""
+        """Keeps the smallest marginal tables, up to `most_numbers`."""
         scored = features_of([term for each in sums for term in each.terms])
         holding: dict[int, list[list[ScoreTable]]] = {
             x: [[] for _ in sums] for x in scored if can_be_unseen(schema, x)
@@ -185,7 +189,7 @@ class SummingOut:
         for feature, by_network in holding.items():
             tables = [table for tables in by_network for table in tables]
             if all(table.values[..., 0].size <= MOST_CELLS for table in tables):
-                marginals = [_stand_in(feature, tables, schema) for tables in by_network]
+                marginals = [_marginal_table(feature, tables, schema) for tables in by_network]
                 if all(map(_is_tame, marginals)):
                     found[feature] = marginals
         sizes = {x: sum(s.size for s in found[x] if not s.is_nothing) for x in found}
@@ -195,6 +199,7 @@ class SummingOut:
         return cls({x: found[x] for x in sorted(kept)}, sorted(holding.keys() - kept))
 
     def neighbours(self, feature: int) -> list[int]:
+        """The other features that must be seen for this one to be summed out."""
         return _neighbours(self.marginals[feature])
 
     def needed(self, scored: Iterable[int]) -> list[int]:
@@ -216,6 +221,7 @@ class SummingOut:
 
 
 def can_be_unseen(schema: Schema, feature: int) -> bool:
+    """False only for a numeric column with a missing state, where every cell has a state."""
     column = schema.columns[feature]
     return not (column.is_numeric and column.has_missing)
 
@@ -224,7 +230,7 @@ def _neighbours(marginals: list[MarginalTable]) -> list[int]:
     return features_of([link for marginal in marginals for link in marginal.links])
 
 
-def _stand_in(feature: int, tables: list[ScoreTable], schema: Schema) -> MarginalTable:
+def _marginal_table(feature: int, tables: list[ScoreTable], schema: Schema) -> MarginalTable:
     by_others = defaultdict(list)
     for table in tables:
         by_others[tuple(sorted(set(table.features) - {feature}))].append(table)

@@ -36,6 +36,7 @@ class Decision:
         return np.where(chances[:, self.positive] >= self.threshold, self.positive, best)
 
     def in_words(self, model: Model) -> str:
+        """The rule as a phrase, such as "the likeliest class"."""
         if self.threshold is not None and self.positive is not None:
             label = model.schema.labels[self.positive]
             return f"{label} where its probability is at least {self.threshold:g}"

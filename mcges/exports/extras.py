@@ -7,6 +7,7 @@ from mcges.errors import InputError
 
 
 def imported(library: str, extra: str, purpose: str) -> Any:
+    """Import the library, or raise an `InputError` that says how to install it."""
     try:
         return import_module(library)
     except ImportError as error:

@@ -39,6 +39,7 @@ class Scale:
 
     @classmethod
     def of(cls, given: str | Sequence[float]) -> Self:
+        """From three numbers, or from a text such as "600,50,20"."""
         try:
             scale = cls(*map(float, given.split(",") if isinstance(given, str) else given))
             sizes = (abs(scale.score) + 1, scale.odds, scale.doubling)
@@ -54,10 +55,12 @@ class Scale:
 
     @property
     def factor(self) -> float:
+        """The points for one unit of log-odds: `doubling` / log 2."""
         return self.doubling / math.log(2)
 
     @property
     def offset(self) -> float:
+        """The score at even odds."""
         return self.score - self.factor * math.log(self.odds)
 
 

@@ -34,6 +34,7 @@ def _lower_ascii(text: str) -> str:
 
 
 def unit_notes(columns: Sequence[Column]) -> list[str]:
+    """A sentence for each unit in `MEANINGS` that is used, on what a plain number means."""
     notes = []
     for unit, meaning in MEANINGS.items():
         if names := [shown(c.name) for c in columns if c.is_numeric and c.notation.unit == unit]:

@@ -12,6 +12,8 @@ from mcges.tables.encoding.training import TrainingData
 
 
 class DecomposableScorer:
+    """A `Scorer` whose score is the sum of the families' BIC or BDeu."""
+
     perfect = math.inf
 
     def __init__(self, data: TrainingData, sample_size: float | None) -> None:
@@ -24,10 +26,12 @@ class DecomposableScorer:
         self.tolerance = 1e-10 * float(data.weights.sum())
 
     def adopt(self, dag: np.ndarray) -> float:
+        """Make this DAG the current one, and return the sum of its families' scores."""
         self._current = math.fsum(self._kept_score(y, family) for y, family in enumerate(dag.T))
         return self._current
 
     def best(self, candidates: Candidates) -> Choice | None:
+        """The candidate with the greatest gain, unless every one lowers the score."""
         gains = [self._gains_of(*family) for family in zip(*candidates, strict=True)]
         return choose(candidates, self._current + np.array(gains), self._current, self.tolerance)
 

@@ -41,6 +41,7 @@ class Sample(NamedTuple):
 
 
 def make_sample(data: TrainingData, folds: np.ndarray, smoothing: Smoothing) -> Sample:
+    """Index the training data for the kernels. `folds` has each row's inner fold."""
     codes, n_classes = data.node_codes.view(np.uint32), len(data.classes)
     usual_states, unusual_rows, unusual_starts = _index_unusual(codes, data.sizes)
     return Sample(
@@ -102,6 +103,7 @@ def n_cells(sample: Sample, nodes: np.ndarray) -> int:
 
 @kernel(_nrt=False, forceinline=True)
 def table_size(sample: Sample, cells: int) -> int:
+    """The numbers in a table with this many cells, or in one by row if `cells` is 0."""
     return (cells * len(sample.fold_ends) if cells else len(sample.y)) * sample.n_classes
 
 

@@ -52,6 +52,7 @@ class HeldOutJoint:
         self.dag = np.zeros((len(data.sizes),) * 2, bool)
 
     def change_to(self, dag: np.ndarray) -> None:
+        """Update A for this DAG, recomputing only the families that differ."""
         change_network(self.sample, self.dag, dag, self.log_joint)
         self.dag = dag
 
@@ -69,11 +70,13 @@ class LocalScorer:
         self._joint, self._function = joint, function
 
     def adopt(self, dag: np.ndarray) -> float:
+        """Update A for this DAG, and return its cross-validated score."""
         self._joint.change_to(dag)
         self._current = self._score(self._joint.log_joint)
         return self._current
 
     def best(self, candidates: Candidates) -> Choice | None:
+        """Score every candidate on a copy of A, and choose the best unless all are worse."""
         scores = np.zeros(candidates.toggles.shape)
         for f, x in np.argwhere(candidates.toggles):
             y, family = candidates.children[f], candidates.parents[f].copy()

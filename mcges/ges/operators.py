@@ -45,13 +45,17 @@ class Move(NamedTuple):
 class SearchSpace(Protocol):
     """The states that a search may visit, and the operators between them."""
 
-    def state_of(self, dag: np.ndarray) -> np.ndarray: ...
+    def state_of(self, dag: np.ndarray) -> np.ndarray:
+        """The state that stands for this DAG, such as its CPDAG."""
 
-    def member(self, state: np.ndarray) -> np.ndarray: ...
+    def member(self, state: np.ndarray) -> np.ndarray:
+        """One DAG of the state, always the same, by which the state is scored."""
 
-    def operators(self, state: np.ndarray, inserting: bool) -> Candidates: ...
+    def operators(self, state: np.ndarray, inserting: bool) -> Candidates:
+        """The valid moves from this state, in the forward phase or else the backward one."""
 
-    def apply(self, state: np.ndarray, x: int, y: int, family: np.ndarray) -> np.ndarray: ...
+    def apply(self, state: np.ndarray, x: int, y: int, family: np.ndarray) -> np.ndarray:
+        """The state after x joins or leaves `family`, the parents of y."""
 
 
 class MCDagSpace(NamedTuple):
@@ -65,24 +69,30 @@ class MCDagSpace(NamedTuple):
 
     @classmethod
     def within(cls, constraints: Constraints, of_cpdags: bool = True) -> "MCDagSpace":
+        """The space of the graphs that meet these constraints."""
         arcs = (constraints.required, constraints.forbidden, constraints.one_way)
         return cls(of_cpdags, *arcs, int(constraints.max_parents))
 
     def state_of(self, dag: np.ndarray) -> np.ndarray:
+        """The DAG's CPDAG or, for hill climbing, the DAG itself."""
         return class_of(dag, self.one_way) if self.of_cpdags else dag
 
     def member(self, state: np.ndarray) -> np.ndarray:
+        """The state's member DAG that puts the class first."""
         return extend(state)
 
     def operators(self, state: np.ndarray, inserting: bool) -> Candidates:
+        """Every valid Insert or, if not `inserting`, every valid Delete."""
         return list_operators(self, state, inserting)
 
     def apply(self, state: np.ndarray, x: int, y: int, family: np.ndarray) -> np.ndarray:
+        """The state after x joins or leaves `family`, the parents of y."""
         return apply_operator(self, state, x, y, family)
 
 
 @kernel
 def list_operators(space: MCDagSpace, state: np.ndarray, inserting: bool) -> Candidates:
+    """Each feature's families, with the nodes that may join each, or else leave it."""
     children, parents = class_families(state)
     toggles = np.empty(parents.shape, np.bool_)
     reached, pending = np.empty(len(state), np.bool_), np.empty(len(state), np.int64)

@@ -9,6 +9,8 @@ from mcges.ges.operators import Candidates
 
 
 class Choice(NamedTuple):
+    """The winning operator: its row in `Candidates`, the node it toggles, and its score."""
+
     family: int
     x: int
     score: float
@@ -31,6 +33,7 @@ def choose_among(
     current: float,
     tolerance: float,
 ) -> tuple[int, int, float]:
+    """The kernel of `choose`: (family, x, score), with a family of -1 if all are worse."""
     top = current
     for f in range(len(children)):
         for x in range(toggles.shape[1]):

@@ -14,6 +14,7 @@ lean_kernel = kernel(_nrt=False, forceinline=True, no_cfunc_wrapper=True)
 
 
 def n_words(n_nodes: int) -> int:
+    """How many 64-bit words a set of so many nodes takes."""
     return (n_nodes + 63) // 64
 
 
@@ -25,17 +26,20 @@ def pack(members: np.ndarray) -> np.ndarray:
 
 
 def unpack(words: np.ndarray, n_nodes: int) -> np.ndarray:
+    """The inverse of `pack`: words along the last axis, as `n_nodes` Booleans."""
     as_bytes = np.ascontiguousarray(words, "<u8").view(np.uint8)
     return np.unpackbits(as_bytes, axis=-1, count=n_nodes, bitorder="little").astype(bool)
 
 
 @lean_kernel
 def holds(words: np.ndarray, node: int) -> bool:
+    """Whether the node is in the set."""
     return (words[node >> 6] >> np.uint64(node & 63)) & ONE != 0
 
 
 @lean_kernel
 def flip(words: np.ndarray, node: int) -> None:
+    """Add the node to the set or take it out, in place."""
     words[node >> 6] ^= ONE << np.uint64(node & 63)
 
 

@@ -1,4 +1,4 @@
-"""The graph among the features. The parents of each are all adjacent, as the model needs.
+"""Perfect graphs among the features: DAGs in which each node's parents are all adjacent.
 
 In such a perfect graph, any sum of terms over cliques is the log-posterior of some network
 (Roos, Wettig, Grünwald, Myllymäki and Tirri, 2005).
@@ -25,9 +25,11 @@ class Limits:
     """In a family's table, as the product of `sizes`."""
 
     def cells(self, family: Iterable[int]) -> float:
+        """The product of these nodes' numbers of states: the size of their table."""
         return math.prod(self.sizes[node] for node in family)
 
     def allow(self, child: int, parents: Iterable[int]) -> bool:
+        """Whether the family keeps to the limits on parents and cells, and to the stated arcs."""
         parents = list(parents)
         required, forbidden = self.constraints.required, self.constraints.forbidden
         return (

@@ -4,6 +4,7 @@ import numpy as np
 
 
 def naive_bayes_dag(n_features: int) -> np.ndarray:
+    """The Boolean matrix, [parent, child], with an arc from the class to each feature."""
     dag = np.zeros((n_features + 1, n_features + 1), bool)
     dag[-1, :-1] = True
     return dag

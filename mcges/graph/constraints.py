@@ -1,4 +1,4 @@
-"""What a user knows about the graph, checked for contradictions."""
+"""What a user knows about the graph, checked for contradictions, and the search for cycles."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -127,4 +127,5 @@ def parent_lists(arcs: np.ndarray) -> dict[int, list[int]]:
 
 
 def is_acyclic(arcs: np.ndarray) -> bool:
+    """Whether a Boolean matrix, indexed [parent, child], has no directed cycle."""
     return not find_cycle(parent_lists(arcs))

@@ -144,6 +144,7 @@ class CountTree(NamedTuple):
 
 
 def chain_of(member: Member, sizes: Sequence[int]) -> Chain:
+    """The member as arrays. `sizes` has each feature's number of bins."""
     starts = [bins or () for bins in member.starts]
     return Chain(
         np.array(member.features, np.int64),

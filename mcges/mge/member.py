@@ -71,6 +71,7 @@ def split_cells(
 def count_cells(
     cells: np.ndarray, n_cells: int, y: np.ndarray, n_classes: int, weights: np.ndarray
 ) -> np.ndarray:
+    """The weight of each cell's rows, as [cell, class], with their sum in a last column."""
     counts = np.zeros((n_cells, n_classes + 1))
     for row in range(len(cells)):
         counts[np.uint32(cells[row]), np.uint32(y[row])] += weights[row]

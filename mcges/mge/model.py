@@ -94,6 +94,7 @@ class Ensemble(GraphModel):
         return self._shares(lambda features: combinations(sorted(features), 2))
 
     def feature_shares(self) -> dict[str, float]:
+        """The share of the ensemble's weight in members that use each feature, largest first."""
         return {y: share for (x, y), share in self.arc_shares().items() if x == self.target}
 
     def _shares(
@@ -206,6 +207,8 @@ def _member_from_record(record: dict[str, Any], schema: Schema) -> Member:
 
 @describe.register(Ensemble)
 class EnsembleDescription(Description["Ensemble"]):
+    """Describes an ensemble by the share of its weight that each feature and pair has."""
+
     @property
     def _pool(self) -> str:
         return f"pool of {counted(len(self.model.members), 'network')}"
@@ -237,20 +240,20 @@ class EnsembleDescription(Description["Ensemble"]):
         return text_table(["feature", "share", "most often with"], rows, compact=True)
 
     def diagram(self) -> tuple[list[str], list[Arc], list[str]]:
-        pool = self.model
-        shares = dict(list(pool.feature_shares().items())[:FEATURES_DRAWN])
+        ensemble = self.model
+        shares = dict(list(ensemble.feature_shares().items())[:FEATURES_DRAWN])
         pairs = [
             Arc(*pair, share, f"{share:.0%}", directed=False)
-            for pair, share in pool.pair_shares().items()
+            for pair, share in ensemble.pair_shares().items()
             if {*pair} <= {*shares}
         ]
-        from_class = [Arc(pool.target, name, s, f"{s:.0%}") for name, s in shares.items()]
+        from_class = [Arc(ensemble.target, name, s, f"{s:.0%}") for name, s in shares.items()]
         notes = [f"A {self._pool}."]
-        if len(shares) < (n_used := len(pool.features_used)):
+        if len(shares) < (n_used := len(ensemble.features_used)):
             notes.append(f"These are the {len(shares)} heaviest of its {n_used} features.")
         if len(pairs) > PAIRS_DRAWN:
             notes.append(f"Only the {PAIRS_DRAWN} heaviest pairs are linked.")
         notes.append(
             "A percentage is the share of the ensemble's weight in networks that have the link."
         )
-        return [pool.target, *shares], pairs[:PAIRS_DRAWN] + from_class, notes
+        return [ensemble.target, *shares], pairs[:PAIRS_DRAWN] + from_class, notes

@@ -1,6 +1,6 @@
 """Predicting from packed trees, in a time that does not depend on the training rows.
 
-This is the fast twin of member_terms.py, which counts those rows anew for each batch.
+This is the fast twin of count_tree.py, which counts those rows anew for each batch.
 """
 
 import math

@@ -28,6 +28,8 @@ MOST_TERMS = 2**16  # that `PackedTree.terms` can tell apart
 
 
 class PackedMember(NamedTuple):
+    """One member's packed tree, with its bins' states and a dense table of its first levels."""
+
     tree: PackedTree
     merges: np.ndarray
     """Level after level, each bin's state, with that of `UNSEEN` before the first bin's."""
@@ -42,10 +44,13 @@ class PackedMember(NamedTuple):
 
     @property
     def arrays(self) -> tuple[np.ndarray, ...]:
+        """All of its arrays, in the order in which `member_at` reads them."""
         return (*self.tree, self.merges, self.first_bin, self.top_scores, self.top_nodes)
 
 
 class PackedMembers(NamedTuple):
+    """Several members with their arrays joined end to end, so that one kernel call serves all."""
+
     arrays: tuple[np.ndarray, ...]
     """Each of `PackedMember.arrays`, joined over the members."""
     starts: np.ndarray
@@ -83,6 +88,7 @@ def _joined(members: list[PackedMember]) -> PackedMembers:
 
 @kernel(inline="always")
 def member_at(pack: PackedMembers, at: int) -> PackedMember:
+    """One member of a pack, as views of the joined arrays."""
     arrays, starts, ends = pack.arrays, pack.starts[at], pack.starts[at + 1]
     tree = PackedTree(
         arrays[0][starts[0] : ends[0]],
@@ -107,6 +113,7 @@ def member_at(pack: PackedMembers, at: int) -> PackedMember:
 def packed_member(
     chain: Chain, weight: float, node_codes: np.ndarray, counts: np.ndarray, n_classes: int
 ) -> PackedMember:
+    """Count a member's whole tree from the training rows, and pack it."""
     tree = pack(chain, float(weight), node_codes, counts, n_classes)
     merges = [np.roll(merge_of(chain, level), 1) for level in range(len(chain.features))]
     first_bin = 1 + np.cumsum([0, *map(len, merges[:-1])])
@@ -185,11 +192,13 @@ class _Level(NamedTuple):
 
 @kernel(inline="always")
 def level_of(tree: PackedTree, at: int) -> tuple[int, int, int, int]:
+    """A level's feature, its number of states, its first word and its parents' first node."""
     return tree.levels[at, 0], tree.levels[at, 1], tree.levels[at, 2], tree.levels[at, 3]
 
 
 @kernel(inline="always")
 def add_term(tree: PackedTree, term: int, total: np.ndarray, row: int) -> None:
+    """Add a term's score for each of its classes to `total[row]`."""
     for entry in range(tree.first_entry[term], tree.first_entry[np.uint32(term + 1)]):
         total[row, tree.classes[entry]] += tree.scores[entry]
 

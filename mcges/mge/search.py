@@ -54,6 +54,8 @@ class StagewiseSettings:
 
 
 class StagewiseSearch:
+    """Grows the members of each bag one at a time, each to mend the errors left so far."""
+
     def __init__(
         self, rows: Rows, max_parents: int, settings: StagewiseSettings, rng: np.random.Generator
     ) -> None:
@@ -148,6 +150,8 @@ def best_offsets(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.n
 
 
 class Growth(NamedTuple):
+    """The limits on growing one member: its length, tries, patience, bins and least gain."""
+
     longest: int
     n_tries: int
     """Candidates for each place in the chain."""

@@ -54,14 +54,17 @@ class Model(ABC):
 
     @property
     def columns(self) -> tuple[Column, ...]:
+        """The features in order, each with its states and how its cells are read."""
         return self.schema.columns
 
     @property
     def classes(self) -> np.ndarray:
+        """The labels, in the order of the probabilities' columns."""
         return self.schema.classes
 
     @property
     def target(self) -> str:
+        """The name of the column that is predicted."""
         return self.schema.target
 
     @abstractmethod
@@ -89,11 +92,13 @@ class Model(ABC):
 
     @property
     def features_used(self) -> list[str]:
+        """The names of the features that some arc touches, in the columns' order."""
         linked = {name for arc in self.all_arcs for name in arc}
         return [column.name for column in self.columns if column.name in linked]
 
     @property
     def features_unused(self) -> list[str]:
+        """The names of the features that are not in `features_used`."""
         used = set(self.features_used)
         return [column.name for column in self.columns if column.name not in used]
 

@@ -13,6 +13,7 @@ from mcges.tables.encoding.training import TrainingData
 
 
 def fit_network(data: TrainingData, dag: np.ndarray, smoothing: Smoothing) -> Network:
+    """Count a table for each node. `dag` is [parent, child], with the class last."""
     parents: list[list[int]] = [[] for _ in dag]
     for parent, child in np.argwhere(dag).tolist():
         parents[child].append(parent)
@@ -23,6 +24,7 @@ def fit_network(data: TrainingData, dag: np.ndarray, smoothing: Smoothing) -> Ne
 def fit_family(
     data: TrainingData, child: int, parents: Sequence[int], smoothing: Smoothing
 ) -> Family:
+    """Count the combinations of one node's and its parents' states that occur."""
     nodes = (*parents, child)
     features = tuple(node for node in nodes if node != data.class_node)
     cells, counts = count_by_class(

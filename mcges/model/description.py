@@ -25,6 +25,7 @@ Described = TypeVar("Described", bound=Model)
 
 
 def limit(usual: int, whole: bool) -> int:
+    """How many items of a list to show: the usual number, or all of them if `whole`."""
     return sys.maxsize if whole else usual
 
 
@@ -43,6 +44,7 @@ class Description(Generic[Described]):
         self.model = model
 
     def outline(self) -> Outline:
+        """The structure in brief, for the summary that `mcges fit` prints."""
         arcs = [" -> ".join(shown(name, NAME_WIDTH) for name in arc) for arc in self.model.arcs]
         return Outline(f", with {counted(len(arcs), 'arc')} among them", "Arcs", arcs)
 
@@ -71,9 +73,11 @@ class Description(Generic[Described]):
         return "Not used, unless another feature is not observed" if stands_in else "Not used"
 
     def structure(self, whole: bool) -> str:
+        """The text on the model's structure: here, how many arcs join features."""
         return f"The network has {counted(len(self.model.arcs), 'arc')} among features."
 
     def feature_table(self, whole: bool) -> str:
+        """A text table of nodes, with their parents and states. `whole` leaves nothing out."""
         model, schema = self.model, self.model.schema
         parents = defaultdict(list)
         for arc in sorted(self._arcs(), key=lambda arc: (-arc.weight, arc.parent != model.target)):
@@ -90,6 +94,7 @@ class Description(Generic[Described]):
         return text_table(["node", "parents", "states"], rows, compact=True)
 
     def figure(self) -> Figure:
+        """Draw `diagram` with matplotlib, which is imported only now."""
         from mcges.drawing.network import draw_network
 
         nodes, arcs, notes = self.diagram()

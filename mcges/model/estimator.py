@@ -268,6 +268,7 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
 
     @property
     def features_used_(self) -> list[str]:
+        """The names of the features that the fitted model uses."""
         return self._fitted_model.features_used
 
     @property

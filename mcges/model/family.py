@@ -18,10 +18,12 @@ class Factor(Protocol):
     """What a network needs of a family. Features are nodes 0 to n - 1, and the class is node n."""
 
     @property
-    def child(self) -> int: ...
+    def child(self) -> int:
+        """The node whose distribution this is."""
 
     @property
-    def parents(self) -> tuple[int, ...]: ...
+    def parents(self) -> tuple[int, ...]:
+        """The nodes on which the distribution is conditioned."""
 
     @property
     def score_tables(self) -> list[ScoreTable]:
@@ -34,11 +36,14 @@ class Factor(Protocol):
         class gives one column.
         """
 
-    def to_record(self) -> dict[str, Any]: ...
+    def to_record(self) -> dict[str, Any]:
+        """What a model file holds of this family, in types that JSON has."""
 
 
 @dataclass(frozen=True, eq=False)
 class Family:
+    """P(child | parents) as smoothed counts. Only the cells that occur are stored."""
+
     child: int
     parents: tuple[int, ...]
     features: tuple[int, ...]
@@ -52,6 +57,7 @@ class Family:
     """A row per cell, and a column per class if the class is in the family."""
 
     def log_probs(self, codes: np.ndarray) -> np.ndarray:
+        """log P(child | parents) as [row, class], from `codes` as [feature, row]."""
         return sum_at(self.score_tables, codes)
 
     @cached_property
@@ -87,6 +93,7 @@ class Family:
         return self.cells[:-1, firsts], np.column_stack(totals)
 
     def to_record(self) -> dict[str, Any]:
+        """The counts for a model file, sorted so that the rows' order leaves no trace."""
         order = np.lexsort(self.cells[::-1]) if len(self.cells) else [0]
         return {
             "child": self.child,
@@ -98,6 +105,7 @@ class Family:
 
     @classmethod
     def from_record(cls, record: dict[str, Any], sizes: Sequence[int]) -> "Family":
+        """The inverse of `to_record`. Raises ValueError if it does not fit these `sizes`."""
         child, parents = record["child"], tuple(record["parents"])
         nodes, class_node = (*parents, child), len(sizes) - 1
         in_range = all(type(node) is int and 0 <= node <= class_node for node in nodes)

@@ -1,4 +1,4 @@
-"""The model file: versioned JSON that runs no code on loading."""
+"""The model file: versioned JSON that runs no code on loading, and upgrades of older versions."""
 
 from __future__ import annotations
 

@@ -17,6 +17,8 @@ QUADRATURE_POINTS = 8
 
 
 class Mixture(NetworkAverage):
+    """P(c, x) as the sum over the members of weight times the member's P(c, x)."""
+
     def __init__(self, members: Sequence[Network], weights: Sequence[float] | None = None) -> None:
         if not members:
             raise ValueError("it lists no network")

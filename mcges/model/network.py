@@ -86,6 +86,7 @@ class Network(NetworkAverage):
         return self._attribution
 
     def terms(self, codes: np.ndarray, *, whole_joint: bool = False) -> Iterator[Term]:
+        """Terms that add up to each row's log-joint, with unseen features summed out."""
         return terms_of(self.families, self.schema, codes, whole_joint=whole_joint)
 
     def scores(self, codes: np.ndarray, *, whole_joint: bool = False) -> np.ndarray:

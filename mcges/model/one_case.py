@@ -26,12 +26,15 @@ _ABSENT = object()
 
 
 class CasePredictor:
+    """What a model needs to answer one case quickly, prepared once."""
+
     def __init__(self, model: Model) -> None:
         self.model, self._labels = model, model.classes.tolist()
         self._names, self._used = model.schema.names[:-1], model.features_used
         self._encoders = [CellEncoder(column).state for column in model.columns]
 
     def predict(self, case: Mapping[Any, Any]) -> dict[Any, float]:
+        """Each label's probability, for a case given as {feature: value}."""
         try:
             cells = [case.get(name, _ABSENT) for name in self._names]
         except AttributeError:

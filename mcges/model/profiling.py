@@ -41,6 +41,7 @@ def remember_training(model: Model, data: TrainingData, may_wait: bool) -> None:
 
 
 def summarise_training(model: Model, data: TrainingData) -> TrainingSummary:
+    """Count the rows in the model's states. Its answers to a sample are worked out later."""
     (*sizes, n_classes), n_rows = model.schema.sizes, len(data.y)
     weights = None if (data.weights == 1).all() else data.weights
     is_weighted = weights is not None and data.counts is None
@@ -105,6 +106,7 @@ def as_read(column: Column, numbers: np.ndarray, states: np.ndarray) -> np.ndarr
 def hashes_of(
     numbers: dict[int, np.ndarray], codes: np.ndarray, truth: np.ndarray, counts: np.ndarray | None
 ) -> np.ndarray:
+    """Hash the rows by their numbers where a feature has them, and else by their states."""
     features = (numbers.get(at, states) for at, states in enumerate(codes))
     return row_hashes(features, truth, counts)
 

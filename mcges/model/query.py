@@ -1,7 +1,7 @@
 """Answers from a network given some findings: exact where that is feasible, else simulated.
 
-Cases are drawn from each network with the findings held fixed, and each counts by the probability
-of the findings given their parents.
+To simulate, cases are drawn from each network with the findings held fixed, and each counts by the
+probability of the findings given their parents (likelihood weighting).
 """
 
 import warnings

@@ -35,6 +35,7 @@ class Comparison:
 
     @property
     def gaps(self) -> np.ndarray:
+        """How far each answer is from its rate, or 0 where the group has too few rows."""
         return np.abs(self.answers - self.rates) * (self.rows >= FEWEST_IN_A_POOL)
 
 

@@ -24,22 +24,27 @@ class Schema:
 
     @classmethod
     def of(cls, data: TrainingData) -> Schema:
+        """The columns, target and classes of the training data, without its rows."""
         return cls(data.columns, data.target, data.classes)
 
     @property
     def class_node(self) -> int:
+        """The class's node, which is also the number of features."""
         return len(self.columns)
 
     @cached_property
     def names(self) -> list[str]:
+        """Each node's name: the features, and then the target."""
         return [*(column.name for column in self.columns), self.target]
 
     @cached_property
     def sizes(self) -> list[int]:
+        """Each node's number of states, with the number of classes last."""
         return [*(column.n_states for column in self.columns), len(self.classes)]
 
     @cached_property
     def nodes(self) -> dict[str, int]:
+        """Each name's node: the inverse of `names`."""
         return {name: node for node, name in enumerate(self.names)}
 
     @cached_property
@@ -48,6 +53,7 @@ class Schema:
         return tuple(map(str, self.classes))
 
     def state_names(self, node: int) -> tuple[str, ...]:
+        """A feature's values or intervals as text or, for the class node, the labels."""
         return self.labels if node == self.class_node else self.columns[node].state_names
 
     def finding(self, node: int, state: int) -> str:
@@ -68,6 +74,7 @@ class Schema:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Schema:
+        """The inverse of `to_record`. Raises ValueError for invalid names or classes."""
         columns, classes = tuple(map(Column.from_record, record["columns"])), record["classes"]
         schema = cls(columns, record["target"], classes)
         if classes.ndim != 1 or len(set(classes)) < max(len(classes), 2):

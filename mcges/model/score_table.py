@@ -57,6 +57,7 @@ class ScoreTable:
 
 
 def sum_at(score_tables: Sequence[ScoreTable], codes: np.ndarray) -> np.ndarray:
+    """The sum of one or more tables as [row, class], for `codes` as [feature, row]."""
     total = score_tables[0].at(codes)
     for score_table in score_tables[1:]:
         total += score_table.at(codes)
@@ -64,6 +65,7 @@ def sum_at(score_tables: Sequence[ScoreTable], codes: np.ndarray) -> np.ndarray:
 
 
 def features_of(score_tables: Sequence[ScoreTable]) -> list[int]:
+    """The features that any of the tables depends on, ascending."""
     return sorted({feature for score_table in score_tables for feature in score_table.features})
 
 

@@ -1,4 +1,4 @@
-"""What MGD, MG+ and MGE share: they cut numbers in their own way, and see through copied rows."""
+"""What MGD, MG+ and MGE share: they bin numbers themselves, and merge rows that are copies."""
 
 from dataclasses import replace
 from typing import ClassVar, Self
@@ -26,6 +26,8 @@ CHANCE_SHARE = 0.1  # of the disagreement among unrelated rows
 
 
 class BeyondClassifier(BaseClassifier):
+    """The base of MGD, MG+ and MGE, whose models cut numeric columns in their own way."""
+
     _rules: ClassVar = {"max_parents": whole(0) | NONE, "random_state": SEED}
 
     max_parents: int | None

@@ -35,6 +35,7 @@ class Validation:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Validation:
+        """From a model file, where each measure is [value, sd, trivial model's value]."""
         measures = {
             name: [None if figure is None else float(figure) for figure in (value, sd, trivial)]
             for name, (value, sd, trivial) in record["measures"].items()
@@ -88,6 +89,7 @@ class TrainingSummary:
 
     @property
     def class_counts(self) -> np.ndarray:
+        """The total weight of the training rows in each class."""
         return self.counts[0].sum(axis=0).round(SCORE_DIGITS)
 
     @property
@@ -132,6 +134,7 @@ class TrainingSummary:
         return self.unweighted[feature]
 
     def to_record(self) -> dict[str, Any]:
+        """The summary for a model file. Any answers that were put off are worked out now."""
         return {
             "table": self.table,
             "rows": self.rows,
@@ -148,6 +151,7 @@ class TrainingSummary:
 
     @classmethod
     def from_record(cls, record: dict[str, Any], schema: Schema) -> TrainingSummary:
+        """The inverse of `to_record`. Raises ValueError if it does not fit the schema."""
         *sizes, n_classes = schema.sizes
         numeric = [at for at, column in enumerate(schema.columns) if column.is_numeric]
         unweighted, validation = record["unweighted"], record["validation"]

@@ -49,7 +49,7 @@ def claimed(
 
 
 class Claim:
-    """Leave to replace a folder's result of one `kind`. Making it refuses what is in the way.
+    """The right to replace a folder's result of one `kind`, refused if files are in the way.
 
     `names` are the files or globs that the new result may have, if not all those of its kind.
     """

@@ -141,6 +141,7 @@ def _losses(rows: Rows, nodes: list[int], settings: BackfittingSettings) -> np.n
 
 
 def network_of(search: Backfitting, data: TrainingData) -> Network:
+    """The network of the families that the search chose, with the class's own table."""
     families = [_family(search, child) for child in range(data.class_node)]
     one_row = Smoothing(data.weights.sum() / search.rows.weights.sum())
     return Network(Schema.of(data), [*families, fit_family(data, data.class_node, (), one_row)])

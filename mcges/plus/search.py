@@ -42,6 +42,7 @@ class BackfittingSettings:
     n_hard_rows: int = 600
 
     def n_bins(self, n_rows: float) -> int:
+        """The bins for a number: `bins_factor` * n_rows ** (1 / 4), kept within 2 to 20."""
         return int(np.clip(round(self.bins_factor * n_rows**0.25), 2, 20))
 
 
@@ -53,6 +54,8 @@ class Choice(NamedTuple):
 
 
 class Change(NamedTuple):
+    """One move of the search: a feature's new parents, and the score after it."""
+
     child: int
     parents: tuple[int, ...]
     score: float
@@ -83,6 +86,7 @@ class Backfitting:
         self.start_score = self.score()
 
     def run(self, progress: Progress) -> None:
+        """Refit each child of the class, in a random order, `n_sweeps` times over."""
         children = np.flatnonzero(self.dag[-1])
         sweeps = [self.rng.permutation(children) for _ in range(self.settings.n_sweeps)]
         visits = np.concatenate(sweeps).tolist()
@@ -95,6 +99,7 @@ class Backfitting:
         return -self._loss() / float(self.rows.weights.sum())
 
     def table(self, child: int, parents: tuple[int, ...]) -> Table:
+        """Count and smooth the table that `child` would have under these parents."""
         return family_table(self.rows, child, parents, self.smoother)
 
     def _start(self) -> None:

@@ -13,6 +13,8 @@ from mcges.counts.left_out import HardRows, Rows, agreement
 
 
 class Smoother(NamedTuple):
+    """How far counts spread to neighbouring bins, and how strongly a table backs off."""
+
     blur: np.ndarray
     """For each feature and state, the share of their counts that it and the one below swap."""
     back_off: float
@@ -20,6 +22,8 @@ class Smoother(NamedTuple):
 
 
 class Table(NamedTuple):
+    """One family's smoothed probabilities, with what it takes to leave each row out."""
+
     nodes: np.ndarray
     """The child, then its feature parents in the order of their adding."""
     chances: np.ndarray

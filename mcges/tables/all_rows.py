@@ -17,6 +17,7 @@ from mcges.tables.files.sheet import Batch, ColumnFinder, FileOptions, Sheet
 def read_all_rows(
     source: Source, options: FileOptions, expected: Iterable[str], progress: Progress
 ) -> tuple[Sheet, Batch]:
+    """The sheet, and its rows as one batch. Refuses an empty table, or one over the limits."""
     total = count_rows(source)
     limits.check_rows(place_of(source), (total or 0) - 1, columns=1)
     batches: list[Batch] = []

@@ -1,4 +1,4 @@
-"""A typed table with a column to predict."""
+"""A typed table with a column to predict, the notes that travel with it, and its description."""
 
 import json
 from collections import defaultdict
@@ -121,6 +121,7 @@ class LabelledTable:
 
 
 def without_unused_values(frame: pd.DataFrame) -> pd.DataFrame:
+    """A shallow copy whose categorical columns list only the values that occur."""
     frame = frame.copy(deep=False)
     for name in frame.select_dtypes("category"):
         frame[name] = frame[name].cat.remove_unused_categories()
@@ -133,6 +134,7 @@ def mark_as_screened(frame: pd.DataFrame) -> None:
 
 
 def screened_names(frame: pd.DataFrame) -> set[str]:
+    """The columns that `mark_as_screened` has marked, which `fit` must not leave out."""
     return set(json.loads(frame.attrs.get(_SCREENED, "[]")))
 
 
@@ -142,6 +144,7 @@ def attach_doubts(frame: pd.DataFrame, doubts: Iterable[str]) -> None:
 
 
 def doubts_of(frame: pd.DataFrame) -> list[str]:
+    """The warnings that `attach_doubts` left on the frame, if any."""
     return list(json.loads(frame.attrs.get(_DOUBTS, "[]")))
 
 

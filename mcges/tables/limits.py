@@ -14,6 +14,7 @@ MAX_EMPTY_ROWS = 2_000_000  # one after another; a spreadsheet may save all its 
 
 
 def check_columns(source: str, columns: int) -> None:
+    """Refuse a table with more than `MAX_COLUMNS` columns."""
     if columns > MAX_COLUMNS:
         raise InputError(
             f"{source} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
@@ -22,6 +23,7 @@ def check_columns(source: str, columns: int) -> None:
 
 
 def check_rows(source: str, rows: int, columns: int) -> None:
+    """Refuse a table with more than `MAX_ROWS` rows, or `MAX_CELLS` cells."""
     if rows > MAX_ROWS:
         excess = f"{MAX_ROWS:,} rows"
     elif rows * columns > MAX_CELLS:
@@ -32,6 +34,7 @@ def check_rows(source: str, rows: int, columns: int) -> None:
 
 
 def check_gap(source: str, empty_rows: int) -> None:
+    """Refuse more than `MAX_EMPTY_ROWS` empty rows one after another."""
     if empty_rows > MAX_EMPTY_ROWS:
         raise InputError(
             f"{source} is over the limit of {MAX_EMPTY_ROWS:,} empty rows in a run. Delete them."
@@ -39,6 +42,7 @@ def check_gap(source: str, empty_rows: int) -> None:
 
 
 def check_bytes(source: str, size: int, limit: int) -> None:
+    """Refuse a table whose unpacked size, in bytes, is over `limit`."""
     if size > limit:
         raise InputError(
             f"{source} is over the limit of {limit / 2**30:g} GB, counted unpacked. "

@@ -83,6 +83,7 @@ def _as_at_fit(options: FileOptions, columns: Sequence[Column]) -> FileOptions:
 
 
 def locate(sheet: Sheet, columns: Sequence[Column]) -> list[int]:
+    """Each feature's position in the sheet. Raises `AbsentFeaturesError` if any is absent."""
     finder = ColumnFinder(sheet.source, sheet.names)
     owners: dict[int, str] = {}
     # Exact names claim their columns first, so that `X` never stands in for an absent `x`.
@@ -130,6 +131,7 @@ def read_like(table: LabelledTable, sheet: Sheet, rows: Batch, decimal: str | No
 def with_test_rows(
     table: LabelledTable, rows: pd.DataFrame, weights: np.ndarray | None
 ) -> LabelledTable:
+    """The table with these rows added at its end, and marked in `is_test`."""
     features = pd.DataFrame({name: _joined(cells, rows) for name, cells in table.features.items()})
     features.attrs = table.features.attrs
     is_test = np.arange(len(features)) >= len(table.labels)
@@ -182,6 +184,7 @@ class OutcomeReader:
     _first_unlabelled: str = ""
 
     def read(self, sheet: Sheet, batch: Batch) -> None:
+        """Take one batch's classes, weights and groups. `weights` holds this batch's only."""
         finder, self._source = ColumnFinder(sheet.source, sheet.names), sheet.source
         labels = Cells.of(sheet, batch, self._find_target(finder))
         self.truth.append(truth := self._truth(labels))
@@ -206,6 +209,7 @@ class OutcomeReader:
         return list(map(_typed, joined))
 
     def warn_of_unlabelled(self) -> None:
+        """After the last batch, warn of any rows that were left out for having no label."""
         if count := sum(int((truth == UNSEEN).sum()) for truth in self.truth):
             message = f"left out {counted(count, 'row')} with no {self.target!r}"
             message = f"{self._source}: {message}, starting at {self._first_unlabelled}."

@@ -12,6 +12,8 @@ from mcges.experiment.results.store import FoldResult
 
 
 class Verdict(StrEnum):
+    """What a run says of a claim. The values are the words that a report shows."""
+
     HOLDS = "holds"
     FAILS = "does not hold"
     UNCLEAR = "cannot tell"
@@ -20,6 +22,7 @@ class Verdict(StrEnum):
 
     @classmethod
     def of(cls, holds: bool, fails: bool) -> "Verdict":
+        """`HOLDS` if `holds`, else `FAILS` if `fails`, and else `UNCLEAR`."""
         return cls.HOLDS if holds else cls.FAILS if fails else cls.UNCLEAR
 
     @classmethod
@@ -75,6 +78,7 @@ def sample_of(results: RunResults, dataset: str, names: list[str], measure: str)
 
 
 def folds_of(results: RunResults, dataset: str, method: str) -> list[FoldResult]:
+    """A method's folds on a data set. Raises `NoEvidence` if it failed or was not run."""
     for name, present in ((dataset, results.datasets), (method, results.methods)):
         if name not in present:
             raise NotRun(f"{name} is not in this run")

@@ -30,12 +30,15 @@ _NO_FIGURE = ("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "na", "n/a", "#n
 
 
 class Comparisons(NamedTuple):
+    """What a run is to be compared with: published figures, an earlier run, and claims."""
+
     published: Published | None
     reference: Reference | None
     claims: list[Claim]
 
 
 def read_comparisons(file: ConfigFile) -> Comparisons:
+    """Read the files that the config names for comparison, and check its claims' names."""
     config = file.config
     published = reference = None
     if config.published:

@@ -49,17 +49,18 @@ class Judgement:
 
     @property
     def n_holding(self) -> int:
+        """How many of the claim's comparisons hold."""
         return sum(part.verdict is Verdict.HOLDS for part in self.evidence)
 
     @property
     def rules(self) -> list[str]:
-        """Those by which its comparisons were judged."""
+        """The rules by which the claim's comparisons were judged."""
         judged = (part for part in self.evidence if part.verdict is not Verdict.NOT_RUN)
         return list(dict.fromkeys(part.rule for part in judged))
 
 
 def judge_claims(results: RunResults) -> list[Judgement]:
-    """In the config's order."""
+    """A judgement of each of the run's claims, in the config's order."""
     judgements = []
     for claim in results.record.claims:
         evidence = [part for check in claim.checks for part in _evidence(check, results)]

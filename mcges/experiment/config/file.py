@@ -42,6 +42,7 @@ class ConfigFile:
 
     @property
     def name(self) -> str:
+        """The name that the config states, or else its file's name without the suffix."""
         return self.config.name or self.yaml.path.stem
 
     def find(self, path: str) -> Path:
@@ -51,10 +52,12 @@ class ConfigFile:
 
 
 def shipped_folder() -> Path:
+    """Where the configs that come with the package are installed."""
     return Path(str(files("mcges.configs")))
 
 
 def read_config(path_or_name: str | Path) -> ConfigFile:
+    """Read and validate a YAML file or, if there is none, the shipped config of that name."""
     shipped = {path.stem: path for path in shipped_folder().glob("*.yaml")}
     path, name = user_path(path_or_name), str(path_or_name).removesuffix(".yaml")
     if name in shipped and not path.is_file():
@@ -146,6 +149,7 @@ class Sources:
     paths: Mapping[str, str | Path]
 
     def check_overrides(self, specs: list[DatasetSpec]) -> None:
+        """Refuse a name in `paths` that is no data set read from a file."""
         with_path = [spec.name for spec in specs if spec.path]
         for name in self.paths:
             if name not in with_path:
@@ -153,14 +157,17 @@ class Sources:
                 raise InputError(f"The config reads no data set {name!r} from a file. {advice}")
 
     def file_of(self, spec: DatasetSpec) -> Path:
+        """The entry's data file: the one given in `paths`, or else its own, under `folder`."""
         if spec.name in self.paths:
             return user_path(self.paths[spec.name])
         return self.folder / user_path(spec.path or "")
 
     def test_file_of(self, spec: DatasetSpec) -> Path | None:
+        """The entry's file of test rows, under `folder`, if it names one."""
         return self.folder / user_path(spec.test) if spec.test else None
 
     def check_files(self, spec: DatasetSpec) -> None:
+        """Refuse an entry whose data file or test file cannot be found."""
         needs = f"Data set {spec.name!r} needs the file"
         from_folder = Option("data_dir", "FOLDER"), "."
         if spec.path and not is_there(path := self.file_of(spec)):
@@ -171,6 +178,7 @@ class Sources:
             raise InputError(problem, " Correct its 'test', or use ", *from_folder)
 
     def load(self, spec: DatasetSpec) -> LabelledTable:
+        """Read the entry's table from UCI, OpenML, a file or the catalogue."""
         others = {"name", "path", "test", "uci", "openml", "positive", "costs"}
         options = spec.model_dump(exclude_defaults=True, exclude=others)
         if spec.uci:
@@ -195,6 +203,7 @@ class Sources:
 
 
 def check_name(spec: DatasetSpec) -> None:
+    """Refuse an entry that has no source of its own and is not in the catalogue."""
     if spec.is_in_catalogue:
         try:
             catalogue.find(spec.name)

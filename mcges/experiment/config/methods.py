@@ -56,6 +56,7 @@ class Method:
         return not _is_ours(self.estimator_class)
 
     def build(self) -> Any:
+        """A new, unfitted estimator with these parameters."""
         return self.estimator_class(**self.params)
 
 

@@ -85,6 +85,7 @@ class DatasetSpec(Section):
 
     @property
     def is_in_catalogue(self) -> bool:
+        """Whether the entry names no file or site, and so must be one of the catalogue's."""
         return not (self.path or self.uci or self.openml)
 
     @property
@@ -169,6 +170,8 @@ class MethodSpec(Section):
 
 
 class Evaluation(Section):
+    """How methods are tested: the folds and repeats, when cuts are fitted, and the measure."""
+
     folds: Whole = Field(default=10, ge=2, le=MAX_FOLDS)
     repeats: Whole = Field(default=1, ge=1, le=MAX_REPEATS)
     seed: Whole = Field(default=0, ge=0, le=MAX_SEED)
@@ -244,6 +247,7 @@ class Config(Section):
 
 
 def refuse_repeated(names: list[str]) -> None:
+    """Raise `InputError` if a name is listed more than once."""
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"{name!r} is listed {count} times. Give each entry its own name.")

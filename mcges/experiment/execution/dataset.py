@@ -54,6 +54,7 @@ class Dataset:
         groups: ArrayLike | None = None,
         costs: Any = None,
     ) -> Dataset:
+        """Assign the rows to folds for each repeat, unless a test file has split them."""
         groups = table.groups if groups is None else groups
         numbers = None if groups is None else _number_groups(groups, len(table.labels))
         in_reading = doubts_of(table.features)
@@ -77,12 +78,14 @@ class Dataset:
 
     @property
     def split(self) -> Split:
+        """How rows are held out: by a "test" file, forward in "time", or in random "folds"."""
         if self.table.is_test is not None:
             return "test"
         return "folds" if self.table.times is None else "time"
 
     @property
     def weights(self) -> np.ndarray | None:
+        """Each row's weight, or None if the table has none."""
         return self.table.weights
 
     def evidence(self, rows: np.ndarray) -> np.ndarray | None:
@@ -93,10 +96,12 @@ class Dataset:
 
     @property
     def name(self) -> str:
+        """The table's name, under which its results are listed."""
         return self.table.name
 
     @cached_property
     def classes(self) -> np.ndarray:
+        """The labels, in the order by which `y` numbers them."""
         return self.table.labels.cat.categories.to_numpy()
 
     @cached_property
@@ -106,6 +111,7 @@ class Dataset:
 
     @cached_property
     def fingerprint(self) -> str:
+        """The SHA-256 of the typed table, with its groups, times, test rows and weights."""
         digest = hashlib.sha256()
         for name, column in [
             *self.table.features.items(),
@@ -131,6 +137,7 @@ class Dataset:
         return [self.fingerprint, dealt, *settings]
 
     def record(self) -> DatasetRecord:
+        """What run.json says of this data set."""
         features, labels = self.table.features, self.table.labels
         return DatasetRecord(
             fingerprint=self.fingerprint,
@@ -251,6 +258,8 @@ def _forward_in_time(times: np.ndarray, folds: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
+    """One fold's training data, and its test rows both as cells and as states."""
+
     training: TrainingData
     test_frame: pd.DataFrame
     test_codes: np.ndarray
@@ -266,15 +275,18 @@ class Fold:
 
     @property
     def test(self) -> np.ndarray:
+        """The positions of the rows that this fold holds out."""
         return np.flatnonzero(self.fold_of == self.number)
 
     @property
     def train(self) -> np.ndarray:
+        """The positions of the rows to fit on. In a split by time, only earlier rows."""
         if self.dataset.split == "time":
             return np.flatnonzero(self.fold_of < self.number)
         return np.flatnonzero((self.fold_of != self.number) & (self.fold_of != UNUSED))
 
     def has_two_classes(self, rows: np.ndarray) -> bool:
+        """Whether these rows hold more than one class."""
         return bool(np.ptp(self.dataset.y[rows]))
 
     def encoded(self, nominal: Any, missing: str) -> Encoded:
@@ -326,6 +338,7 @@ class Fold:
 
 
 def part_of(by_row: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    """The entries for these rows, of an array that may be None."""
     return None if by_row is None else by_row[rows]
 
 

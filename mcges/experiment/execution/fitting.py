@@ -1,4 +1,4 @@
-"""Fitting one method on one fold, and predicting the rows held out."""
+"""Fitting one method on one fold, tuned on inner folds if asked, and predicting the test rows."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -34,6 +34,7 @@ _SHOWN: dict[Any, Any] = {}  # by which Python shows a warning once
 
 
 def fit_outside(estimator: Any, settings: dict[str, Any], fold: Fold, threads: int) -> FoldResult:
+    """Prepare the input as `settings` say, fit, and predict the fold's test rows."""
     features, train = fold.dataset.table.features, fold.train
     if settings["input"] == "discretized":
         prepared = as_codes(estimator, fold)

@@ -33,6 +33,7 @@ class Task:
 
     @property
     def place(self) -> Place:
+        """(data set, method, repeat, fold), which identifies the task within a run."""
         return self.dataset.name, self.method.name, self.repeat, self.fold
 
 

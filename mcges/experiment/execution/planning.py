@@ -34,6 +34,7 @@ def plan_config(
     methods: Names,
     progress: Progress,
 ) -> Plan:
+    """Check the config, load the chosen data sets and deal their folds. Nothing is fitted."""
     config = file.config
     evaluation = config.evaluation
     if seed is not None:
@@ -146,6 +147,7 @@ def check_method(method: Method, measure: str) -> None:
 
 
 def check_dataset(dataset: Dataset, methods: list[Method]) -> None:
+    """Refuse, before any fit, a data set whose folds or columns do not suit the methods."""
     place, evaluation = f"Data set {dataset.name!r}", dataset.evaluation
     folds = [Fold(dataset, dataset.fold_of[0], n) for n in range(dataset.fold_of[0].max() + 1)]
     if dataset.split != "folds" and not folds[0].has_two_classes(folds[0].train):

@@ -43,6 +43,7 @@ def execute(
     scheduler: str | None,
     progress: Progress,
 ) -> RunResults:
+    """Compute the folds that are not stored, or all if `fresh`, here or on a Dask cluster."""
     _refuse_old_imports(plan)
     tasks = plan.tasks()
     stored = _stored(tasks, None if fresh else store)

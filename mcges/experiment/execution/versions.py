@@ -38,6 +38,7 @@ def code_version(*parts: str) -> dict[str, str]:
 
 
 def all_versions() -> dict[str, str]:
+    """`code_version`, with the versions of Numba, pandas, SciPy and Python."""
     others = {name: version(name) for name in ("numba", "pandas", "scipy")}
     return {**code_version(), **others, "python": platform.python_version()}
 

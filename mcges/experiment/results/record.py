@@ -62,6 +62,8 @@ class Seeds(BaseModel):
 
 
 class Failure(BaseModel):
+    """A fold on which a method raised an error, with the error's message."""
+
     dataset: str
     method: str
     repeat: int
@@ -70,6 +72,7 @@ class Failure(BaseModel):
 
     @property
     def place(self) -> Place:
+        """(data set, method, repeat, fold), which identifies the fold within a run."""
         return self.dataset, self.method, self.repeat, self.fold
 
 
@@ -86,6 +89,7 @@ class Protocol(BaseModel):
 
     @cached_property
     def evaluation(self) -> Evaluation:
+        """The config's `evaluation` section, validated."""
         return Evaluation.model_validate(self.config["evaluation"])
 
     @model_validator(mode="before")
@@ -122,6 +126,7 @@ class RunRecord(Protocol):
 
     @property
     def methods(self) -> list[str]:
+        """The methods' names, in the config's order."""
         return [method["name"] for method in self.config["methods"]]
 
     def splits(self, dataset: str) -> list[tuple[int, int]]:
@@ -151,6 +156,7 @@ class RunRecord(Protocol):
         return None
 
     def check_measure(self, measure: str) -> None:
+        """Refuse the measure "cost" if some data set has no costs."""
         for dataset in self.datasets if measure == "cost" else ():
             if self.costs(dataset) is None:
                 in_config = "`costs: {TRUE: {PREDICTED: COST}}` in its entry"
@@ -174,10 +180,12 @@ class RunRecord(Protocol):
         return self
 
     def to_json(self) -> str:
+        """The text of run.json."""
         return self.model_dump_json(indent=2) + "\n"
 
 
 def read_record(folder: Path, kind: type[R]) -> R:
+    """Read a folder's run.json as `kind`. A damaged or newer file raises `InputError`."""
     path = folder / RECORD_FILE
     try:
         content = json.loads(path.read_bytes())

@@ -121,14 +121,17 @@ class RunResults:
 
     @property
     def datasets(self) -> list[str]:
+        """The data sets' names, in the order of the table's rows."""
         return list(self.record.datasets)
 
     @property
     def methods(self) -> list[str]:
+        """The methods' names, in the order of the table's columns."""
         return self.record.methods
 
     @property
     def failures(self) -> list[Failure]:
+        """Each fold on which a method raised an error, with its message."""
         return self.record.failures
 
     def cell(self, dataset: str, method: str) -> list[FoldResult] | None:
@@ -194,14 +197,17 @@ class RunResults:
 
     @cached_property
     def scores(self) -> pd.DataFrame:
+        """The mean of `measure`, with a row for each data set and a column for each method."""
         return self._means(self.measure)
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:
+        """Mean accuracy, laid out as `scores` is, whatever the run's measure."""
         return self._means("accuracy")
 
     @cached_property
     def folds(self) -> pd.DataFrame:
+        """A row for each data set, method, repeat and fold, with its measures or its error."""
         errors = {failure.place: {"error": failure.error} for failure in self.failures}
         places = [
             (dataset, method, *split)

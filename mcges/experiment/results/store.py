@@ -61,14 +61,17 @@ class FoldResult:
 
     @property
     def predictions(self) -> Predictions:
+        """The truth, answers and weights, in the form that the measures take."""
         return Predictions(self.truth, self.predicted, self.probabilities, self.weights)
 
     @property
     def accuracy(self) -> float:
+        """The weighted share of the test rows that were predicted rightly."""
         return measures.accuracy(self.predictions)
 
     @property
     def log_loss(self) -> float | None:
+        """The mean of -log P(true class), or None if the method gives no probabilities."""
         return measures.log_loss(self.predictions)
 
 
@@ -77,6 +80,8 @@ Outcome = FoldResult | str
 
 
 class Store:
+    """A folder with one file for each finished fold, named by its key."""
+
     def __init__(self, output_folder: Path) -> None:
         self.folder = output_folder / STORE_FOLDER
 
@@ -88,6 +93,7 @@ class Store:
                 (self.folder / ".gitignore").write_text("*\n")
 
     def put(self, key: str, result: FoldResult) -> None:
+        """Write the entry atomically, with a checksum."""
         body = _pack(result)
         write_file(self.folder / key, b"\n".join([_FIRST_LINES[-1], _checksum(key, body), body]))
 
@@ -102,6 +108,7 @@ class Store:
 
 
 def fold_key(cell_key: str, repeat: int, fold: int) -> str:
+    """The store's key for one fold, from the key of its data set and method."""
     return f"{cell_key}-{repeat}-{fold}"
 
 

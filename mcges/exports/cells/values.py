@@ -1,6 +1,7 @@
 """The state of a cell in a nominal column.
 
-Each is found by asking mcges's own reader, so the two cannot disagree on a text that is listed.
+The state of each listed spelling is found by asking mcges's own reader, so an export and mcges
+cannot disagree on it.
 """
 
 from __future__ import annotations

@@ -46,6 +46,7 @@ class Graph:
         return self("Squeeze", name, [1])
 
     def output(self, name: str, value: str, kind: type, shape: list[str | int]) -> None:
+        """Make `value` an output of the graph, under this name."""
         self._node("Identity", [value], [name], "", {})
         self._outputs.append(self._described(name, kind, shape))
 
@@ -75,6 +76,7 @@ class Graph:
         return self("Loop", "", goes_on, texts, body=inner)
 
     def saved(self, description: str, metadata: Mapping[str, str]) -> bytes:
+        """The finished graph, as the bytes of an ONNX file."""
         helper = self._onnx.helper
         model = helper.make_model(
             helper.make_graph(self._nodes, "mcges", self._inputs, self._outputs, self._constants),

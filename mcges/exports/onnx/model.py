@@ -63,10 +63,10 @@ def to_onnx(model: Model, decision: Decision, doubles: bool = False) -> tuple[by
 
 class _Scorer:
     def __init__(
-        self, graph: Graph, findings: Mapping[int, Finding], summing_out: SummingOut
+        self, graph: Graph, column_states: Mapping[int, ColumnState], summing_out: SummingOut
     ) -> None:
-        self.graph, self.findings, self.summing_out = graph, findings, summing_out
-        self._zeros = graph("Mul", next(iter(findings.values())).state, 0)  # one for each row
+        self.graph, self.column_states, self.summing_out = graph, column_states, summing_out
+        self._zeros = graph("Mul", next(iter(column_states.values())).state, 0)  # one for each row
 
     def probabilities(self, sums: list[AdditiveModel]) -> str:
         graph = self.graph
@@ -76,32 +76,34 @@ class _Scorer:
 
     def is_lost(self, sums: list[AdditiveModel]) -> str:
         """Whether each row is one that the graph cannot answer as mcges would."""
-        graph, findings, summing_out = self.graph, self.findings, self.summing_out
+        graph, column_states, summing_out = self.graph, self.column_states, self.summing_out
         scored = features_of([term for each in sums for term in each.terms])
-        tests = [graph("Less", self._zeros, 0), *(findings[x].is_unreadable for x in scored)]
-        tests += [findings[x].is_unseen for x in summing_out.lost]
+        tests = [graph("Less", self._zeros, 0), *(column_states[x].is_unreadable for x in scored)]
+        tests += [column_states[x].is_unseen for x in summing_out.lost]
         for feature in summing_out.marginals:
-            if gaps := [findings[x].is_unseen for x in summing_out.neighbours(feature)]:
-                tests.append(graph("And", findings[feature].is_unseen, graph.folded("Or", gaps)))
+            if gaps := [column_states[x].is_unseen for x in summing_out.neighbours(feature)]:
+                tests.append(
+                    graph("And", column_states[feature].is_unseen, graph.folded("Or", gaps))
+                )
         return str(graph.folded("Or", tests))
 
     def _scores(self, at: int, network: AdditiveModel) -> str:
-        graph, states = self.graph, {x: finding.state for x, finding in self.findings.items()}
+        graph, states = self.graph, {x: column.state for x, column in self.column_states.items()}
         total = graph("Gather", intercept_of(network.terms)[None], self._zeros)
         for term in network.terms:
             if term.features:
                 total = graph("Add", total, self._looked_up(term, states))
         for feature, by_network in self.summing_out.marginals.items():
             if not by_network[at].is_nothing:
-                total = self._with_stand_in(total, feature, by_network[at])
+                total = self._with_marginal(total, feature, by_network[at])
         return total
 
-    def _with_stand_in(self, total: str, feature: int, marginal: MarginalTable) -> str:
+    def _with_marginal(self, total: str, feature: int, marginal: MarginalTable) -> str:
         """It is worked out only for the rows that need it."""
         graph = self.graph
-        places = graph("Transpose", graph("NonZero", self.findings[feature].is_unseen))
+        places = graph("Transpose", graph("NonZero", self.column_states[feature].is_unseen))
         states = {
-            x: graph("GatherND", self.findings[x].state, places)
+            x: graph("GatherND", self.column_states[x].state, places)
             for x in features_of(marginal.links)
         }
         own = graph("Gather", marginal.own[None], graph("GatherND", self._zeros, places))
@@ -142,8 +144,8 @@ def _choice(graph: Graph, chances: str, model: Model, decision: Decision) -> str
     return graph("Where", reaches, decision.positive, choice)
 
 
-class Finding(NamedTuple):
-    """Values of the graph, with an entry for each row."""
+class ColumnState(NamedTuple):
+    """The names of the graph's values for one column, each with an entry for each row."""
 
     state: str
     """`UNSEEN` is -1, which looks up a table's last entry. So does an unreadable cell."""
@@ -153,19 +155,19 @@ class Finding(NamedTuple):
 
 def read_columns(
     graph: Graph, columns: Sequence[Column], names: Mapping[int, str], doubles: bool
-) -> dict[int, Finding]:
+) -> dict[int, ColumnState]:
     """`names` are those of the inputs, by node. Each is text, but for numbers with `doubles`."""
     inputs = {
         node: graph.input(name, np.float64 if doubles and columns[node].is_numeric else object)
         for node, name in names.items()
     }
     states = states_of(columns, names, Source(stores_numbers=doubles, is_fed_by_pandas=True))
-    values, findings = _Values(graph, inputs, states), {}
+    values, column_states = _Values(graph, inputs, states), {}
     for node, expression in states.items():
         state = graph("Cast", values.of(expression, [node]), to=INT64)
         tests = graph("Less", state, 0), graph("Equal", state, UNREADABLE)
-        findings[node] = Finding(graph("Max", state, UNSEEN), *tests)
-    return findings
+        column_states[node] = ColumnState(graph("Max", state, UNSEEN), *tests)
+    return column_states
 
 
 class _Values:

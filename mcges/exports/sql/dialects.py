@@ -122,6 +122,8 @@ class Dialect:
 
 
 class DuckDB(Dialect):
+    """Where DuckDB's SQL departs from PostgreSQL's."""
+
     title, fence = "DuckDB", ""
     exact = '{x} COLLATE "C"'  # a setting may give every expression another
     is_stored = "(TYPEOF({x}) <> 'VARCHAR' AND TYPEOF({x}) NOT LIKE 'ENUM%')"
@@ -138,6 +140,8 @@ class DuckDB(Dialect):
 
 
 class SQLite(Dialect):
+    """Where SQLite departs from PostgreSQL: it has no lists and no regular expressions."""
+
     title = "SQLite 3.35 or later"
     # Its own import makes no NULL, and pandas writes to it without further help.
     source = Source(has_nulls=True, has_types=True, is_fed_by_pandas=True)

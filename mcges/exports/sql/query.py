@@ -138,12 +138,14 @@ class Answer:
         """Each class, as the query gives it."""
 
     def steps(self) -> Iterator[Step]:
+        """The steps from the classes' scores to their probabilities, and to any merits."""
         is_simple = len(self._scores.sums) == 1 and len(self._classes) == 2
         yield from self._by_log_odds() if is_simple else self._by_scores()
         if self._weighs_costs:
             yield self._merits()
 
     def prediction(self) -> str:
+        """A CASE expression that gives the predicted label. Ties go to the first class."""
         labels = self.literals
         merits = {
             c: f"merit_{c + 1}" if self._weighs_costs else self.chances[c] for c in self._classes

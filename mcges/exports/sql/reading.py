@@ -24,6 +24,8 @@ REPEATING = {"before", "after", "matches", "number", "lookup", "position", "chos
 
 
 class Piece(NamedTuple):
+    """An expression's SQL, the columns that it reads, and how deeply it is nested."""
+
     sql: str
     needs: frozenset[str] = frozenset()
     """The columns that it reads."""

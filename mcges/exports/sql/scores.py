@@ -65,7 +65,7 @@ class Scores:
         return self._total(parts)
 
     def unseen(self, at: int, c: int, against: int | None) -> str:
-        """What the stand-ins add to that, or "" if there are none."""
+        """What the marginal tables add to `seen`, or "" if there are none."""
         parts = []
         for feature, by_network in self.summing_out.marginals.items():
             if not (marginal := by_network[at]).is_nothing:

@@ -23,6 +23,8 @@ ERRORS, LOG_LOSS, COST = range(3)
 
 
 class Objective(NamedTuple):
+    """Which loss to add up, with any costs of errors, and the tolerance for ties."""
+
     kind: int
     costs: np.ndarray
     tolerance: float
@@ -46,6 +48,7 @@ class Workspace(NamedTuple):
 
 
 def new_workspace(sample: Sample) -> Workspace:
+    """Uninitialised arrays, sized for this sample."""
     n_rows, n_classes, n_nodes = len(sample.y), sample.n_classes, len(sample.sizes)
     return Workspace(
         old_table=np.empty(n_rows * n_classes),
@@ -181,6 +184,7 @@ def _locate(
 
 @kernel
 def current_loss(objective: Objective, ranking: Ranking) -> float:
+    """The weighted loss of the current network, from its ranked rows."""
     bound = BOUND_MARGIN if objective.kind == ERRORS else UNBOUNDED
     first, last, loss = _rows_in_play(ranking, bound)
     odds = np.empty(ranking.odds.shape[1])

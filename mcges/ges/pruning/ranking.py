@@ -22,6 +22,8 @@ MAX_BUCKETS = 512  # so that the place where each is written stays in the proces
 
 
 class Ranking(NamedTuple):
+    """The rows' posteriors and their order of difficulty, in arrays that each step refills."""
+
     # By row.
     odds: np.ndarray  # [row, class], against the likeliest class
     row_rivals: np.ndarray
@@ -47,6 +49,7 @@ class Ranking(NamedTuple):
 
 
 def empty_ranking(sample: Sample, n_parts: int) -> Ranking:
+    """A ranking that is yet to be filled, with room for `n_parts` threads to share the work."""
     n_nodes, n_rows = sample.codes.shape
     n_buckets = min(n_rows // ROWS_PER_BUCKET + 1, MAX_BUCKETS)
     indices = ("row_rivals", "row_buckets", "rows", "truths", "rivals", "fold_starts")
@@ -143,6 +146,7 @@ def complete_chunks(ranking: Ranking, first: int, last: int) -> None:
 
 @kernel(_nrt=False)
 def share_of(size: int, part: int, n_parts: int) -> tuple[int, int]:
+    """The start and the end of one of `n_parts` nearly equal parts of `range(size)`."""
     return uint64(size * part // n_parts), uint64(size * (part + 1) // n_parts)
 
 

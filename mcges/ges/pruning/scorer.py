@@ -83,9 +83,11 @@ class PruningScorer:
         self._chunks_read = 0  # in the last step, which foretells the next
 
     def score_of(self, loss: Any) -> Any:
+        """Turn a summed loss, or an array of them, into a score where larger is better."""
         return self.perfect - self._unit * loss
 
     def adopt(self, dag: np.ndarray) -> float:
+        """Make this DAG the current one, rank the rows under it, and return its score."""
         self.joint.change_to(dag)
         for stage in (bucket_rows, place_rows):
             self._in_parts(
@@ -95,6 +97,7 @@ class PruningScorer:
         return self.score_of(self.loss)
 
     def best(self, candidates: Candidates) -> Choice | None:
+        """The choice that `LocalScorer` would make, without scoring losers in full."""
         current = self.score_of(self.loss)
         return choose(candidates, self.scores(candidates, self.loss), current, self.tolerance)
 

@@ -38,6 +38,8 @@ class Slots(NamedTuple):
 
 
 class TableCache:
+    """Owns the block of memory, and decides when to grow it or start it afresh."""
+
     slots: Slots
 
     def __init__(self, sample: Sample, megabytes: float) -> None:
@@ -86,6 +88,7 @@ def toggle_node(child: int, own: np.ndarray, x: int, class_node: int, nodes: np.
 def assign_slots(
     sample: Sample, last: Slots, children: np.ndarray, parents: np.ndarray, toggles: np.ndarray
 ) -> Slots:
+    """Keep the slots of families that `last` had, and place new tables while there is room."""
     n = len(sample.sizes) - 1
     offsets, bounds = np.empty(parents.shape, np.int64), np.empty(parents.shape)
     extents = np.empty(len(children), np.int64)

@@ -63,7 +63,8 @@ class Chain(ABC):
     piece = 256  # most steps in one call of `advance`, so that Ctrl-C and progress are prompt
 
     @abstractmethod
-    def advance(self, steps: int) -> None: ...
+    def advance(self, steps: int) -> None:
+        """Take this many steps."""
 
     @abstractmethod
     def draw(self) -> Draw:
@@ -128,13 +129,16 @@ class Schedule:
 
     @property
     def burn_in_steps(self) -> int:
+        """How many of each chain's first steps are dropped."""
         return self.steps * self.n_burned(self.n_points) // self.n_points
 
     def n_burned(self, n_points: int) -> int:
+        """How many of `n_points` kept states are burn-in. At least one is left."""
         return min(round(n_points * self.burn_in), n_points - 1)
 
 
 def check_count(name: str, value: object, least: int) -> None:
+    """Raise `InputError` unless the setting is a whole number of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, at least {least}, not {value!r}.")
 
@@ -152,10 +156,12 @@ class Run:
 
     @property
     def interrupted(self) -> bool:
+        """Whether Ctrl-C, and not the time limit, cut the run short."""
         return self.partial and not self.timed_out
 
     @property
     def n_burned(self) -> int:
+        """How many states at the start of each chain's `history` are burn-in."""
         return self.schedule.n_burned(len(self.steps))
 
     @property
@@ -176,6 +182,7 @@ class Run:
 
     @property
     def highest_posterior(self) -> Draw:
+        """The most probable state that any chain visited, at any step."""
         best = (summary.highest_posterior for summary in self.summaries)
         return max(best, key=lambda draw: draw.log_posterior)
 
@@ -213,9 +220,11 @@ class Walk:
         return next(self.pieces, False)
 
     def result(self) -> tuple[dict[int, Draw], Any]:
+        """The kept states by step, and the chain's summary, or None if it never started."""
         return self.kept, self.chain and self.chain.summary()
 
     def save(self) -> dict[str, Any]:
+        """The walk's progress and its chain's state, for a checkpoint."""
         kept, chain = list(self.kept.items()), self.chain and self.chain.save()
         return {"done": self.done, "burned": self.burned, "kept": kept, "chain": chain}
 

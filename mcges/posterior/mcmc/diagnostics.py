@@ -1,4 +1,4 @@
-"""Whether chains agree: rank-normalised split R-hat and bulk effective sample size.
+"""Whether chains agree (split R-hat, bulk effective sample size), and the files that say so.
 
 Both follow Vehtari, Gelman, Simpson, Carpenter and Buerkner (2021).
 """
@@ -32,6 +32,8 @@ DIAGNOSTICS_FILE = "diagnostics.csv"
 
 
 class Diagnosis(NamedTuple):
+    """Whether the chains agree on one quantity. An R-hat near 1 says that they do."""
+
     quantity: str
     r_hat: float
     effective_samples: float
@@ -87,6 +89,7 @@ def mixing_warning(diagnoses: Sequence[Diagnosis]) -> str | None:
 
 
 def warn_if_unmixed(diagnoses: Sequence[Diagnosis]) -> None:
+    """Give `mixing_warning` as a `McgesWarning`, if there is one."""
     if message := mixing_warning(diagnoses):
         warnings.warn(message, McgesWarning, stacklevel=3)
 

@@ -133,9 +133,12 @@ class _Runner:
 
 
 class Task(Protocol):
+    """Work that a `Pool` does a piece at a time. `done` counts its steps so far."""
+
     done: int
 
-    def work(self) -> bool: ...
+    def work(self) -> bool:
+        """Do the next piece, and say whether there was one left."""
 
 
 Action = Callable[[Sequence[Task]], list[Any]]

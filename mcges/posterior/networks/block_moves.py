@@ -49,6 +49,7 @@ class BlockSums(NamedTuple):
 
 
 def plan_blocks(table: ScoreTable, size: int = BLOCK_SIZE) -> Blocks:
+    """Find which nodes are related, by their best parent sets, and how many blocks a step takes."""
     n_nodes, firsts = len(table.first_chunk) - 1, table.first_chunk * table.weights.shape[2]
     closeness = np.zeros((n_nodes, n_nodes), np.int64)
     for node, first in enumerate(firsts[:-1]):
@@ -86,6 +87,7 @@ def redraw_blocks(
     work: Work,
     rng: np.random.Generator,
 ) -> None:
+    """One step's block moves: choose `per_step` blocks, and offer each one new parents."""
     for _ in range(blocks.per_step):
         sums = sum_block(table, blocks, graph, _choose_block(blocks, rng))
         uniforms = rng.random((PROPOSALS, len(sums.members) + 1, 2))
@@ -136,6 +138,7 @@ def _choose_block(blocks: Blocks, rng: np.random.Generator) -> np.ndarray:
 
 @kernel
 def sum_block(table: ScoreTable, blocks: Blocks, graph: Graph, members: np.ndarray) -> BlockSums:
+    """Sum the members' parent sets by mask, and then over the members' orderings."""
     size, width = len(members), table.weights.shape[2]
     above = _members_above(graph, members)
     firsts, ends = table.first_chunk[members] * width, table.first_chunk[members + 1] * width
@@ -170,6 +173,7 @@ def _propose(table: ScoreTable, sums: BlockSums, uniforms: np.ndarray) -> np.nda
 
 @kernel
 def count_orderings(table: ScoreTable, sums: BlockSums, places: np.ndarray) -> float:
+    """How many orderings of the block's members fit the parent sets at `places`."""
     size = len(places)
     firsts = table.first_chunk[sums.members] * table.weights.shape[2]
     needs = np.array([sums.masks[at, places[at] - firsts[at]] for at in range(size)])

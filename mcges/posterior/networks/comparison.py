@@ -74,16 +74,19 @@ def compare_networks(
 
 
 def count_statuses(table: pd.DataFrame, threshold: float) -> str:
+    """A line that counts the arcs of each status in a table from `compare_networks`."""
     counts = ", ".join(f"{(table.status == status).sum()} {status}" for status in STATUSES)
     return f"At {threshold:g}: {counts}"
 
 
 def check_threshold(threshold: float) -> None:
+    """Raise `InputError` unless 0 < threshold <= 1."""
     if not isinstance(threshold, Real) or not 0 < float(threshold) <= 1:
         raise InputError(f"The threshold must be above 0 and at most 1, not {threshold!r}.")
 
 
 def reaches(probability: Any, threshold: float) -> Any:
+    """Whether probability >= threshold, allowing for rounding. It takes arrays too."""
     return probability >= threshold * (1 - ROUNDING)
 
 

@@ -177,6 +177,7 @@ class SampledNetworks(Mixture):
 
     @classmethod
     def fit(cls, data: TrainingData, dags: Sequence[Dag], sample_size: float) -> Self:
+        """Give each distinct DAG its BDeu tables, and its share of the samples as its weight."""
         smoothing, schema = Smoothing(sample_size, bdeu=True), Schema.of(data)
         distinct = {family for dag in dags for family in enumerate(dag)}
         fitted = {family: fit_family(data, *family, smoothing) for family in distinct}

@@ -181,6 +181,7 @@ def _trace_back(
 def shares_by_enumeration(
     families: list[Families], statements: np.ndarray
 ) -> dict[int, np.ndarray]:
+    """By node, each parent set's posterior probability, from listing every valid graph."""
     starts = np.cumsum([0, *(len(node.parents) for node in families)])
     parents = np.concatenate([node.parents for node in families])
     log_weights = np.concatenate([node.log_weights - node.log_weights[0] for node in families])

@@ -1,7 +1,8 @@
 """Every parent set that the prior allows a node, with its score, less those too poor to matter.
 
-Gadget (Viinikka, Hyttinen, Pensar and Koivisto 2020) and BiDAG (Kuipers, Suter and Moffa 2022) do
-the same. The posterior is then conditioned on every parent being a candidate.
+Where the sets are too many, each node keeps only a few candidate parents, as in Gadget (Viinikka,
+Hyttinen, Pensar and Koivisto 2020) and BiDAG (Kuipers, Suter and Moffa 2022). The posterior is then
+conditioned on every parent being a candidate.
 """
 
 import math

@@ -41,9 +41,11 @@ class FamilyScorer:
 
     @property
     def fingerprint(self) -> str:
+        """A digest of all that the scores depend on, by which a checkpoint knows its data."""
         return fingerprint(self.codes, self.weights, self.sizes, self.sample_size)
 
     def of_family(self, child: int, parents: tuple[int, ...]) -> float:
+        """The log marginal likelihood of `child` under these parents."""
         as_array = np.array(parents, np.int64)
         return bdeu_score(self.codes, self.sizes, self.weights, child, as_array, self.sample_size)
 

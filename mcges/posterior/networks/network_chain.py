@@ -1,4 +1,4 @@
-"""The compiled chain over networks, with parallel tempering."""
+"""The compiled chain over networks, with parallel tempering, and conversions of its DAGs."""
 
 import math
 from collections import Counter
@@ -154,6 +154,7 @@ class NetworkChain(Chain):
 
 
 def graph_at(table: ScoreTable, places: np.ndarray) -> Graph:
+    """The graph in which each node has the parent set at its entry of `places`."""
     parents = np.ascontiguousarray(table.parents[:, places].T)
     return Graph(places.copy(), parents, pack(unpack(parents, len(places)).T))
 
@@ -225,6 +226,7 @@ def _sweep(
 def offer_swap(
     table: ScoreTable, level: int, places: np.ndarray, graph_at_level: np.ndarray, uniform: float
 ) -> None:
+    """Swap the graphs at `level` and the next, if `uniform` passes the Metropolis test."""
     colder, hotter = graph_at_level[level], graph_at_level[level + 1]
     if uniform < math.exp(swap_log_ratio(table, level, places[colder], places[hotter])):
         graph_at_level[level], graph_at_level[level + 1] = hotter, colder
@@ -260,6 +262,7 @@ def dag_of(adjacency: np.ndarray) -> Dag:
 
 
 def adjacency_of(dag: Dag) -> np.ndarray:
+    """The DAG as a Boolean matrix, indexed [parent, child]."""
     adjacency = np.zeros((len(dag), len(dag)), bool)
     adjacency[_ends(dag)] = True
     return adjacency
@@ -277,10 +280,12 @@ def reordered(dag: Dag, order: Sequence[int]) -> Dag:
 
 
 def named_arcs(dag: Dag, nodes: Sequence[str]) -> list[tuple[str, str]]:
+    """The DAG's arcs as (parent, child) names, grouped by child."""
     return [(nodes[parent], nodes[child]) for child, each in enumerate(dag) for parent in each]
 
 
 def arc_counts(draws: Sequence[Draw], n_nodes: int) -> np.ndarray:
+    """[parent, child]: how many of the draws have each arc."""
     counts = np.zeros((n_nodes, n_nodes))
     for dag, count in Counter(draw.model for draw in draws).items():
         counts[_ends(dag)] += count

@@ -111,6 +111,7 @@ def consensus(arcs: pd.DataFrame, threshold: float) -> list[Arc]:
 
 
 def draw_consensus(nodes: tuple[str, ...], arcs: list[Arc], title: str) -> Figure:
+    """Draw the arcs that `consensus` gives, or the first `MAX_ARCS` of them."""
     notes = []
     if not all(arc.directed for arc in arcs):
         notes.append("A dashed line is a link that reaches the threshold, but in no one direction.")

@@ -17,6 +17,8 @@ NOBODY = -1
 
 
 class Graph(NamedTuple):
+    """A chain's current DAG: each node's place in the table, and its parents and children."""
+
     places: np.ndarray  # [node]: each node's family, as a place in the table
     parents: np.ndarray  # uint64[node, word]
     children: np.ndarray  # uint64[node, word]
@@ -31,6 +33,7 @@ class Work(NamedTuple):
 
 
 def new_work(table: ScoreTable) -> Work:
+    """Scratch space for one chain, sized for this table."""
     sets = np.zeros((max(SCRATCH_ROWS, 6), len(table.parents)), np.uint64)
     sums = np.zeros((2, np.diff(table.first_chunk).max() + 1))
     return Work(np.full((2, 2), NOBODY), sets, sums)

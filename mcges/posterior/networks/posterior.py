@@ -90,6 +90,7 @@ class NetworkPosterior:
 
     @property
     def highest_likelihood_draw(self) -> Draw:
+        """The visited network that fits the data best, with its log likelihood and prior."""
         return self.run.highest_likelihood
 
     @property
@@ -171,6 +172,7 @@ def arc_table(nodes: Sequence[str], probability: np.ndarray, **more: np.ndarray)
 
 
 def ancestors(dag: Dag) -> list[int]:
+    """For each node, the set of nodes with a directed path to it, as an integer's bits."""
     found = [0] * len(dag)
     for child in TopologicalSorter(dict(enumerate(dag))).static_order():
         for parent in dag[child]:

@@ -47,19 +47,23 @@ class NetworkPrior:
     """bool[statement, 3, node]: the first set is d-separated from the second by the third."""
 
     def optional_parents(self, child: int) -> np.ndarray:
+        """The nodes that are allowed as parents of `child`, and not required."""
         return np.flatnonzero(self.allowed[:, child] & ~self.required[:, child])
 
     def n_families(self, child: int, candidates: int | None = None) -> int:
+        """How many parent sets `child` has, with at most `candidates` optional parents."""
         n_optional = len(self.optional_parents(child)[:candidates])
         return sum(math.comb(n_optional, k) for k in range(len(self.size_log_weights[child])))
 
     @property
     def fingerprint(self) -> str:
+        """A digest of the prior, by which a checkpoint knows that it is unchanged."""
         sizes = np.concatenate(self.size_log_weights).round(9)
         return fingerprint(self.allowed, self.required, self.statements, sizes)
 
     @property
     def packed_statements(self) -> np.ndarray:
+        """The independence statements as sets of bits, as the kernels take them."""
         return pack(self.statements)
 
 
@@ -113,6 +117,8 @@ ArcPattern = Annotated[tuple[SomeNames, SomeNames], BeforeValidator(_as_pair)]
 
 
 class SizeRule(Section):
+    """A limit on a variable's number of parents, and any preference among the numbers."""
+
     max_parents: Annotated[StrictInt, Field(ge=0)] | None = DEFAULT_MAX_PARENTS
     parent_sizes: list[Weight] | Literal["uniform"] | None = None
     arc_probability: Annotated[float, Field(gt=0, lt=1)] | None = None
@@ -137,16 +143,21 @@ class SizeRule(Section):
 
     @property
     def has_preference(self) -> bool:
+        """Whether `parent_sizes` or `arc_probability` is stated, and not only a limit."""
         return self.parent_sizes is not None or self.arc_probability is not None
 
 
 class Statement(Section):
+    """The variables in `between` are independent of those in `and`, given those in `given`."""
+
     between: SomeNames
     and_: SomeNames = Field(alias="and")
     given: Names = Field(default_factory=list)
 
 
 class PriorSettings(SizeRule):
+    """What a prior over networks may state, in a YAML file or a dictionary."""
+
     version: StrictInt = VERSION
     ordering: list[SomeNames] = Field(default_factory=list)
     required: list[ArcPattern] = Field(default_factory=list)

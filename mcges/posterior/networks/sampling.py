@@ -279,6 +279,7 @@ class NetworkLikelihood:
         return total if in_order or not find_cycle(network) else -inf
 
     def numbered(self, draw: Draw) -> Draw:
+        """The draw with its {child: parents} as a `Dag`, and its number of arcs as its size."""
         dag = tuple(self._parents(name, draw.model.get(name, ())) for name in self.positions)
         return draw._replace(model=dag, size=sum(map(len, dag)))
 

@@ -94,6 +94,7 @@ def _tails(sums: np.ndarray, falls: np.ndarray) -> np.ndarray:
 
 @lean_kernel
 def fits(parents: np.ndarray, place: int, watched: np.ndarray, wanted: np.ndarray) -> bool:
+    """Whether the parent set at `place` holds, of the `watched` nodes, just the `wanted`."""
     agrees = True
     for w in range(len(watched)):
         agrees &= parents[w, place] & watched[w] == wanted[w]

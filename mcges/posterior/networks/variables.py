@@ -22,15 +22,19 @@ logger = logging.getLogger("mcges")
 
 @dataclass(frozen=True, eq=False)
 class Variables:
+    """The columns of a table, and each row's states as int32[variable, row]."""
+
     columns: tuple[Column, ...]
     codes: np.ndarray  # int32[variable, row]
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The columns' names, in the order of the network's nodes."""
         return tuple(column.name for column in self.columns)
 
     @property
     def sizes(self) -> np.ndarray:
+        """Each variable's number of states."""
         return np.array([column.n_states for column in self.columns])
 
 
@@ -55,6 +59,7 @@ def discrete_variables(frame: pd.DataFrame, bins: int) -> Variables:
 
 
 def check_width(n_variables: int) -> None:
+    """Refuse a table with fewer than 2 variables, or more than `MAX_VARIABLES`."""
     if not 2 <= n_variables <= MAX_VARIABLES:
         raise InputError(
             f"Sampling networks needs 2 to {MAX_VARIABLES:,} variables, and the data has "

@@ -89,6 +89,7 @@ class Program:
 
     @property
     def name(self) -> str:
+        """The words that start a message about it, such as "The prior FILE.py:FUNCTION"."""
         if isinstance(self.prior, _FilePrior):
             return f"The prior {self.prior.path}:{self.prior.name}"
         return f"The prior {getattr(self.prior, '__name__', type(self.prior).__name__)}"
@@ -120,6 +121,7 @@ class Program:
         return True
 
     def score(self, model: Any) -> float:
+        """The model's log likelihood, or 0 if it is flat. NaN and +inf are refused."""
         if self.log_likelihood is None:
             return 0.0
         try:

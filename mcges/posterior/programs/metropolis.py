@@ -1,7 +1,8 @@
 """Metropolis-Hastings over the traces of any prior, with parallel tempering.
 
-The first four are the backtracking strategies of Angelopoulos and Cussens. A component is a block,
-or a choice outside every block: without those a shared hyperparameter could never change.
+The first four of `MOVES` are the backtracking strategies of Angelopoulos and Cussens. A component
+is a block, or a choice outside every block: without those a shared hyperparameter could never
+change.
 """
 
 from __future__ import annotations
@@ -26,16 +27,20 @@ DEFAULT_MOVES = ("subtree", "single_choice", "all")
 
 @dataclass(slots=True, eq=False)
 class State:
+    """One run of the prior, with its model's log likelihood."""
+
     trace: Trace
     log_likelihood: float
     _sites: dict[int, list[Site]] = field(default_factory=dict)
 
     def sites(self, move: Move) -> list[Site]:
+        """Where in the trace this move can redraw. They are listed once for each move."""
         if (sites := self._sites.get(id(move))) is None:
             sites = self._sites[id(move)] = move.sites(self.trace)
         return sites
 
     def draw(self) -> Draw:
+        """The state as a `Draw`, whose size is its number of random choices."""
         trace = self.trace
         return Draw(trace.model, self.log_likelihood, trace.log_prior, len(trace.choices))
 
@@ -49,6 +54,7 @@ class Sampler:
     max_choices: int = MAX_CHOICES
 
     def start(self) -> State:
+        """A first state from the prior, after checking that its choices can be replayed."""
         state = State(*self.program.first_success(lambda: Trace(self.source, self.max_choices)))
         again = Trace(self.source, self.max_choices, state.trace)
         if not self.program.run(again) or again.choices != state.trace.choices:
@@ -195,6 +201,8 @@ class TraceChain(Chain):
 
 @dataclass(frozen=True)
 class Move:
+    """A kind of proposal: which sites of a trace it may redraw, and how it picks one."""
+
     sites: Callable[[Trace], list[Site]]
     onward: bool = False  # redraw everything after the site too
     sweep: bool = False  # take the sites in turn, not at random

@@ -196,6 +196,7 @@ def _behaviour(program: Program, max_choices: int, recorded: Callable[[Draw], Dr
 
 
 def as_function(prior: Prior) -> Callable[..., Any]:
+    """The prior itself if it is callable, or else the function that FILE.py:FUNCTION names."""
     if isinstance(prior, str | PathLike):
         return load_prior(str(prior))
     if not callable(prior):

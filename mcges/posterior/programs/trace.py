@@ -119,6 +119,7 @@ class Trace:
 
     @property
     def log_prior(self) -> float:
+        """The sum of the log probabilities of the choices made so far."""
         return sum(log(chance) for _, chance in self.choices.values())
 
     def _visit(self, address: Hashable) -> tuple[Site, tuple[int, float] | None]:
@@ -206,21 +207,27 @@ def _checked_weights(
 
 
 class RandomSource:
+    """The random numbers behind a prior's choices and the sampler's own."""
+
     def __init__(self, seed: int) -> None:
         self.generator = Random(seed)
         self._uniform = self.generator.random  # several times quicker than NumPy for one number
 
     def flip(self, probability: float) -> bool:
+        """True with the given probability."""
         return self._uniform() < probability
 
     def below(self, count: int) -> int:
+        """An integer from 0 to `count` - 1, each as likely as any other."""
         return int(self._uniform() * count)
 
     def weighted(self, weights: Sequence[float]) -> int:
+        """A position, drawn in proportion to its weight."""
         ends = list(accumulate(weights))
         return bisect_right(ends, self._uniform() * ends[-1])
 
     def accept(self, log_ratio: float) -> bool:
+        """The Metropolis-Hastings test: true with probability min(1, exp(log_ratio))."""
         return log_ratio >= 0 or self.flip(exp(log_ratio))
 
 

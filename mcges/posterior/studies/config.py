@@ -26,6 +26,8 @@ class Case(Section):
 
 
 class StudyConfig(Section):
+    """What a study's YAML file may say: which study, on which cases, and how many runs."""
+
     version: Literal[1] = 1
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
     study: Literal["priors", "recovery"]

@@ -29,6 +29,7 @@ def mean_losses(dags: Sequence[Dag], truth: Dag) -> dict[str, float]:
 
 
 def true_dag(network: KnownNetwork, nodes: Sequence[str]) -> Dag:
+    """The network's graph as a `Dag`, with its variables numbered as in `nodes`."""
     return tuple(tuple(sorted(map(nodes.index, network.parents[node]))) for node in nodes)
 
 

@@ -1,6 +1,6 @@
 """The study of priors: how much each kind of knowledge brings a chain nearer the true network.
 
-The slides give each only as a few symbols. We take all five to know a true ordering.
+The slides give each prior only as a few symbols. We take all five to know a true ordering.
 """
 
 from __future__ import annotations
@@ -78,10 +78,12 @@ def measure(
 
 
 def labelled(progress: Progress, label: str) -> Progress:
+    """A progress callback that adds `label` to the name of each task."""
     return lambda task, done, total: progress(f"{task}, {label}", done, total)
 
 
 def tables(config: StudyConfig, records: pd.DataFrame) -> str:
+    """Markdown with two tables of losses for each case, and any published figures."""
     parts = [NOTES]
     for (network, rows, steps), found in records.groupby(["network", "rows", "steps"], sort=False):
         published = config.published.get(network, {})

@@ -49,11 +49,13 @@ def measure(
 
 
 def tables(config: StudyConfig, records: pd.DataFrame) -> str:
+    """Markdown with the study's notes, and a table with a row for each record."""
     rows = [_row(record) for record in records.to_dict("records")]
     return f"{NOTES}\n\n{tabulate(rows, 'keys', 'github', disable_numparse=True)}"
 
 
 def families_found(dags: Sequence[Dag], truth: Dag) -> dict[str, int]:
+    """Count the true families, and those that at least `THRESHOLD` of the samples have."""
     counts = Counter(members for dag in dags for members in _families(dag))
     found = sum(counts[members] >= THRESHOLD * len(dags) for members in _families(truth))
     return {"true families": len(_families(truth)), "families found": found}

@@ -35,12 +35,15 @@ Positive = Annotated[float, Field(ge=1e-9, le=1e9, strict=True)]
 
 @dataclass(frozen=True, eq=False)
 class TreeData:
+    """The candidate splits, the kind of leaf, and the rows as the kernels read them."""
+
     columns: tuple[Column, ...]
     splits: list[Split]
     leaves: Leaves
     arrays: Arrays
 
     def new_statistics(self) -> np.ndarray:
+        """Zeros for one leaf's statistics: one for each class, or three for regression."""
         return np.zeros(self.arrays.n_classes or 3)
 
 
@@ -170,7 +173,7 @@ class TreePrior(Section):
 
     @property
     def split_chances(self) -> np.ndarray:
-        """By depth."""
+        """For each depth, the prior probability that a node there splits."""
         return np.append(self.alpha * np.arange(1.0, self.max_depth + 1) ** -self.beta, 0.0)
 
 
@@ -192,13 +195,16 @@ class ClassLeaves:
     dirichlet: float
 
     def sizes(self, statistics: np.ndarray) -> np.ndarray:
+        """The weight of each leaf's rows. The statistics lie along the last axis."""
         return statistics.sum(axis=-1)
 
     def predictions(self, statistics: np.ndarray) -> np.ndarray:
+        """Each class's posterior mean probability, under the Dirichlet prior."""
         smoothed = statistics + self.dirichlet
         return smoothed / smoothed.sum(axis=-1, keepdims=True)
 
     def verdict(self, prediction: np.ndarray) -> str:
+        """The likeliest class as text, such as "yes (p = 0.83)"."""
         return f"{self.names[prediction.argmax()]} (p = {prediction.max():.2f})"
 
 
@@ -210,12 +216,15 @@ class NumberLeaves:
     mean_weight: float
 
     def sizes(self, statistics: np.ndarray) -> np.ndarray:
+        """The weight of each leaf's rows. The statistics lie along the last axis."""
         return statistics[..., 0]
 
     def predictions(self, statistics: np.ndarray) -> np.ndarray:
+        """Each leaf's posterior mean, shrunk towards `mean`, on a last axis of length 1."""
         return self.mean + statistics[..., 1:2] / (statistics[..., :1] + self.mean_weight)
 
     def verdict(self, prediction: np.ndarray) -> str:
+        """The predicted number as text, rounded for a reader."""
         value = float(prediction[0])
         return f"{value:,.1f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
 

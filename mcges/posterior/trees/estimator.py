@@ -244,6 +244,7 @@ class BayesianTreeRegressor(_TreeSampler, ScreeningMixin, RegressorMixin, BaseEs
         counts: ArrayLike | None = None,
         progress: Progress = no_progress,
     ) -> Self:
+        """Sample trees for the numbers y, from an array or a mixed DataFrame."""
         self.check_params()
         frame = as_frame(self, X, reset=True)
         if y is None:
@@ -262,6 +263,7 @@ class BayesianTreeRegressor(_TreeSampler, ScreeningMixin, RegressorMixin, BaseEs
         return self._unless_interrupted()
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """The posterior mean of the target, for each row of X."""
         return self._forest.predict(as_fitted_frame(self, X, self._forest.columns))[:, 0]
 
     def __sklearn_tags__(self) -> Tags:

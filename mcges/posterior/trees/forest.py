@@ -23,6 +23,8 @@ BATCH_CELLS = 4_000_000
 
 @dataclass(frozen=True, eq=False)
 class Tree:
+    """One tree: its nodes' splits in preorder, and the training statistics of its leaves."""
+
     splits: tuple[int, ...]  # positions in the forest's list, in preorder; LEAF for a leaf
     leaf_statistics: np.ndarray
 
@@ -42,11 +44,12 @@ class Tree:
 
     @property
     def statistics(self) -> np.ndarray:
-        """Of every node."""
+        """The training statistics of every node, in preorder."""
         return self._linked[1]
 
     @property
     def depths(self) -> list[int]:
+        """Each node's depth, in preorder. The root's is 0."""
         depths, waiting = [], [0]
         for split in self.splits:
             depths.append(waiting.pop())

@@ -50,6 +50,8 @@ ENTRY = np.dtype(
 
 
 class Library(NamedTuple):
+    """Entries for nodes and their splits, with a hash table to find them by."""
+
     entries: np.ndarray
     slots: np.ndarray  # a hash table of the entries' positions, at most half full
     used: np.ndarray  # holds the number of entries in use
@@ -73,6 +75,7 @@ def sum_up(library: Library) -> None:
 
 @lean_kernel
 def find_node(library: Library, rows: np.ndarray, depth: int) -> int:
+    """The entry of the node with these rows at this depth, or `ABSENT`."""
     return int64(library.slots[_slot(library, _node_key(rows, depth))])
 
 
@@ -86,6 +89,7 @@ def find_split(data: Arrays, library: Library, node: int, split: int, yes: np.nd
 
 @lean_kernel
 def add_node(library: Library, rows: np.ndarray, depth: int, leaf: float, total: float) -> int:
+    """Add a node with its log weights as a leaf and in all, and return its entry."""
     return _append(library, _node_key(rows, depth), LEAF, depth, leaf, total)
 
 
@@ -257,6 +261,7 @@ class Options(NamedTuple):
 
 
 def new_options(data: TreeData) -> Options:
+    """Zeroed scratch space for `look_ahead`, with room for every split."""
     size, statistics = len(data.splits) + 1, data.new_statistics()
     return Options(
         splits=np.zeros(size, np.int64),
@@ -309,6 +314,7 @@ def guessed_leaf(data: Arrays, rows: np.ndarray, depth: int, options: Options) -
 
 @lean_kernel
 def log_sum(one: float, other: float) -> float:
+    """log(exp(one) + exp(other)), without overflow."""
     return max(one, other) + log1p(exp(-abs(one - other)))
 
 

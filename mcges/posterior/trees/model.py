@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class TreeModel(Model):
+    """Class probabilities as the mean over a forest of sampled trees."""
+
     def __init__(self, schema: Schema, forest: Forest) -> None:
         super().__init__(schema)
         self.forest = forest

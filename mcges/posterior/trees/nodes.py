@@ -113,6 +113,7 @@ class PythonTrees:
 
     @cached_property
     def root(self) -> Node:
+        """The node of all the training rows, which the user's prior is given."""
         return Node(_Shared(self.data), self.data.arrays.all_rows, 0)
 
     def numbered(self, tree: Any) -> tuple[int, ...]:
@@ -132,6 +133,7 @@ class PythonTrees:
         return draw._replace(log_likelihood=fit, size=draw.model.count(LEAF))
 
     def log_likelihood(self, splits: tuple[int, ...]) -> float:
+        """The sum of the leaves' log marginal likelihoods, for a tree in preorder."""
         total, waiting = 0.0, [self.root]
         for split in splits:
             node = waiting.pop()

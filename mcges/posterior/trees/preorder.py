@@ -1,4 +1,4 @@
-"""Kernels over a tree held as its nodes in preorder, the yes branch first, and its scoring."""
+"""Kernels over a tree held in preorder, the yes branch first: scoring, editing, random draws."""
 
 from collections.abc import Sequence
 from math import exp, log, log1p
@@ -35,12 +35,15 @@ NODE = np.dtype(
 
 
 class Scratch(NamedTuple):
+    """One chain's working arrays, so that its kernels allocate nothing."""
+
     draft: np.ndarray  # a subtree that may replace one of the tree's
     rows: np.ndarray  # [depth, branch]: the rows of the nodes on the path being walked
     statistics: np.ndarray
 
 
 def new_scratch(data: TreeData) -> Scratch:
+    """Scratch space for the largest and deepest tree that the data allow."""
     arrays = data.arrays
     draft = np.zeros(2 * min(MAX_LEAVES, len(arrays.weights) + 1), NODE)
     rows = np.zeros((len(arrays.split_chances), 2, len(arrays.all_rows)), np.uint64)
@@ -57,6 +60,7 @@ def scored_tree(data: TreeData, splits: Sequence[int], scratch: Scratch) -> np.n
 
 @lean_kernel
 def subtree_end(tree: np.ndarray, node: int) -> int:
+    """The position just after the last node of this node's subtree."""
     end = node + 1
     while tree[end]["depth"] > tree[node]["depth"]:
         end += 1
@@ -71,6 +75,7 @@ def child(tree: np.ndarray, node: int, branch: int) -> int:
 
 @lean_kernel
 def totals(tree: np.ndarray, first: int, end: int) -> tuple[float, float, float]:
+    """The sums of the log likelihood, log prior and correction over the nodes `first:end`."""
     likelihood = prior = correction = 0.0
     for node in range(first, end):
         likelihood += tree[node]["likelihood"]
@@ -164,6 +169,7 @@ def score_draft(data: Arrays, scratch: Scratch, length: int) -> None:
 
 @lean_kernel
 def leaf_log_prior(data: Arrays, rows: np.ndarray, depth: int) -> float:
+    """log(1 - the chance of a split at this depth), or 0 if the rows cannot be split."""
     can_split = count_features(data, rows, shared_weight(data, rows, rows), 1)
     return log1p(-data.split_chances[depth]) if can_split else 0.0
 
@@ -211,16 +217,19 @@ def graft(tree: np.ndarray, node: int, draft: np.ndarray, length: int) -> None:
 
 @lean_kernel
 def below(rng: Generator, count: int) -> int:
+    """An integer from 0 to `count` - 1, each as likely as any other."""
     return int(rng.random() * count)
 
 
 @lean_kernel
 def coin(rng: Generator) -> int:
+    """0 or 1, with equal chances."""
     return int(rng.random() < 0.5)
 
 
 @lean_kernel
 def accept(rng: Generator, log_ratio: float) -> bool:
+    """The Metropolis-Hastings test: true with probability min(1, exp(log_ratio))."""
     # Always drawn, or a ratio that rounds to either side of 1 would change every later step.
     return rng.random() < exp(min(log_ratio, 0.0))
 
@@ -241,4 +250,5 @@ def pick(rng: Generator, weights: np.ndarray) -> int:
 
 @lean_kernel
 def flip(rng: Generator, chance: float) -> bool:
+    """True with the given chance."""
     return rng.random() < chance

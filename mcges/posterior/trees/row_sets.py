@@ -91,6 +91,7 @@ def allowed_range(data: Arrays, rows: np.ndarray, size: float, run: int) -> tupl
 
 @lean_kernel
 def count_allowed(data: Arrays, rows: np.ndarray, size: float, feature: int) -> int:
+    """How many of the feature's splits leave both children large enough."""
     count = 0
     for run in range(data.first_runs[feature], data.first_runs[feature + 1]):
         first, end = allowed_range(data, rows, size, run)
@@ -144,6 +145,7 @@ def gather(data: Arrays, rows: np.ndarray, statistics: np.ndarray) -> None:
 
 @lean_kernel
 def add_row(n_classes: int, weight: float, target: float, statistics: np.ndarray) -> None:
+    """Add one row to a leaf's statistics: its class's count, or the sums of 1, y and y^2."""
     if n_classes:
         statistics[np.uint64(target)] += weight
     else:
@@ -154,6 +156,7 @@ def add_row(n_classes: int, weight: float, target: float, statistics: np.ndarray
 
 @lean_kernel
 def leaf_log_likelihood(data: Arrays, rows: np.ndarray, statistics: np.ndarray) -> float:
+    """The log marginal likelihood of these rows as one leaf. Overwrites `statistics`."""
     gather(data, rows, statistics)
     return log_marginal(data, statistics)
 

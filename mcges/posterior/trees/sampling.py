@@ -125,6 +125,7 @@ def _diagnose(data: TreeData, run: Run) -> list[Diagnosis]:
 def write_tree_files(
     out: Path, posterior: TreePosterior, target: str, about: Mapping[str, Any]
 ) -> None:
+    """Write the run's files, features.csv, and the two best trees as text and as pictures."""
     run, forest = posterior.run, posterior.forest
     write_run_files(out, run, "leaves", posterior.diagnoses, about)
     write_csv(out / "features.csv", forest.feature_probabilities)

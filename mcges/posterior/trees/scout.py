@@ -1,9 +1,9 @@
 """The scout: a search that fills a chain's library with the subtrees that matter.
 
 It is never sampled, so it may do what no Markov chain could. Nor does it look at the chain, so the
-library may go on growing for the whole run. It makes two kinds of trip from the root. A *calm* one
-draws a likely tree and walks about it at length, which fills in the regions that are known. A
-*daring* one takes detours, which find new regions.
+library may go on growing for the whole run. It descends from the root in two ways. A
+*refining* descent draws a likely tree and walks about it at length, which fills in the regions that
+are known. An *exploring* descent takes detours, which find new regions.
 
 A new split looks poor until good subtrees are found under it, and those seldom come by chance. So
 a detour also names *guides*: nodes of the library whose splits its two branches should imitate.
@@ -56,28 +56,32 @@ from mcges.posterior.trees.split_moves import MIX, step
 
 MAX_ENTRIES = 2**19  # 34 MB
 SPARE_ENTRIES = 8 * MAX_LEAVES  # the most that growing and storing a tree can add
-CALM_SHARE = 0.6  # of the work
-CALM_BOLDNESS = 0.3  # on every other calm trip; a daring one has 1
+REFINING_SHARE = 0.6  # of the work
+REFINING_BOLDNESS = 0.3  # on half of the refining descents; an exploring one has 1
 IMITATING, INNOVATING, GAMBLING = 0.9, 0.15, 0.15  # the chances of each detour, where it applies
-CALM_STOPS, DARING_STOPS = (10, 300), 3  # at which a walk stores its tree
+REFINING_STOPS, EXPLORING_STOPS = (10, 300), 3  # at which a walk stores its tree
 STEPS_PER_NODE = 4  # between stops
 
 Detour = tuple[int, int, int]
 """A split and the guides of its branches. LEAF stands for no detour."""
 
 
-class Trip(NamedTuple):
+class Descent(NamedTuple):
+    """The working state of the scout's descents from the root."""
+
     tree: np.ndarray
     guides: np.ndarray  # [depth, branch]: a node of the library to imitate there, if any
-    calm_work: np.ndarray
+    refining_work: np.ndarray
 
 
 class Scout:
+    """Grows a library of subtrees, by descents that are independent of the chain."""
+
     def __init__(self, data: TreeData, rng: Generator) -> None:
         self.arrays, self.rng = data.arrays, rng
         self.scratch, self.options = new_scratch(data), new_options(data)
         guides = np.zeros((len(self.arrays.split_chances), 2), np.int64)
-        self.trip = Trip(scored_tree(data, [LEAF], self.scratch), guides, np.zeros(1))
+        self.descent = Descent(scored_tree(data, [LEAF], self.scratch), guides, np.zeros(1))
         self.library, self.next_sum = new_library(2 * SPARE_ENTRIES), 0.0
 
     def work_until(self, work: float) -> None:
@@ -86,7 +90,7 @@ class Scout:
             if done >= self.next_sum:
                 sum_up(self.library)
                 self.next_sum = done + 2000 + 2 * self.library.used[0]
-            tools = self.trip, self.scratch, self.options, self.rng
+            tools = self.descent, self.scratch, self.options, self.rng
             _explore(self.arrays, self.library, min(work, self.next_sum), *tools)
 
     def learn(self, tree: np.ndarray) -> None:
@@ -95,13 +99,15 @@ class Scout:
             _store(self.arrays, self.library, tree, self.scratch, self.options)
 
     def save(self) -> dict[str, Any]:
+        """The library and the counts of work done, for a checkpoint."""
         entries = self.library.entries[: self.library.used[0]]
-        counts = [self.options.work[0], self.trip.calm_work[0], self.next_sum]
+        counts = [self.options.work[0], self.descent.refining_work[0], self.next_sum]
         return {"entries": entries, "capacity": len(self.library.entries), "counts": counts}
 
     def restore(self, saved: dict[str, Any]) -> None:
+        """Go on from what `save` returned."""
         self.library = new_library(saved["capacity"], saved["entries"])
-        self.options.work[0], self.trip.calm_work[0], self.next_sum = saved["counts"]
+        self.options.work[0], self.descent.refining_work[0], self.next_sum = saved["counts"]
 
     def _make_room(self) -> bool:
         while not _has_room(self.library):
@@ -129,25 +135,31 @@ def _explore(
     data: Arrays,
     library: Library,
     until: float,
-    trip: Trip,
+    descent: Descent,
     scratch: Scratch,
     options: Options,
     rng: Generator,
 ) -> None:
-    tree = trip.tree
+    tree = descent.tree
     while options.work[0] < until and _has_room(library):
         began = options.work[0]
-        is_calm = trip.calm_work[0] < CALM_SHARE * began
-        daring, boldness = (0.0, CALM_BOLDNESS * coin(rng)) if is_calm else (rng.random(), 1.0)
-        length = _draft_tree(data, library, daring, boldness, trip.guides, scratch, options, rng)
+        is_refining = descent.refining_work[0] < REFINING_SHARE * began
+        novelty_rate, boldness = (
+            (0.0, REFINING_BOLDNESS * coin(rng)) if is_refining else (rng.random(), 1.0)
+        )
+        length = _draft_tree(
+            data, library, novelty_rate, boldness, descent.guides, scratch, options, rng
+        )
         options.work[0] += length + 1
         if length == 0:
             continue
         store_draft(data, library, length, scratch, options)
         score_whole_draft(data, scratch, length)
         graft(tree, 0, scratch.draft, length)
-        fewest, most = CALM_STOPS
-        n_stops = fewest * (most / fewest) ** rng.random() if is_calm else DARING_STOPS * coin(rng)
+        fewest, most = REFINING_STOPS
+        n_stops = (
+            fewest * (most / fewest) ** rng.random() if is_refining else EXPLORING_STOPS * coin(rng)
+        )
         for _ in range(int(n_stops)):
             changed, n_steps = False, STEPS_PER_NODE * subtree_end(tree, 0)
             for _ in range(n_steps):
@@ -155,14 +167,14 @@ def _explore(
             options.work[0] += n_steps
             if changed and _has_room(library):
                 _store(data, library, tree, scratch, options)
-        trip.calm_work[0] += (options.work[0] - began) * is_calm
+        descent.refining_work[0] += (options.work[0] - began) * is_refining
 
 
 @large_kernel
 def _draft_tree(
     data: Arrays,
     library: Library,
-    daring: float,
+    novelty_rate: float,
     boldness: float,
     guides: np.ndarray,
     scratch: Scratch,
@@ -186,7 +198,7 @@ def _draft_tree(
         if data.split_chances[depth] > 0 and (is_known or count):
             if guide != ABSENT and entries[node]["next"] == ABSENT and flip(rng, IMITATING):
                 split, yes_guide, no_guide = imitation(data, library, guide, rows, rng)
-            elif is_known and flip(rng, daring * INNOVATING):
+            elif is_known and flip(rng, novelty_rate * INNOVATING):
                 split, yes_guide, no_guide = novelty(data, library, node, rows, options, rng)
             elif is_known and boldness > 0 and flip(rng, GAMBLING):
                 split = underdog(data, library, node, boldness, rng)

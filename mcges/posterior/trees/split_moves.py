@@ -87,6 +87,7 @@ def step(
 
 @lean_kernel
 def log_ratio(likelihood: float, prior: float, back_over_there: float) -> float:
+    """The log Metropolis-Hastings ratio, from the logs of its three factors."""
     return likelihood + prior + back_over_there
 
 

@@ -92,6 +92,7 @@ class TreeChain(Chain):
 
 
 def as_draw(tree: np.ndarray) -> Draw:
+    """A scored tree as a `Draw`: its splits in preorder, with its leaves as its size."""
     size = subtree_end(tree, 0)
     likelihood, prior, correction = totals(tree, 0, size)
     return Draw(tuple(tree["split"][:size].tolist()), likelihood, prior + correction, size // 2 + 1)

@@ -21,12 +21,15 @@ LISTED_FEATURES = 15
 
 
 class Label(NamedTuple):
+    """The texts for one node: how it is reached, what it predicts, and how many rows it has."""
+
     condition: str  # that leads to the node from its parent
     verdict: str
     rows: str
 
 
 def labels(forest: Forest, tree: Tree) -> list[Label]:
+    """A label for each node, in preorder. The root's condition is "all"."""
     conditions = {0: "all"}
     for node, number in enumerate(tree.splits):
         if number != LEAF:
@@ -43,6 +46,7 @@ def labels(forest: Forest, tree: Tree) -> list[Label]:
 
 
 def tree_text(forest: Forest, tree: Tree) -> str:
+    """An indented line for each branch. A leaf's has its prediction and its rows."""
     lines = [
         "|   " * max(depth - 1, 0) + condition + f"  ->  {verdict}, {rows}" * (split == LEAF)
         for split, depth, (condition, verdict, rows) in zip(
@@ -54,6 +58,7 @@ def tree_text(forest: Forest, tree: Tree) -> str:
 
 
 def tree_dot(forest: Forest, tree: Tree) -> str:
+    """The tree for Graphviz, growing from left to right."""
     lines = ["digraph tree {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
     for node, (condition, verdict, rows) in enumerate(labels(forest, tree)):
         is_leaf = tree.splits[node] == LEAF

@@ -44,6 +44,7 @@ class Analysis:
 
     @property
     def measure(self) -> Measure:
+        """The measure that the run is judged by, with its title and direction."""
         return MEASURES[self.results.measure]
 
     @property
@@ -53,6 +54,7 @@ class Analysis:
 
     @cached_property
     def summary(self) -> dict[str, dict[str, Summary]]:
+        """The figures of each method on each data set."""
         results = self.results
         return {
             dataset: {m: summarise(results, dataset, m) for m in best_first(results, dataset)}
@@ -79,18 +81,22 @@ class Analysis:
 
     @cached_property
     def paired(self) -> dict[str, list[PairedTest]]:
+        """For each data set, the tests of each pair of methods on the same folds."""
         return {dataset: paired_tests(self.results, dataset) for dataset in self.results.datasets}
 
     @cached_property
     def ranking(self) -> Ranking:
+        """The methods' mean ranks across the data sets, with their tests."""
         return rank_methods(self.measure.sign * self.results.scores)
 
     @cached_property
     def repeats(self) -> published.Repeats:
+        """Each repeat's score in the config's own measure, by data set and method."""
         return published.repeats_of(self.results)
 
     @cached_property
     def judgements(self) -> list[Judgement]:
+        """A verdict on each claim: the longer run's if it has them, and else this run's."""
         return self.borrowed_verdicts or judge_claims(self.results)
 
     @cached_property
@@ -211,6 +217,7 @@ class Analysis:
         return MARGIN * float(min(extra[extra > 0], default=1))
 
     def pooled(self, dataset: str, method: str) -> Predictions:
+        """A method's predictions on a data set, with all folds and repeats joined."""
         return Predictions.pooled(self.results.predictions(dataset, method))
 
     def confusion(self, dataset: str, method: str) -> np.ndarray:
@@ -249,6 +256,7 @@ class Summary:
 
 
 def summarise(results: RunResults, dataset: str, method: str) -> Summary:
+    """The figures of one method on one data set, over all of its folds."""
     folds, facts = results.cell(dataset, method) or [], results.record.datasets[dataset]
     pooled = Predictions.pooled(results.predictions(dataset, method))
     means = {name: _mean(results.by_fold(dataset, method, name)) for name in MEASURES}
@@ -338,4 +346,5 @@ def is_pooled(links: list[Link]) -> bool:
 
 
 def between_features(links: list[Link], target: str) -> list[Link]:
+    """The links that do not touch the target."""
     return [link for link in links if target not in (link.parent, link.child)]

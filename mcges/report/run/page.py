@@ -120,6 +120,7 @@ class Panel:
 
     @property
     def calibration_plot(self) -> Plot:
+        """Stated probabilities against observed shares. The panel must have a `calibration`."""
         assert self.calibration is not None
         return calibration_plot(self.calibration.table())
 

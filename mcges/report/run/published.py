@@ -62,22 +62,27 @@ class Column:
 
     @property
     def bias(self) -> float:
+        """The mean of the cells' differences from the published figures, with their signs."""
         return fmean(cell.difference for cell in self.cells)
 
     @property
     def distance(self) -> float:
+        """The mean absolute difference from the published figures."""
         return fmean(abs(cell.difference) for cell in self.cells)
 
     @property
     def farthest(self) -> Cell:
+        """The cell that differs most from its published figure."""
         return max(self.cells, key=lambda cell: abs(cell.difference))
 
     @property
     def with_spread(self) -> int:
+        """How many cells have a known spread between seeds, and so can be judged."""
         return sum(cell.beyond_noise is not None for cell in self.cells)
 
     @property
     def within_noise(self) -> int | None:
+        """How many cells differ by no more than noise, or None if none can be judged."""
         return sum(cell.beyond_noise is False for cell in self.cells) if self.with_spread else None
 
 
@@ -95,6 +100,7 @@ class Contrast:
 
 
 def repeats_of(results: RunResults) -> Repeats:
+    """Each repeat's score by data set and method, without the methods that failed."""
     measure = results.record.evaluation.measure
     return {
         dataset: {
@@ -105,6 +111,7 @@ def repeats_of(results: RunResults) -> Repeats:
 
 
 def shares_protocol(results: RunResults, reference: Reference) -> bool:
+    """Whether both runs have the same number of folds, and fit their cuts in the same way."""
     ours, theirs = results.record.evaluation, reference.evaluation
     return (ours.folds, ours.discretize) == (theirs.folds, theirs.discretize)
 

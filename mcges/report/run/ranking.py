@@ -37,6 +37,8 @@ class PairwiseTest:
 
 @dataclass(frozen=True)
 class Friedman:
+    """The result of Friedman's test of whether all the methods rank alike."""
+
     statistic: float
     p: float
 

@@ -38,6 +38,7 @@ class Row:
         return [value == top for value in shown]
 
     def cells(self, escape: Callable[[str], str], best: str, other: str = "{}") -> list[str]:
+        """The row's texts. `best` and `other` are format strings for the scores."""
         figures = [
             (best if is_best else other).format(
                 hole if math.isnan(value) else f"{value:.{DIGITS}f}"
@@ -76,6 +77,7 @@ def protocols(results: RunResults) -> str:
 
 
 def caption(results: RunResults) -> str:
+    """The sentence that says which measure the table holds, and how it was tested."""
     measure, is_upfront = (
         MEASURES[results.measure],
         results.record.evaluation.discretize == "upfront",
@@ -94,6 +96,7 @@ def terminal_table(results: RunResults) -> str:
 
 
 def markdown_table(results: RunResults) -> str:
+    """The scores with each row's best in bold, then the caption and a legend."""
     rows = [row.cells(escape_markdown, best="**{}**") for row in table_rows(results)]
     headers = ["dataset", *map(escape_markdown, results.methods), "N", "n", "r_c"]
     legend = "The best in each row is bold. N rows, n features, r_c classes."

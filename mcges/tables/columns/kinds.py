@@ -28,6 +28,8 @@ _BAND = r"([<>≤≥]|under|over|less|more|up to).*\d.*|.*\d ?(\+|(-|to) ?\d).*|
 
 @dataclass(frozen=True)
 class Verdict:
+    """How a column is to be read, with the reason in `note` if it needs one."""
+
     kind: Literal["numeric", "nominal", "left out"]
     note: str = ""
 
@@ -82,6 +84,7 @@ def _is_mostly_numbers(numbers: Numbers) -> bool:
 
 
 def reason_to_leave_out(numbers: Numbers, verdict: Verdict) -> str | None:
+    """Why the column is no feature, such as "an identifier" or "dates". None if it is one."""
     cells = numbers.cells
     n_values, n_cells = len(cells.texts), int(cells.counts.sum())
     is_named_id = bool(ID_NAME.fullmatch(cells.name))

@@ -84,15 +84,18 @@ class Notation:
         return Notation(marks, lost_words=tuple(filter(knows, self.lost_words)))
 
     def spanning(self, numbers: np.ndarray) -> "Notation":
+        """A copy that notes the range of these numbers, and whether they are all whole."""
         span = float(np.nanmin(numbers)), float(np.nanmax(numbers))
         return replace(self, span=span, is_whole=not np.any(numbers % 1 > 0))
 
     def to_record(self) -> dict[str, Any]:
+        """The fields that are set, in types that JSON has."""
         given = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: list(v) if isinstance(v, tuple) else v for name, v in given.items() if v}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Notation":
+        """The inverse of `to_record`. Raises ValueError for a value that is not valid."""
         given: Any = {name: tuple(v) if isinstance(v, list) else v for name, v in record.items()}
         notation = cls(**given)
         if not (
@@ -142,5 +145,6 @@ def is_read_by_mcges(frame: pd.DataFrame) -> bool:
 
 
 def notations_of(frame: pd.DataFrame) -> dict[str, Notation]:
+    """By column, the notations that `attach_notations` left on the frame, if any."""
     records = json.loads(frame.attrs.get(_KEY, "{}"))
     return {name: Notation.from_record(record) for name, record in records.items()}

@@ -75,10 +75,12 @@ class Numbers:
 
     @property
     def has_fractions(self) -> bool:
+        """Whether some finite value is not a whole number."""
         return bool((self.values[np.isfinite(self.values)] % 1).any())
 
 
 def parse_numbers(cells: Cells) -> Numbers:
+    """Read each distinct text as a number where it is one, and note which marks are in doubt."""
     texts = cells.texts
     size = len(texts)
     blank = np.full(size, "")
@@ -167,10 +169,12 @@ def currency_named(parts: list[str]) -> str:
 
 
 def is_currency(unit: str) -> bool:
+    """Whether the whole text is a currency's sign or code, such as $ or USD."""
     return bool(re.fullmatch(CURRENCY, unit))
 
 
 def may_be_same(unit: str, other: str) -> bool:
+    """Whether two units differ only in letter case, or are $ and some named dollar."""
     return unit.casefold() == other.casefold() or any({unit, other} == {"$", d} for d in _DOLLARS)
 
 
@@ -184,6 +188,7 @@ class DecimalMarks:
         self._changed: set[str] = set()  # marks in columns that had the other mark at fit
 
     def learn(self, columns: Iterable[Numbers]) -> None:
+        """Gather what these columns prove about the decimal mark, for `of` to draw on."""
         for numbers in columns:
             name = numbers.cells.name
             self._proofs[name].update(numbers.proofs)

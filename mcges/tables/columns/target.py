@@ -97,6 +97,7 @@ def in_numeric_order(labels: pd.Series) -> pd.Series:
 
 
 def check_labels(source: str, labels: pd.Series) -> None:
+    """Refuse a target with a single class, or with more than the limit."""
     classes = labels.cat.categories
     if len(classes) == 1:
         raise InputError(

@@ -113,6 +113,7 @@ class Choices:
 
 
 def verdict_of(numbers: Numbers, roles: Roles, decimal: str | None) -> Verdict:
+    """Whether a column is numeric, nominal or left out: by the user's word, or by its cells."""
     if "drop" in roles:
         return Verdict("left out", "as asked")
     cells = numbers.cells.calculated()

@@ -9,6 +9,8 @@ COLUMNS_NAMED = 5
 
 
 class ColumnWarnings:
+    """Remembers which warnings one table has had, so that they are not repeated."""
+
     def __init__(self) -> None:
         self._told: dict[str, set[str]] = defaultdict(set)
 

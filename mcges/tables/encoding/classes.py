@@ -43,6 +43,7 @@ def positions_among(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
 
 
 def find_positive(label: Any, classes: np.ndarray) -> int:
+    """The label's position among the classes, or an error that offers the nearest."""
     (position,) = positions_among(pd.Series([label], dtype=object), classes)
     if position == UNSEEN:
         raise InputError(Option("positive", label), f" names no class. {suggest(label, classes)}")
@@ -92,6 +93,7 @@ def _spelling(label: Any) -> str | float:
 
 
 def with_positive(table: LabelledTable, label: str | None) -> LabelledTable:
+    """The table with this positive class, in its own spelling. None changes nothing."""
     if label is None:
         return table
     classes = table.labels.cat.categories.to_numpy()

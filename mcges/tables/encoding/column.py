@@ -67,15 +67,18 @@ class Column:
 
     @property
     def is_numeric(self) -> bool:
+        """Whether the states are intervals, even if no cut divides them."""
         return self.cuts is not None
 
     @cached_property
     def n_states(self) -> int:
+        """The count of values or intervals, special codes, and any missing state."""
         present = len(self.values or ()) if self.cuts is None else len(self.cuts) + 1
         return present + len(self.special) + self.has_missing
 
     @cached_property
     def state_names(self) -> tuple[str, ...]:
+        """Each state as text: values or intervals, then special codes, then missing."""
         present = map(str, self.values or ()) if self.cuts is None else interval_names(self.cuts)
         codes = (str(plain(code)) for code in self.special)
         return (*present, *codes, *[MISSING_NAME] * self.has_missing)
@@ -111,10 +114,12 @@ class Column:
         return np.array([*line.states, self.missing_state], np.int32).take(places)
 
     def encode_factorized(self, positions: np.ndarray, distinct: list[Value]) -> np.ndarray:
+        """Each cell's state, from the positions and distinct values that `factorize` gives."""
         states = [*map(self._state_of, distinct), self.missing_state]
         return np.array(states, np.int32).take(positions)
 
     def knows(self, value: Value) -> bool:
+        """Whether the value matches a state, and so is not `UNSEEN`."""
         return self._state_of(value) != UNSEEN
 
     def _state_of(self, value: Value) -> int:
@@ -127,9 +132,11 @@ class Column:
 
     @cached_property
     def states(self) -> dict[Value | None, int]:
+        """Each nominal value's state. Empty for a numeric column."""
         return {value: state for state, value in enumerate(self.values or ())}
 
     def to_record(self) -> dict[str, Any]:
+        """The column for a model file, in types that JSON has."""
         states = (
             {"values": list(self.values or ())} if self.cuts is None else {"cuts": [*self.cuts]}
         )
@@ -139,6 +146,7 @@ class Column:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Column":
+        """The inverse of `to_record`. Raises ValueError if the states are not valid."""
         name, has_missing = record["name"], record["has_missing"]
         if not isinstance(name, str) or not isinstance(has_missing, bool):
             raise ValueError("a column's name or missing state is not valid")
@@ -164,6 +172,7 @@ def encode(columns: Sequence[Column], frame: pd.DataFrame) -> np.ndarray:
 
 
 def interval_names(cuts: Sequence[float]) -> list[str]:
+    """A name for each interval, such as "<= 1", "(1, 2]" and "> 2". With no cuts, "any"."""
     if not cuts:
         return ["any"]
     texts = [f"{cut:.12g}" for cut in cuts]  # hides the rounding noise of a midpoint
@@ -253,10 +262,12 @@ def plain(value: Any) -> Value:
 
 
 def in_order(values: Iterable[Value]) -> tuple[Value, ...]:
+    """The distinct values, sorted, with numbers before texts."""
     return tuple(sorted(set(values), key=lambda value: (isinstance(value, str), value)))
 
 
 def as_number(value: Value) -> float | None:
+    """The value as a float, or None for a text that is no number."""
     try:
         return float(value)
     except ValueError:

@@ -36,6 +36,7 @@ class MDLDiscretizer(CheckedParameters, OneToOneFeatureMixin, TransformerMixin, 
         self.nominal = nominal
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, counts: Any = None) -> Self:
+        """Find each numeric column's cuts from the labels y, and keep them in `cut_points_`."""
         self.check_params()
         frame = as_frame(self, X, reset=True)
         labels, weights = as_labels(self, y, frame), as_weights(sample_weight, counts, frame)
@@ -49,6 +50,7 @@ class MDLDiscretizer(CheckedParameters, OneToOneFeatureMixin, TransformerMixin, 
         return self
 
     def transform(self, X: Any) -> Any:
+        """X with each number replaced by its interval's number. Other columns are unchanged."""
         check_is_fitted(self)
         frame = as_fitted_frame(self, X, self.columns_, only_numeric=True).copy()
         for position, column in enumerate(self.columns_):

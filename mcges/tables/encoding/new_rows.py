@@ -72,6 +72,7 @@ class RowReader:
         return pd.Categorical.from_codes(codes[cells.codes], pd.Index(categories, object))
 
     def finish(self) -> None:
+        """Warn of each column's unseen values, now that they have all been counted."""
         for name, (first, advice) in self._first_unseen.items():
             self.doubts.tell(
                 "unseen",

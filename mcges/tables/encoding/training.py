@@ -1,4 +1,4 @@
-"""From a typed table to the integer codes that learners see."""
+"""From a typed table to the integer codes that learners see, and the cuts of numeric columns."""
 
 import math
 from collections import Counter
@@ -47,10 +47,12 @@ class TrainingData:
 
     @property
     def codes(self) -> np.ndarray:
+        """The features' states, as [feature, row]."""
         return self.node_codes[:-1]
 
     @property
     def y(self) -> np.ndarray:
+        """Each row's class, as its position in `classes`."""
         return self.node_codes[-1]
 
     @cached_property
@@ -60,6 +62,7 @@ class TrainingData:
 
     @property
     def class_node(self) -> int:
+        """The class's node, which is also the number of features."""
         return len(self.columns)
 
     @cached_property
@@ -69,6 +72,7 @@ class TrainingData:
 
     @property
     def names(self) -> list[str]:
+        """Each node's name: the features, and then the target."""
         return [*(column.name for column in self.columns), self.target]
 
 

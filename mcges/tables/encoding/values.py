@@ -82,6 +82,7 @@ class Matcher:
         return sorted(filter(math.isfinite, ends))
 
     def knows(self, value: Value | None) -> bool:
+        """Whether the value is missing or, once tidied, is an exact spelling of a known one."""
         return value is None or tidy(str(value)) in self._exact
 
     def _within(self, text: str, otherwise: Value) -> Value:

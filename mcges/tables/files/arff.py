@@ -37,6 +37,7 @@ class _Attribute:
 
 
 def open_arff(path: Path, options: FileOptions) -> Sheet:
+    """Read the attributes now, and the rows as the sheet's batches are asked for."""
     lines = enumerate(read_lines(path, options.encoding), 1)
     attributes = _header(path, lines, options.undecoded)
     limits.check_columns(str(path), len(attributes))

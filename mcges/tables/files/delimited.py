@@ -20,6 +20,7 @@ _R_HEADER = re.compile(r'"[^"]*"( "[^"]*")+')
 
 
 def open_delimited(path: Path, request: Request) -> Sheet:
+    """Find the separator and the header from the first lines. The rest are read on demand."""
     lines = read_lines(path, request.options.encoding)
     start = list(islice(lines, SAMPLE_ROWS))
     sample = [line for at, line in enumerate(start, 1) if at not in request.options.skip_rows]

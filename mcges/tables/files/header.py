@@ -33,6 +33,8 @@ _FIGURES = re.compile(r"\W{0,3}\d[\d\W]*")  # numbers, amounts, dates and times
 
 @dataclass(frozen=True)
 class Head:
+    """A file's first rows, among which its header is looked for."""
+
     source: str
     row_word: str
     filled: list[tuple[int, list[str]]]
@@ -43,6 +45,7 @@ class Head:
 
     @property
     def rows(self) -> list[list[str]]:
+        """The cells of the rows in `filled`, without their line numbers."""
         return [row for _, row in self.filled]
 
     def numbered(self) -> tuple[list[str], int]:

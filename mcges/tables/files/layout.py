@@ -198,6 +198,7 @@ class _Body:
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
+    """Yield a text file's lines, unpacked if need be. Refuses a wrong encoding or a huge line."""
     number, codec = 0, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     with _unpacked(path) as raw, io.TextIOWrapper(raw, codec, newline="") as file:
         try:

@@ -98,10 +98,12 @@ def count_rows(source: Source) -> int | None:
 
 
 def name_of(source: Source) -> str:
+    """A table's short name: its file's, without folder or suffixes, or its frame's."""
     return source.name if isinstance(source, NamedFrame) else _unzipped(Path(source)).stem
 
 
 def place_of(source: Source) -> str:
+    """How a message refers to the table: by its path, or by its frame's name."""
     return source.name if isinstance(source, NamedFrame) else str(source)
 
 

@@ -21,6 +21,7 @@ _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 def open_parquet(path: Path, options: FileOptions) -> Sheet:
+    """Take the columns from the first part and its folders' names. Rows are read on demand."""
     parts = _parts(path)
     with _reading(parts[0]), _opened(parts[0]) as file:
         schema = _as_written(file)
@@ -74,6 +75,7 @@ def _as_duration(intervals: pa.Array) -> pa.Array:
 
 
 def count_parquet_rows(path: Path) -> int:
+    """The rows in all parts, from their metadata. Refuses a table that unpacks too large."""
     rows = size = 0
     for part in _parts(path):
         with _reading(part):

@@ -110,6 +110,7 @@ class Cells:
 
     @classmethod
     def of(cls, sheet: Sheet, batch: Batch, position: int) -> "Cells":
+        """The batch's column at this position, with the sheet's `na` marks made missing."""
         encoded = pc.dictionary_encode(batch.columns[position])
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
@@ -135,6 +136,7 @@ class Cells:
 
     @property
     def declared(self) -> Kind | None:
+        """The type that the file's format states for this column, if any."""
         return self.sheet.declared.get(self.name)
 
     @property
@@ -154,6 +156,7 @@ class Cells:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
     def per_row(self, per_text: np.ndarray, missing: object) -> np.ndarray:
+        """Spread a value for each distinct text over the rows. A missing cell gets `missing`."""
         return np.append(per_text, np.array([missing], per_text.dtype))[self.codes]
 
     def first(self, chosen: np.ndarray) -> tuple[str, str]:
@@ -186,6 +189,7 @@ def number_text(number: float) -> str:
 
 
 def uncalculated(source: str, text: str) -> InputError:
+    """The error for a workbook's cell that holds a formula with no value."""
     return InputError(
         f"{source}, cell {text.removeprefix(UNCALCULATED)} holds a formula that was never "
         "calculated. Open the workbook in Excel and save it. In LibreOffice, first choose Data > "
@@ -223,6 +227,7 @@ def folded(name: str) -> str:
 
 
 def repeated_name(source: str, name: str, first: int, second: int) -> InputError:
+    """The error for two columns of one name. `first` and `second` count from 0."""
     return InputError(
         f"{source}: the column name {name!r} is repeated, in columns {first + 1} and "
         f"{second + 1}. Give each column a name of its own."
@@ -241,6 +246,7 @@ class ColumnFinder:
                 self._alike[folded(name)].append(position)
 
     def find(self, name: str) -> int | None:
+        """The column's position, or None. Raises if the name fits several equally well."""
         alike = self._alike.get(folded(name), [])
         found = [position for position in alike if self.names[position] == tidy(name)] or alike
         if len(found) > 1:
@@ -248,6 +254,7 @@ class ColumnFinder:
         return found[0] if found else None
 
     def require(self, name: str, *purpose: object) -> int:
+        """`find`, but an absent column is an error, which says what it was wanted for."""
         position = self.find(name)
         if position is None:
             advice = suggest(name, filter(None, self.names))

@@ -1,4 +1,4 @@
-"""Sources whose columns have types, as Arrow holds them: a table in memory, or a Parquet file."""
+"""Sources whose columns have types: a table in memory, Arrow batches, and Stata, SAS or SPSS."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -36,6 +36,7 @@ class NamedFrame:
 
 
 def open_frame(table: NamedFrame) -> Sheet:
+    """A DataFrame as a sheet of text, which keeps the order of its ordered categories."""
     arrow = pa.Table.from_pandas(table.frame, preserve_index=False)
     sheet = arrow_sheet(table.name, arrow.schema, arrow.to_batches(batch_rows(arrow.num_columns)))
     orders = {
@@ -49,6 +50,7 @@ def open_frame(table: NamedFrame) -> Sheet:
 def arrow_sheet(
     source: str, schema: pa.Schema, records: Iterable[pa.RecordBatch], undecoded: bool = False
 ) -> Sheet:
+    """Arrow batches as a sheet of text, with the columns' types as declared kinds."""
     names = ["" if name.startswith("__index_level_") else tidy(name) for name in schema.names]
     # Parquet gives back only texts as categories. pandas notes the others beside them.
     noted = (schema.pandas_metadata or {}).get("columns", ())

@@ -26,6 +26,7 @@ from mcges.wording import listed
 
 
 def open_workbook(path: Path, request: Request, stack: ExitStack) -> Sheet:
+    """Choose a worksheet and find its header. The book stays open until `stack` closes."""
     with _reading(path):
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
