@@ -40,7 +40,7 @@ def whole(least: int, most: int = 2**31 - 1) -> Rule:
 
 
 def number(least: float, most: float = np.inf, *, above: bool = False) -> Rule:
-    """With `above`, `least` itself is not allowed."""
+    """Allows finite numbers from `least` to `most`. With `above`, `least` itself is refused."""
 
     def allows(value: Any) -> bool:
         return least <= value <= most and value < np.inf and not (above and value == least)

@@ -110,7 +110,7 @@ class Knowledge:
     balanced: bool = False
 
     def params_for(self, table: LabelledTable) -> dict[str, Any]:
-        """Those that were stated, in the table's own spelling."""
+        """The parameters that were stated, with names in the table's own spelling."""
         columns = _Columns(table)
         stated = {
             "scoring": self.scoring,

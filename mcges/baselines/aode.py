@@ -122,7 +122,7 @@ class OneDependenceMixture(Mixture):
 
     @cached_property
     def pairs(self) -> PairCounts | None:
-        """None if they would be too many, or if a file holds other networks than AODE's."""
+        """The counts of pairs. None if they are too many, or the members are not AODE's."""
         sizes, n = self.schema.sizes, self.schema.class_node
         families: list[Any] = [family for member in self.members for family in member.families]
         expected = [parents_in(parent, node, n) for parent in range(n) for node in range(n + 1)]

@@ -93,7 +93,7 @@ def largest(states: np.ndarray) -> int:
 
 
 def first_states(sizes: np.ndarray | list[int]) -> np.ndarray:
-    """Of each feature, and then the number of all their states. The class is the last node."""
+    """Where each feature's states start, and then their total count. `sizes` ends in the class."""
     return np.append(0, np.cumsum(sizes[:-1]))
 
 

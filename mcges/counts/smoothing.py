@@ -16,7 +16,7 @@ class Smoothing:
     bdeu: bool = False
 
     def pseudo_count(self, sizes: list[int]) -> float:
-        """For a table over nodes with these numbers of states."""
+        """What is added to each cell of a table over nodes with these numbers of states."""
         share = float(self.alpha)
         if self.bdeu:
             for size in sizes:

@@ -26,7 +26,7 @@ class Contributions:
     def of(
         cls, model: Model, codes: np.ndarray, log_posterior: np.ndarray, favoured: np.ndarray
     ) -> "Contributions":
-        """Those for each row's class in `favoured`, against the likeliest other class."""
+        """The contributions to each row's class in `favoured`, against the likeliest other."""
         model = with_parts(model)
         parts = model.parts(codes)
         rows = np.arange(len(favoured))
@@ -42,7 +42,7 @@ class Contributions:
         return cls(model.schema, codes, rival, base, by_feature)
 
     def turned(self, rows: np.ndarray) -> "Contributions":
-        """Of two classes, those for the other class in the `rows` marked."""
+        """With two classes: a copy in which the marked `rows` favour the other class."""
         if not rows.any():
             return self
         signs = np.where(rows, -1.0, 1.0)

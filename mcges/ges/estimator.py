@@ -297,7 +297,7 @@ def _grouped(data: TrainingData, n_folds: int, random_state: Any) -> np.ndarray:
 def grouped_splits(
     strata: np.ndarray, groups: np.ndarray, n_folds: int, random_state: Any
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Those of a shuffled `StratifiedGroupKFold`, whose own shuffle lost the strata before 1.8."""
+    """Shuffled `StratifiedGroupKFold` splits. Before 1.8, its own shuffle lost the strata."""
     distinct, positions = np.unique(groups, return_inverse=True)
     shuffled = np.argsort(check_random_state(random_state).permutation(len(distinct)))[positions]
     return StratifiedGroupKFold(n_folds).split(strata, strata, shuffled)

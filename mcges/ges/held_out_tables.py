@@ -109,7 +109,7 @@ def table_size(sample: Sample, cells: int) -> int:
 
 @kernel
 def fill_table(sample: Sample, nodes: np.ndarray, table: np.ndarray, places: np.ndarray) -> None:
-    """Also writes where in the table each row's true class is."""
+    """Write the family's held-out table, and in `places` where each row's true class is in it."""
     if n_cells(sample, nodes) == BY_ROW:
         _fill_by_row(sample, nodes, table)
         for row in range(len(places)):
@@ -123,7 +123,7 @@ def fill_table(sample: Sample, nodes: np.ndarray, table: np.ndarray, places: np.
 def count_by_cell(
     sample: Sample, nodes: np.ndarray, counts: np.ndarray, places: np.ndarray
 ) -> None:
-    """Also writes where each row is counted."""
+    """Count the family by [cell, fold, class], and write in `places` where each row is counted."""
     fold_starts, y, weights = sample.fold_starts, sample.y, sample.weights
     for row in range(len(places)):
         places[row] = fold_starts[row] + y[row]

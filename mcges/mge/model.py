@@ -90,7 +90,7 @@ class Ensemble(GraphModel):
         return self._shares(lambda features: combinations((self.schema.class_node, *features), 2))
 
     def pair_shares(self) -> dict[tuple[str, str], float]:
-        """Likewise for each pair of features, whichever of the two is the parent."""
+        """The share of the ensemble's weight in members that hold each pair of features."""
         return self._shares(lambda features: combinations(sorted(features), 2))
 
     def feature_shares(self) -> dict[str, float]:

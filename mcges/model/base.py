@@ -47,7 +47,7 @@ class Model(ABC):
 
     @cached_property
     def training(self) -> TrainingSummary | None:
-        """None if the model was stored before there was one, or fitted on an experiment's fold."""
+        """The training rows' summary. None in old files, and after an experiment's fit."""
         if self.summarise is not None:
             self.training, self.summarise = self.summarise(), None
         return vars(self).get("training")

@@ -80,7 +80,7 @@ class Network(NetworkAverage):
         return self.attribution(self.frequencies).parts(codes)
 
     def attribution(self, frequencies: Callable[[], Sequence[np.ndarray]]) -> Attribution:
-        """Made once. A member of an average is given the average's `frequencies`."""
+        """The cached `Attribution`. A member of an average gets the average's `frequencies`."""
         if "_attribution" not in vars(self):
             self._attribution = Attribution(self, self.families, self.score_tables(), frequencies())
         return self._attribution

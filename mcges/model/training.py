@@ -107,12 +107,12 @@ class TrainingSummary:
 
     @property
     def scores(self) -> tuple[Spread, ...]:
-        """Of each class's probability and, last, of the likeliest class's."""
+        """The spread of each class's probability and, last, of the likeliest class's."""
         return self._answers().scores
 
     @property
     def effects(self) -> Effects | None:
-        """None for a model that has no parts."""
+        """The sizes of the features' contributions, or None for a model that has no parts."""
         return self._answers().effects
 
     @property

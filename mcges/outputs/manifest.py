@@ -38,7 +38,7 @@ def write_manifest(path: Path, kind: ResultKind, folder: Path, names: Iterable[s
 
 
 def read_manifest(path: Path, kind: ResultKind) -> Checksums | None:
-    """None if it is absent, damaged or of another kind of result."""
+    """The listed files' checksums. None if the manifest is absent, damaged or of another kind."""
     try:
         record = json.loads(path.read_bytes())
         if record["version"] <= VERSION:

@@ -73,7 +73,7 @@ def _holds_nothing(path: Path) -> bool:
 
 
 def paths_in(reads: Reads) -> list[Path]:
-    """Those that are paths, and exist."""
+    """The inputs that are paths of existing files or folders."""
     paths = (Path(read) for read in reads if isinstance(read, str | os.PathLike))
     return [path for path in paths if is_there(path)]
 

@@ -71,7 +71,7 @@ class LabelledTable:
 
     @property
     def n_rows(self) -> int:
-        """With each row as often as it occurred."""
+        """The number of rows, with each counted as often as it occurred."""
         return len(self.labels) if self.counts is None else int(self.counts.sum())
 
     def row_weights(self) -> dict[str, np.ndarray]:

@@ -76,7 +76,7 @@ def _evidence(check: Check, results: RunResults) -> list[Evidence]:
 
 
 def borrow_verdicts(claims: list[Claim], run: Reference) -> list[Judgement] | None:
-    """Those of an earlier run, with its figures, if it has judged all of these claims."""
+    """An earlier run's verdicts and figures, or None unless it judged all of these claims."""
     stored = [run.evidence.get(claim.says) for claim in claims]
     if not all(rows and all(_can_be_lent(row) for row in rows) for rows in stored):
         return None

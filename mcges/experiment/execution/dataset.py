@@ -89,7 +89,7 @@ class Dataset:
         return self.table.weights
 
     def evidence(self, rows: np.ndarray) -> np.ndarray | None:
-        """For how many rows each of these counts in a fit."""
+        """The weights of these rows in a fit, in units of one row. None if there are none."""
         if self.weights is None:
             return None
         return self.weights[rows] if self.table.are_counts else as_evidence(self.weights[rows])

@@ -83,7 +83,7 @@ class Plan:
         return [path for method in self.methods for path in priors_of(method)]
 
     def tasks(self) -> list[Task]:
-        """Fold by fold, so that a fold's encoding is needed for a short time only."""
+        """Every task, ordered fold by fold, so that a fold's encoding is soon freed."""
         keys = self.record.store_keys
         return [
             Task(dataset, method, *split, fold_key(keys[dataset.name][method.name], *split))

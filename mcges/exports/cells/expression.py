@@ -91,7 +91,7 @@ class Expression:
         return apply("condition", "contains", self, part)
 
     def matches(self, pattern: Pattern) -> Expression:
-        """Keep the patterns few: PostgreSQL compiles one anew for each row, past 32."""
+        """Whether the whole text fits. Use few patterns: past 32, PostgreSQL recompiles them."""
         return apply("condition", "matches", self, pattern)
 
     def number(self) -> Expression:
@@ -155,7 +155,7 @@ def apply(kind: Kind, operator: str, *arguments: Any) -> Expression:
 
 
 def when(condition: Expression, value: Operand, otherwise: Operand | None = None) -> Expression:
-    """Without `otherwise`, an absent number, or a text that nothing may then depend on."""
+    """`value` if the condition holds, else `otherwise`: by default absent, or an undefined text."""
     kind = value.kind if isinstance(value, Expression) else "number"
     return apply(kind, "when", condition, value, otherwise)
 
@@ -217,7 +217,7 @@ _IS_SETTLED = Pattern(f"[{SETTLED}]*", unlike=(f"*[^{SETTLED}]*",))
 
 
 def tidied(text: Expression) -> Expression:
-    """As `sheet.tidy` does. What that does and this cannot leaves a text that is not settled."""
+    """The text as `sheet.tidy` leaves it, as far as formats can. `is_settled` detects the rest."""
     return text.replace({"\r\n": "\n", "\xa0": " ", "\ufeff": ""}).trim(SPACES)
 
 

@@ -51,7 +51,7 @@ _WITH_MINUTES = Pattern("[0-9]{3,4}", like=("[0-9]" * 3, "[0-9]" * 4))
 
 
 def number_state(column: Column, source: Source) -> Expression:
-    """As `NumberReader` finds it, but from the column's record alone."""
+    """An expression for a cell's state as `NumberReader` finds it, from the column's record."""
     line = _finite(column.number_line)
     if source.stores_numbers:
         return first(STORED_NUMBER.on(line), column.missing_state)

@@ -11,6 +11,6 @@ from mcges.tables.encoding.column import Column
 def states_of(
     columns: Sequence[Column], wanted: Iterable[int], source: Source
 ) -> dict[int, Expression]:
-    """By node. Each gives the state that `predict` would find, `UNSEEN` or `UNREADABLE`."""
+    """By node, an expression for the state that `predict` would find, `UNSEEN` or `UNREADABLE`."""
     readers = {node: number_state if columns[node].is_numeric else value_state for node in wanted}
     return {node: state_of(columns[node], source) for node, state_of in readers.items()}

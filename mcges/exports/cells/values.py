@@ -59,7 +59,7 @@ _MOMENT = re.compile(r"(\d+[-/. ]\d+[-/. ]\d+[ T]?)?(\d+:\d\d.*)?")
 
 
 def value_state(column: Column, source: Source) -> Expression:
-    """As `Matcher` finds it: by the text itself, or else by a form that ignores letter case."""
+    """An expression for a cell's state as `Matcher` finds it: exactly, or ignoring letter case."""
     spellings, text = Spellings(column), tidied(CELL)
     folded = _folded(text, spellings)
     is_doubtful = ~is_settled(text)

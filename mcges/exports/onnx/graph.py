@@ -111,7 +111,7 @@ _SIMPLE |= {"abs": "Abs", "and": "And", "or": "Or", "not": "Not"}
 
 
 def operators(graph: Graph) -> dict[str, Callable[..., str]]:
-    """Each takes the names of its operands' values, and its other arguments as they are."""
+    """For each operator of an `Expression`, a function that adds it to the graph."""
     own: dict[str, Callable[..., str]] = {
         "replace": _replace,
         "trim": _trim,

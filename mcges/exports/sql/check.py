@@ -28,7 +28,7 @@ _TABLE, _ROW, _LABEL = "made_up", "mcges_row", "mcges_prediction"
 
 
 def to_check(model: Model, decision: Decision, dialect: str) -> str | None:
-    """None for a dialect that mcges is tested on. The statement needs no table."""
+    """A checking statement that needs no table. None for a dialect that mcges is tested on."""
     if not isinstance(spelling := dialect_named(dialect), Translated):
         return None
     wanted = [_ROW, _LABEL, *(f"mcges_p_{c + 1}" for c in range(len(model.classes)))]

@@ -48,7 +48,7 @@ class Reading:
         self._define(self._written(expression), self.state)
 
     def steps(self) -> list[dict[str, str]]:
-        """For each, its columns by name: those that it makes, and those that a later one needs."""
+        """Each step's columns by name: those that it makes, and those that a later step needs."""
         n_steps = self._defined[self.state][0]
         last_use = {self.state: n_steps + 1}
         for step, piece in self._defined.values():
@@ -119,7 +119,7 @@ class Reading:
 def readings_of(
     columns: Sequence[Column], nodes: Sequence[int], dialect: Dialect, table: str
 ) -> dict[int, Reading]:
-    """By node. `table` is quoted."""
+    """A `Reading` for each of these nodes. The name `table` is quoted already."""
     states = states_of(columns, nodes, dialect.source)
     stems = kept_apart(_stem(columns[node].name) for node in nodes)
     return {
@@ -169,7 +169,7 @@ def _batches(readings: Sequence[Reading], room: int) -> list[dict[Reading, list[
 
 
 def operators(dialect: Dialect) -> dict[str, Callable[..., str]]:
-    """Each takes the SQL of its operands, and its other arguments as they are."""
+    """For each operator of an `Expression`, a function from its operands' SQL to its own."""
     string = dialect.constant
 
     def place(text: str, sign: str) -> str:

@@ -174,7 +174,7 @@ class TableWriter:
 
 
 def score(value: float) -> str:
-    """As an exact decimal."""
+    """A score as an SQL decimal of at most `DECIMALS` places, which databases add exactly."""
     return f"{value:z.{DECIMALS}f}".rstrip("0").removesuffix(".")
 
 

@@ -54,7 +54,7 @@ def one_of(value: str, options: Iterable[object]) -> str:
 
 
 def in_batches(values: Sequence[str]) -> list[Sequence[str]]:
-    """As many at a time as every database takes."""
+    """The values in groups of at most `MOST_ARGUMENTS`, which every database accepts."""
     return [values[at : at + MOST_ARGUMENTS] for at in range(0, len(values), MOST_ARGUMENTS)]
 
 

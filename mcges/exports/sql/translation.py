@@ -129,7 +129,7 @@ class TransactSQL(Translated):
 
 
 def dialect_named(given: str) -> Dialect:
-    """By its name here, or in SQLGlot."""
+    """The tested dialect of this name, or else one that SQLGlot translates to."""
     name = str(given).strip().lower()
     if (name := _ALIASES.get(name, name)) in TESTED:
         return TESTED[name]

@@ -78,7 +78,7 @@ def bucket_of(gap: float, n_buckets: int) -> int:
 def bucket_rows(
     sample: Sample, weights: np.ndarray, log_joint: np.ndarray, ranking: Ranking, part: int
 ) -> None:
-    """Also shifts each row of `log_joint` so that its largest entry is zero."""
+    """Give each row a bucket by its gap, and shift `log_joint` so that each row's maximum is 0."""
     y, (n_parts, n_buckets) = sample.y, ranking.part_sizes.shape
     for bucket in range(n_buckets):
         ranking.part_sizes[part, bucket] = ranking.part_weights[part, bucket] = 0
@@ -103,7 +103,7 @@ def bucket_rows(
 def place_rows(
     sample: Sample, weights: np.ndarray, log_joint: np.ndarray, ranking: Ranking, part: int
 ) -> None:
-    """The rows of a bucket stay in their own order."""
+    """Give each row its rank, bucket by bucket. The rows of a bucket keep their order."""
     n_parts, n_buckets = ranking.part_sizes.shape
     next_free, size, weight = np.empty(n_buckets, np.uint32), 0, 0.0
     for bucket in range(n_buckets):

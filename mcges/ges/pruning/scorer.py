@@ -102,7 +102,7 @@ class PruningScorer:
         return choose(candidates, self.scores(candidates, self.loss), current, self.tolerance)
 
     def scores(self, candidates: Candidates, loss_to_beat: float = math.inf) -> np.ndarray:
-        """By family and x. A candidate that was seen not to win has minus infinity."""
+        """The scores as [family, x], with minus infinity for a candidate seen not to win."""
         slots = self.cache.slots_for(candidates)
         scores = np.zeros(candidates.toggles.shape)
         n_threads = len(self.workspaces)

@@ -40,7 +40,7 @@ class Draw(NamedTuple):
 
     @property
     def log_posterior(self) -> float:
-        """Up to a constant."""
+        """The log likelihood plus the log prior: the log posterior up to a constant."""
         return self.log_likelihood + self.log_prior
 
 
@@ -264,7 +264,7 @@ class Walk:
 
 
 def likelihood_powers(temperatures: Temperatures, cooling: float) -> list[float]:
-    """As listed or, from their number, each `cooling` times the one before."""
+    """The likelihood's power at each temperature: as listed, or 1, cooling, cooling^2 and so on."""
     if isinstance(temperatures, str) or not isinstance(temperatures, Sequence | np.ndarray):
         check_count("temperatures", temperatures, 1)
         if temperatures > MAX_TEMPERATURES:

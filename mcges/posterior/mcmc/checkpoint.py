@@ -105,7 +105,7 @@ def read_checkpoint(path: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def fingerprint(*parts: Any) -> str:
-    """Of arrays, and of values whose `repr` is the same in every run."""
+    """The SHA-256 of arrays, and of values whose `repr` is the same in every run."""
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())

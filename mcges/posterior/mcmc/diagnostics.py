@@ -52,7 +52,7 @@ def diagnose(run: Run, size: str, more: Mapping[str, np.ndarray] | None = None) 
 
 
 def diagnosis(quantity: str, values: np.ndarray) -> Diagnosis:
-    """Of values given as [chain, sample]. Chains agree on a quantity that never varies."""
+    """R-hat and effective sample size of values as [chain, sample]. A constant's R-hat is 1."""
     half = values.shape[1] // 2
     if values.shape[1] < MIN_SAMPLES:
         return Diagnosis(quantity, nan, nan)

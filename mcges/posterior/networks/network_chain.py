@@ -257,7 +257,7 @@ def _keep_better(scores: np.ndarray, places: np.ndarray, best: np.ndarray) -> No
 
 
 def dag_of(adjacency: np.ndarray) -> Dag:
-    """From a Boolean matrix indexed [parent, child]."""
+    """Each node's parents as a tuple, from a Boolean matrix indexed [parent, child]."""
     return tuple(map(tuple, parent_lists(adjacency).values()))
 
 

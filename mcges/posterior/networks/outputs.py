@@ -121,7 +121,7 @@ def draw_consensus(nodes: tuple[str, ...], arcs: list[Arc], title: str) -> Figur
 
 
 def draw_comparison(table: pd.DataFrame, directed: bool, title: str) -> Figure:
-    """Of the table that `compare_networks` returns."""
+    """Draw the common, new and missing arcs in a table from `compare_networks`."""
     arcs = [
         Arc(
             parent,

@@ -117,7 +117,7 @@ def settle(
 
 @lean_kernel
 def swap_log_ratio(table: ScoreTable, level: int, colder: np.ndarray, hotter: np.ndarray) -> float:
-    """For trading the graph at `level` with that at the next. Both are given by their places."""
+    """The log Metropolis ratio for swapping the graphs at `level` and the next, given as places."""
     gain = 0.0
     for node in range(len(colder)):
         gain += table.log_weights[hotter[node]] - table.log_weights[colder[node]]

@@ -168,7 +168,7 @@ def posterior_of(
     progress: Progress = no_progress,
     candidates: int | None = None,
 ) -> NetworkPosterior:
-    """Without a scorer the likelihood is flat."""
+    """Run the chains over networks on these nodes. Without a scorer the likelihood is flat."""
     for name, count in (("temperatures", temperatures), ("candidates", candidates)):
         check_count(name, 1 if count is None else count, 1)
     settings: dict[str, Any] = {"prior_only": scorer is None, "data": scorer and scorer.fingerprint}

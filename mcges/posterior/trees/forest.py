@@ -119,7 +119,7 @@ class Forest:
 def grow_forest(
     data: TreeData, sampled: Sequence[tuple[int, ...]], best: Sequence[tuple[int, ...]]
 ) -> Forest:
-    """From a sampler's trees. `best` holds the MAP tree and the one of highest likelihood."""
+    """Fit the sampled trees' leaves. `best` holds the MAP tree and the highest-likelihood one."""
     counts = Counter(sampled)
     used = sorted({split for tree in (*counts, *best) for split in tree} - {LEAF})
     renumbered = {LEAF: LEAF} | {split: position for position, split in enumerate(used)}

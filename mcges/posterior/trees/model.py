@@ -35,7 +35,7 @@ class TreeModel(Model):
 
     @property
     def features_used(self) -> list[str]:
-        """Those in any sampled tree, and so in the predictions."""
+        """The features that some sampled tree splits on."""
         used = set(self.forest.feature_probabilities.query("probability > 0")["feature"])
         return [column.name for column in self.columns if column.name in used]
 

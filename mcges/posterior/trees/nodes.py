@@ -60,7 +60,7 @@ class Node:
         return tuple(names[number] for number in usable.nonzero()[0].tolist())
 
     def splits(self, feature: str) -> tuple[Split, ...]:
-        """Those splits of one feature; thresholds ascend."""
+        """One feature's splits that leave both children large enough. Thresholds ascend."""
         if feature not in self._splits:
             self._splits[feature] = self._find_splits(feature)
         return self._splits[feature]
@@ -117,7 +117,7 @@ class PythonTrees:
         return Node(_Shared(self.data), self.data.arrays.all_rows, 0)
 
     def numbered(self, tree: Any) -> tuple[int, ...]:
-        """From "leaf", or (split, yes tree, no tree)."""
+        """The splits' numbers in preorder, from "leaf" or (split, yes tree, no tree)."""
         if isinstance(tree, str) and tree == "leaf":
             return (LEAF,)
         if not isinstance(tree, tuple | list) or len(tree) != 3 or not isinstance(tree[0], Split):
@@ -128,7 +128,7 @@ class PythonTrees:
         return (self.root._shared.numbers[split], *self.numbered(yes), *self.numbered(no))
 
     def described(self, draw: Draw) -> Draw:
-        """With its likelihood, even if the chain ignores that, and with its leaves as its size."""
+        """The draw with its true likelihood, even if the chain ignores it, and its leaf count."""
         fit = self.log_likelihood(draw.model)
         return draw._replace(log_likelihood=fit, size=draw.model.count(LEAF))
 

@@ -120,7 +120,7 @@ def enter(data: Arrays, scratch: Scratch, node: int) -> tuple[int, int]:
 
 @lean_kernel
 def next_depth(split: int, depth: int, waiting: int) -> tuple[int, int]:
-    """Of the node after this one, or END. `waiting` has a bit for each no branch still to come."""
+    """The next node's depth or END, and the new `waiting`: a bit for each no branch to come."""
     if split != LEAF:
         return depth + 1, waiting | 1 << depth + 1
     if waiting == 0:

@@ -54,7 +54,7 @@ def sample_compiled(
     prior_only: bool = False,
     progress: Progress = no_progress,
 ) -> TreePosterior:
-    """Here each tree's prior is known, so the MAP tree is the best of every step."""
+    """Sample trees under the depth prior. The MAP tree is the best that any step visited."""
     powers = likelihood_powers(1 if temperatures is None else temperatures, COOLING)
     start = partial(TreeChain, data, [0.0] if prior_only else powers)
     settings = _settings(data, prior_only) | {"prior": "depth", "temperatures": powers}

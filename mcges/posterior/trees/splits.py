@@ -28,6 +28,7 @@ class Split:
 
     @property
     def feature(self) -> str:
+        """The name of the column that the question is about."""
         return self.column.name
 
     @property
@@ -37,7 +38,7 @@ class Split:
         return values[self.state] if self.state is not None and self.state < len(values) else None
 
     def answers(self, cells: np.ndarray) -> np.ndarray:
-        """For one feature's training cells, as `cells_of` gives them."""
+        """True where the answer is yes, for one feature's cells as `cells_of` gives them."""
         if self.threshold is None:
             return cells == self.state
         return ~(cells > self.threshold) if self.missing else cells <= self.threshold

@@ -104,7 +104,7 @@ class Plot:
 
 
 def share_axis(title: str, most: float = 1.0) -> Axis:
-    """From none to a round share that is at least `most`."""
+    """An axis of percentages, from 0 to a round share that is at least `most`."""
     unit = 10.0 ** math.floor(math.log10(max(most, 1e-6)) - 1e-9)
     high = next(step * unit for step in (2, 4, 6, 8, 10) if step * unit >= most * (1 - 1e-9))
     return Axis(title, 0, high, [(t, f"{100 * t:.3g}%") for t in np.linspace(0, high, TICKS)])

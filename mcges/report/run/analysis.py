@@ -49,7 +49,7 @@ class Analysis:
 
     @property
     def compared_measure(self) -> Measure:
-        """That of the published figures and of the reference: the config's own."""
+        """The config's own measure, which the published figures and the reference are in."""
         return MEASURES[self.results.record.evaluation.measure]
 
     @cached_property
@@ -69,7 +69,7 @@ class Analysis:
 
     @cached_property
     def links(self) -> dict[str, dict[str, list[Link]]]:
-        """For the methods that have graphs."""
+        """How often the folds' graphs join each two nodes, for the methods that have graphs."""
         return {
             dataset: {
                 method: links_of(self.results.cell(dataset, method) or [])
@@ -101,7 +101,7 @@ class Analysis:
 
     @cached_property
     def borrowed_verdicts(self) -> list[Judgement] | None:
-        """Those of the longer run, if this run is its first repeats: it has more to judge by."""
+        """The longer run's verdicts, if this run is its first repeats: it has more evidence."""
         longer, record = self.longer_run, self.results.record
         if not longer or record.is_selection or not published.starts_like(self.repeats, longer):
             return None
@@ -182,7 +182,7 @@ class Analysis:
         return replace(blind, costs=pooled.costs)
 
     def lead_over_trivial(self, dataset: str, method: str, measure: str) -> Estimate:
-        """On the same folds. It is above 0 if the method is the better."""
+        """How far the method is ahead of the `trivial` answers, on the same folds."""
         results, blind = self.results, self.trivial(dataset, measure)
         folds = [_answered_as(blind, fold) for fold in results.predictions(dataset, method)]
         gaps = results.sample(dataset, method, measure) - results.sample_of(dataset, folds, measure)
@@ -284,7 +284,7 @@ def summarise(results: RunResults, dataset: str, method: str) -> Summary:
 def interval_of(
     results: RunResults, dataset: str, method: str, measure: str
 ) -> tuple[float, float] | None:
-    """At 95%, and within the values that the measure can have."""
+    """The 95% interval of a method's measure, clipped to the values that the measure can have."""
     sample = results.sample(dataset, method, measure)
     if not (len(sample) and (interval := results.estimate(dataset, sample).interval)):
         return None

@@ -24,7 +24,7 @@ _CELL_STYLES = {
 
 
 def charts_of(analysis: Analysis) -> dict[str, Plot]:
-    """Those that the run has the figures for, by name."""
+    """The charts that the run has the figures for, by name."""
     charts, ranking = {}, analysis.ranking
     if ranking.critical_difference is not None:
         charts["ranks"] = _ranks(ranking, ranking.critical_difference)

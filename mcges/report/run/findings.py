@@ -48,12 +48,12 @@ def methods_in_words(record: RunRecord) -> dict[str, str]:
 
 
 def findings_text(analysis: Analysis) -> str:
-    """For a terminal."""
+    """The run's findings as paragraphs for a terminal."""
     return as_text(findings_of(analysis))
 
 
 def findings_markdown(analysis: Analysis) -> str:
-    """Without the times, so that it is the same on every machine."""
+    """The findings as Markdown, without the times, so that it is the same on every machine."""
     record, plain = analysis.results.record, escape_markdown
     timeless = (finding for finding in findings_of(analysis) if finding.section != "time")
     parts = [f"# {plain(title_of(record))}", as_markdown(timeless)]

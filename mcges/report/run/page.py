@@ -183,7 +183,7 @@ def commonest(links: list[Link], target: str) -> list[Link]:
 
 
 def picture_of(links: list[Link], target: str) -> Picture:
-    """It has no diagram if any choice of arcs would mislead."""
+    """A diagram of the commonest arcs, or the reason for none if any choice would mislead."""
     arcs, inner = commonest(links, target), between_features(links, target)
     if inner and inner[0].share >= RARE and not arcs:
         tied = sum(link.share == inner[0].share for link in inner)

@@ -190,7 +190,7 @@ def starts_like(ours: Repeats, reference: Reference) -> bool:
 
 
 def contrast_with(ours: Repeats, reference: Reference) -> list[Contrast]:
-    """Only the repeats that both runs have are used: under one seed they have the same folds."""
+    """Compare each data set with the reference, over the repeats that both runs have."""
     contrasts = []
     for dataset, row in ours.items():
         other = reference.repeats.get(dataset, {})

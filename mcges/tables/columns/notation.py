@@ -79,7 +79,7 @@ class Notation:
         return notation.spanning(np.append(numbers, self.span)) if self.span else notation
 
     def of_values(self, knows: Callable[[str], bool]) -> "Notation":
-        """For a nominal column as `fit` gets it, which `knows` its values."""
+        """A nominal column's notation at `fit`. A mark that it `knows` as a value is no mark."""
         marks = tuple(filterfalse(knows, self.na))
         return Notation(marks, lost_words=tuple(filter(knows, self.lost_words)))
 

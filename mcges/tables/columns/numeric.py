@@ -128,7 +128,7 @@ class NumberReader:
 
 
 def not_a_number(name: object, row: int, cell: object) -> InputError:
-    """For a table in memory, whose cells no option can change."""
+    """The error for a cell that is no number, in a numeric column of a table in memory."""
     return InputError(
         f"Column {name!r} is numeric, but the row at position {row} holds {cell!r}. "
         "Put a finite number there, or leave the cell missing."

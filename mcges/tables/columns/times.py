@@ -54,7 +54,7 @@ _PARSER = parser.parser(_Calendar())
 
 
 def seconds_of(times: pd.Series) -> np.ndarray:
-    """Of pandas' dates, which count as UTC unless they have a zone, or of its durations."""
+    """Dates as seconds since 1970, in UTC unless they have a zone, or durations as seconds."""
     if times.dtype.kind == "M":
         times = pd.to_datetime(times, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
     return times.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)

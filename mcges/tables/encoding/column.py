@@ -46,7 +46,7 @@ class NumberLine:
         return NumberLine(tuple(cuts), (*map(self.state, cuts), self.states[-1]), {})
 
     def state(self, number: float) -> int:
-        """That of one number, which is not NaN."""
+        """The state of one number, which must not be NaN."""
         return self.codes.get(number, self.states[bisect_left(self.cuts, number)])
 
 
@@ -85,7 +85,7 @@ class Column:
 
     @property
     def missing_state(self) -> int:
-        """That of a missing cell: `UNSEEN`, if training had none."""
+        """The state of a missing cell: the last one, or `UNSEEN` if training had none."""
         return self.n_states - 1 if self.has_missing else UNSEEN
 
     @cached_property
@@ -280,7 +280,7 @@ def is_narrow(dtype: Any) -> bool:
 
 
 def numpy_type(dtype: Any) -> np.dtype:
-    """That of the cells of a nullable, Arrow or sparse column."""
+    """The NumPy type of the cells of a nullable, Arrow or sparse column."""
     return np.dtype(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)))
 
 

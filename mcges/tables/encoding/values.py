@@ -173,7 +173,7 @@ class CellEncoder:
         self._low, self._high = min(notation.span or usual), max(notation.span or usual)
 
     def state(self, cell: Any) -> int | None:
-        """That of a plain number, a known value or a blank. None for any other cell."""
+        """The state of a plain number, a known value or a blank. None for any other cell."""
         if not self._is_numeric:
             if type(cell) in _VALUES and cell in self._values:
                 return self._values[cell]

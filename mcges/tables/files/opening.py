@@ -84,7 +84,7 @@ def _open(source: Source, request: Request, stack: ExitStack) -> Sheet:
 
 
 def count_rows(source: Source) -> int | None:
-    """At least as many as a table has, where that is quickly known. Refuses too large a file."""
+    """An upper bound on the rows, or None if none is quickly known. Refuses too large a file."""
     if isinstance(source, NamedFrame):
         return len(source.frame)
     path = Path(source)
