@@ -1,7 +1,9 @@
+import ast
 import inspect
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,36 @@ def test_a_public_name_is_documented_and_says_what_it_returns(name):
     assert public.__doc__
     if inspect.isfunction(public):
         assert public.__annotations__["return"] not in (Any, "Any")
+
+
+def undocumented(module, path):
+    """The public functions, classes and methods in a file that lack a docstring."""
+    for node in public_definitions(ast.parse(path.read_text(encoding="utf-8"))):
+        if not ast.get_docstring(node):
+            yield f"{module}.{node.name}"
+        if isinstance(node, ast.ClassDef):
+            methods = public_definitions(node)
+            # A property's setter shares the name, and so the docstring, of its getter.
+            bare = {m.name for m in methods} - {m.name for m in methods if ast.get_docstring(m)}
+            for name in sorted(bare):
+                bases = getattr(import_module(module), node.name).__mro__[1:]
+                if not any(name in vars(base) for base in bases):
+                    yield f"{module}.{node.name}.{name}"
+
+
+def public_definitions(parent):
+    kinds = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    return [n for n in parent.body if isinstance(n, kinds) and not n.name.startswith("_")]
+
+
+def test_every_public_definition_has_a_docstring_unless_it_overrides_one():
+    missing = []
+    for package in ("mcges", "mcges.cli"):
+        folder = Path(import_module(package).__file__).parent
+        for path in sorted(folder.rglob("*.py")):
+            module = ".".join([package, *path.relative_to(folder).with_suffix("").parts])
+            missing += undocumented(module.removesuffix(".__init__"), path)
+    assert missing == []
 
 
 def test_help_imports_nothing_heavy():
