@@ -4,7 +4,7 @@ from importlib import import_module
 
 import click
 
-from mcges.errors import require_room_to_learn
+from mcges.memory import require_room_to_learn
 
 from .groups import CheckedGroup
 
@@ -13,6 +13,8 @@ COMMANDS = ("network", "tree", "compare", "rows", "study")
 
 
 class SampleCommands(CheckedGroup):
+    """The subcommands of `mcges sample`, each imported only when it is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -29,8 +29,9 @@ from mcges.progress import Progress, no_progress
 from mcges.report.run.one_table import describe_results, describe_winner, validation_of
 from mcges.tables.encoding.classes import with_positive
 from mcges.tables.files.opening import Source
-from mcges.tables.labelled import LabelledTable, attach_doubts, describe_table, doubts_of
+from mcges.tables.labelled import LabelledTable, attach_doubts, doubts_of
 from mcges.tables.loading import load_table
+from mcges.tables.summary import describe_table
 from mcges.wording import counted, listed
 
 DEFAULT_FOLDS = 10
@@ -177,7 +178,7 @@ def _params_for(table: LabelledTable, knowledge: Knowledge | None) -> dict[str, 
 
 
 def _add_doubts(table: LabelledTable, doubts: Sequence[str]) -> None:
-    """They then reach each model and run that is made from the table."""
+    """Attach warnings to the table, so that each model and run made from it carries them."""
     attach_doubts(table.features, [*doubts_of(table.features), *doubts])
 
 

@@ -32,6 +32,7 @@ def preset_name(typed: str) -> str:
 
 
 def takes(method: str, parameter: str) -> bool:
+    """Whether the estimator of the preset `method` has a parameter of this name."""
     return parameter in inspect.signature(learner_class(find_preset(method).learner)).parameters
 
 
@@ -109,7 +110,7 @@ class Knowledge:
     balanced: bool = False
 
     def params_for(self, table: LabelledTable) -> dict[str, Any]:
-        """Those that were stated, in the table's own spelling."""
+        """The parameters that were stated, with names in the table's own spelling."""
         columns = _Columns(table)
         stated = {
             "scoring": self.scoring,

@@ -41,6 +41,7 @@ class Sample(NamedTuple):
 
 
 def make_sample(data: TrainingData, folds: np.ndarray, smoothing: Smoothing) -> Sample:
+    """Index the training data for the kernels. `folds` has each row's inner fold."""
     codes, n_classes = data.node_codes.view(np.uint32), len(data.classes)
     usual_states, unusual_rows, unusual_starts = _index_unusual(codes, data.sizes)
     return Sample(
@@ -102,12 +103,13 @@ def n_cells(sample: Sample, nodes: np.ndarray) -> int:
 
 @kernel(_nrt=False, forceinline=True)
 def table_size(sample: Sample, cells: int) -> int:
+    """The numbers in a table with this many cells, or in one by row if `cells` is 0."""
     return (cells * len(sample.fold_ends) if cells else len(sample.y)) * sample.n_classes
 
 
 @kernel
 def fill_table(sample: Sample, nodes: np.ndarray, table: np.ndarray, places: np.ndarray) -> None:
-    """Also writes where in the table each row's true class is."""
+    """Write the family's held-out table, and in `places` where each row's true class is in it."""
     if n_cells(sample, nodes) == BY_ROW:
         _fill_by_row(sample, nodes, table)
         for row in range(len(places)):
@@ -121,7 +123,7 @@ def fill_table(sample: Sample, nodes: np.ndarray, table: np.ndarray, places: np.
 def count_by_cell(
     sample: Sample, nodes: np.ndarray, counts: np.ndarray, places: np.ndarray
 ) -> None:
-    """Also writes where each row is counted."""
+    """Count the family by [cell, fold, class], and write in `places` where each row is counted."""
     fold_starts, y, weights = sample.fold_starts, sample.y, sample.weights
     for row in range(len(places)):
         places[row] = fold_starts[row] + y[row]

@@ -9,7 +9,7 @@ from scipy.special import xlogy
 
 from mcges.mgd.rows import HASH_MULTIPLIER
 from mcges.tables.encoding.column import Column, as_numbers
-from mcges.tables.encoding.training import mdl_cuts
+from mcges.tables.encoding.mdl import mdl_cuts
 
 N_BINS = 48
 LEAST_BIN = 5

@@ -80,12 +80,13 @@ class Network(NetworkAverage):
         return self.attribution(self.frequencies).parts(codes)
 
     def attribution(self, frequencies: Callable[[], Sequence[np.ndarray]]) -> Attribution:
-        """Made once. A member of an average is given the average's `frequencies`."""
+        """The cached `Attribution`. A member of an average gets the average's `frequencies`."""
         if "_attribution" not in vars(self):
             self._attribution = Attribution(self, self.families, self.score_tables(), frequencies())
         return self._attribution
 
     def terms(self, codes: np.ndarray, *, whole_joint: bool = False) -> Iterator[Term]:
+        """Terms that add up to each row's log-joint, with unseen features summed out."""
         return terms_of(self.families, self.schema, codes, whole_joint=whole_joint)
 
     def scores(self, codes: np.ndarray, *, whole_joint: bool = False) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The state of a cell in a nominal column.
 
-Each is found by asking mcges's own reader, so the two cannot disagree on a text that is listed.
+The state of each listed spelling is found by asking mcges's own reader, so an export and mcges
+cannot disagree on it.
 """
 
 from __future__ import annotations
@@ -58,7 +59,7 @@ _MOMENT = re.compile(r"(\d+[-/. ]\d+[-/. ]\d+[ T]?)?(\d+:\d\d.*)?")
 
 
 def value_state(column: Column, source: Source) -> Expression:
-    """As `Matcher` finds it: by the text itself, or else by a form that ignores letter case."""
+    """An expression for a cell's state as `Matcher` finds it: exactly, or ignoring letter case."""
     spellings, text = Spellings(column), tidied(CELL)
     folded = _folded(text, spellings)
     is_doubtful = ~is_settled(text)

@@ -46,6 +46,7 @@ class Graph:
         return self("Squeeze", name, [1])
 
     def output(self, name: str, value: str, kind: type, shape: list[str | int]) -> None:
+        """Make `value` an output of the graph, under this name."""
         self._node("Identity", [value], [name], "", {})
         self._outputs.append(self._described(name, kind, shape))
 
@@ -75,6 +76,7 @@ class Graph:
         return self("Loop", "", goes_on, texts, body=inner)
 
     def saved(self, description: str, metadata: Mapping[str, str]) -> bytes:
+        """The finished graph, as the bytes of an ONNX file."""
         helper = self._onnx.helper
         model = helper.make_model(
             helper.make_graph(self._nodes, "mcges", self._inputs, self._outputs, self._constants),
@@ -109,7 +111,7 @@ _SIMPLE |= {"abs": "Abs", "and": "And", "or": "Or", "not": "Not"}
 
 
 def operators(graph: Graph) -> dict[str, Callable[..., str]]:
-    """Each takes the names of its operands' values, and its other arguments as they are."""
+    """For each operator of an `Expression`, a function that adds it to the graph."""
     own: dict[str, Callable[..., str]] = {
         "replace": _replace,
         "trim": _trim,

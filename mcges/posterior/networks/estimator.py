@@ -24,8 +24,8 @@ from mcges.model.network import Network, check_structure
 from mcges.model.schema import Schema
 from mcges.parameters import FUNCTION, JOBS, NONE, SEED, instance, number, whole
 from mcges.posterior.mcmc.chains import Schedule
+from mcges.posterior.networks.dags import Dag, adjacency_of, reordered
 from mcges.posterior.networks.likelihood import FamilyScorer
-from mcges.posterior.networks.network_chain import Dag, adjacency_of, reordered
 from mcges.posterior.networks.posterior import NetworkPosterior, arc_table
 from mcges.posterior.networks.prior import DEFAULT_MAX_PARENTS
 from mcges.posterior.networks.sampling import AnyPrior, posterior_of
@@ -177,6 +177,7 @@ class SampledNetworks(Mixture):
 
     @classmethod
     def fit(cls, data: TrainingData, dags: Sequence[Dag], sample_size: float) -> Self:
+        """Give each distinct DAG its BDeu tables, and its share of the samples as its weight."""
         smoothing, schema = Smoothing(sample_size, bdeu=True), Schema.of(data)
         distinct = {family for dag in dags for family in enumerate(dag)}
         fitted = {family: fit_family(data, *family, smoothing) for family in distinct}

@@ -1,8 +1,6 @@
 """The compiled chain over networks, with parallel tempering."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +9,10 @@ import numpy as np
 from mcges.compiled import kernel
 from mcges.errors import InputError
 from mcges.graph.bitsets import ONE, lean_kernel, lowest, pack, unpack
-from mcges.graph.constraints import parent_lists
 from mcges.graph.equivalence import first_broken
 from mcges.posterior.mcmc.chains import Chain, Draw
 from mcges.posterior.networks.block_moves import Blocks, redraw_blocks
+from mcges.posterior.networks.dags import dag_of
 from mcges.posterior.networks.parent_moves import (
     Graph,
     Work,
@@ -28,9 +26,6 @@ from mcges.posterior.networks.prior import IMPOSSIBLE
 from mcges.posterior.networks.score_table import ScoreTable, find_places
 
 MAX_STARTS = 200
-
-Dag = tuple[tuple[int, ...], ...]
-"""For each node, its parents in rising order."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +149,7 @@ class NetworkChain(Chain):
 
 
 def graph_at(table: ScoreTable, places: np.ndarray) -> Graph:
+    """The graph in which each node has the parent set at its entry of `places`."""
     parents = np.ascontiguousarray(table.parents[:, places].T)
     return Graph(places.copy(), parents, pack(unpack(parents, len(places)).T))
 
@@ -225,6 +221,7 @@ def _sweep(
 def offer_swap(
     table: ScoreTable, level: int, places: np.ndarray, graph_at_level: np.ndarray, uniform: float
 ) -> None:
+    """Swap the graphs at `level` and the next, if `uniform` passes the Metropolis test."""
     colder, hotter = graph_at_level[level], graph_at_level[level + 1]
     if uniform < math.exp(swap_log_ratio(table, level, places[colder], places[hotter])):
         graph_at_level[level], graph_at_level[level + 1] = hotter, colder
@@ -252,36 +249,3 @@ def _keep_better(scores: np.ndarray, places: np.ndarray, best: np.ndarray) -> No
     if gain > 0:
         for node in range(len(places)):
             best[node] = places[node]
-
-
-def dag_of(adjacency: np.ndarray) -> Dag:
-    """From a Boolean matrix indexed [parent, child]."""
-    return tuple(map(tuple, parent_lists(adjacency).values()))
-
-
-def adjacency_of(dag: Dag) -> np.ndarray:
-    adjacency = np.zeros((len(dag), len(dag)), bool)
-    adjacency[_ends(dag)] = True
-    return adjacency
-
-
-def _ends(dag: Dag) -> tuple[list[int], list[int]]:
-    children = [child for child, parents in enumerate(dag) for _ in parents]
-    return [parent for parents in dag for parent in parents], children
-
-
-def reordered(dag: Dag, order: Sequence[int]) -> Dag:
-    """The same graph, with the node `order[i]` numbered i."""
-    numbers = {node: at for at, node in enumerate(order)}
-    return tuple(tuple(sorted(numbers[parent] for parent in dag[node])) for node in order)
-
-
-def named_arcs(dag: Dag, nodes: Sequence[str]) -> list[tuple[str, str]]:
-    return [(nodes[parent], nodes[child]) for child, each in enumerate(dag) for parent in each]
-
-
-def arc_counts(draws: Sequence[Draw], n_nodes: int) -> np.ndarray:
-    counts = np.zeros((n_nodes, n_nodes))
-    for dag, count in Counter(draw.model for draw in draws).items():
-        counts[_ends(dag)] += count
-    return counts

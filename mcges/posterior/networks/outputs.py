@@ -15,10 +15,10 @@ from mcges.errors import InputError, McgesWarning
 from mcges.exports.networks import to_bif
 from mcges.files import write_file
 from mcges.posterior.mcmc.chains import Draw
-from mcges.posterior.mcmc.diagnostics import marked, write_run_files
+from mcges.posterior.mcmc.run_files import marked, write_run_files
 from mcges.posterior.networks.comparison import ARCS_FILE, reaches
+from mcges.posterior.networks.dags import named_arcs
 from mcges.posterior.networks.estimator import PosteriorNetworkClassifier, map_model
-from mcges.posterior.networks.network_chain import named_arcs
 from mcges.posterior.networks.posterior import NetworkPosterior, arc_table
 from mcges.tables.files.writing import write_csv
 
@@ -111,6 +111,7 @@ def consensus(arcs: pd.DataFrame, threshold: float) -> list[Arc]:
 
 
 def draw_consensus(nodes: tuple[str, ...], arcs: list[Arc], title: str) -> Figure:
+    """Draw the arcs that `consensus` gives, or the first `MAX_ARCS` of them."""
     notes = []
     if not all(arc.directed for arc in arcs):
         notes.append("A dashed line is a link that reaches the threshold, but in no one direction.")
@@ -120,7 +121,7 @@ def draw_consensus(nodes: tuple[str, ...], arcs: list[Arc], title: str) -> Figur
 
 
 def draw_comparison(table: pd.DataFrame, directed: bool, title: str) -> Figure:
-    """Of the table that `compare_networks` returns."""
+    """Draw the common, new and missing arcs in a table from `compare_networks`."""
     arcs = [
         Arc(
             parent,

@@ -17,6 +17,8 @@ NOBODY = -1
 
 
 class Graph(NamedTuple):
+    """A chain's current DAG: each node's place in the table, and its parents and children."""
+
     places: np.ndarray  # [node]: each node's family, as a place in the table
     parents: np.ndarray  # uint64[node, word]
     children: np.ndarray  # uint64[node, word]
@@ -31,6 +33,7 @@ class Work(NamedTuple):
 
 
 def new_work(table: ScoreTable) -> Work:
+    """Scratch space for one chain, sized for this table."""
     sets = np.zeros((max(SCRATCH_ROWS, 6), len(table.parents)), np.uint64)
     sums = np.zeros((2, np.diff(table.first_chunk).max() + 1))
     return Work(np.full((2, 2), NOBODY), sets, sums)
@@ -114,7 +117,7 @@ def settle(
 
 @lean_kernel
 def swap_log_ratio(table: ScoreTable, level: int, colder: np.ndarray, hotter: np.ndarray) -> float:
-    """For trading the graph at `level` with that at the next. Both are given by their places."""
+    """The log Metropolis ratio for swapping the graphs at `level` and the next, given as places."""
     gain = 0.0
     for node in range(len(colder)):
         gain += table.log_weights[hotter[node]] - table.log_weights[colder[node]]

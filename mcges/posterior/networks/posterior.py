@@ -15,7 +15,8 @@ import pandas as pd
 
 from mcges.posterior.mcmc.chains import Draw, Run
 from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, mixing_warning
-from mcges.posterior.networks.network_chain import Dag, Tally, arc_counts
+from mcges.posterior.networks.dags import Dag, arc_counts
+from mcges.posterior.networks.network_chain import Tally
 from mcges.posterior.programs.sampling import most_visited
 from mcges.tables.encoding.column import Column
 from mcges.wording import counted
@@ -90,6 +91,7 @@ class NetworkPosterior:
 
     @property
     def highest_likelihood_draw(self) -> Draw:
+        """The visited network that fits the data best, with its log likelihood and prior."""
         return self.run.highest_likelihood
 
     @property
@@ -171,6 +173,7 @@ def arc_table(nodes: Sequence[str], probability: np.ndarray, **more: np.ndarray)
 
 
 def ancestors(dag: Dag) -> list[int]:
+    """For each node, the set of nodes with a directed path to it, as an integer's bits."""
     found = [0] * len(dag)
     for child in TopologicalSorter(dict(enumerate(dag))).static_order():
         for parent in dag[child]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from mcges.datasets.networks import KnownNetwork
 from mcges.graph.equivalence import complete
+from mcges.posterior.networks.dags import Dag, adjacency_of
 from mcges.posterior.networks.likelihood import FamilyScorer
-from mcges.posterior.networks.network_chain import Dag, adjacency_of
 
 LOSSES = ("ID", "NE", "CK")
 
@@ -29,6 +29,7 @@ def mean_losses(dags: Sequence[Dag], truth: Dag) -> dict[str, float]:
 
 
 def true_dag(network: KnownNetwork, nodes: Sequence[str]) -> Dag:
+    """The network's graph as a `Dag`, with its variables numbered as in `nodes`."""
     return tuple(tuple(sorted(map(nodes.index, network.parents[node]))) for node in nodes)
 
 

@@ -1,6 +1,6 @@
 """The study of priors: how much each kind of knowledge brings a chain nearer the true network.
 
-The slides give each only as a few symbols. We take all five to know a true ordering.
+The slides give each prior only as a few symbols. We take all five to know a true ordering.
 """
 
 from __future__ import annotations
@@ -18,10 +18,10 @@ from tabulate import tabulate
 
 from mcges.datasets.networks import KnownNetwork
 from mcges.posterior.mcmc.chains import Run, Schedule
+from mcges.posterior.networks.dags import Dag, adjacency_of
 from mcges.posterior.networks.exact import exact_probabilities
 from mcges.posterior.networks.families import TooManyFamiliesError
 from mcges.posterior.networks.likelihood import FamilyScorer
-from mcges.posterior.networks.network_chain import Dag, adjacency_of
 from mcges.posterior.networks.prior import network_prior
 from mcges.posterior.networks.sampling import posterior_of
 from mcges.posterior.programs.sampling import most_visited
@@ -78,10 +78,12 @@ def measure(
 
 
 def labelled(progress: Progress, label: str) -> Progress:
+    """A progress callback that adds `label` to the name of each task."""
     return lambda task, done, total: progress(f"{task}, {label}", done, total)
 
 
 def tables(config: StudyConfig, records: pd.DataFrame) -> str:
+    """Markdown with two tables of losses for each case, and any published figures."""
     parts = [NOTES]
     for (network, rows, steps), found in records.groupby(["network", "rows", "steps"], sort=False):
         published = config.published.get(network, {})

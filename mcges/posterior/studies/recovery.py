@@ -10,7 +10,7 @@ from tabulate import tabulate
 from mcges.datasets.networks import KnownNetwork
 from mcges.posterior.mcmc.chains import Schedule
 from mcges.posterior.networks.comparison import STATUSES, THRESHOLD, compare_networks
-from mcges.posterior.networks.network_chain import Dag
+from mcges.posterior.networks.dags import Dag
 from mcges.posterior.networks.sampling import posterior_of
 from mcges.posterior.studies.config import Case, StudyConfig
 from mcges.posterior.studies.losses import mean_losses, scorer_of_rows, true_dag
@@ -49,11 +49,13 @@ def measure(
 
 
 def tables(config: StudyConfig, records: pd.DataFrame) -> str:
+    """Markdown with the study's notes, and a table with a row for each record."""
     rows = [_row(record) for record in records.to_dict("records")]
     return f"{NOTES}\n\n{tabulate(rows, 'keys', 'github', disable_numparse=True)}"
 
 
 def families_found(dags: Sequence[Dag], truth: Dag) -> dict[str, int]:
+    """Count the true families, and those that at least `THRESHOLD` of the samples have."""
     counts = Counter(members for dag in dags for members in _families(dag))
     found = sum(counts[members] >= THRESHOLD * len(dags) for members in _families(truth))
     return {"true families": len(_families(truth)), "families found": found}

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class TreeModel(Model):
+    """Class probabilities as the mean over a forest of sampled trees."""
+
     def __init__(self, schema: Schema, forest: Forest) -> None:
         super().__init__(schema)
         self.forest = forest
@@ -33,7 +35,7 @@ class TreeModel(Model):
 
     @property
     def features_used(self) -> list[str]:
-        """Those in any sampled tree, and so in the predictions."""
+        """The features that some sampled tree splits on."""
         used = set(self.forest.feature_probabilities.query("probability > 0")["feature"])
         return [column.name for column in self.columns if column.name in used]
 

@@ -1,12 +1,11 @@
-"""Kernels over a tree held as its nodes in preorder, the yes branch first, and its scoring."""
+"""Kernels over a tree held in preorder, the yes branch first: scoring it, and editing it."""
 
 from collections.abc import Sequence
-from math import exp, log, log1p
+from math import log, log1p
 from typing import NamedTuple
 
 import numpy as np
 from numba import int64
-from numpy.random import Generator
 
 from mcges.graph.bitsets import lean_kernel
 from mcges.posterior.trees.data import MAX_LEAVES, TreeData
@@ -35,12 +34,15 @@ NODE = np.dtype(
 
 
 class Scratch(NamedTuple):
+    """One chain's working arrays, so that its kernels allocate nothing."""
+
     draft: np.ndarray  # a subtree that may replace one of the tree's
     rows: np.ndarray  # [depth, branch]: the rows of the nodes on the path being walked
     statistics: np.ndarray
 
 
 def new_scratch(data: TreeData) -> Scratch:
+    """Scratch space for the largest and deepest tree that the data allow."""
     arrays = data.arrays
     draft = np.zeros(2 * min(MAX_LEAVES, len(arrays.weights) + 1), NODE)
     rows = np.zeros((len(arrays.split_chances), 2, len(arrays.all_rows)), np.uint64)
@@ -57,6 +59,7 @@ def scored_tree(data: TreeData, splits: Sequence[int], scratch: Scratch) -> np.n
 
 @lean_kernel
 def subtree_end(tree: np.ndarray, node: int) -> int:
+    """The position just after the last node of this node's subtree."""
     end = node + 1
     while tree[end]["depth"] > tree[node]["depth"]:
         end += 1
@@ -71,6 +74,7 @@ def child(tree: np.ndarray, node: int, branch: int) -> int:
 
 @lean_kernel
 def totals(tree: np.ndarray, first: int, end: int) -> tuple[float, float, float]:
+    """The sums of the log likelihood, log prior and correction over the nodes `first:end`."""
     likelihood = prior = correction = 0.0
     for node in range(first, end):
         likelihood += tree[node]["likelihood"]
@@ -115,7 +119,7 @@ def enter(data: Arrays, scratch: Scratch, node: int) -> tuple[int, int]:
 
 @lean_kernel
 def next_depth(split: int, depth: int, waiting: int) -> tuple[int, int]:
-    """Of the node after this one, or END. `waiting` has a bit for each no branch still to come."""
+    """The next node's depth or END, and the new `waiting`: a bit for each no branch to come."""
     if split != LEAF:
         return depth + 1, waiting | 1 << depth + 1
     if waiting == 0:
@@ -164,6 +168,7 @@ def score_draft(data: Arrays, scratch: Scratch, length: int) -> None:
 
 @lean_kernel
 def leaf_log_prior(data: Arrays, rows: np.ndarray, depth: int) -> float:
+    """log(1 - the chance of a split at this depth), or 0 if the rows cannot be split."""
     can_split = count_features(data, rows, shared_weight(data, rows, rows), 1)
     return log1p(-data.split_chances[depth]) if can_split else 0.0
 
@@ -207,38 +212,3 @@ def graft(tree: np.ndarray, node: int, draft: np.ndarray, length: int) -> None:
         tree[later + shift] = tree[later]
     for at in range(length):
         tree[node + at] = draft[at]
-
-
-@lean_kernel
-def below(rng: Generator, count: int) -> int:
-    return int(rng.random() * count)
-
-
-@lean_kernel
-def coin(rng: Generator) -> int:
-    return int(rng.random() < 0.5)
-
-
-@lean_kernel
-def accept(rng: Generator, log_ratio: float) -> bool:
-    # Always drawn, or a ratio that rounds to either side of 1 would change every later step.
-    return rng.random() < exp(min(log_ratio, 0.0))
-
-
-@lean_kernel
-def pick(rng: Generator, weights: np.ndarray) -> int:
-    """A position, in proportion to its weight."""
-    total, chosen = 0.0, 0
-    for weight in weights:
-        total += weight
-    left = rng.random() * total
-    for at in range(len(weights)):
-        if weights[at] > 0 and left >= 0:
-            chosen = at
-            left -= weights[at]
-    return chosen
-
-
-@lean_kernel
-def flip(rng: Generator, chance: float) -> bool:
-    return rng.random() < chance

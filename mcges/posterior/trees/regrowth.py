@@ -25,21 +25,18 @@ from mcges.posterior.trees.preorder import (
     END,
     LEAF,
     Scratch,
-    accept,
-    below,
     copy_subtree,
     correct_draft,
     enter,
     find_rows,
-    flip,
     graft,
     lay_out_draft,
     next_depth,
-    pick,
     place_of,
     score_draft,
     subtree_end,
 )
+from mcges.posterior.trees.random_draws import accept, below, flip, pick
 from mcges.posterior.trees.row_sets import Arrays, large_kernel
 
 MAX_SURPRISE = 8.0  # past it a subtree would hardly ever be given up, or offered

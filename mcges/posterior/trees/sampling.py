@@ -14,13 +14,8 @@ from mcges.drawing.figures import save_figure
 from mcges.files import write_file
 from mcges.posterior.mcmc.chains import Draw, Run, Schedule, Temperatures, likelihood_powers
 from mcges.posterior.mcmc.checkpoint import fingerprint
-from mcges.posterior.mcmc.diagnostics import (
-    Diagnosis,
-    diagnose,
-    marked,
-    mixing_warning,
-    write_run_files,
-)
+from mcges.posterior.mcmc.diagnostics import Diagnosis, diagnose, mixing_warning
+from mcges.posterior.mcmc.run_files import marked, write_run_files
 from mcges.posterior.mcmc.running import run_chains
 from mcges.posterior.programs.loading import Program
 from mcges.posterior.programs.metropolis import DEFAULT_MOVES
@@ -54,7 +49,7 @@ def sample_compiled(
     prior_only: bool = False,
     progress: Progress = no_progress,
 ) -> TreePosterior:
-    """Here each tree's prior is known, so the MAP tree is the best of every step."""
+    """Sample trees under the depth prior. The MAP tree is the best that any step visited."""
     powers = likelihood_powers(1 if temperatures is None else temperatures, COOLING)
     start = partial(TreeChain, data, [0.0] if prior_only else powers)
     settings = _settings(data, prior_only) | {"prior": "depth", "temperatures": powers}
@@ -125,6 +120,7 @@ def _diagnose(data: TreeData, run: Run) -> list[Diagnosis]:
 def write_tree_files(
     out: Path, posterior: TreePosterior, target: str, about: Mapping[str, Any]
 ) -> None:
+    """Write the run's files, features.csv, and the two best trees as text and as pictures."""
     run, forest = posterior.run, posterior.forest
     write_run_files(out, run, "leaves", posterior.diagnoses, about)
     write_csv(out / "features.csv", forest.feature_probabilities)

@@ -13,10 +13,7 @@ from mcges.graph.bitsets import lean_kernel
 from mcges.posterior.trees.preorder import (
     LEAF,
     Scratch,
-    accept,
-    below,
     child,
-    coin,
     correct_draft,
     find_rows,
     graft,
@@ -25,6 +22,7 @@ from mcges.posterior.trees.preorder import (
     subtree_end,
     totals,
 )
+from mcges.posterior.trees.random_draws import accept, below, coin
 from mcges.posterior.trees.row_sets import (
     Arrays,
     allowed_range,
@@ -87,6 +85,7 @@ def step(
 
 @lean_kernel
 def log_ratio(likelihood: float, prior: float, back_over_there: float) -> float:
+    """The log Metropolis-Hastings ratio, from the logs of its three factors."""
     return likelihood + prior + back_over_there
 
 

@@ -13,14 +13,12 @@ from mcges.posterior.trees.library import Library, Options, new_options
 from mcges.posterior.trees.preorder import (
     LEAF,
     Scratch,
-    below,
-    coin,
-    flip,
     new_scratch,
     scored_tree,
     subtree_end,
     totals,
 )
+from mcges.posterior.trees.random_draws import below, coin, flip
 from mcges.posterior.trees.regrowth import regrow
 from mcges.posterior.trees.row_sets import Arrays, large_kernel
 from mcges.posterior.trees.scout import Scout
@@ -92,6 +90,7 @@ class TreeChain(Chain):
 
 
 def as_draw(tree: np.ndarray) -> Draw:
+    """A scored tree as a `Draw`: its splits in preorder, with its leaves as its size."""
     size = subtree_end(tree, 0)
     likelihood, prior, correction = totals(tree, 0, size)
     return Draw(tuple(tree["split"][:size].tolist()), likelihood, prior + correction, size // 2 + 1)

@@ -44,15 +44,17 @@ class Analysis:
 
     @property
     def measure(self) -> Measure:
+        """The measure that the run is judged by, with its title and direction."""
         return MEASURES[self.results.measure]
 
     @property
     def compared_measure(self) -> Measure:
-        """That of the published figures and of the reference: the config's own."""
+        """The config's own measure, which the published figures and the reference are in."""
         return MEASURES[self.results.record.evaluation.measure]
 
     @cached_property
     def summary(self) -> dict[str, dict[str, Summary]]:
+        """The figures of each method on each data set."""
         results = self.results
         return {
             dataset: {m: summarise(results, dataset, m) for m in best_first(results, dataset)}
@@ -67,7 +69,7 @@ class Analysis:
 
     @cached_property
     def links(self) -> dict[str, dict[str, list[Link]]]:
-        """For the methods that have graphs."""
+        """How often the folds' graphs join each two nodes, for the methods that have graphs."""
         return {
             dataset: {
                 method: links_of(self.results.cell(dataset, method) or [])
@@ -79,23 +81,27 @@ class Analysis:
 
     @cached_property
     def paired(self) -> dict[str, list[PairedTest]]:
+        """For each data set, the tests of each pair of methods on the same folds."""
         return {dataset: paired_tests(self.results, dataset) for dataset in self.results.datasets}
 
     @cached_property
     def ranking(self) -> Ranking:
+        """The methods' mean ranks across the data sets, with their tests."""
         return rank_methods(self.measure.sign * self.results.scores)
 
     @cached_property
     def repeats(self) -> published.Repeats:
+        """Each repeat's score in the config's own measure, by data set and method."""
         return published.repeats_of(self.results)
 
     @cached_property
     def judgements(self) -> list[Judgement]:
+        """A verdict on each claim: the longer run's if it has them, and else this run's."""
         return self.borrowed_verdicts or judge_claims(self.results)
 
     @cached_property
     def borrowed_verdicts(self) -> list[Judgement] | None:
-        """Those of the longer run, if this run is its first repeats: it has more to judge by."""
+        """The longer run's verdicts, if this run is its first repeats: it has more evidence."""
         longer, record = self.longer_run, self.results.record
         if not longer or record.is_selection or not published.starts_like(self.repeats, longer):
             return None
@@ -184,7 +190,7 @@ class Analysis:
         return [_answered_as(blind, fold) for fold in folds]
 
     def lead_over_trivial(self, dataset: str, method: str, measure: str) -> Estimate:
-        """On the same folds. It is above 0 if the method is the better."""
+        """How far the method is ahead of the `trivial` answers, on the same folds."""
         results, folds = self.results, self.trivial_folds(dataset, measure)
         gaps = results.sample(dataset, method, measure) - results.sample_of(dataset, folds, measure)
         lead = results.estimate(dataset, MEASURES[measure].sign * gaps)
@@ -218,6 +224,7 @@ class Analysis:
         return MARGIN * float(min(extra[extra > 0], default=1))
 
     def pooled(self, dataset: str, method: str) -> Predictions:
+        """A method's predictions on a data set, with all folds and repeats joined."""
         return Predictions.pooled(self.results.predictions(dataset, method))
 
     def confusion(self, dataset: str, method: str) -> np.ndarray:
@@ -256,6 +263,7 @@ class Summary:
 
 
 def summarise(results: RunResults, dataset: str, method: str) -> Summary:
+    """The figures of one method on one data set, over all of its folds."""
     folds, facts = results.cell(dataset, method) or [], results.record.datasets[dataset]
     pooled = Predictions.pooled(results.predictions(dataset, method))
     means = {name: _mean(results.by_fold(dataset, method, name)) for name in MEASURES}
@@ -283,7 +291,7 @@ def summarise(results: RunResults, dataset: str, method: str) -> Summary:
 def interval_of(
     results: RunResults, dataset: str, method: str, measure: str
 ) -> tuple[float, float] | None:
-    """At 95%, and within the values that the measure can have."""
+    """The 95% interval of a method's measure, clipped to the values that the measure can have."""
     sample = results.sample(dataset, method, measure)
     if not (len(sample) and (interval := results.estimate(dataset, sample).interval)):
         return None
@@ -345,4 +353,5 @@ def is_pooled(links: list[Link]) -> bool:
 
 
 def between_features(links: list[Link], target: str) -> list[Link]:
+    """The links that do not touch the target."""
     return [link for link in links if target not in (link.parent, link.child)]

@@ -82,6 +82,7 @@ class Matcher:
         return sorted(filter(math.isfinite, ends))
 
     def knows(self, value: Value | None) -> bool:
+        """Whether the value is missing or, once tidied, is an exact spelling of a known one."""
         return value is None or tidy(str(value)) in self._exact
 
     def _within(self, text: str, otherwise: Value) -> Value:
@@ -172,7 +173,7 @@ class CellEncoder:
         self._low, self._high = min(notation.span or usual), max(notation.span or usual)
 
     def state(self, cell: Any) -> int | None:
-        """That of a plain number, a known value or a blank. None for any other cell."""
+        """The state of a plain number, a known value or a blank. None for any other cell."""
         if not self._is_numeric:
             if type(cell) in _VALUES and cell in self._values:
                 return self._values[cell]

@@ -73,7 +73,7 @@ def _open(source: Source, request: Request, stack: ExitStack) -> Sheet:
 
         return open_parquet(path, request.options)
     if suffix in STATISTICAL:
-        from mcges.tables.files.typed_files import open_statistical
+        from mcges.tables.files.statistical import open_statistical
 
         return open_statistical(path, request.options)
     if suffix == ".arff":
@@ -84,7 +84,7 @@ def _open(source: Source, request: Request, stack: ExitStack) -> Sheet:
 
 
 def count_rows(source: Source) -> int | None:
-    """At least as many as a table has, where that is quickly known. Refuses too large a file."""
+    """An upper bound on the rows, or None if none is quickly known. Refuses too large a file."""
     if isinstance(source, NamedFrame):
         return len(source.frame)
     path = Path(source)
@@ -98,10 +98,12 @@ def count_rows(source: Source) -> int | None:
 
 
 def name_of(source: Source) -> str:
+    """A table's short name: its file's, without folder or suffixes, or its frame's."""
     return source.name if isinstance(source, NamedFrame) else _unzipped(Path(source)).stem
 
 
 def place_of(source: Source) -> str:
+    """How a message refers to the table: by its path, or by its frame's name."""
     return source.name if isinstance(source, NamedFrame) else str(source)
 
 

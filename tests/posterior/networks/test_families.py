@@ -10,9 +10,9 @@ from mcges.errors import InputError
 from mcges.graph.bitsets import pack, unpack
 from mcges.graph.equivalence import SCRATCH_ROWS, first_broken
 from mcges.posterior.networks import families, likelihood
+from mcges.posterior.networks.dags import dag_of
 from mcges.posterior.networks.families import Families, score_families
 from mcges.posterior.networks.likelihood import all_subsets, subset_ranks
-from mcges.posterior.networks.network_chain import dag_of
 from mcges.posterior.networks.prior import network_prior
 from mcges.posterior.networks.score_table import (
     CHUNK,

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from mcges.posterior.networks import posterior, sample_networks
-from mcges.posterior.networks.network_chain import dag_of
+from mcges.posterior.networks.dags import dag_of
 from tests.posterior.networks import reference
 
 FRAME = reference.small_table()
