@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from mcges.errors import Option
-from mcges.report.signoff.examination import DECISIONS_FILE
+from mcges.report.signoff.commands import DECISIONS_FILE
 from mcges.wording import printable
 
 from .flags import as_flag

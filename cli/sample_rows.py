@@ -14,7 +14,7 @@ def rows(network: str, count: int, seed: int, output: str | None) -> None:
     NETWORK is a BIF file, or one of alarm, asia, child, hailfinder, insurance, parity, parity2
     and sachs.
     """
-    from mcges.api.sampling import rows_as_csv, save_rows
+    from mcges.api.network_rows import rows_as_csv, save_rows
 
     if output:
         save_rows(network, output, count, seed)

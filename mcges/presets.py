@@ -64,7 +64,7 @@ LEARNERS = {
     "aode": Learner(
         "AODE",
         {"AODE": {}},
-        "baselines.aode.OneDependenceMixture",
+        "baselines.one_dependence.OneDependenceMixture",
         summary="The average of many networks, in each of which one feature is a parent of all "
         "the others (AODE)",
     ),
@@ -96,7 +96,7 @@ LEARNERS = {
     "posterior_network": Learner(
         "PosteriorNetworkClassifier",
         {"BN_MCMC": {}},
-        "posterior.networks.estimator.SampledNetworks",
+        "posterior.networks.model.SampledNetworks",
         summary="The average of networks sampled from their posterior distribution",
     ),
     "bayesian_tree": Learner(

@@ -26,8 +26,9 @@ from mcges.outputs.kinds import EVALUATION
 from mcges.outputs.single_file import Reads
 from mcges.progress import Progress, no_progress
 from mcges.report.signoff.card import Card, card_of
+from mcges.report.signoff.commands import Commands, PythonCalls
 from mcges.report.signoff.evaluation import ModelEvaluation
-from mcges.report.signoff.examination import Commands, PythonCalls, subgroups_of
+from mcges.report.signoff.examination import subgroups_of
 from mcges.report.signoff.findings import overlap_message
 from mcges.report.signoff.movement import MovementCounter
 from mcges.tables.columns.numeric import NumberReader

@@ -19,9 +19,10 @@ from mcges.experiment.results.record import Protocol, read_record
 from mcges.experiment.results.run_results import RunResults
 from mcges.experiment.results.store import STORE_FOLDER, Store
 from mcges.files import user_path
-from mcges.outputs.folder import Claim, check_writable, is_half_done, locked
+from mcges.outputs.folder import Claim, check_writable, locked
 from mcges.outputs.kinds import EXPERIMENT
 from mcges.outputs.single_file import Reads
+from mcges.outputs.swap import is_half_done
 from mcges.parameters import JOBS, Costs
 from mcges.progress import Progress, no_progress
 from mcges.report.run.analysis import Analysis

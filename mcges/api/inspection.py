@@ -207,7 +207,7 @@ def _check_export(path: str | Path, is_explanation: bool) -> None:
 def _draw(subject: BaseClassifier | SavedModel | Explanation, path: str | Path) -> None:
     # matplotlib is slow to import, and text needs none of it.
     from mcges.drawing.figures import save_figure
-    from mcges.explanations.explanation import draw_explanation
+    from mcges.explanations.waterfall import draw_explanation
 
     if isinstance(subject, Explanation):
         save_figure(draw_explanation(subject), path)

@@ -10,9 +10,9 @@ import pandas as pd
 
 from mcges.assessment import intervals, measures
 from mcges.assessment.calibration import Calibration, Calibrations
-from mcges.assessment.drift import rows_among
 from mcges.assessment.intervals import Interval
 from mcges.assessment.predictions import Predictions
+from mcges.assessment.spread import rows_among
 from mcges.assessment.thresholds import ThresholdCurve
 
 FEW_ROWS = 100

@@ -1,15 +1,14 @@
-"""Any directed graph with named nodes, a classifier's above all, as a picture or as DOT."""
+"""A picture of any directed graph with named nodes, a classifier's above all."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from mcges.drawing.arcs import Arc
 from mcges.drawing.diagram import (
     FONT,
     PADDING,
@@ -23,7 +22,6 @@ from mcges.drawing.diagram import (
 )
 from mcges.drawing.layout import PAGE_SHAPE, Route, lay_out
 from mcges.errors import InputError
-from mcges.wording import printable
 
 MAX_NODES = 1000
 MAX_ARCS = 2000
@@ -128,37 +126,3 @@ def _curve(stretches: np.ndarray, flow: int) -> list[np.ndarray]:
         handle = 0.45 * (end - start) * np.eye(2)[flow]
         steps += [start[None], np.array([start + handle, end - handle, end])]
     return [*steps, stretches[-1, 1:]]
-
-
-@dataclass(frozen=True)
-class Arc:
-    """An arc between named nodes. `weight`, from 0 to 1, sets how strongly it is drawn."""
-
-    parent: str
-    child: str
-    weight: float = 1.0
-    label: str = ""
-    directed: bool = True
-    dashed: bool = False
-
-
-def network_dot(
-    names: Sequence[str], nodes: Sequence[str], arcs: Sequence[Arc], least_weight: float
-) -> str:
-    """`nodes` are those of `names` to draw, the class first. Lighter arcs become comments."""
-    ids = {name: f"n{node}" for node, name in enumerate(names)}
-    target, *features = nodes
-    lines = ["digraph mcges {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
-    lines.append(f"  {ids[target]} [label={dot_text(target)}, peripheries=2];")
-    lines += [f"  {ids[name]} [label={dot_text(name)}];" for name in features]
-    for arc in arcs:
-        style = ["color=steelblue"] * (arc.parent == target) + ["style=dashed"] * arc.dashed
-        style += [f'label="{arc.weight:.2f}"'] * (arc.weight < 1)
-        line = f"{ids[arc.parent]} -> {ids[arc.child]} [{', '.join(style)}];".replace(" []", "")
-        lines.append(f"  {line}" if arc.weight >= least_weight else f"  // {line}")
-    return "\n".join([*lines, "}\n"])
-
-
-def dot_text(text: str) -> str:
-    """The text as a quoted DOT string, escaped so that Graphviz shows it as it is."""
-    return json.dumps(printable(text).replace("&", "&amp;"), ensure_ascii=False)

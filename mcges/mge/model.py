@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from mcges.counts.left_out import class_counts
-from mcges.drawing.network import Arc
+from mcges.drawing.arcs import Arc
 from mcges.errors import McgesWarning
 from mcges.mge.count_tree import Chain, CountTree, add_log_likelihoods, chain_of, count_tree
 from mcges.mge.member import LONGEST_CHAIN, Member

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import pandas as pd
 
-from mcges.drawing.network import Arc, network_dot
+from mcges.drawing.arcs import Arc, network_dot
 from mcges.model.base import Model
 from mcges.wording import counted, listed, printable, shown, text_table
 
@@ -95,7 +95,7 @@ class Description(Generic[Described]):
 
     def figure(self) -> Figure:
         """Draw `diagram` with matplotlib, which is imported only now."""
-        from mcges.drawing.network import draw_network
+        from mcges.drawing.network import draw_network  # matplotlib is slow to import
 
         nodes, arcs, notes = self.diagram()
         return draw_network(nodes, arcs, self.model.target, note=" ".join(notes))

@@ -30,15 +30,14 @@ from mcges.progress import Progress, no_progress
 from mcges.tables.columns.kinds import LeftOut
 from mcges.tables.encoding.classes import find_positive
 from mcges.tables.encoding.inputs import (
-    Screened,
     as_fitted_frame,
     as_frame,
     as_frame_like,
     as_labels,
     as_weights,
-    screen,
 )
 from mcges.tables.encoding.new_frames import read_and_encode
+from mcges.tables.encoding.screening import Screened, screen
 from mcges.tables.encoding.training import TrainingData, find_node, prepare
 from mcges.tables.labelled import doubts_of
 

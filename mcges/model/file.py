@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 import mcges
-from mcges.assessment.drift import BINS, FEWEST_BINS, OUTER_SPIKE
 from mcges.assessment.fingerprint import without_rows
+from mcges.assessment.spread import BINS, FEWEST_BINS, OUTER_SPIKE
 from mcges.errors import InputError
 from mcges.files import write_file
 from mcges.model.base import Model

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mcges.assessment.drift import Spread
 from mcges.assessment.fingerprint import Fingerprint, row_hashes
+from mcges.assessment.spread import Spread
 from mcges.model.base import GraphModel
 from mcges.model.network import NetworkAverage, only_network
 from mcges.model.training import SCORE_DIGITS, Answers, Effects, TrainingSummary

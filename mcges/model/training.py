@@ -11,8 +11,8 @@ import numpy as np
 
 from mcges import moved
 from mcges.assessment.disclosure import pooled, withheld
-from mcges.assessment.drift import Spread
 from mcges.assessment.fingerprint import Fingerprint
+from mcges.assessment.spread import Spread
 
 if TYPE_CHECKING:
     from mcges.model.schema import Schema

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit, softmax
 
-from mcges.assessment.drift import CategoryCounter, NumberCounter, Spread, drifts_of
+from mcges.assessment.drift import CategoryCounter, NumberCounter, drifts_of
 from mcges.assessment.intervals import worst_of
 from mcges.assessment.predictions import Predictions
 from mcges.assessment.quality import Quality
+from mcges.assessment.spread import Spread
 from mcges.assessment.subgroups import Evenness
 
 SPREAD = 1.3  # of the stated log-odds, which gives an AUC near 0.8

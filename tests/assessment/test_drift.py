@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from mcges.assessment.drift import Shift, Spread
+from mcges.assessment.drift import Shift
 from mcges.assessment.fingerprint import Fingerprint, row_hashes
 from mcges.assessment.intervals import Verdict
+from mcges.assessment.spread import Spread
 from tests.assessment.simulated import ages, number_counter, zeros
 
 

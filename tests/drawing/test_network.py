@@ -6,9 +6,10 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.transforms import Bbox
 
+from mcges.drawing.arcs import Arc
 from mcges.drawing.figures import drawing, save_figure, svg_text
 from mcges.drawing.layout import crossings, lay_out, layered
-from mcges.drawing.network import MAX_NODES, Arc, draw_network
+from mcges.drawing.network import MAX_NODES, draw_network
 from mcges.errors import InputError, McgesWarning
 
 ODD_NAMES = ["$5 to $10", "<b>&amp;</b>", '\\frac{" d="1.23456}', "tab\there\0", "年齢", "größe"]

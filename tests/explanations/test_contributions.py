@@ -92,7 +92,7 @@ def test_reasons_are_the_largest_contributions_that_favour_the_class():
 
 
 def test_a_file_without_a_training_summary_still_adds_up():
-    old = mcges.load_model(Path(__file__).parents[2] / "samples" / "model-v1-network.json")
+    old = mcges.load_model(Path(__file__).parents[1] / "samples" / "model-v1-network.json")
     rows = CRX.features[old.feature_names_in_][:50]
     found = contributions(old, rows)
     np.testing.assert_allclose(found.sum(axis=1), -log_odds(old, rows), atol=1e-9)
@@ -100,7 +100,7 @@ def test_a_file_without_a_training_summary_still_adds_up():
 
 
 def test_trees_have_none():
-    trees = mcges.load_model(Path(__file__).parents[2] / "samples" / "model-v1-trees.json")
+    trees = mcges.load_model(Path(__file__).parents[1] / "samples" / "model-v1-trees.json")
     rows = pd.DataFrame(np.nan, [0], trees.feature_names_in_)
     with pytest.raises(InputError, match="no sum over features"):
         contributions(trees, rows)

@@ -8,7 +8,8 @@ from mcges import AODE, ChowLiuTAN, MCGESClassifier, NaiveBayes, load_dataset
 from mcges.api.inspection import explain
 from mcges.counts.smoothing import Smoothing
 from mcges.errors import InputError
-from mcges.explanations.explanation import MAX_BARS, draw_explanation, explain_row
+from mcges.explanations.explanation import explain_row
+from mcges.explanations.waterfall import MAX_BARS, draw_explanation
 from mcges.model.counting import fit_network
 from mcges.model.mixture import Mixture
 from mcges.tables.encoding.training import prepare

@@ -17,7 +17,7 @@ from mcges.model.file import read_model
 from tests.exports.engines import Database, unavailable
 from tests.model.random_models import quietly
 
-MANUAL = Path(__file__).parents[3] / "docs/guides/deploying.md"
+MANUAL = Path(__file__).parents[2] / "docs/guides/deploying.md"
 TRUE, FALSE = "yes|t|true", "no|f|false"
 TYPES = {
     "BOOLEAN": f"(?i){TRUE}|{FALSE}",

@@ -74,9 +74,9 @@ def test_points_are_on_the_scale_and_within_the_stated_error(positive, tmp_path)
 
 def test_each_value_has_its_rows_and_event_rate_and_no_formula(tmp_path):
     X = pd.DataFrame({"=job": ["@a"] * 4 + ["b"] * 5 + [None]})
-    card = written(NaiveBayes().fit(X, list("ynnnyyyyny")), tmp_path)
+    card = written(NaiveBayes().fit(X, list("ynnnyyyynn")), tmp_path)
     assert card[["feature", "value", "class", "rows", "event_rate"]].to_numpy().tolist() == [
-        ["(base)", "", "y", "10", "0.6"],
+        ["(base)", "", "y", "10", "0.5"],
         ["'=job", "'@a", "y", "4", ""],
         ["'=job", "b", "y", "5", "0.8"],
         ["'=job", "(missing)", "y", "1", ""],

@@ -22,7 +22,7 @@ EVERY_ROW = np.array(list(product(range(3), repeat=3)), np.int32).T
 
 
 def network_parts(model, codes, frequencies):
-    return Attribution(model, frequencies).parts(codes)
+    return Attribution(model, model.families, model.score_tables(), frequencies).parts(codes)
 
 
 def network(*arcs):
@@ -53,7 +53,7 @@ def test_with_tables_of_two_features_the_parts_are_shapley_values(grouped, monke
         groups = (np.array([0, 1, 1]), np.array([1, 0, 2]))
         score_tables = [ScoreTable((0, 2), np.random.default_rng(1).normal(size=(2, 3, 3)), groups)]
         monkeypatch.setattr(model, "score_tables", lambda: score_tables)
-        monkeypatch.setattr(model, "log_joint", lambda _, codes: score_tables[0].at(codes))
+        monkeypatch.setattr(model, "scores", lambda codes: score_tables[0].at(codes))
     parts = network_parts(model, EVERY_ROW, FREQUENCIES)
     expected = np.array([shapley_values(model, row) for row in EVERY_ROW.T])
     np.testing.assert_allclose(parts - parts[0], expected - expected[0], atol=1e-12)

@@ -11,7 +11,7 @@ from mcges import AODE, ChowLiuTAN, InputError, MCPlusClassifier, NaiveBayes, lo
 from mcges.api import fit_file
 from mcges.assessment import fingerprint
 from mcges.assessment.disclosure import withheld
-from mcges.model import training
+from mcges.model import profiling
 from mcges.tables.encoding.column import encode
 from tests.assessment.made_up import loans
 
@@ -52,7 +52,7 @@ def test_the_summary_survives_the_file_and_a_pickle(kind, tmp_path):
 
 
 def test_the_summary_does_not_grow_with_the_rows(monkeypatch):
-    monkeypatch.setattr(training, "SAMPLE_ROWS", 1_000)
+    monkeypatch.setattr(profiling, "SAMPLE_ROWS", 1_000)
     monkeypatch.setattr(fingerprint, "MOST_SUMS", 100)
     few, many = (NaiveBayes().fit(*loans(n)).model_.training for n in (1_000, 20_000))
     assert len(json.dumps(many.to_record())) < 1.3 * len(json.dumps(few.to_record()))

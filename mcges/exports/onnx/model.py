@@ -21,7 +21,7 @@ from mcges.exports.additive import (
 from mcges.exports.cells.expression import UNREADABLE, Expression, Source, in_order
 from mcges.exports.cells.states import states_of
 from mcges.exports.decision import Decision
-from mcges.exports.networks import kept_apart
+from mcges.exports.names import kept_apart
 from mcges.exports.onnx.graph import FLOAT, INT64, Graph, operators
 from mcges.exports.units import unit_notes
 from mcges.model.base import Model

@@ -6,7 +6,7 @@ from mcges.counts.smoothing import TIE_TOLERANCE
 from mcges.errors import InputError, Option
 from mcges.exports.additive import too_large
 from mcges.exports.decision import Decision
-from mcges.exports.networks import kept_apart
+from mcges.exports.names import kept_apart
 from mcges.exports.sql.dialects import Dialect
 from mcges.exports.sql.reading import reading_steps
 from mcges.exports.sql.scores import Scores

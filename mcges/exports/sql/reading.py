@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from mcges.exports.cells.expression import Expression, apply, in_order
 from mcges.exports.cells.states import states_of
-from mcges.exports.networks import kept_apart
+from mcges.exports.names import kept_apart
 from mcges.exports.sql.dialects import Dialect
 from mcges.exports.sql.syntax import Step, case, number, one_of
 from mcges.tables.encoding.column import Column, NumberLine

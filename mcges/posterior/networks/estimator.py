@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
@@ -16,16 +15,14 @@ from sklearn.utils import check_random_state
 
 from mcges.counts.smoothing import Smoothing
 from mcges.errors import InputError, McgesWarning, Option
-from mcges.model.counting import fit_family, fit_network
+from mcges.model.counting import fit_network
 from mcges.model.estimator import BaseClassifier
-from mcges.model.family import Family
-from mcges.model.mixture import Mixture
-from mcges.model.network import Network, check_structure
-from mcges.model.schema import Schema
+from mcges.model.network import Network
 from mcges.parameters import FUNCTION, JOBS, NONE, SEED, instance, number, whole
 from mcges.posterior.mcmc.chains import Schedule
-from mcges.posterior.networks.dags import Dag, adjacency_of, reordered
+from mcges.posterior.networks.dags import adjacency_of, reordered
 from mcges.posterior.networks.likelihood import FamilyScorer
+from mcges.posterior.networks.model import SampledNetworks
 from mcges.posterior.networks.posterior import NetworkPosterior, arc_table
 from mcges.posterior.networks.prior import DEFAULT_MAX_PARENTS
 from mcges.posterior.networks.sampling import AnyPrior, posterior_of
@@ -165,51 +162,6 @@ class PosteriorNetworkClassifier(BaseClassifier):
         samples = max(DIAGNOSED_SAMPLES, -(-self.n_networks // self.chains))
         seed = int(check_random_state(self.random_state).randint(2**31))
         return Schedule(steps, self.chains, samples=samples, seed=seed, jobs=self.n_jobs or 1)
-
-
-class SampledNetworks(Mixture):
-    """The mean of the samples' joint distributions, which is the posterior predictive one.
-
-    Samples have most of their families in common, so each family is fitted and stored once.
-    """
-
-    fitted_to = "posterior"
-
-    @classmethod
-    def fit(cls, data: TrainingData, dags: Sequence[Dag], sample_size: float) -> Self:
-        """Give each distinct DAG its BDeu tables, and its share of the samples as its weight."""
-        smoothing, schema = Smoothing(sample_size, bdeu=True), Schema.of(data)
-        distinct = {family for dag in dags for family in enumerate(dag)}
-        fitted = {family: fit_family(data, *family, smoothing) for family in distinct}
-        counts = Counter(dags)
-        members = [Network(schema, [fitted[family] for family in enumerate(dag)]) for dag in counts]
-        return cls(members, [count / len(dags) for count in counts.values()])
-
-    @property
-    def arcs(self) -> list[tuple[str, str]]:
-        """The arcs among features that over half of the samples hold."""
-        shares = self.arc_shares()
-        return [arc for arc, share in shares.items() if share > 0.5 and self.target not in arc]
-
-    def to_record(self) -> dict[str, Any]:
-        distinct = dict.fromkeys(family for member in self.members for family in member.families)
-        numbers = {family: at for at, family in enumerate(distinct)}
-        return {
-            "families": [family.to_record() for family in numbers],
-            "members": [[numbers[family] for family in member.families] for member in self.members],
-            "weights": self.weights.tolist(),
-        }
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any], schema: Schema) -> Self:
-        families = dict(enumerate(Family.from_record(f, schema.sizes) for f in record["families"]))
-        members = [Network(schema, [families[at] for at in member]) for member in record["members"]]
-        for member in members:
-            check_structure(member.families, schema)
-        mixture = cls(members, list(record["weights"]))
-        if mixture.weights.shape != (len(members),) or not all(0 < w <= 1 for w in mixture.weights):
-            raise ValueError("the members' weights are not valid")
-        return mixture
 
 
 def check_target(frame: pd.DataFrame, target: str) -> None:

@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from mcges.drawing.arcs import Arc
 from mcges.drawing.figures import save_figure
-from mcges.drawing.network import MAX_ARCS, Arc, draw_network
+from mcges.drawing.network import MAX_ARCS, draw_network
 from mcges.errors import InputError, McgesWarning
 from mcges.exports.networks import to_bif
 from mcges.files import write_file

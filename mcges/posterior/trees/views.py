@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mcges.drawing.network import dot_text
+from mcges.drawing.arcs import dot_text
 from mcges.posterior.trees.data import ClassLeaves
 from mcges.posterior.trees.forest import BOTH, NO, Forest, Tree
 from mcges.posterior.trees.preorder import LEAF

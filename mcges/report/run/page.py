@@ -10,9 +10,10 @@ from mcges.assessment.intervals import Verdict
 from mcges.assessment.measures import MEASURES
 from mcges.assessment.predictions import Predictions
 from mcges.assessment.significance import is_significant
+from mcges.drawing.arcs import Arc
 from mcges.drawing.diagram import Diagram
 from mcges.drawing.figures import pdf_bytes, svg_text
-from mcges.drawing.network import Arc, network_diagram
+from mcges.drawing.network import network_diagram
 from mcges.report.kit.charts import Plot, calibration_plot, paper_figure
 from mcges.report.kit.page import render_page
 from mcges.report.run.analysis import Analysis, Link, between_features, is_pooled

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mcges.assessment.drift import Spread
+from mcges.assessment.spread import Spread
 from mcges.tables.columns.notation import DATE, DURATION, PERCENT
 from mcges.tables.encoding.column import Column
 from mcges.wording import MINUS

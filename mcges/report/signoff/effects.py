@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from mcges.assessment.disclosure import FEWEST_ROWS, withheld
-from mcges.assessment.drift import Spread
 from mcges.assessment.intervals import Z
+from mcges.assessment.spread import Spread
 from mcges.model.base import GraphModel, Model
 from mcges.model.network import only_network
 from mcges.model.profiling import pairs_counted

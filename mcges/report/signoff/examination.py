@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -19,6 +18,7 @@ from mcges.errors import InputError, Option
 from mcges.model.base import Model
 from mcges.report.signoff.bins import interval_labels
 from mcges.report.signoff.card import Card
+from mcges.report.signoff.commands import Commands
 from mcges.report.signoff.movement import Movement
 from mcges.tables.columns.notation import Notation
 from mcges.tables.encoding.column import MISSING_NAME, Column, as_numbers, factorize, time_unit
@@ -26,8 +26,6 @@ from mcges.tables.encoding.column import MISSING_NAME, Column, as_numbers, facto
 ALL = "all"
 _UNIT_COSTS = 1 - np.eye(2)
 _COUNTS = ["true_positives", "false_positives", "false_negatives", "true_negatives"]
-
-DECISIONS_FILE = "decisions.csv"
 
 MOST_GROUPS = 1_000
 MOST_CODES = 50  # a column with more distinct numbers than this measures something
@@ -210,65 +208,6 @@ class Examination:
         if (in_use := self.threshold_in_use) is None:
             return usual
         return np.append(in_use, usual[~np.isclose(usual, in_use, atol=0)])
-
-
-class Commands(Protocol):
-    """They are spelled for where the user is: in a shell, or in Python."""
-
-    def predict(self, positive: str, threshold: float) -> str:
-        """Predict the same rows, with this threshold."""
-
-    def evaluate(self, positive: str) -> str:
-        """Repeat the evaluation, with this positive class."""
-
-
-@dataclass(frozen=True)
-class PythonCalls:
-    """`predicting` and `evaluating` are calls that lack their last arguments and their bracket."""
-
-    predicting: str
-    evaluating: str
-
-    @classmethod
-    def on_rows(cls, features: str, options: Mapping[str, Any]) -> PythonCalls:
-        """After `evaluate(classifier, X, y, **options)`. `features` is X, or a part of it."""
-        return cls(
-            f"mcges.predictions(classifier, {features}",
-            f"mcges.evaluate(classifier, X, y{_arguments(options)}",
-        )
-
-    @classmethod
-    def on_files(
-        cls, model: str, data: str, reading: Mapping[str, Any], options: Mapping[str, Any]
-    ) -> PythonCalls:
-        """After `evaluate_file(model, data, **options, **reading)`."""
-        api, files = "import mcges.api; mcges.api", f"{model!r}, {data!r}"
-        return cls(
-            f"{api}.predict_file({files}, {DECISIONS_FILE!r}{_arguments(reading)}",
-            f"{api}.evaluate_file({files}{_arguments({**options, **reading})}",
-        )
-
-    def predict(self, positive: str, threshold: float) -> str:
-        """As in `Commands`."""
-        return f"{self.predicting}, positive={positive!r}, threshold={threshold!r})"
-
-    def evaluate(self, positive: str) -> str:
-        """As in `Commands`."""
-        return f"{self.evaluating}, positive={positive!r})"
-
-
-def _arguments(options: Mapping[str, Any]) -> str:
-    """An array is not written out, and stands under its parameter's name."""
-    given = {name: value for name, value in options.items() if value is not None}
-    return "".join(f", {k}={repr(v) if _is_short(v) else k}" for k, v in given.items())
-
-
-def _is_short(value: Any) -> bool:
-    if isinstance(value, dict):
-        return all(map(_is_short, [*value, *value.values()]))
-    if isinstance(value, list | tuple):
-        return len(value) <= 10 and all(map(_is_short, value))
-    return type(value) in (str, int, float, bool)
 
 
 def subgroups_of(overall: Quality, cells: pd.Series, feature: Column | None) -> dict[str, Quality]:

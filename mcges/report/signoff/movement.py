@@ -6,16 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mcges.assessment.drift import (
-    LARGE_SHIFT,
-    CategoryCounter,
-    Drift,
-    NumberCounter,
-    Spread,
-    drifts_of,
-    rows_among,
-)
+from mcges.assessment.drift import LARGE_SHIFT, CategoryCounter, Drift, NumberCounter, drifts_of
 from mcges.assessment.intervals import Verdict
+from mcges.assessment.spread import Spread, rows_among
 from mcges.model.base import Model
 from mcges.model.profiling import as_read, score_of
 from mcges.model.training import TrainingSummary

@@ -10,13 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from mcges.parameters import LIST, NONE, CheckedParameters
 from mcges.tables.encoding.column import UNSEEN, Column
-from mcges.tables.encoding.inputs import (
-    as_fitted_frame,
-    as_frame,
-    as_labels,
-    as_weights,
-    with_numbers_read,
-)
+from mcges.tables.encoding.inputs import as_fitted_frame, as_frame, as_labels, as_weights
+from mcges.tables.encoding.screening import with_numbers_read
 from mcges.tables.encoding.training import find_node, prepare
 
 

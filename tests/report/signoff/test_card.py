@@ -18,8 +18,8 @@ from mcges import (
     query,
 )
 from mcges.api import Knowledge, fit_file
-from mcges.assessment.drift import Spread
-from mcges.model import training
+from mcges.assessment.spread import Spread
+from mcges.model import profiling
 from mcges.model.file import read_model
 from mcges.presets import build_preset
 from mcges.report.signoff import card as cards
@@ -91,7 +91,7 @@ def test_many_classes_show_no_interaction_that_the_model_lacks():
 
 
 def test_pairs_that_are_not_examined_are_counted(monkeypatch):
-    monkeypatch.setattr(training, "MOST_PAIRS", 1)
+    monkeypatch.setattr(profiling, "MOST_PAIRS", 1)
     assert "joins 2 other pairs" in card_page(card(build_preset("TAN").fit(*loans(500))))
 
 
@@ -130,7 +130,7 @@ def test_the_card_of_a_released_file_says_what_is_unknown(path, tmp_path):
     export(load_model(path), tmp_path / "card.html")
     page = (tmp_path / "card.html").read_text(encoding="utf-8")
     assert "What it was trained on is unknown." in page
-    assert ("file holds the training rows" in page) == read_model(path).model.holds == "rows"
+    assert ("file holds the training rows" in page) == (read_model(path).model.holds == "rows")
 
 
 def fitted_on(table, folder, **options):

@@ -1,0 +1,29 @@
+"""Compile the kernels once, on two cores. The test workers would each compile all of them."""
+
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+
+from mcges import load_dataset
+from mcges.presets import build_preset
+
+SLOWEST_FIRST = {
+    "BCART": {"steps": 200},
+    "BN_MCMC": {"steps": 200},
+    "MG_NB": {},
+    "MGE": {"n_members": 6},
+    "MG+": {},
+    "AODE": {},
+    "CDAG": {},
+    "TAN": {},
+}
+
+
+def fit(name):
+    warnings.simplefilter("ignore")
+    iris = load_dataset("iris")
+    build_preset(name, **SLOWEST_FIRST[name]).fit(iris.features, iris.labels).predict(iris.features)
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(2) as pool:
+        list(pool.map(fit, SLOWEST_FIRST))
