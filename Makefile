@@ -4,11 +4,14 @@ BIN = $(VENV)/bin
 MCGES = $(BIN)/mcges
 BACE ?= bace.csv.gz
 
-.PHONY: reproduce claims per-fold beyond beyond-design beyond-final working working-final \
+.PHONY: reproduce as-printed claims per-fold beyond beyond-design beyond-final working working-final \
 	slides-priors slides-recovery slides-screening test test-working lint docs smoke installs benchmark
 
 reproduce: $(VENV)/.has-core
 	$(MCGES) run configs/table1.yaml --fresh
+
+as-printed: $(VENV)/.has-core
+	$(MCGES) run configs/table1-as-printed.yaml
 
 # Table 1's report takes its verdicts and its spread between seeds from the copy.
 claims: $(VENV)/.has-core

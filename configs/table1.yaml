@@ -80,6 +80,9 @@ methods:
 published:
   file: published/table1.csv
   source: Mihaljević et al. (2018)
+  note: >-
+    This run is the method as the paper describes it. The config table1-as-printed is our inference
+    of how the printed figures for MG^1, MG^2 and MG were made.
   columns:
     A: The search among restricted partially directed graphs of Acid et al. (2005).
 claims: claims.yaml

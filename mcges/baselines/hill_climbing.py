@@ -24,7 +24,7 @@ class HillClimbKDB(MCDagSearchClassifier):
         k: the most features that a feature may have as parents. None sets no limit.
     scoring, alpha, cv, patience, random_state, smoothing, positive, costs, nominal, keep, missing
         The same as in `MCGESClassifier`, with the same defaults.
-    required_arcs, forbidden_arcs, n_jobs, cache_mb
+    min_gain, required_arcs, forbidden_arcs, n_jobs, cache_mb
         These too.
     """
 
@@ -37,6 +37,7 @@ class HillClimbKDB(MCDagSearchClassifier):
         patience: int | None = 10,
         random_state: Seed = 0,
         *,
+        min_gain: float = 0.0,
         smoothing: str = "additive",
         nominal: Columns = None,
         missing: str = "category",
@@ -54,6 +55,7 @@ class HillClimbKDB(MCDagSearchClassifier):
         self.cv = cv
         self.patience = patience
         self.random_state = random_state
+        self.min_gain = min_gain
         self.smoothing = smoothing
         self.nominal = nominal
         self.missing = missing

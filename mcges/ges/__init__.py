@@ -13,7 +13,7 @@ completed partially directed acyclic graphs". Read the files in this order, besi
 7. `estimator`: `MCGESClassifier`, which deals the inner folds and joins these to a table.
 
 The rest can be skipped. `pruning/` reaches the same graphs sooner, `decomposable_scores` offers
-BIC and BDeu, and `states` counts the equivalence classes that a search scored (section 6).
+BIC and BDeu, `variants` has two departures from the text, and `states` counts the equivalence classes that a search scored (section 6).
 
 The paper's text fails in four places. Our corrections 1 and 3 are in `operators`, 2 is in
 `local_scoring` and 4 is in `search`.

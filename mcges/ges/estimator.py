@@ -44,6 +44,7 @@ from mcges.parameters import (
 )
 from mcges.progress import Progress
 from mcges.tables.encoding.training import TrainingData
+from mcges.ges.variants import EmptyAsNaiveBayes, LeastGain
 
 Scoring = str | Callable[..., float]
 
@@ -93,8 +94,10 @@ class MCDagSearchClassifier(SearchedClassifier):
         "forbidden_arcs": LIST | NONE,
         "n_jobs": whole(1, 1024) | whole(-(2**31), -1) | NONE,
         "cache_mb": number(0),
+        "min_gain": number(0),
     }
 
+    min_gain: float = 0.0
     patience: int | None
     scoring: Scoring
     cv: Folds
@@ -118,6 +121,15 @@ class MCDagSearchClassifier(SearchedClassifier):
 
     @contextmanager
     def _scorer(self, data: TrainingData) -> Iterator[Scorer]:
+        with self._plain_scorer(data) as scorer:
+            scorer = self._with_reading(scorer, data)
+            yield LeastGain(scorer, self.min_gain) if self.min_gain else scorer
+
+    def _with_reading(self, scorer: Scorer, data: TrainingData) -> Scorer:
+        return scorer
+
+    @contextmanager
+    def _plain_scorer(self, data: TrainingData) -> Iterator[Scorer]:
         if self.scoring in ("bic", "bdeu"):
             yield DecomposableScorer(data, self.alpha if self.scoring == "bdeu" else None)
             return
@@ -158,6 +170,11 @@ class MCGESClassifier(MCDagSearchClassifier):
         table with more features than rows, a move that removes an arc must raise the score.
     random_state : int, RandomState or None, default=0
         Draws the inner folds.
+    min_gain : float, default=0.0
+        The least rise in the score for which a move is taken. bnclassify's searches ask for 0.01.
+    empty_graph : {"prior", "naive_bayes"}, default="prior"
+        How a graph without arcs is scored, and predicts. It knows only the classes' shares, as the
+        paper's text says. "naive_bayes" is the slip that we infer from its printed Table 1.
     smoothing : {"additive", "bdeu"}, default="additive"
         "additive" adds `alpha` to every cell of a table. "bdeu" shares it among them.
     nominal : list of column names or positions, default=None
@@ -194,9 +211,12 @@ class MCGESClassifier(MCDagSearchClassifier):
 
     _rules: ClassVar = {
         "start": one_of("naive_bayes", "empty"),
+        "empty_graph": one_of("prior", "naive_bayes"),
         "keep_features": LIST | NONE,
         "augmented_naive_bayes": BOOLEAN,
     }
+
+    empty_graph: str = "prior"
 
     def __init__(
         self,
@@ -208,6 +228,8 @@ class MCGESClassifier(MCDagSearchClassifier):
         patience: int | None = 10,
         random_state: Seed = 0,
         *,
+        min_gain: float = 0.0,
+        empty_graph: str = "prior",
         smoothing: str = "additive",
         nominal: Columns = None,
         missing: str = "category",
@@ -228,6 +250,8 @@ class MCGESClassifier(MCDagSearchClassifier):
         self.cv = cv
         self.patience = patience
         self.random_state = random_state
+        self.min_gain = min_gain
+        self.empty_graph = empty_graph
         self.smoothing = smoothing
         self.nominal = nominal
         self.missing = missing
@@ -253,7 +277,17 @@ class MCGESClassifier(MCDagSearchClassifier):
             # them. A tie then says nothing, and column order alone would choose what is deleted.
             is_wide = len(data.columns) > len(data.y)
             search.greedy_equivalence_search(self.patience, tied_deletes=not is_wide)
+        if self.empty_graph == "naive_bayes" and not search.dag.any():
+            search.dag = self._naive_bayes(data)
         return search
+
+    def _with_reading(self, scorer: Scorer, data: TrainingData) -> Scorer:
+        if self.empty_graph == "prior":
+            return scorer
+        return EmptyAsNaiveBayes(scorer, self._naive_bayes(data))
+
+    def _naive_bayes(self, data: TrainingData) -> np.ndarray:
+        return constraints_of(self, data.names).start(from_naive_bayes=True)
 
 
 def inner_folds(cv: Any, data: TrainingData, random_state: Any) -> np.ndarray:
