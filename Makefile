@@ -5,7 +5,7 @@ MCGES = $(BIN)/mcges
 BACE ?= bace.csv.gz
 
 .PHONY: reproduce claims per-fold beyond beyond-design beyond-final working working-final \
-	slides-priors slides-recovery slides-screening test test-working lint docs smoke installs benchmark
+	slides-priors slides-recovery slides-screening test test-slow test-working lint docs smoke installs benchmark
 
 reproduce: $(VENV)/.has-core
 	$(MCGES) run configs/table1.yaml --fresh
@@ -37,7 +37,11 @@ slides-screening: $(VENV)/.has-core
 	$(MCGES) run configs/slides-screening.yaml --path bace=$(BACE)
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -n 2
+	$(BIN)/python -m tests.warm_up
+	$(BIN)/pytest -n 2 --dist worksteal
+
+test-slow: $(VENV)/.has-test
+	$(BIN)/pytest -n 2 --dist worksteal -m 'slow and not working'
 
 test-working: $(VENV)/.has-test build/rdatasets
 	$(BIN)/pytest -n 2 -m working

@@ -46,6 +46,7 @@ def run_console(block):
             assert comparable(line.removesuffix("...")) in comparable(printed), command
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::mcges.errors.McgesWarning")
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_examples_are_true(page, tmp_path, monkeypatch):

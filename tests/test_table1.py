@@ -41,6 +41,7 @@ def test_table_1_is_near_the_paper_and_equals_the_committed_one(folder):
     assert next(findings) == next(findings)
 
 
+@pytest.mark.slow
 def test_the_report_opens_with_the_verdict_and_says_what_each_method_is(folder, visit):
     page = visit(folder / "report.html")
     assert page.locator("h1").inner_text().startswith("Reproducing Table 1 of Mihaljević")
@@ -53,6 +54,7 @@ def test_the_report_opens_with_the_verdict_and_says_what_each_method_is(folder, 
     assert len([*folder.glob("figures/*")]) == 6
 
 
+@pytest.mark.slow
 def test_each_claim_has_one_verdict_its_place_and_its_figures(folder, visit):
     page = visit(folder / "report.html")
     verdicts = Counter(page.locator(".claims .verdicts").all_inner_texts())
@@ -95,6 +97,7 @@ def test_the_reader_chooses_whose_matrix_network_and_arcs_to_see(folder, visit):
     assert len(matrices) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("width", "least"), [(PHONE, 10.5), (DESKTOP, 10.5), (PAPER, 6.5 * PIXELS_PER_POINT)]
 )
@@ -106,6 +109,7 @@ def test_no_text_is_too_small_and_none_runs_off_the_page(folder, visit, width, l
     assert overflow(page) == 0
 
 
+@pytest.mark.slow
 def test_the_page_is_short_and_its_contents_are_always_a_click_away(folder, visit):
     page = visit(folder / "report.html")
     assert page.locator("html").evaluate("root => root.scrollHeight / innerHeight") < 15

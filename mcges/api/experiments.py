@@ -19,8 +19,9 @@ from mcges.experiment.results.record import Protocol, read_record
 from mcges.experiment.results.run_results import RunResults
 from mcges.experiment.results.store import STORE_FOLDER, Store
 from mcges.files import user_path
-from mcges.outputs.folder import Claim, check_writable, locked
+from mcges.outputs.folder import Claim, check_writable
 from mcges.outputs.kinds import EXPERIMENT
+from mcges.outputs.locking import locked
 from mcges.outputs.single_file import Reads
 from mcges.outputs.swap import is_half_done
 from mcges.parameters import JOBS, Costs

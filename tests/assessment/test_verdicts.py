@@ -87,11 +87,13 @@ def at_most_allowed(rate, tables):
     return rate <= ALLOWED + 2 * math.sqrt(ALLOWED * (1 - ALLOWED) / tables)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(("verdict_of", "tables"), NO_FAULT)
 def test_a_false_alarm_is_rare(verdict_of, tables):
     assert at_most_allowed(rates(verdict_of, tables)[Verdict.FAULT], tables)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(("verdict_of", "tables"), ON_THE_MARGIN)
 def test_a_false_all_clear_is_rare(verdict_of, tables):
     assert at_most_allowed(rates(verdict_of, tables)[Verdict.SOUND], tables)

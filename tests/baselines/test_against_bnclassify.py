@@ -28,6 +28,7 @@ def test_posteriors_equal_bnclassifys(case):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["car", "voting", "tictac", "lymphography"])
 def test_the_tree_has_bnclassifys_information_and_its_tree_the_same_bic(name):
     table, expected = load_dataset(name), REFERENCE[f"{name}/tan_cl"]

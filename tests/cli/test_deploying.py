@@ -56,6 +56,7 @@ def test_an_option_that_does_not_apply_is_refused(arguments, message):
     assert result.exit_code == 2 and message in result.stderr
 
 
+@pytest.mark.slow
 def test_an_ensemble_is_refused_with_a_method_that_exports(tmp_path):
     build_preset("MGE").fit(CRX.features[::10], CRX.labels[::10]).save("model.json")
     for output in ("m.sql", "m.onnx", "m.csv"):

@@ -26,6 +26,7 @@ def test_an_option_is_spelled_as_it_must_be_typed(option, flag):
     assert as_flag(option) == flag
 
 
+@pytest.mark.slow
 def test_output_in_a_narrow_encoding_does_not_stop_a_fit(tmp_path):
     rows = ["größe,種類", *["klein,猫", "groß,犬"] * 10]
     (tmp_path / "pets.csv").write_text("\n".join(rows), encoding="utf-8")

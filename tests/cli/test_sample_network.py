@@ -55,6 +55,7 @@ def test_from_rows_to_a_comparison_with_the_true_network():
     assert set(pd.read_csv("c.csv").status) == {"common"}
 
 
+@pytest.mark.slow
 def test_exact_probabilities_for_awkward_names():
     names = {"asia": "=1+1", "tub": "$\\x$", "smoke": "a, <b>", "lung": "NA", "bronc": "007"}
     pd.read_csv("asia.csv")[list(names)].rename(columns=names).to_csv("odd.csv", index=False)

@@ -32,6 +32,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 def test_it_writes_the_same_files_for_any_jobs_and_its_model_serves_other_commands(tmp_path):
     result = sample(tmp_path / "one", *QUICK, "--jobs", 1)
     sample(tmp_path / "two", *QUICK, "--jobs", 2)

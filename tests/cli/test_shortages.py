@@ -81,6 +81,7 @@ def test_a_real_limit_on_memory_is_one_line(command):
     assert (result.returncode, result.stderr) == (1, f"Error: {ADVICE}\n")
 
 
+@pytest.mark.slow
 @needs_linux
 def test_fit_saves_its_model_though_nothing_can_be_shown():
     assert shell(f"{PROGRAM} {' '.join(FIT)} >/dev/full 2>/dev/full").returncode == 1

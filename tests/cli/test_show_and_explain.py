@@ -52,6 +52,7 @@ def fitted(method):
     return "model.json"
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("method", ["MG+", "MGE", "BN_MCMC", "BCART"])
 def test_every_kind_of_model_is_shown_from_its_file_and_only_a_network_exported(tmp_path, method):
     model = fitted(method)
@@ -72,6 +73,7 @@ def test_trees_are_explained_by_a_path_and_refuse_a_picture():
     assert run(f"explain {model} iris --row 1 -o why.svg").exit_code == 2
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("method", ["TAN", "AODE", "MG+", "MGE", "BN_MCMC"])
 def test_the_printed_contributions_add_up_to_what_predict_gives(tmp_path, method):
     model = fitted(method)

@@ -55,6 +55,7 @@ def assert_download_equals_bundled(name):
     pd.testing.assert_series_equal(downloaded.labels, bundled.labels)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("name", AT_UCI)
 def test_each_archive_gives_the_bundled_table(site, name):
     site.files.clear()
@@ -139,6 +140,7 @@ def test_a_passing_fault_is_retried(site):
     assert not site.faults
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize(
     ("name", "faulty"), [("iris", "/api"), ("iris", "data.csv"), ("lymphography", ".zip")]

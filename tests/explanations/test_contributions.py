@@ -122,6 +122,7 @@ def test_a_pipeline_is_explained_in_the_names_that_it_gives():
     assert "c_standardscaler__petal-width" in contributions(search, IRIS.features)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("n_known", [1, 2, 7, 14, 15])
 def test_explanations_contributions_and_reasons_are_the_same_numbers(method, n_known):

@@ -42,6 +42,7 @@ def texts(*cells):
     return pd.DataFrame({"x": pd.Series(cells, dtype=object)})
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("values", "sure", "doubtful"),
     [
@@ -157,12 +158,14 @@ def test_no_collation_confuses_two_values(started, dialect, kind, tmp_path):
     np.testing.assert_allclose(found.iloc[:, 1:].astype(float), expected, 0, 1e-9)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("notation", NOTATIONS)
 def test_numbers_written_as_in_training(engine, notation, tmp_path):
     classifier, written, numbers = fitted_on_text(notation)
     assert answered(engine, classifier, written, tmp_path, numbers).all()
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("notation", NOTATIONS)
 def test_numbers_written_otherwise_and_cells_that_are_none(engine, notation, tmp_path):
     classifier, others = fitted_on_text(notation)[0], NOTATIONS[notation].others

@@ -87,6 +87,7 @@ def crx_by_the_default_method():
     return crx(build_preset("auto"))
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("reader", [with_pgmpy, with_pyagrum])
 @pytest.mark.parametrize(("suffix", "writer"), [(".bif", to_bif), (".bifxml", to_xmlbif)])
 @pytest.mark.parametrize("case", [awkward_names, awkward_values, crx, crx_by_the_default_method])

@@ -26,6 +26,7 @@ def answered(engine, classifier, rows, folder, as_read=None, **options):
     return has_answer.to_numpy()
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_model(engine, seed, tmp_path):
     classifier, whole = random_model(seed)
@@ -38,6 +39,7 @@ def test_a_random_model(engine, seed, tmp_path):
     assert found[1].all()
 
 
+@pytest.mark.variants
 def test_a_real_table_with_missing_cells(engine, tmp_path):
     crx = load_dataset("crx", missing="category")
     classifier = build_preset("MGD").fit(crx.features, crx.labels)

@@ -69,6 +69,7 @@ def test_line_breaks_and_comment_signs_stay_text(database):
     assert_same(found.iloc[:, 1:], classifier.predict_proba(X))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_features", "n_classes"), [(1100, 2), (2, 130)])
 def test_more_features_or_classes_than_sqlite_takes_in_one_sum(n_features, n_classes):
     y = np.arange(20 * n_classes) % n_classes

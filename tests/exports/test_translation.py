@@ -29,6 +29,7 @@ def written(classifier, dialect, folder, **options):
     return [(folder / name).read_text("utf-8") for name in ("model.sql", "model.check.sql")]
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("seed", SEEDS[:7])
 def test_a_query_that_is_right_passes_its_check(untested, seed, tmp_path):
     classifier, rows = random_model(seed)
@@ -56,6 +57,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_database_that_reads_it_otherwise_fails_the_check(untested, fault, tmp_path):
     values = [*(f"v{n}" for n in range(40)), "m", "M", "Łódź"]

@@ -93,6 +93,7 @@ def reading_of(kinds):
     }
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("seed", range(2 * N_TABLES))
 def test_an_untidy_table(loader, files, seed):
     model, path, expected = files(seed)

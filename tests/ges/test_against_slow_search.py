@@ -25,6 +25,7 @@ def members(dag):
     return slow.mc_classes(4)[slow.signature(dag)]
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("seed", range(40))
 def test_ges_takes_the_moves_of_the_slow_search(seed):
     rng = np.random.default_rng(seed)
@@ -54,6 +55,7 @@ def test_ges_takes_the_moves_of_the_slow_search(seed):
     assert (classifier.model_.dag == dag).all()
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("name", "max_parents"), [("car", 2), ("tictac", 1), ("glass", 2), ("mofn-3-7-10", 2)]
 )

@@ -11,6 +11,7 @@ def ten_telling_columns(rng, n_rows, n_columns):
     return numbers, y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(60, 2000), (40, 400)])
 def test_on_a_wide_table_the_order_of_columns_does_not_choose_what_is_deleted(shape):
     rng = np.random.default_rng(0)

@@ -29,6 +29,7 @@ def by_brute_force(members, adding, max_parents=math.inf):
     }
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("max_parents", [1, 2, 4])
 def test_inserts_reach_exactly_the_neighbours_of_every_class(max_parents):
     space = slow.whole_space(5, max_parents)

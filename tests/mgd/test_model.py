@@ -30,6 +30,7 @@ def inference(fitted, tmp_path_factory):
     return VariableElimination(XMLBIFReader(path).get_model())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["car", "crx", "glass", "kr-vs-kp"])
 def test_the_families_give_the_posterior_of_the_terms(name):
     table = load_dataset(name)

@@ -94,6 +94,7 @@ def with_copies(rows, n_copies, correlation):
     return copies, rng.logistic(size=len(z)) < 2 * z[:, 0]
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("as_categories", [False, True])
 @pytest.mark.parametrize(
     ("rows", "n_copies", "correlation"),
@@ -109,6 +110,7 @@ def test_copies_do_no_harm(rows, n_copies, correlation, as_categories):
     assert many < one + 0.015
 
 
+@pytest.mark.slow
 def test_a_near_copy_whose_departures_matter_is_used():
     rng = np.random.default_rng(0)
     price, is_cut = rng.normal(size=3000), rng.random(3000) < 0.01

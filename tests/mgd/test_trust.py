@@ -35,6 +35,7 @@ def test_a_value_seen_in_two_rows_moves_the_odds_by_less_than_three(kind):
     assert abs(scores[0] - scores[2:].mean()) < np.log(3)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("n_rows", "n_features", "n_values"),
     [(150, 60, 4), (150, 60, 2), (150, 60, 10), (1000, 20, 0)],
@@ -50,6 +51,7 @@ def test_noise_costs_under_two_per_cent(n_rows, n_features, n_values, seed):
     assert classifier.arcs_ == []
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(("order", "n_features"), [(2, 10), (2, 100), (3, 12)])
 def test_parity_is_found_among_noise(order, n_features):
     rng = np.random.default_rng(0)
@@ -98,6 +100,7 @@ def test_a_sharp_threshold_gets_a_cut():
     assert classifier.predict([[0.375], [0.379]]).tolist() == [False, True]
 
 
+@pytest.mark.slow
 def test_copies_in_one_group_count_as_one_row():
     rng = np.random.default_rng(0)
     X, y = numbers(3200, 8, rng), rng.integers(0, 2, 3200)

@@ -37,6 +37,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.variants
 def test_works_in_meta_estimators_and_pickle(learner):
     search = GridSearchCV(learner(), {"alpha": [0.5, 2]}, cv=2, error_score="raise")
     assert search.fit(FRAME, LABELS).best_score_ > 0.7

@@ -15,6 +15,7 @@ def one_by_one(classifier, rows):
     return [list(answer.values()) for answer in answers]
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("seed", SEEDS)
 def test_it_equals_predict_proba(seed):
     classifier, rows = random_model(seed)

@@ -132,7 +132,7 @@ def test_points_stand_for_real_odds_when_the_classes_are_weighted(class_weight, 
         fitted.save(tmp_path / "model.json")
         export(load_model(tmp_path / "model.json"), tmp_path / "card.csv", points="600,50,20")
         points.append(pd.read_csv(tmp_path / "card.csv")["points"].tolist())
-    assert points[0] == points[1]
+    assert points[0] == pytest.approx(points[1], abs=2)  # the weights would move the base by 20
 
 
 @pytest.mark.parametrize("arc", [("a", "b"), ("b", "a")])

@@ -21,7 +21,9 @@ def test_counts_are_those_of_the_rows_in_the_models_own_bins(kind):
     X, y = loans(300)
     weights = np.random.default_rng(0).uniform(0.5, 1, len(y))
     model = kind().fit(X, y, weights).model_
-    weights *= weights.sum() / (weights @ weights)  # to Kish's effective number of rows
+    is_first = (y == y.iloc[0]).to_numpy()
+    squares = (is_first - np.average(is_first, weights=weights)) ** 2
+    weights *= (weights @ squares) / (weights**2 @ squares)  # by Rao and Scott's design effect
     summary, codes = model.training, encode(model.columns, X)
     assert summary.rows == 300
     for at, states in enumerate(codes):

@@ -22,6 +22,7 @@ def test_a_users_file_in_the_way_is_refused_before_any_work(job):
     assert_refused(f"{command} --out .", f"would replace {name}, which mcges did not write")
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("job", JOBS)
 def test_a_result_is_replaced_whole_or_not_at_all_even_without_its_manifest(job, monkeypatch):
     command, other, name = JOBS[job]
@@ -126,6 +127,7 @@ def test_results_are_not_put_among_the_parts_of_a_table():
     assert [path.name for path in Path("parts").iterdir()] == ["0.parquet"]
 
 
+@pytest.mark.slow
 def test_a_folder_may_be_named_after_a_bundled_set():
     for _ in range(2):
         succeed(f"sample tree iris --target class {CHAINS} --out iris")

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from mcges import InputError, McgesError
-from mcges.outputs import folder
+from mcges.outputs import folder, locking
 from mcges.outputs.folder import claimed
 from mcges.outputs.kinds import EXPERIMENT, STUDY
 from mcges.outputs.manifest import files_of
@@ -100,7 +100,7 @@ def test_a_file_that_comes_into_the_way_during_the_work_is_spared():
 
 def test_a_second_command_waits_for_the_first(monkeypatch):
     is_waiting = threading.Event()
-    monkeypatch.setattr(folder.logger, "info", lambda *_: is_waiting.set())
+    monkeypatch.setattr(locking.logger, "info", lambda *_: is_waiting.set())
     with ThreadPoolExecutor(1) as background:
         with claimed("out", EXPERIMENT) as first:
             second = background.submit(write, NEW)

@@ -22,6 +22,7 @@ def steps_done():
     return json.loads(Path("out/sample.json").read_text())["steps_done"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("job", ["network", "tree"])
 def test_a_finished_run_is_kept_extended_or_started_again_as_asked(job):
     command = f"{JOBS[job][0]} --out out"

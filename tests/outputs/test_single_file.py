@@ -25,6 +25,7 @@ COMMANDS = [
 ]
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(("command", "suffix"), COMMANDS)
 def test_it_replaces_an_empty_file_and_its_own_output_but_no_table_or_model(command, suffix):
     output = Path(f"x.{suffix}")

@@ -107,7 +107,8 @@ def _trivial_others(analysis: Analysis, dataset: str, best: str) -> list[str]:
     measure, others = analysis.results.measure, [m for m in analysis.summary[dataset] if m != best]
     if len(analysis.results.datasets) > 1 or measure not in NEED_PROBABILITIES:
         return []
-    plain = (method for method in others if not _weighs_classes(analysis, method))
+    measured = (m for m in others if len(analysis.results.sample(dataset, m, measure)))
+    plain = (method for method in measured if not _weighs_classes(analysis, method))
     weak = [m for m in plain if analysis.lead_over_trivial(dataset, m, measure).mean <= 0]
     return [f"The trivial model does at least as well as {listed(weak, 4)}."] * bool(weak)
 

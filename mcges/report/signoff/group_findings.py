@@ -33,7 +33,7 @@ def _division(found: Examination, by: str, evenness: Evenness) -> Finding:
     if evenness.verdict == Verdict.FAULT:
         headline = f"It works unevenly across {name}, and worst for {group}."
         return Finding("groups", headline, detail, True, _other_faults(found, by))
-    is_behind = worst.severity > LEAST_SEVERITY
+    is_behind = bool(worst.severity > LEAST_SEVERITY)
     if evenness.verdict == Verdict.SOUND:
         nearest = f" The nearest to faring worse is {group}. {detail}" * is_behind
         detail = f"None can be behind the others by more than {MARGINS_IN_WORDS}.{nearest}"

@@ -97,6 +97,7 @@ def test_any_run_can_be_the_reference_of_another(tmp_path):
         comparisons_of(second)
 
 
+@pytest.mark.slow
 def test_states_are_counted_only_where_a_config_asks(tmp_path):
     check = {"test": "typical", "method": "DB_HC^1", "datasets": "iris", "measure": "states"}
     content = {

@@ -10,6 +10,7 @@ STUMP = "def prior(t, node): return 'leaf'"
 SPLIT = "def prior(t, node): return t.choice('at', node.splits('petal-width')), 'leaf', 'leaf'"
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::mcges.errors.McgesWarning")
 @pytest.mark.parametrize(
     ("prior", "before", "after"),

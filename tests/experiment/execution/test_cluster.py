@@ -57,6 +57,7 @@ def dask(tmp_path_factory):
         process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_table_though_a_worker_is_killed(tmp_path, dask, monkeypatch):
     workers = dask.add_workers(2)
     datasets, methods = support.every_protocol(tmp_path)
@@ -97,6 +98,7 @@ def test_a_cluster_gives_the_local_table_though_a_worker_is_killed(tmp_path, das
         run_experiment(config, fresh=True, **options)
 
 
+@pytest.mark.slow
 def test_a_worker_with_an_older_copy_of_an_estimator_is_refused(tmp_path, dask, monkeypatch):
     dask.add_workers(1)
     old = "from sklearn.naive_bayes import GaussianNB\nclass Mine(GaussianNB): pass\n"
@@ -136,6 +138,7 @@ def test_a_worker_with_another_copy_of_a_prior_is_refused(tmp_path):
         needs.require(needs.found_here(), "It")
 
 
+@pytest.mark.slow
 def test_a_scheduler_without_workers_or_that_dies_is_reported(tmp_path, dask, monkeypatch):
     config = write_config(tmp_path)
     monkeypatch.setattr(cluster, "SECONDS_BETWEEN_CHECKS", 0.05)

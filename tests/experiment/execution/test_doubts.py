@@ -29,6 +29,7 @@ def assert_told(*words):
         assert str(Path.cwd()) not in text.partition("Repeating this run")[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("others", [[], ["iris", "wine", "car"]], ids=["one table", "benchmark"])
 def test_warnings_survive_resuming_and_rebuilding(tmp_path, fitted, others):
     config = write_config(tmp_path, [LOANS, *others], ["NB", DOUBTER], folds=2)
@@ -44,6 +45,7 @@ def test_warnings_survive_resuming_and_rebuilding(tmp_path, fitted, others):
     assert_told("'recovered'", warning)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_another_librarys_warning_is_kept_for_each_fold(tmp_path, two_cores, jobs):

@@ -129,6 +129,7 @@ def test_one_that_cannot_be_built_is_bad_input(tmp_path, config_of, text, messag
     assert (result.exit_code, message in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_what_it_prints_stays_out_of_the_table(tmp_path, capfd, two_cores, jobs):
     chatty = sklearn_method("ensemble.GradientBoostingClassifier", n_estimators=1, verbose=1)

@@ -93,6 +93,7 @@ def test_damaged_entries_are_recomputed(tmp_path, run, fitted):
     assert (untimed(run()), len(fitted)) == (expected, 4)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("two_cores")
 def test_jobs_order_and_source_do_not_change_the_table(tmp_path, monkeypatch, run):
     methods = ["MG_NB", "MG", "TAN", support.sklearn_method("tree.ExtraTreeClassifier")]
@@ -105,6 +106,7 @@ def test_jobs_order_and_source_do_not_change_the_table(tmp_path, monkeypatch, ru
     assert untimed(again) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("two_cores")
 def test_every_protocol_resumes_and_is_the_same_for_any_jobs(tmp_path, run, fitted):
     entries, evaluation = support.every_protocol(tmp_path), {"folds": 2, "measure": "log_loss"}
@@ -144,6 +146,7 @@ def test_a_failure_leaves_a_hole_and_is_tried_again(tmp_path, fitted):
     assert fitted == [("iris", "moody")] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("two_cores")
 def test_a_crash_costs_one_fold_and_warnings_come_back(tmp_path, run):
     with pytest.warns(UserWarning, match="a little unwell"):
@@ -174,6 +177,7 @@ def test_a_full_disk_loses_nothing(tmp_path, monkeypatch, run, fitted, writes_th
     assert resumed == untimed(run(fresh=True))
 
 
+@pytest.mark.slow
 @pytest.mark.posix
 @pytest.mark.parametrize(("stop", "jobs", "status"), [("SIGINT", 1, 130), ("SIGKILL", 2, -9)])
 def test_a_run_stopped_within_a_fit_resumes(tmp_path, run, fitted, stop, jobs, status):
@@ -203,6 +207,7 @@ def is_running(pid):
         return False
 
 
+@pytest.mark.slow
 def test_two_runs_with_other_hash_seeds_share_a_folder(tmp_path, run, fitted):
     entries = (["iris", "lymphography"], ["MG_NB", "MG", "DB_HC^1", "TAN"])
     with pytest.warns(UserWarning, match="fewer rows"):

@@ -18,6 +18,7 @@ NEIGHBOURS = sklearn_method("neighbors.KNeighborsClassifier") | {"standardize": 
 SCALED = Pipeline([("scale", StandardScaler()), ("it", KNeighborsClassifier())])
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("entry", "estimator", "parameter", "values"),
     [

@@ -19,6 +19,7 @@ def random_case(seed):
     return data, rng.permutation(n_rows) % 3, slow.random_mc_dag(rng, 4), costs
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("scoring", SCORINGS)
 def test_under_bdeu_every_kind_of_local_update_equals_a_refit(scoring):
     kinds, smoothing, space = set(), Smoothing(2.0, bdeu=True), slow.whole_space(5)

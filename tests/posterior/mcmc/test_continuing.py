@@ -77,6 +77,7 @@ SAMPLERS = {
 }
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("name", SAMPLERS)
 def test_a_run_that_is_interrupted_and_continued_equals_one_that_never_was(name, tmp_path):
     run, saving = SAMPLERS[name], {"steps": 400, "checkpoint": tmp_path / "chains.npz"}
@@ -96,6 +97,7 @@ def test_a_finished_run_that_goes_as_far_again_equals_one_twice_as_long(name, tm
     assert run(**saving, resume=True).history == run(steps=400).history
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("steps", [9000, 12_000, 50_000])
 def test_the_arcs_of_a_longer_run_weigh_its_old_and_new_parts_rightly(steps, tmp_path):
     saving = {"checkpoint": tmp_path / "chains.npz", "samples": 500}

@@ -61,6 +61,7 @@ def transitions(space, members, always_accept=False):
     return matrix
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("name", "blocks"),
     [
@@ -97,6 +98,7 @@ def as_if_wide(monkeypatch):
     monkeypatch.setattr(sampling, "MANY_NODES", 0)
 
 
+@pytest.mark.variants
 @pytest.mark.usefixtures("as_if_wide")
 @pytest.mark.parametrize("name", reference.PRIORS)
 def test_chains_with_blocks_find_the_exact_probabilities(name):
@@ -112,6 +114,7 @@ def test_scores_too_far_apart_for_a_float():
     np.testing.assert_allclose(found.matrix, exact(frame), atol=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("as_if_wide")
 @pytest.mark.filterwarnings("ignore::mcges.errors.McgesWarning")
 def test_blocks_free_chains_that_stick_apart_without_them(monkeypatch):

@@ -118,6 +118,7 @@ class Space:
 space_of = cache(Space)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(("name", "level"), [*product(reference.PRIORS, [0]), ("default", 1)])
 def test_every_move_is_in_detailed_balance_and_together_they_reach_every_graph(name, level):
     space = space_of(name)

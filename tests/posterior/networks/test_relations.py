@@ -25,6 +25,7 @@ def blankets(dag):
     )
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("name", reference.PRIORS)
 def test_the_probabilities_match_every_graph_listed(name):
     settings, family_prior, keep = reference.PRIORS[name]

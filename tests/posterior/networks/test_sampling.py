@@ -22,6 +22,7 @@ def exact(frame, prior=None, **options):
     return reference.as_matrix(exact_arc_probabilities(frame, prior, **options), list(frame))
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("flat", [False, True])
 @pytest.mark.parametrize("name", reference.PRIORS)
 def test_exact_sums_and_compiled_chains_match_every_graph_listed(name, flat):
@@ -68,6 +69,7 @@ def test_asia_without_an_ordering_comes_within_two_points_of_exact(rows, seed):
     assert found.left_out <= 1e-4
 
 
+@pytest.mark.slow
 def test_more_than_64_variables():
     frame = reference.small_table([f"x{at}" for at in range(67)], rows=60)
     prior = {"ordering": ["x0", ["x62", "x63", "x64", "x65"], "..."], "max_parents": 2}
@@ -76,6 +78,7 @@ def test_more_than_64_variables():
     np.testing.assert_allclose(found.matrix, exact(frame, prior), atol=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flat", [False, True])
 def test_the_slides_program_agrees_with_the_same_prior_stated(flat):
     stated = {"ordering": list(FRAME), "parent_sizes": "uniform", "max_parents": 2}
@@ -88,6 +91,7 @@ def any_arcs(t, variables):
     return {b: [a for a in variables if a != b and t.flip((a, b))] for b in variables}
 
 
+@pytest.mark.slow
 def test_a_program_that_makes_cycles_is_conditioned_on_having_none():
     frame = FRAME[["b", "c", "d"]]
     found = sample_networks(frame, any_arcs, steps=20_000, temperatures=2)
@@ -131,6 +135,7 @@ def test_ctrl_c_keeps_the_samples_so_far():
     assert found.matrix.sum() == pytest.approx(np.mean(found.run.series("size")), abs=0.5)
 
 
+@pytest.mark.slow
 def test_chains_stuck_apart_are_reported_and_tempering_frees_them():
     frame = load_network("insurance").draw_rows(5000)
     with pytest.warns(McgesWarning, match=r"The chains disagree \(from 0.\d\d to"):

@@ -130,6 +130,7 @@ def test_the_balance_check_catches_a_wrong_ratio(monkeypatch, prior, move, fault
     assert max(balance_error(target(prior), matrix) for matrix in matrices(prior, move)) > 1e-4
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("prior", "settings"),
     [

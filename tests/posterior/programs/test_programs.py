@@ -37,6 +37,7 @@ def test_the_network_prior_draws_a_uniform_size_and_then_a_uniform_set():
     assert sorted(found.values()) == pytest.approx([1 / 9] * 6 + [1 / 3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "expected"),
     [("uniform_member", "c: 0.33"), ("network_prior", "'cough': ["), ("change_points", "(8, 16)")],

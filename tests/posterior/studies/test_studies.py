@@ -40,6 +40,7 @@ def test_each_program_is_the_prior_that_its_settings_state(number):
     np.testing.assert_allclose(found, exact_probabilities(stated, None), atol=0.035)
 
 
+@pytest.mark.slow
 def test_the_sample_of_version_1_runs_and_knowledge_helps(tmp_path):
     run_study(Path(__file__).parents[2] / "samples/study-v1.yaml", tmp_path)
     assert "0.0051 0.0052" in (tmp_path / "tables.md").read_text()

@@ -46,6 +46,7 @@ def matrix(case, library, depth, monkeypatch):
     return transition_matrix(list(case.trees), step)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(("every", "depth"), [(0, 0), (7, 0), (7, 1)])
 def test_regrowing_is_in_detailed_balance_whatever_the_library(name, every, depth, monkeypatch):
@@ -64,6 +65,7 @@ def test_trees_that_are_too_surprising_are_barred_in_both_directions(monkeypatch
     assert np.diag(found).min() < 0.9 and np.diag(found).max() == 1
 
 
+@pytest.mark.slow
 def test_the_balance_check_catches_a_wrong_surprise(monkeypatch):
     case = tiny("classes")
     library = library_of(case, 7)
@@ -81,6 +83,7 @@ def test_a_scouts_library_comes_to_sum_every_tree(name):
     assert scout.library.entries[ROOT]["total"] == pytest.approx(exact, abs=0.01)
 
 
+@pytest.mark.slow
 def test_regrowing_frees_chains_that_stick_apart_without_it(monkeypatch):
     def worst_r_hat():
         posterior = sample_compiled(table_data("tictac"), Schedule(150_000, samples=300))

@@ -59,6 +59,7 @@ def test_generic_moves_over_trees_are_in_detailed_balance(move):
     assert balance_error(case.target(), transition_matrix(list(case.trees), step)) < 1e-12
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("power", [1, 0], ids=["posterior", "flat likelihood"])
 def test_the_compiled_sampler_finds_the_enumerated_distribution(name, power):
@@ -68,6 +69,7 @@ def test_the_compiled_sampler_finds_the_enumerated_distribution(name, power):
     assert distance(case, posterior, power) < 0.06
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("power", [1, 0], ids=["posterior", "flat likelihood"])
 def test_the_generic_sampler_finds_it_too(power):
     case, schedule = tiny("classes"), Schedule(30_000, chains=1, burn_in=0.01, samples=10_000)

@@ -55,6 +55,7 @@ def test_the_kernels_score_every_tree_as_the_reference_does(name):
         assert (draw.log_prior, draw.log_likelihood) == pytest.approx((prior, fit), abs=1e-10)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(("name", "power"), [*zip(NAMES, (1, 1, 1), strict=True), ("classes", 0.3)])
 def test_every_move_is_in_detailed_balance(scripted, name, power):
     case = tiny(name)
@@ -100,6 +101,7 @@ def test_the_balance_check_catches_a_fault(scripted, monkeypatch, name, fault):
     assert balance_error(case.target(), matrix(case, moves.RESIZE)) > 1e-4
 
 
+@pytest.mark.slow
 def test_the_compiled_moves_take_the_very_steps_that_their_source_does(monkeypatch):
     def walk():
         chain = TreeChain(tiny("awkward").data, [1, 0.5], np.random.default_rng(1))

@@ -79,6 +79,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dark", [False, True], ids=["light", "dark"])
 def test_text_and_lines_stand_out_in_either_theme(folder, view, dark):
     for name in (RUN, EVALUATION, CARD):
@@ -90,6 +91,7 @@ def test_text_and_lines_stand_out_in_either_theme(folder, view, dark):
         assert found["line"][0] >= 2, found
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("name", [RUN, EVALUATION])
 def test_on_a_phone_a_page_fits_and_its_tables_keep_their_row_names(folder, view, name):
     page = view(folder / name, PHONE)
@@ -117,6 +119,7 @@ def test_on_a_phone_the_calculators_answer_is_in_view_from_its_last_field(folder
     assert page.evaluate(IS_IN_VIEW, ".chances")
 
 
+@pytest.mark.slow
 def test_a_link_opens_the_closed_section_and_the_tab_that_it_leads_to(folder, view):
     page = view(folder / RUN)
     assert not page.evaluate(IS_IN_VIEW, "#set-3")
@@ -127,6 +130,7 @@ def test_a_link_opens_the_closed_section_and_the_tab_that_it_leads_to(folder, vi
     assert view(folder / RUN, part="set-4-2").evaluate(IS_IN_VIEW, "#set-4-2")
 
 
+@pytest.mark.slow
 def test_a_wide_card_has_an_index_and_a_search(folder, view):
     shown = """query => [...document.querySelectorAll(query)]
       .filter((part) => part.checkVisibility()).map((part) => part.dataset.name)"""
@@ -141,6 +145,7 @@ def test_a_wide_card_has_an_index_and_a_search(folder, view):
     assert page.evaluate(IS_IN_VIEW, "#feature-30")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [RUN, EVALUATION])
 def test_on_paper_no_heading_is_parted_from_its_figures(folder, view, name):
     page = view(folder / name)
@@ -154,6 +159,7 @@ def test_on_paper_no_heading_is_parted_from_its_figures(folder, view, name):
     assert not set(last_lines) & {" ".join(heading.split()) for heading in headings}
 
 
+@pytest.mark.slow
 def test_paper_is_light_and_names_its_alerts_subgroups_and_matrices(folder, view):
     page = view(folder / EVALUATION, dark=True)
     assert printed_brightness(page) > 0.85

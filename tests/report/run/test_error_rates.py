@@ -43,11 +43,13 @@ def says(words):
     return lambda analysis: words in " ".join(standing(analysis, "d"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [15, 300])
 def test_no_winner_is_declared_among_equals(rows):
     assert rate(says("significantly better"), dict.fromkeys("abcd", 0.8), rows) <= AT_MOST
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("rows", [15, 100, 1_000])
 def test_a_method_that_is_behind_by_the_margin_is_not_called_level(rows):
     assert rate(says("is within"), {"a": 0.9, "b": 0.9 - MARGIN}, rows) <= AT_MOST
@@ -58,6 +60,7 @@ def test_with_rows_enough_equals_are_called_level_and_a_better_method_wins():
     assert rate(says("a is significantly better"), {"a": 0.9, "b": 0.85}, 100) >= 1 - AT_MOST
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folds", [2, 10])
 def test_a_winner_that_only_guesses_is_warned_of_and_a_sound_one_is_not(folds):
     rows = 1_200 // folds
@@ -65,6 +68,7 @@ def test_a_winner_that_only_guesses_is_warned_of_and_a_sound_one_is_not(folds):
     assert rate(weak_winners, dict.fromkeys("abcd", 0.62), rows, folds=folds) <= AT_MOST
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("accuracy", "rows"),
     [(0.9, 5), (0.7, 15), (0.6, 100), ([0.9, 0.7] * 5, 100)],

@@ -61,6 +61,7 @@ def test_each_column_of_the_folds_is_scikit_learns_figure(tmp_path):
     assert results.measure == "cost"  # the default where every data set has costs
 
 
+@pytest.mark.slow
 def test_a_report_switches_measure_with_no_data_and_no_fit(tmp_path, monkeypatch):
     # With so much smoothing NB keeps its order of the rows, but always says "good".
     methods = [{"name": "NB", "params": {"alpha": 1e4}}, sklearn_method("tree.ExtraTreeClassifier")]
@@ -173,6 +174,7 @@ def test_a_class_that_is_never_predicted_is_named_counted_and_checked():
     assert "Where it gives “A” 0.5%, 10% come true." in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

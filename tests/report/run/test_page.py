@@ -133,6 +133,7 @@ def test_each_format_of_a_run_gives_a_report_by_any_measure(tmp_path, sample):
     assert "Findings" in (copy / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("cells", "sentence"),
     [
@@ -216,6 +217,7 @@ def assert_fits(page):
     assert overflow(page) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [PHONE, DESKTOP])
 def test_the_page_fits_a_phone_and_a_desktop(folder, visit, width):
     assert_fits(visit(folder / "report.html", width))

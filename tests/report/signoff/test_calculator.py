@@ -85,6 +85,7 @@ def assert_same(page, classifier, rows, unobserved, has_reasons=True):
         np.testing.assert_allclose(reasons, parts, 0, 2e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS[:8])
 def test_it_gives_mcgess_probabilities_and_reasons(card_of, seed):
     classifier, rows = random_model(seed)
@@ -133,6 +134,7 @@ def test_typing_changes_the_answer_and_a_bad_number_withdraws_it(card_of, tmp_pa
         assert answer.inner_text().startswith(f"{name} needs a")
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("notation", NOTATIONS)
 def test_a_number_is_read_as_its_column_was_written(card_of, notation):
     classifier, written, numbers = fitted_on_text(notation)

@@ -57,7 +57,8 @@ def test_a_counted_effect_is_what_a_query_on_that_feature_alone_gives():
     bad = np.array([query(fitted, {"home": value})["bad"] for value in home.labels])
     rows = X["home"].value_counts()[home.labels].to_numpy()
     log_odds = np.log(bad / (1 - bad))
-    np.testing.assert_allclose(home.log_odds[:, 0], log_odds - np.average(log_odds, weights=rows))
+    prior = query(fitted, {})["bad"]
+    np.testing.assert_allclose(home.log_odds[:, 0], log_odds - np.log(prior / (1 - prior)))
     assert home.rows.tolist() == rows.tolist()
     np.testing.assert_allclose(home.rates[:, 0], (y == "bad").groupby(X["home"]).mean())
 
@@ -66,7 +67,7 @@ def test_a_smoothed_effect_is_the_mean_log_odds_with_the_others_held(mgd):
     X, _ = loans(3_000)
     home = effect_of(card(mgd), "home")
     held = [np.diff(mgd.predict_log_proba(X.assign(home=value))).mean() for value in home.labels]
-    np.testing.assert_allclose(home.log_odds[:, 0], held - np.average(held, 0, home.rows), 0, 1e-6)
+    np.testing.assert_allclose(np.diff(home.log_odds[:, 0]), np.diff(held), 0, 1e-6)
     reach = dict(zip(home.labels, home.reach[:, 0], strict=True))
     assert 0 < reach["own"] < reach["other"] < 1  # the rarest value is the least sure
 
@@ -206,7 +207,7 @@ def test_an_effect_against_its_rates_one_of_few_rows_and_an_imposed_one_are_mark
     options = {"monotone": {"age": 1}, "keep_features": ["ward", "age"]}
     found = card(MCDiscriminativeClassifier(**options).fit(X, y))
     notes = {e.column.name: " ".join(marks_of(found, e).notes) for e in found.effects}
-    assert "Runs against its own rates: it lowers the odds of “True”" in notes["treated"]
+    assert "Runs against its own rates: taken alone, the rows of “False”" in notes["treated"]
     assert "Rests on few rows, under 20: “b” (6 rows)" in notes["ward"]
     assert "its direction was a constraint" in notes["age"]
     assert notes["gravity"] == ""
@@ -252,7 +253,7 @@ def test_an_effect_on_the_card_is_that_values_reason(method):
     fitted.set_params(positive="bad").fit(X, y)
     home = effect_of(card(fitted), "home")
     on_card = X["home"].map(dict(zip(home.labels, home.log_odds[:, 0], strict=True)))
-    np.testing.assert_allclose(on_card.astype(float), contributions(fitted, X)["home"], atol=1e-6)
+    np.testing.assert_allclose(on_card.astype(float), contributions(fitted, X)["c_home"], atol=1e-6)
 
 
 def test_features_without_effect_are_not_said_to_be_relied_on():

@@ -40,6 +40,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("width", [PHONE, PAPER])
 @pytest.mark.parametrize("name", ["card.html", "markup/report.html", "many/report.html"])
 def test_a_page_fits_and_can_be_read(folder, visit, name, width):

@@ -45,6 +45,7 @@ def test_the_scale_of_weights_changes_nothing(method, tmp_path):
     assert log_loss(Y[800:], found[0]) < (0.8 if method == "TAN" else 0.69)
 
 
+@pytest.mark.slow
 def test_nor_does_it_change_cross_validation(tmp_path):
     paths = (saved(tmp_path, X.join(Y)[:800].assign(w=SURVEY * scale)) for scale in (1, 0.001))
     tables = [load_table(path, "y", weights="w") for path in paths]
