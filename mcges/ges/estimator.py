@@ -20,6 +20,7 @@ from mcges.ges.operators import MCDagSpace
 from mcges.ges.pruning.compiled_phase import CompiledSearch
 from mcges.ges.pruning.scorer import KINDS, PruningScorer
 from mcges.ges.search import GreedySearch, Scorer
+from mcges.ges.variants import EmptyAsNaiveBayes, LeastGain
 from mcges.graph.constraints import constraints_of
 from mcges.model.costs import as_cost_matrix
 from mcges.model.counting import fit_network
@@ -44,7 +45,6 @@ from mcges.parameters import (
 )
 from mcges.progress import Progress
 from mcges.tables.encoding.training import TrainingData
-from mcges.ges.variants import EmptyAsNaiveBayes, LeastGain
 
 Scoring = str | Callable[..., float]
 
