@@ -103,3 +103,18 @@ def test_a_users_class_is_pickled_without_naming_a_model_class(name):
     again = pickle.dumps(pickle.loads(path.read_bytes()))
     assert b"own_estimators" in again
     assert b"mcges." not in again
+
+
+@pytest.mark.parametrize("name", ["OwnMGD", "OwnMGE", "OwnPlus", "OwnAODE", "OwnNaiveBayes"])
+def test_a_released_subclass_still_explains_and_sums_out(name):
+    folder = Path(__file__).parent / "samples" / "pickles-v2"
+    estimator = pickle.loads((folder / f"{name}.pickle").read_bytes())
+    rows = pd.read_csv(folder / "rows.csv")
+    parts, log_odds = (
+        mcges.contributions(estimator, rows),
+        np.diff(estimator.predict_log_proba(rows)),
+    )
+    np.testing.assert_allclose(
+        parts.select_dtypes("number").sum(axis=1).abs(), np.abs(log_odds[:, 0])
+    )
+    assert mcges.query(estimator, {"job": "fixed"}).sum() == pytest.approx(1)

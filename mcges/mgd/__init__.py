@@ -2,7 +2,8 @@
 
 Read the files in this order:
 
-1. `estimator`: `MCDiscriminativeClassifier`. `knowledge` checks what the user declares.
+1. `estimator`: `MCDiscriminativeClassifier`. `knowledge` checks what the user declares, such as
+   directions, cuts and special codes. The base class is in `mcges.model.self_binning`.
 2. `learning`: one fit from end to end, which calls all that follows.
 3. `bins`: each feature's states. `rows` holds the training rows in those states.
 4. `terms`: the log-odds as a sum of tables, each made of a few smooth shapes.

@@ -57,6 +57,7 @@ class DiscriminativeNetwork(Network):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Release 0.2 pickled a user's own subclass with its model's attributes, by these names."""
         renamed = {"_lookups": "_score_tables", "background": "_background"}
+        state.pop("families", None)  # they are made again
         for name, value in state.items():
             setattr(self, renamed.get(name, name), value)
 

@@ -53,7 +53,7 @@ def execute(
 
     def keep(task: Task, outcome: Outcome) -> None:
         if store and isinstance(outcome, FoldResult):
-            store.put(task.key, outcome)
+            put(task.key, outcome)
         outcomes[task.place] = outcome
 
     with ExitStack() as stack:
@@ -63,7 +63,7 @@ def execute(
             client = stack.enter_context(connect(scheduler, needs))
             run = partial(run_on_cluster, client=client, needs=needs)
         if store:
-            store.create()
+            put = stack.enter_context(store.writing())
         if left:
             progress("Fitting", len(outcomes), len(tasks))
             steps = stack.enter_context(closing(run(left, keep)))
@@ -90,8 +90,8 @@ def _refuse_old_imports(plan: Plan) -> None:
 
 
 def _stored(tasks: list[Task], store: Store | None) -> dict[Place, FoldResult]:
-    entries = ((task.place, store.get(task.key)) for task in tasks) if store else ()
-    return {place: entry for place, entry in entries if entry is not None}
+    entries = store.read(task.key for task in tasks) if store else {}
+    return {task.place: entries[task.key] for task in tasks if task.key in entries}
 
 
 def _warn_again(stored: dict[Place, FoldResult]) -> None:

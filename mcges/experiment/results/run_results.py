@@ -88,13 +88,14 @@ class RunResults:
         store = Store(folder.parent if record.store_in_parent else folder)
         failed = {failure.place for failure in record.failures}
         entries = {
-            (dataset, method, *split): store.get(fold_key(key, *split))
+            (dataset, method, *split): fold_key(key, *split)
             for dataset, keys in record.store_keys.items()
             for method, key in keys.items()
             for split in record.splits(dataset)
             if (dataset, method, *split) not in failed
         }
-        finished = {place: entry for place, entry in entries.items() if entry is not None}
+        stored = store.read(entries.values())
+        finished = {place: stored[key] for place, key in entries.items() if key in stored}
         if len(finished) < len(entries):
             raise InputError(
                 f"{len(entries) - len(finished)} of the run's {len(entries)} folds are missing or "

@@ -1,11 +1,16 @@
 """What comes of one method on one fold, and the store that keeps it.
 
-An entry is a line with the format's version, a line with the SHA-256 of the key and of all that
-follows, a line of JSON, and the arrays as little-endian bytes. Nothing in it is run as code.
+The store is one SQLite file. An entry is a line with the format's version, a line with the SHA-256
+of the key and of all that follows, a line of JSON, and the arrays as little-endian bytes. Nothing
+in it is run as code. Releases 0.1 and 0.2 kept each entry as a file, and those are still read.
 """
 
 import hashlib
 import json
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +19,11 @@ import numpy as np
 
 from mcges.assessment import measures
 from mcges.assessment.predictions import Predictions
-from mcges.files import write_file, writing_to
+from mcges.errors import McgesError
+from mcges.files import writing_to
 
 STORE_FOLDER = "store"
+STORE_FILE = "folds.sqlite"
 STORE_VERSION = 3  # 2 adds the rows' weights and the values that tuning chose, and 3 the warnings
 _FIRST_LINES = [b"mcges fold %d" % version for version in range(1, STORE_VERSION + 1)]
 
@@ -80,31 +87,80 @@ Outcome = FoldResult | str
 
 
 class Store:
-    """A folder with one file for each finished fold, named by its key."""
+    """The finished folds of an output folder, by their keys."""
 
     def __init__(self, output_folder: Path) -> None:
         self.folder = output_folder / STORE_FOLDER
+        self._path = self.folder / STORE_FILE
 
-    def create(self) -> None:
-        """Make the folder, and keep it out of Git unless it is a user's own."""
+    @contextmanager
+    def writing(self) -> Iterator[Callable[[str, FoldResult], None]]:
+        """Yield a function that stores a fold in a transaction of its own, from any thread."""
         with writing_to(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
-            if not any(self.folder.iterdir()):
+            if not any(self.folder.iterdir()):  # else it may be a user's own
                 (self.folder / ".gitignore").write_text("*\n")
+        with self._reporting_faults():
+            database, lock = self._opened_to_write(), threading.Lock()
 
-    def put(self, key: str, result: FoldResult) -> None:
-        """Write the entry atomically, with a checksum."""
-        body = _pack(result)
-        write_file(self.folder / key, b"\n".join([_FIRST_LINES[-1], _checksum(key, body), body]))
+        def put(key: str, result: FoldResult) -> None:
+            body = _pack(result)
+            entry = b"\n".join([_FIRST_LINES[-1], _checksum(key, body), body])
+            with lock, self._reporting_faults():
+                database.execute("INSERT OR REPLACE INTO folds VALUES (?, ?)", (key, entry))
 
-    def get(self, key: str) -> FoldResult | None:
-        """The entry, or None if it is missing or damaged."""
         try:
-            first_line, checksum, body = (self.folder / key).read_bytes().split(b"\n", 2)
-            is_sound = first_line in _FIRST_LINES and checksum == _checksum(key, body)
-            return _unpack(body) if is_sound else None
-        except (OSError, ValueError):
-            return None
+            yield put
+        finally:
+            with lock, closing(database), suppress(sqlite3.Error):
+                database.execute("PRAGMA journal_mode = DELETE")  # one file, which reads anywhere
+
+    def read(self, keys: Iterable[str]) -> dict[str, FoldResult]:
+        """The entries of those keys that are stored, and not damaged."""
+        entries: dict[str, bytes] = {}
+        address = f"{self._path.absolute().as_uri()}?mode=ro"
+        keys = list(keys)
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+            for key in keys:
+                entries.update(database.execute("SELECT * FROM folds WHERE key = ?", (key,)))
+        results = {}
+        for key in keys:
+            with suppress(OSError, ValueError, TypeError):
+                entry = entries.get(key) or (self.folder / key).read_bytes()
+                first_line, checksum, body = entry.split(b"\n", 2)
+                if first_line in _FIRST_LINES and checksum == _checksum(key, body):
+                    results[key] = _unpack(body)
+        return results
+
+    def _opened_to_write(self) -> sqlite3.Connection:
+        """A file that SQLite finds damaged is set aside, and its folds are computed again."""
+        database = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
+        try:
+            is_sound = database.execute("PRAGMA quick_check").fetchone() == ("ok",)
+        except sqlite3.OperationalError:  # the disk's fault, and not the file's
+            database.close()
+            raise
+        except sqlite3.DatabaseError:
+            is_sound = False
+        if not is_sound:
+            database.close()
+            self._path.replace(self._path.with_suffix(".damaged"))
+            return self._opened_to_write()
+        # With a write-ahead log, a commit waits for no disk, and a power cut damages nothing.
+        database.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "CREATE TABLE IF NOT EXISTS folds (key TEXT PRIMARY KEY, entry BLOB)"
+        )
+        return database
+
+    @contextmanager
+    def _reporting_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise McgesError(
+                f"Cannot write {self._path}: {error}. Free some space, or choose another folder."
+            ) from None
 
 
 def fold_key(cell_key: str, repeat: int, fold: int) -> str:

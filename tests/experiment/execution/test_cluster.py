@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import pytest
 
+from mcges import preview_experiment
 from mcges.api import run_experiment
 from mcges.errors import McgesError
 from mcges.experiment.config.methods import resolve_method
@@ -112,7 +113,7 @@ def test_a_worker_with_an_older_copy_of_an_estimator_is_refused(tmp_path, dask, 
     def run(refusal):
         with pytest.raises(McgesError, match=refusal):
             run_experiment(config, out=tmp_path, scheduler=dask.address, report=False)
-        assert not list(tmp_path.glob("store/[!.]*"))
+        assert not preview_experiment(config, out=tmp_path)["stored"].any()
 
     run("has no far_own")
     with distributed.Client(dask.address) as client:

@@ -1,6 +1,8 @@
 import errno
-import shutil
 import signal
+import sqlite3
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -30,7 +32,12 @@ def run(tmp_path, fitted):
 
 
 def entries_in(folder):
-    return sorted((folder / "store").glob("[!.]*"))
+    return dict(in_store(folder, "SELECT * FROM folds ORDER BY key"))
+
+
+def in_store(folder, statement, *values):
+    with closing(sqlite3.connect(folder / "store/folds.sqlite")) as database, database:
+        return database.execute(statement, values).fetchall()
 
 
 def test_reordering_or_renaming_computes_nothing(run, fitted):
@@ -83,14 +90,20 @@ def test_editing_one_cell_recomputes_that_data_set(tmp_path, run, fitted):
 
 def test_damaged_entries_are_recomputed(tmp_path, run, fitted):
     expected = untimed(run())
-    emptied, cut, flipped, swapped, other, *_ = entries_in(tmp_path / "out")
-    emptied.write_bytes(b"")
-    cut.write_bytes(cut.read_bytes()[:-8])
-    content = bytearray(flipped.read_bytes())
-    content[-3] ^= 1
-    flipped.write_bytes(content)
-    shutil.copy(other, swapped)
+    entries = entries_in(tmp_path / "out")
+    _, cut, flipped, _, other, *_ = entries.values()
+    damaged = b"", cut[:-8], flipped[:-3] + bytes([flipped[-3] ^ 1]) + flipped[-2:], other
+    for key, entry in zip(entries, damaged, strict=False):
+        in_store(tmp_path / "out", "UPDATE folds SET entry = ? WHERE key = ?", entry, key)
     assert (untimed(run()), len(fitted)) == (expected, 4)
+
+
+@pytest.mark.parametrize("kept", [0, 50, 5000])
+def test_a_damaged_store_is_computed_again(tmp_path, run, fitted, kept):
+    expected, store = untimed(run()), tmp_path / "out/store/folds.sqlite"
+    store.write_bytes(store.read_bytes()[:kept] + b"?" * 9000)
+    assert (untimed(run()), len(fitted)) == (expected, 10)
+    assert (untimed(run()), len(fitted)) == (expected, 0)
 
 
 @pytest.mark.slow
@@ -112,8 +125,8 @@ def test_every_protocol_resumes_and_is_the_same_for_any_jobs(tmp_path, run, fitt
     entries, evaluation = support.every_protocol(tmp_path), {"folds": 2, "measure": "log_loss"}
     whole = run(*entries, jobs=2, **evaluation)
     assert (whole.failures, len(whole.finished)) == ([], 25)
-    for entry in entries_in(tmp_path / "out")[::2]:
-        entry.unlink()
+    for key in list(entries_in(tmp_path / "out"))[::2]:
+        in_store(tmp_path / "out", "DELETE FROM folds WHERE key = ?", key)
     assert untimed(run(*entries, **evaluation)) == untimed(whole)
     assert len(fitted) == 13
 
@@ -166,11 +179,18 @@ def test_a_full_disk_loses_nothing(tmp_path, monkeypatch, run, fitted, writes_th
             raise OSError(errno.ENOSPC, "No space left on device")
         write_bytes(path, content)
 
+    class FillingDatabase(sqlite3.Connection):
+        def execute(self, statement, *values):
+            if statement.startswith("INSERT") and next(room, None) is None:
+                raise sqlite3.OperationalError("database or disk is full")
+            return super().execute(statement, *values)
+
     with monkeypatch.context() as full:
+        full.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=FillingDatabase))
         full.setattr(Path, "write_bytes", write_until_full)
         result = invoke(config, "--out", tmp_path / "out", "--jobs", 1)
     assert result.exit_code == 1
-    assert "No space left" in result.stderr
+    assert ("disk is full" if writes_that_fit < 10 else "No space left") in result.stderr
     assert outputs_in(tmp_path / "out") == earlier
     resumed = untimed(run())
     assert len(fitted) == max(0, 10 - writes_that_fit)
