@@ -65,10 +65,11 @@ table_options = together(
     _columns("--merge", "Columns in which m, M and m. are one value."),
     click.option(
         "--missing",
-        type=click.Choice(["category", "drop"], case_sensitive=False),
+        type=click.Choice(["category", "drop", "available"], case_sensitive=False),
         default="category",
         show_default=True,
-        help="Whether a missing cell is a value of its own, or its row is dropped.",
+        help="Whether a missing cell is a value of its own, or its row is dropped. With available, "
+        "methods such as TAN learn from the rest of the row.",
     ),
     file_options,
 )

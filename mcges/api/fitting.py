@@ -65,7 +65,8 @@ def fit_file(
     Parameters
     ----------
     data, target, **table_options
-        The file, the column to predict and how to read them, as for `load_table`.
+        The file, the column to predict and how to read them, as for `load_table`. `missing` may
+        also be "available", as for `NaiveBayes`.
     output
         The model file to write, if any.
     method
@@ -86,9 +87,10 @@ def fit_file(
     if output is not None:
         check_output(output, MODEL, [data, table_options.get("test")])
     method = method and preset_name(method)
+    of_method = _take_available_cases(table_options)
     table = with_positive(load_table(data, target, progress=progress, **table_options), positive)
     folds = 0 if folds == 0 else _folds_for(table, folds)
-    params = _params_for(table, knowledge)
+    params = of_method | _params_for(table, knowledge)
     method = method or default_method(params)
     classifier = _build(method, params, seed, jobs)
     classifier.positive = params.get("positive", table.positive)
@@ -141,8 +143,9 @@ def compare_methods(
     `fit_file`.
     """
     names = list(dict.fromkeys(map(preset_name, methods)))
+    of_method = _take_available_cases(table_options)
     table = with_positive(load_table(data, target, progress=progress, **table_options), positive)
-    params = _params_for(table, knowledge)
+    params = of_method | _params_for(table, knowledge)
     entries, folds = share_out(params, names), _folds_for(table, folds)
     _add_doubts(table, ignored_settings(params, names))
     tell(describe_table(table))
@@ -163,6 +166,12 @@ def compare_methods(
     if winner := describe_winner(results):
         tell(f"\n{winner}")
     return results
+
+
+def _take_available_cases(table_options: dict[str, Any]) -> dict[str, Any]:
+    """Take out `missing="available"`: the table keeps all its rows, and the method is told."""
+    is_asked = table_options.get("missing") == "available"
+    return {"missing": table_options.pop("missing")} if is_asked else {}
 
 
 def _measure_for(params: Mapping[str, Any]) -> str:

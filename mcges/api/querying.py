@@ -155,7 +155,8 @@ def _states(model: Model, findings: Iterable[tuple[Any, Any]]) -> dict[int, int]
         if node == schema.class_node:
             state = _class(schema, value)
         else:
-            state = _state(schema.columns[node], value)
+            if (state := _state(schema.columns[node], value)) == UNSEEN:
+                continue
             _warn_if_beyond_training(model, node, value, state)
         if states.setdefault(node, state) != state:
             raise InputError(
@@ -185,6 +186,8 @@ def _state(column: Column, value: Any) -> int:
     if (state := int(column.encode(cell)[0])) != UNSEEN:
         return state
     if cell.isna().all():
+        if column.sums_out_missing:  # to such a model, a missing cell is one not observed
+            return UNSEEN
         raise InputError(
             f"{column.name!r} was never recorded as missing in training, so the model cannot weigh "
             "that. If it was not observed, leave it out of the findings."

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mcges.counts.smoothing import SMOOTHINGS
 from mcges.ges.decomposable_scores import DecomposableScorer
 from mcges.ges.estimator import SearchedClassifier
 from mcges.ges.operators import Candidates, MCDagSpace
@@ -30,11 +31,13 @@ class ClassFocusedClassifier(SearchedClassifier):
         The most features that a feature, or the class, may have as parents. None sets no limit.
     alpha : float, default=1.0
         The equivalent sample size of the score. It also smooths the tables.
-    smoothing : {"additive", "bdeu"}, default="additive"
-        "additive" adds `alpha` to every cell of a table. "bdeu" shares it among them.
+    smoothing : {"additive", "bdeu", "m_estimate", "marginal"}, default="additive"
+        How `alpha` is shared among a table's cells. See `NaiveBayes`.
     positive, costs, nominal, keep, missing
         The class to find, what each mistake costs, and how columns are read. See `MCGESClassifier`.
     """
+
+    _smoothings = SMOOTHINGS
 
     def __init__(
         self,

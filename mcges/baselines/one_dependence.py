@@ -26,6 +26,7 @@ class PairCounts(NamedTuple):
     counts: np.ndarray  # as `count_pairs` gives them
     pseudo_counts: np.ndarray
     class_pseudo_count: float
+    class_counts: np.ndarray  # more than a feature's own counts, if it has missing cells
 
 
 def parents_in(super_parent: int, node: int, class_node: int) -> tuple[int, ...]:
@@ -57,11 +58,12 @@ class OneDependenceMixture(Mixture):
 
     def _family(self, parent: int, child: int) -> Family:
         assert self.pairs is not None
-        (counts, pseudo_counts, class_pseudo_count), n = self.pairs, self.schema.class_node
-        block = counts[self._spans[parent], self._spans[parent if child == n else child]]
+        counts, pseudo_counts, class_pseudo_count, class_counts = self.pairs
+        n = self.schema.class_node
         if child == n:
             cells = np.empty((0, 1), np.int32)
-            return Family(n, (), (), (), class_pseudo_count, cells, block.sum(axis=(0, 1))[None])
+            return Family(n, (), (), (), class_pseudo_count, cells, class_counts[None])
+        block = counts[self._spans[parent], self._spans[child]]
         features = (child,) if child == parent else (parent, child)
         block = block.sum(axis=0) if child == parent else block
         occurs = np.asarray(block.any(axis=-1))
@@ -71,19 +73,20 @@ class OneDependenceMixture(Mixture):
 
     @cached_property
     def pairs(self) -> PairCounts | None:
-        """The counts of pairs. None if they are too many, or the members are not AODE's."""
+        """The counts of pairs. None if they are too many, or the kernel does not suit them."""
         sizes, n = self.schema.sizes, self.schema.class_node
         families: list[Any] = [family for member in self.members for family in member.families]
         expected = [parents_in(parent, node, n) for parent in range(n) for node in range(n + 1)]
         is_aode = [family.parents for family in families] == expected and np.ptp(self.weights) == 0
-        if not (is_aode and fits_pairs(sizes)):
+        is_even = all(family.marginal is None for family in families)
+        if not (is_aode and is_even and fits_pairs(sizes)):
             return None
         counts = np.zeros((sum(sizes[:-1]), sum(sizes[:-1]), sizes[-1]))
         for family in filter(lambda family: family.features, families):
             block = counts[self._spans[family.features[0]], self._spans[family.child]]
             block[family.cells[0], family.cells[-1]] = family.counts
         added = np.reshape([family.pseudo_count for family in families], (n, n + 1))
-        return PairCounts(counts, added[:, :n], added.item(0, n))
+        return PairCounts(counts, added[:, :n], added.item(0, n), families[n].counts[0])
 
     @cached_property
     def _spans(self) -> list[slice]:
@@ -93,13 +96,13 @@ class OneDependenceMixture(Mixture):
     def _factors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For the kernel: the first states, P(parent, c), and P(child | parent, c) by child."""
         assert self.pairs is not None
-        counts, pseudo_counts, class_pseudo_count = self.pairs
+        counts, pseudo_counts, class_pseudo_count, class_counts = self.pairs
         sizes, firsts = np.array(self.schema.sizes[:-1]), first_states(self.schema.sizes)
         owners, states = np.repeat(np.arange(len(sizes)), sizes), np.arange(firsts[-1])
         smoothed = counts.transpose(1, 2, 0) + pseudo_counts.T[owners][:, None, owners]
         roots = smoothed[states, :, states]
         roots /= np.add.reduceat(roots, firsts[:-1])[owners]
-        prior = counts[self._spans[0], self._spans[0]].sum(axis=(0, 1)) + class_pseudo_count
+        prior = class_counts + class_pseudo_count
         children = np.ascontiguousarray(smoothed / np.add.reduceat(smoothed, firsts[:-1])[owners])
         np.copyto(children, 1.0, where=(owners[:, None] == owners)[:, None])
         # Any constant of the child's state cancels, and this one keeps long products near 1.

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import xlogy
 
-from mcges.baselines.naive_bayes import UnsearchedClassifier
+from mcges.baselines.naive_bayes import CountedClassifier
 from mcges.counts.cells import count_pairs, first_states, fits_pairs
-from mcges.counts.family_scores import conditional_information
+from mcges.counts.family_scores import available_information, conditional_information
 from mcges.graph.class_focused import naive_bayes_dag
 from mcges.model.counting import fit_network
 from mcges.model.estimator import SingleNetworkMixin
@@ -16,7 +16,7 @@ from mcges.tables.encoding.training import TrainingData
 INFORMATION_TOLERANCE = 1e-12
 
 
-class ChowLiuTAN(SingleNetworkMixin, UnsearchedClassifier):
+class ChowLiuTAN(SingleNetworkMixin, CountedClassifier):
     """Tree-augmented naive Bayes (TAN), the paper's DB_CL^1.
 
     Each feature depends on the class and on one other feature. Those arcs form the tree that fits
@@ -26,16 +26,22 @@ class ChowLiuTAN(SingleNetworkMixin, UnsearchedClassifier):
     ----------
     alpha : float, default=1.0
         The pseudo-count that smooths the tables, so that no value has a probability of zero.
-    smoothing : {"additive", "bdeu"}, default="additive"
-        "additive" adds `alpha` to every cell of a table. "bdeu" shares it among them.
-    positive, costs, nominal, keep, missing
+    smoothing, missing
+        How `alpha` is shared among a table's cells, and what a missing cell is. See `NaiveBayes`.
+    positive, costs, nominal, keep
         The class to find, what each mistake costs, and how columns are read. See `MCGESClassifier`.
     """
 
     def _learn(self, data: TrainingData, progress: Progress) -> Network:
-        count = information_from_pairs if fits_pairs(data.sizes) else conditional_information
-        information = count(data.node_codes, data.sizes, data.weights)
-        return fit_network(data, chow_liu_dag(information), self._smoothing)
+        return fit_network(data, chow_liu_dag(pair_information(data)), self._smoothing)
+
+
+def pair_information(data: TrainingData) -> np.ndarray:
+    """I(X; Y | C) in nats for each two different features, from the rows that have both."""
+    if data.has_gaps:
+        return available_information(data.node_codes, data.sizes, data.weights)
+    count = information_from_pairs if fits_pairs(data.sizes) else conditional_information
+    return count(data.node_codes, data.sizes, data.weights)
 
 
 def information_from_pairs(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -116,6 +116,15 @@ def count_pairs(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np
     return pairs
 
 
+def count_available_pairs(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`count_pairs`, where a negative code is a missing cell, and is in no pair."""
+    has_gaps = codes.min(axis=1) < 0
+    padded = sizes + has_gaps  # missing cells are counted as a first state, which is then cut out
+    pairs = count_pairs(codes + has_gaps[:, None], padded, weights)
+    kept = np.delete(np.arange(len(pairs)), first_states(padded)[has_gaps])
+    return pairs[np.ix_(kept, kept)]
+
+
 @kernel(_nrt=False)
 def _count_by_rows(
     codes: np.ndarray, firsts: np.ndarray, weights: np.ndarray, pairs: np.ndarray

@@ -79,6 +79,28 @@ def conditional_information(
 
 
 @kernel
+def available_information(codes: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`conditional_information`, from the rows in which neither of the pair has a negative code."""
+    n = len(sizes) - 1
+    information, filled = np.zeros((n, n)), codes.copy()
+    for x in range(n):
+        for row in range(len(weights)):
+            filled[x, row] = max(codes[x, row], 0)
+    parents, of_pair = np.full(2, n), weights.copy()
+    for y in range(n):
+        for x in range(y):
+            parents[1], total = x, 0.0
+            for row in range(len(weights)):
+                of_pair[row] = weights[row] if min(codes[x, row], codes[y, row]) >= 0 else 0.0
+                total += of_pair[row]
+            if total > 0:
+                gain = log_likelihood(filled, sizes, of_pair, y, parents)
+                gain -= log_likelihood(filled, sizes, of_pair, y, parents[:1])
+                information[x, y] = information[y, x] = gain / total
+    return information
+
+
+@kernel
 def totals(numbers: np.ndarray, n_numbers: int, weights: np.ndarray) -> np.ndarray:
     """The summed weight of the rows that have each number, as in `np.bincount`."""
     totals = np.zeros(n_numbers)

@@ -163,7 +163,7 @@ def _finding(schema: Schema, node: int, state: int, row: pd.DataFrame) -> str:
     if column.name not in row:
         return printable(column.name + NOT_OBSERVED)
     if pd.isna(cell := row[column.name].iloc[0]):
-        return printable(f"{column.name} is missing")
+        return printable(column.name + (NOT_OBSERVED if column.sums_out_missing else " is missing"))
     if state == UNSEEN or (column.is_numeric and column.state_names[state][0] not in "(<>a"):
         return printable(f"{column.name} = {plain(cell)}")
     if not column.is_numeric:

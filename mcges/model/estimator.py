@@ -14,8 +14,8 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
-from mcges.counts.smoothing import Smoothing
-from mcges.errors import InputError, noting_doubts
+from mcges.counts.smoothing import SMOOTHINGS, Smoothing
+from mcges.errors import InputError, Option, noting_doubts
 from mcges.graph.equivalence import complete
 from mcges.model.base import Model, normalised
 from mcges.model.costs import as_cost_matrix
@@ -29,6 +29,7 @@ from mcges.presets import learner_class, learner_of, model_class, unpickled
 from mcges.progress import Progress, no_progress
 from mcges.tables.columns.kinds import LeftOut
 from mcges.tables.encoding.classes import find_positive
+from mcges.tables.encoding.column import UNSEEN
 from mcges.tables.encoding.inputs import (
     as_fitted_frame,
     as_frame,
@@ -38,8 +39,9 @@ from mcges.tables.encoding.inputs import (
 )
 from mcges.tables.encoding.new_frames import read_and_encode
 from mcges.tables.encoding.screening import Screened, screen
-from mcges.tables.encoding.training import TrainingData, find_node, prepare
+from mcges.tables.encoding.training import TrainingData, as_available_cases, find_node, prepare
 from mcges.tables.labelled import doubts_of
+from mcges.wording import listed
 
 NAMING_COLUMNS = ("keep", "keep_features", "monotone", "cuts", "special", "required_arcs")
 """The parameters that vouch for the columns which they name."""
@@ -101,7 +103,7 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
     _rules: ClassVar = {
         "nominal": LIST | NONE,
         "keep": LIST | NONE,
-        "missing": one_of("category", "drop"),
+        "missing": one_of("category", "drop", "available"),
         "costs": LIST | instance("a dictionary", dict) | NONE,
     }
     _saved_attributes: ClassVar[tuple[str, ...]] = ("n_candidates_",)
@@ -113,6 +115,9 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
     _fits_at_once: ClassVar[bool] = False
     """True if a summary of the training rows would take as long as the fit."""
 
+    _takes_available_cases: ClassVar[bool] = False
+    """True if `_learn` can do with codes in which a missing cell is `UNSEEN`."""
+
     __metadata_request__fit: ClassVar[dict[str, Any]] = {"progress": UNUSED}
 
     positive: Any = None
@@ -123,6 +128,17 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
 
     @abstractmethod
     def _learn(self, data: TrainingData, progress: Progress) -> Model: ...
+
+    def check_params(self) -> None:
+        super().check_params()
+        if self.missing == "available" and not self._takes_available_cases:
+            raise InputError(
+                f"{type(self).__name__} cannot learn from available cases, as ",
+                Option("missing", "available"),
+                " asks. Use ",
+                Option("missing", "category"),
+                ", or a method that can: NB, TAN, TAN_BIC, TAN_AIC, KDB or AODE.",
+            )
 
     def fit(
         self,
@@ -170,6 +186,9 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
         costs = as_cost_matrix(self.costs, data.classes)
         positive = self._positive_in(data)
         self.n_candidates_ = 0
+        if self.missing == "available":
+            self.check_params()  # the other learners' kernels would misread an `UNSEEN`
+            data = as_available_cases(data)
         model = self._learn(data, progress)
         model.costs, model.positive = costs, positive
         self._adopt(model)
@@ -239,6 +258,8 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
 
     def _log_posterior_of(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         """`predict_log_proba` for rows that the training data's columns have encoded."""
+        if self.missing == "available":  # those columns had one more state, for missing cells
+            codes = np.where(codes < np.c_[self.model_.schema.sizes[:-1]], codes, np.int32(UNSEEN))
         return self.model_.log_posterior(frame, codes)
 
     def save(self, path: str | Path) -> None:
@@ -352,15 +373,26 @@ class SmoothedClassifier(BaseClassifier):
 
     _rules: ClassVar = {
         "alpha": number(0, 1e12, above=True),
-        "smoothing": one_of("additive", "bdeu"),
+        "smoothing": one_of(*SMOOTHINGS),
     }
+    _smoothings: ClassVar[tuple[str, ...]] = ("additive", "bdeu")
+    """Those that the learner can use."""
 
     alpha: float
     smoothing: str
 
+    def check_params(self) -> None:
+        super().check_params()
+        if getattr(self, "smoothing", "additive") not in self._smoothings:
+            raise InputError(
+                f"{type(self).__name__} cannot use the smoothing {self.smoothing!r}. Choose "
+                f"{listed(map(repr, self._smoothings), last=' or ')}, or a method that takes "
+                "every smoothing, such as TAN or KDB."
+            )
+
     @property
     def _smoothing(self) -> Smoothing:
-        return Smoothing(self.alpha, bdeu=self.smoothing == "bdeu")
+        return Smoothing.named(self.smoothing, self.alpha)
 
 
 def load_model(path: str | Path) -> BaseClassifier:

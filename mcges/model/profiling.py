@@ -16,7 +16,7 @@ from mcges.model.base import GraphModel
 from mcges.model.network import NetworkAverage, only_network
 from mcges.model.training import SCORE_DIGITS, Answers, Effects, TrainingSummary
 from mcges.tables.columns.weights import are_whole
-from mcges.tables.encoding.column import Column, as_numbers
+from mcges.tables.encoding.column import UNSEEN, Column, as_numbers
 
 if TYPE_CHECKING:
     from mcges.model.base import Model
@@ -54,7 +54,7 @@ def summarise_training(model: Model, data: TrainingData) -> TrainingSummary:
     return TrainingSummary(
         rows=n_rows if data.counts is None else int(data.counts.sum()),
         counts=tuple(_crossed(feature, (data.y, n_classes), weights) for feature in features),
-        unweighted=tuple(np.bincount(c, None, n) for c, n in features) if is_weighted else None,
+        unweighted=tuple(_rows_by_state(*feature) for feature in features) if is_weighted else None,
         pairs={
             (a, b): _crossed(features[a], features[b], weights) for a, b in pairs_counted(model)
         },
@@ -65,6 +65,7 @@ def summarise_training(model: Model, data: TrainingData) -> TrainingSummary:
         },
         answers=partial(_answers_to, model, frame, codes.take(sample, 1), data.weights[sample]),
         fingerprint=Fingerprint.of(hashes),
+        class_totals=np.bincount(data.y, weights, n_classes) if codes.min() == UNSEEN else None,
     )
 
 
@@ -165,9 +166,16 @@ def _answers_to(
     return Answers(scores, Effects(np.average(sizes, 0, weights)))
 
 
+def _rows_by_state(states: np.ndarray, n_states: int) -> np.ndarray:
+    return np.bincount(states[states != UNSEEN], None, n_states)
+
+
 def _crossed(
     down: tuple[np.ndarray, int], across: tuple[np.ndarray, int], weights: np.ndarray | None
 ) -> np.ndarray:
     """A contingency table of two variables, each given as its states and their number."""
     cells = down[0] * np.intp(across[1]) + across[0]
+    if min(down[0].min(), across[0].min()) == UNSEEN:
+        known = (down[0] != UNSEEN) & (across[0] != UNSEEN)
+        cells, weights = cells[known], None if weights is None else weights[known]
     return np.bincount(cells, weights, down[1] * across[1]).reshape(down[1], across[1])

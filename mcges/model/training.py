@@ -78,6 +78,8 @@ class TrainingSummary:
     validation: Validation | None = None
     decisions: np.ndarray | Callable[[], np.ndarray] | None = None
     """What `predicted` gives. It waits as `answers` do."""
+    class_totals: np.ndarray | None = None
+    """Each class's weight, if `counts` leave out missing cells and so do not add up to it."""
 
     def __post_init__(self) -> None:
         rows = self.class_rows
@@ -90,7 +92,8 @@ class TrainingSummary:
     @property
     def class_counts(self) -> np.ndarray:
         """The total weight of the training rows in each class."""
-        return self.counts[0].sum(axis=0).round(SCORE_DIGITS)
+        totals = self.counts[0].sum(axis=0) if self.class_totals is None else self.class_totals
+        return totals.round(SCORE_DIGITS)
 
     @property
     def class_rows(self) -> np.ndarray:
@@ -147,6 +150,7 @@ class TrainingSummary:
             "scores": [spread.to_record() for spread in self.scores],
             "effects": self.effects and {k: v.tolist() for k, v in vars(self.effects).items()},
             "fingerprint": self.fingerprint.to_record(),
+            **({} if self.class_totals is None else {"class_totals": self.class_totals.tolist()}),
         }
 
     @classmethod
@@ -161,7 +165,10 @@ class TrainingSummary:
             rows=int(record["rows"]),
             counts=_tables(record["counts"], [(size, n_classes) for size in sizes]),
             unweighted=unweighted and _tables(unweighted, [(size,) for size in sizes]),
-            pairs={(a, b): _table(c, (sizes[a], sizes[b])) for a, b, c in record["pairs"]},
+            pairs={
+                (a, b): _table(c, (sizes[a], sizes[b]), may_be_empty=True)
+                for a, b, c in record["pairs"]
+            },
             spreads=dict(zip(numeric, map(Spread.from_record, record["spreads"]), strict=True)),
             answers=Answers(
                 tuple(map(Spread.from_record, record["scores"])),
@@ -171,6 +178,8 @@ class TrainingSummary:
             table=record["table"] and str(record["table"]),
             validation=validation and Validation.from_record(validation),
             decisions=record.get("predicted") and _table(record["predicted"], (n_classes,)),
+            class_totals=record.get("class_totals")
+            and _table(record["class_totals"], (n_classes,)),
         )
 
 
@@ -187,9 +196,10 @@ def _tables(given: list[Any], shapes: list[tuple[int, ...]]) -> tuple[np.ndarray
     return tuple(map(_table, given, shapes))
 
 
-def _table(given: Any, shape: tuple[int, ...]) -> np.ndarray:
+def _table(given: Any, shape: tuple[int, ...], may_be_empty: bool = False) -> np.ndarray:
     counts = np.array(given)
     is_table = counts.shape == shape and counts.dtype.kind in "if"
-    if not (is_table and counts.min() >= 0 and 0 < counts.sum() < np.inf):
+    is_table = is_table and counts.min() >= 0 and counts.sum() < np.inf
+    if not (is_table and (may_be_empty or counts.any())):
         raise ValueError("the counts in the training summary are not valid")
     return counts

@@ -84,6 +84,12 @@ class Choices:
     missing: str = "category"
 
     def __post_init__(self) -> None:
+        if self.missing == "available":
+            raise InputError(
+                Option("missing", self.missing),
+                " is a setting of some classifiers, such as TAN, and does not apply here. "
+                "Choose category or drop.",
+            )
         if self.missing not in ("category", "drop"):
             raise InputError(
                 Option("missing", self.missing), " is not valid. Choose category or drop."

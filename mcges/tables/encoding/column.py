@@ -64,6 +64,13 @@ class Column:
     notation: Notation = PLAIN
     special: tuple[float, ...] = ()
     """Numbers that are codes. Each has a state of its own, after the intervals."""
+    sums_out_missing: bool = False
+    """Training had missing cells, but they have no state: they count as not observed."""
+
+    @property
+    def had_blanks(self) -> bool:
+        """Whether training had missing cells, with a state of their own or without."""
+        return self.has_missing or self.sums_out_missing
 
     @property
     def is_numeric(self) -> bool:
@@ -85,7 +92,7 @@ class Column:
 
     @property
     def missing_state(self) -> int:
-        """The state of a missing cell: the last one, or `UNSEEN` if training had none."""
+        """The state of a missing cell: the last one, or `UNSEEN` if there is no such state."""
         return self.n_states - 1 if self.has_missing else UNSEEN
 
     @cached_property
@@ -142,13 +149,15 @@ class Column:
         )
         states |= {"special": [*self.special]} if self.special else {}
         notation = {} if self.notation == PLAIN else {"notation": self.notation.to_record()}
-        return {"name": self.name, **states, "has_missing": self.has_missing, **notation}
+        gaps = {"sums_out_missing": True} if self.sums_out_missing else {}
+        return {"name": self.name, **states, "has_missing": self.has_missing, **gaps, **notation}
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "Column":
         """The inverse of `to_record`. Raises ValueError if the states are not valid."""
         name, has_missing = record["name"], record["has_missing"]
-        if not isinstance(name, str) or not isinstance(has_missing, bool):
+        sums_out = record.get("sums_out_missing", False)
+        if not isinstance(name, str) or {type(has_missing), type(sums_out)} != {bool}:
             raise ValueError("a column's name or missing state is not valid")
         notation = Notation.from_record(record.get("notation", {}))
         if "cuts" in record:
@@ -156,11 +165,11 @@ class Column:
             if not all(low < high for low, high in pairwise((-math.inf, *cuts, math.inf))):
                 raise ValueError(f"the cuts of {name!r} do not ascend")
             special = tuple(float(code) for code in record.get("special", ()))
-            return cls(name, cuts=cuts, has_missing=has_missing, notation=notation, special=special)
+            return cls(name, None, cuts, has_missing, notation, special, sums_out)
         values = tuple(record["values"])
         if len(set(values)) < len(values) or not (values or has_missing):
             raise ValueError(f"the values of {name!r} are repeated or absent")
-        return cls(name, values=values, has_missing=has_missing, notation=notation)
+        return cls(name, values, None, has_missing, notation, sums_out_missing=sums_out)
 
 
 def encode(columns: Sequence[Column], frame: pd.DataFrame) -> np.ndarray:

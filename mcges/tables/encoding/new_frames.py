@@ -144,10 +144,10 @@ def _unread_cells(column: Column, series: pd.Series) -> Cells | None:
 
 def meanings_of_nan(column: Column) -> list[str | None]:
     """What NaN may stand for, in a file like that of training. None is a blank."""
-    if column.has_missing and not column.notation.lost_words:
+    if column.had_blanks and not column.notation.lost_words:
         return [None]  # fitted on a DataFrame, where NaN was one
     words = _words(column)
-    return [*words, *[None] * (column.has_missing or "" in column.states or not words)]
+    return [*words, *[None] * (column.had_blanks or "" in column.states or not words)]
 
 
 def with_lost_word(column: Column, cells: pd.Series) -> pd.Series | None:

@@ -14,6 +14,7 @@ from mcges.errors import InputError, Option, suggest
 from mcges.tables.columns.notation import PLAIN, notations_of
 from mcges.tables.columns.weights import are_whole
 from mcges.tables.encoding.column import (
+    UNSEEN,
     Column,
     Value,
     as_numbers,
@@ -56,6 +57,11 @@ class TrainingData:
     def counts(self) -> np.ndarray | None:
         """How often each row occurred, if the weights say that and some row was repeated."""
         return self.weights if self.weights.max() > 1 and are_whole(self.weights) else None
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether some codes may be `UNSEEN`, as `as_available_cases` leaves them."""
+        return any(column.sums_out_missing for column in self.columns)
 
     @property
     def class_node(self) -> int:
@@ -233,6 +239,19 @@ def _target_name(labels: pd.Series, columns: Sequence[Column]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def as_available_cases(data: TrainingData) -> TrainingData:
+    """The same rows, with `UNSEEN` in place of each state for missing cells.
+
+    A column with no other state keeps that one, and so says nothing.
+    """
+    columns, node_codes = list(data.columns), data.node_codes.copy()
+    for node, column in enumerate(data.columns):
+        if column.has_missing and column.n_states > 1:
+            node_codes[node, node_codes[node] == column.missing_state] = UNSEEN
+            columns[node] = replace(column, has_missing=False, sums_out_missing=True)
+    return replace(data, columns=tuple(columns), node_codes=node_codes)
 
 
 def with_fine_bins(data: TrainingData, n_bins: int) -> TrainingData:

@@ -46,7 +46,7 @@ class Matcher:
         self._has_words = any(isinstance(key_of(text), str) for text in self._exact)
         self._truths = {} if is_target else _truths(values)
         # So a file's n/a gets one answer, whether or not pandas has made NaN of it.
-        self.gaps = LOST_BY_PANDAS if column.has_missing and not is_target else frozenset()
+        self.gaps = LOST_BY_PANDAS if column.had_blanks and not is_target else frozenset()
         """The texts that mean missing, unless they are a value."""
         self._gaps_come_first = self.gaps.isdisjoint(self._exact)
         self.blank = blank_value(column)
@@ -102,7 +102,7 @@ def blank_value(column: Column) -> Value | None:
     """A model fitted from Python may have been given "" or ? as a value like any other."""
     marks = {tidy(v): v for v in column.values or () if isinstance(v, str) and len(v.strip()) < 2}
     found = [marks[mark] for mark in MISSING if mark in marks]
-    return found[0] if found and not column.has_missing else None
+    return found[0] if found and not column.had_blanks else None
 
 
 def blank_state(column: Column) -> int:
