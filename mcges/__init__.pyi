@@ -18,8 +18,13 @@ from .api.sampling import run_tree_sampler as run_tree_sampler
 from .api.sampling import save_comparison as save_comparison
 from .baselines.aode import AODE as AODE
 from .baselines.class_focused import ClassFocusedClassifier as ClassFocusedClassifier
+from .baselines.forest import ChowLiuForest as ChowLiuForest
 from .baselines.hill_climbing import HillClimbKDB as HillClimbKDB
+from .baselines.kdb import KDB as KDB
 from .baselines.naive_bayes import NaiveBayes as NaiveBayes
+from .baselines.pazzani import BSEJ as BSEJ
+from .baselines.pazzani import FSSJ as FSSJ
+from .baselines.selective_kdb import SelectiveKDB as SelectiveKDB
 from .baselines.tan import ChowLiuTAN as ChowLiuTAN
 from .counts.smoothing import Smoothing as Smoothing
 from .datasets.loading import load_dataset as load_dataset

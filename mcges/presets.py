@@ -68,6 +68,36 @@ LEARNERS = {
         summary="The average of many networks, in each of which one feature is a parent of all "
         "the others (AODE)",
     ),
+    "chow_liu_forest": Learner(
+        "ChowLiuForest",
+        {"TAN_BIC": {"penalty": "bic"}, "TAN_AIC": {"penalty": "aic"}},
+        summary="Forest-augmented naive Bayes: Chow and Liu's tree, with only the arcs that are "
+        "worth their parameters",
+    ),
+    "kdb": Learner(
+        "KDB",
+        {**{f"KDB^{k}": {"max_parents": k} for k in range(1, 6)}, "KDB": {"max_parents": 2}},
+        summary="Sahami's k-dependence classifier: the features are ranked by what they tell of "
+        "the class, and each takes its parents from those before it",
+    ),
+    "selective_kdb": Learner(
+        "SelectiveKDB",
+        {"SKDB": {}},
+        summary="A k-dependence classifier whose numbers of features and of parents are chosen by "
+        "leave-one-out error (selective KDB)",
+    ),
+    "fssj": Learner(
+        "FSSJ",
+        {"FSSJ": {}},
+        summary="Pazzani's forward search, which adds a feature alone or joined to others while "
+        "accuracy rises",
+    ),
+    "bsej": Learner(
+        "BSEJ",
+        {"BSEJ": {}},
+        summary="Pazzani's backward search from naive Bayes, which drops or joins features while "
+        "accuracy rises",
+    ),
     "class_focused": Learner(
         "ClassFocusedClassifier",
         {"CDAG": {}},
@@ -149,6 +179,8 @@ def describe_learner(name: str, params: Mapping[str, Any]) -> str:
         limit = params["max_parents"]
         others = "any number of others" if limit is None else f"at most {counted(limit, 'other')}"
         sentences.append(f"A feature may depend on {others}")
+    if "penalty" in varied:
+        sentences.append(f"The penalty is that of {str(params['penalty']).upper()}")
     return " ".join(f"{sentence}." for sentence in sentences)
 
 

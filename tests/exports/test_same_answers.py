@@ -61,6 +61,24 @@ def test_sparse_tables(engine, tmp_path, monkeypatch):
     assert answered(engine, classifier, car.features[::5], tmp_path).all()
 
 
+@pytest.mark.variants
+@pytest.mark.parametrize(
+    ("method", "params"),
+    [
+        ("KDB^5", {"smoothing": "marginal"}),
+        ("KDB", {"smoothing": "m_estimate", "missing": "available"}),
+        ("BSEJ", {}),
+    ],
+)
+def test_other_smoothings_available_cases_and_joins(engine, method, params, tmp_path, monkeypatch):
+    monkeypatch.setattr(family, "SMALL_TABLE", 0)
+    car = load_dataset("car")
+    rows, labels = car.features[::7], car.labels[::7]
+    rows = rows.mask(np.eye(*rows.shape, dtype=bool) & ("missing" in params))
+    classifier = build_preset(method, **params).fit(rows[:100], labels[:100])
+    assert answered(engine, classifier, rows, tmp_path).all()
+
+
 def test_what_is_too_large_to_sum_out_gets_no_answer(database, tmp_path, monkeypatch):
     monkeypatch.setattr(scores, "MOST_SUMMING_OUT", 1)
     classifier, rows = random_model(3)

@@ -22,6 +22,11 @@ NAMES = [
     "HillClimbKDB",
     "MCGESClassifier",
     "ClassFocusedClassifier",
+    "ChowLiuForest",
+    "KDB",
+    "SelectiveKDB",
+    "FSSJ",
+    "BSEJ",
 ]
 CRX = load_dataset("crx", missing="category")
 FRAME, LABELS = CRX.features, CRX.labels
