@@ -26,7 +26,14 @@ class PairCounts(NamedTuple):
     counts: np.ndarray  # as `count_pairs` gives them
     pseudo_counts: np.ndarray
     class_pseudo_count: float
-    class_counts: np.ndarray  # more than a feature's own counts, if it has missing cells
+    class_totals: np.ndarray | None = None  # which released pickles lack
+
+    @property
+    def class_counts(self) -> np.ndarray:
+        """Each class's weight. A feature's own counts fall short of it, if it has missing cells."""
+        if self.class_totals is not None:
+            return self.class_totals
+        return self.counts.diagonal().sum(axis=1) / len(self.pseudo_counts)
 
 
 def parents_in(super_parent: int, node: int, class_node: int) -> tuple[int, ...]:
@@ -58,11 +65,11 @@ class OneDependenceMixture(Mixture):
 
     def _family(self, parent: int, child: int) -> Family:
         assert self.pairs is not None
-        counts, pseudo_counts, class_pseudo_count, class_counts = self.pairs
+        counts, pseudo_counts, class_pseudo_count, _ = self.pairs
         n = self.schema.class_node
         if child == n:
             cells = np.empty((0, 1), np.int32)
-            return Family(n, (), (), (), class_pseudo_count, cells, class_counts[None])
+            return Family(n, (), (), (), class_pseudo_count, cells, self.pairs.class_counts[None])
         block = counts[self._spans[parent], self._spans[child]]
         features = (child,) if child == parent else (parent, child)
         block = block.sum(axis=0) if child == parent else block
@@ -96,13 +103,13 @@ class OneDependenceMixture(Mixture):
     def _factors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For the kernel: the first states, P(parent, c), and P(child | parent, c) by child."""
         assert self.pairs is not None
-        counts, pseudo_counts, class_pseudo_count, class_counts = self.pairs
+        counts, pseudo_counts, class_pseudo_count, _ = self.pairs
         sizes, firsts = np.array(self.schema.sizes[:-1]), first_states(self.schema.sizes)
         owners, states = np.repeat(np.arange(len(sizes)), sizes), np.arange(firsts[-1])
         smoothed = counts.transpose(1, 2, 0) + pseudo_counts.T[owners][:, None, owners]
         roots = smoothed[states, :, states]
         roots /= np.add.reduceat(roots, firsts[:-1])[owners]
-        prior = class_counts + class_pseudo_count
+        prior = self.pairs.class_counts + class_pseudo_count
         children = np.ascontiguousarray(smoothed / np.add.reduceat(smoothed, firsts[:-1])[owners])
         np.copyto(children, 1.0, where=(owners[:, None] == owners)[:, None])
         # Any constant of the child's state cancels, and this one keeps long products near 1.
