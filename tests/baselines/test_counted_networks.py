@@ -121,6 +121,14 @@ def test_a_missing_cell_is_not_taken_for_a_value_that_looks_like_one(word):
     np.testing.assert_allclose(fitted.predict_proba(frame[4:]), 0.5)
 
 
+def test_missing_cells_like_those_of_training_are_no_drift():
+    crx = load_dataset("crx", missing="category")
+    fitted = NaiveBayes(missing="available").fit(crx.features, crx.labels)
+    found = mcges.evaluate(fitted, crx.features, crx.labels)
+    assert found.unseen.empty
+    assert found.drift["psi"].max() < 1e-6
+
+
 def test_an_explanation_does_not_call_a_missing_cell_new():
     frame, labels = slow.made_up(0, gaps=0.2)
     fitted = NaiveBayes(missing="available").fit(frame, labels)

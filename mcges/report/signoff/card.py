@@ -202,6 +202,8 @@ def constraints_of(model: Model, params: Mapping[str, Any]) -> list[str]:
     sentences = [*model.constraints, *_structure(model, given)]
     if given.get("missing") == "drop":
         sentences.append("Training rows with a missing cell were left out.")
+    if given.get("missing") == "available":
+        sentences.append("Each table was counted from the training rows that had all its cells.")
     return sentences
 
 

@@ -84,7 +84,9 @@ class MovementCounter:
             return
         for at, (column, states) in enumerate(zip(self._columns, codes, strict=True)):
             cells = as_read(column, numbers[at], states) if column.is_numeric else states
-            self._counters[at].add(cells, counts)
+            # Training did not count the missing cells of such a column's states either.
+            kept = slice(None) if column.is_numeric else ~_expected_gaps(column, frame.iloc[:, at])
+            self._counters[at].add(cells[kept], None if counts is None else counts[kept])
         self._counters[-1].add(score_of(probabilities, self._positive), counts)
 
     def result(self) -> Movement:
@@ -99,6 +101,9 @@ class MovementCounter:
     ) -> None:
         features = np.flatnonzero(codes.min(axis=1) == UNSEEN)
         is_unseen = codes[features] == UNSEEN
+        for at, rows in zip(features, is_unseen, strict=True):
+            rows &= ~_expected_gaps(self._columns[at], frame.iloc[:, at])
+        features, is_unseen = features[is_unseen.any(axis=1)], is_unseen[is_unseen.any(axis=1)]
         self._rows_with_unseen += rows_among(is_unseen.any(axis=0), counts)
         for at, rows in zip(features, is_unseen, strict=True):
             values = self._unseen[self._columns[at].name]
@@ -106,6 +111,11 @@ class MovementCounter:
             totals = np.bincount(found, None if counts is None else counts[rows])
             for value, count in zip(distinct, totals, strict=True):
                 values[MISSING_NAME if pd.isna(value) else str(plain(value))] += int(count)
+
+
+def _expected_gaps(column: Column, cells: pd.Series) -> np.ndarray:
+    """The missing cells of a column that was learned from available cases. They are nothing new."""
+    return cells.isna().to_numpy() if column.sums_out_missing else np.zeros(len(cells), bool)
 
 
 def _counter(column: Column, at: int, training: TrainingSummary) -> NumberCounter | CategoryCounter:
