@@ -16,7 +16,9 @@ from .table_options import data_source
 @click.option("--target", required=True, metavar="COL", help="The column to predict.")
 @click.option("-o", "--output", required=True, metavar="MODEL.json", help="The model file.")
 @click.option(
-    "--method", metavar="NAME", help="MGD, MGE, NB, TAN, MG_NB...  [default: auto, which is MGD]"
+    "--method",
+    metavar="NAME",
+    help="MGD, MGE, NB, TAN, MG_NB... or module.Class.  [default: auto, which is MGD]",
 )
 @click.option(
     "--folds",

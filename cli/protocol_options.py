@@ -6,7 +6,7 @@ import click
 
 from .table_options import together
 
-MEASURES = ("accuracy", "log_loss", "auc", "brier", "balanced_accuracy", "cost")
+MEASURES = ("accuracy", "log_loss", "auc", "brier", "balanced_accuracy", "cost", "rmse", "error")
 
 
 def measure_option(purpose: str) -> Any:
@@ -15,6 +15,12 @@ def measure_option(purpose: str) -> Any:
         "--measure", type=click.Choice(MEASURES, case_sensitive=False), help=purpose
     )
 
+
+against_option = click.option(
+    "--against",
+    metavar="METHOD",
+    help="The method that table.tex tests the others against.  [default: the run's, or its first]",
+)
 
 split_options = together(
     click.option(

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from .progress import showing_progress
+from .protocol_options import against_option
 from .repeating import Repeatable
 
 
@@ -26,7 +27,12 @@ def _parse_paths(_ctx: click.Context, _option: Any, given: tuple[str, ...]) -> d
 @click.option("--jobs", type=int, metavar="N", help="Fits at once.  [default: -1, every core]")
 @click.option("--seed", type=int, metavar="N", help="Replace the config's seed.")
 @click.option("--datasets", metavar="A,B", help="Run only these of the config's data sets.")
-@click.option("--methods", metavar="A,B", help="Run only these of the config's methods.")
+@click.option(
+    "--methods",
+    metavar="A,B",
+    help="Run only these of the config's methods, or a class as module.Class.",
+)
+@against_option
 @click.option(
     "--source",
     type=click.Choice(["bundled", "uci"]),

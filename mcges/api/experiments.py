@@ -41,6 +41,7 @@ def run_experiment(
     seed: int | None = None,
     datasets: Names = None,
     methods: Names = None,
+    against: str | None = None,
     source: str = "bundled",
     paths: Mapping[str, str | Path] | None = None,
     data_dir: str | Path | None = None,
@@ -65,7 +66,9 @@ def run_experiment(
     seed : int, optional
         Replaces the config's seed.
     datasets, methods : list of str, optional
-        Run only these of the config's entries.
+        Run only these of the config's entries. A method may also be a class's import path.
+    against : str, optional
+        The method that `table.tex` compares the others with. By default the config's, or the first.
     source : {"bundled", "uci"}
         Where the catalogue's data sets come from. The results are the same.
     paths : dict, optional
@@ -89,7 +92,7 @@ def run_experiment(
         A method's error on a fold is not raised. It is listed in `failures`, and leaves NaN.
     """
     _check_jobs(jobs)
-    choices = source, paths, data_dir, seed, datasets, methods
+    choices = source, paths, data_dir, seed, datasets, methods, against
     plan, folder, reads = _plan(config, out, progress, *choices)
     # A shipped config's name finds it from any folder, and on any machine.
     plan.record.command = command and command.replace(str(config), str(plan.record.config_file), 1)
@@ -103,6 +106,7 @@ def preview_experiment(
     seed: int | None = None,
     datasets: Names = None,
     methods: Names = None,
+    against: str | None = None,
     source: str = "bundled",
     paths: Mapping[str, str | Path] | None = None,
     data_dir: str | Path | None = None,
@@ -119,20 +123,25 @@ def preview_experiment(
     DataFrame
         A row for each `dataset` and `method`, with its folds that are `stored` and `left`.
     """
-    choices = source, paths, data_dir, seed, datasets, methods
+    choices = source, paths, data_dir, seed, datasets, methods, against
     plan, folder, reads = _plan(config, out, progress, *choices)
     names = run_names(plan.record.evaluation.measure, report)
     Claim(folder_for(plan.record, folder), EXPERIMENT, reads, names)  # refuses as the run would
-    return count_stored(plan, None if fresh else Store(folder))
+    store = None if fresh else Store(folder)
+    counts = pd.concat([count_stored(each, store) for each in (plan, *plan.smaller().values())])
+    return counts.groupby(["dataset", "method"], sort=False, as_index=False).sum()
 
 
 def cross_validate(
     table: LabelledTable,
     methods: Sequence[str | Mapping[str, Any]],
     *,
-    folds: int = 10,
+    folds: int | None = None,
     repeats: int = 1,
     seed: int = 0,
+    holdout: float | str | None = None,
+    train_sizes: Sequence[float | str] = (),
+    against: str | None = None,
     measure: str | None = None,
     groups: ArrayLike | None = None,
     costs: Costs = None,
@@ -153,9 +162,13 @@ def cross_validate(
     methods : list
         Each is a preset's name, such as "TAN", or a dictionary with the keys of a config's entry.
     folds, repeats, seed : int
-        The rows are dealt into `folds` parts, `repeats` times over. The seed fixes the deal, and
-        is the `random_state` of each method.
-    measure : {"accuracy", "log_loss", "auc", "brier", "balanced_accuracy", "cost"}, optional
+        The rows are dealt into `folds` parts, by default 10, `repeats` times over. The seed fixes
+        the deal, and is the `random_state` of each method.
+    holdout : float, optional
+        In place of folds, the share of the rows to test on in each repeat: 0.3 or "30%".
+    train_sizes : list of float, optional
+        Shares of the training rows for a learning curve, which the results have as `curve`.
+    measure : {"accuracy", "log_loss", "auc", "brier", "balanced_accuracy", "cost", "rmse", "error"}
         What the scores, tests and findings follow. By default cost if there are `costs`, and
         otherwise accuracy.
     costs : dict, optional
@@ -167,7 +180,7 @@ def cross_validate(
         A folder for the tables, the report and the stored folds. Without it nothing is written.
     reads : list of str or Path, optional
         The files that the table came from. None of them is replaced, even if mcges wrote it.
-    jobs, fresh, report, command, progress
+    against, jobs, fresh, report, command, progress
         As for `run_experiment`.
 
     Returns
@@ -176,25 +189,36 @@ def cross_validate(
     """
     _check_jobs(jobs)
     measure = measure or ("accuracy" if costs is None else "cost")
-    settings = {"folds": folds, "repeats": repeats, "seed": seed, "measure": measure}
+    settings: dict[str, Any] = {
+        "repeats": repeats,
+        "seed": seed,
+        "measure": measure,
+        "against": against,
+    }
+    settings |= {"holdout": holdout, "train_sizes": list(train_sizes)}
+    settings |= {} if folds is None else {"folds": folds}
     plan = plan_table(table, methods, validate_arguments(Evaluation, settings), groups, costs)
     if out is None:
-        return execute(plan, None, fresh, jobs, None, progress)
+        return _execute(plan, None, fresh, jobs, None, progress)
     folder = user_path(out)
     check_writable(folder, [STORE_FOLDER])
     plan.record.command = command
     return _run_into(folder, plan, [*reads, *plan.prior_files], fresh, jobs, None, report, progress)
 
 
-def rebuild_report(folder: str | Path, measure: str | None = None) -> str:
+def rebuild_report(
+    folder: str | Path, measure: str | None = None, against: str | None = None
+) -> str:
     """Write a run's report again from its stored folds. This needs no data, and fits nothing.
 
     Parameters
     ----------
     folder : str or Path
         What `run_experiment` or `cross_validate` was given as `out`.
-    measure : {"accuracy", "log_loss", "auc", "brier", "balanced_accuracy", "cost"}, optional
+    measure : {"accuracy", "log_loss", "auc", "brier", "balanced_accuracy", "cost", "rmse", "error"}
         What the table, ranks, tests and findings follow. By default the run's own measure.
+    against : str, optional
+        The method that `table.tex` compares the others with. By default the run's own choice.
 
     Returns
     -------
@@ -206,6 +230,7 @@ def rebuild_report(folder: str | Path, measure: str | None = None) -> str:
     with locked(folder) as path:
         results = RunResults.load(path)
         results = results if measure is None else results.by(measure)
+        results = results if against is None else results.compared_with(against)
         claim = Claim(path, EXPERIMENT, names=report_names(results.measure))
         write_report(analysis := Analysis(results), claim)
     return findings_text(analysis)
@@ -228,14 +253,36 @@ def _plan(
     seed: int | None,
     datasets: Names,
     methods: Names,
+    against: str | None,
 ) -> tuple[Plan, Path, Reads]:
     file = read_config(config)
     folder = Path("results", file.name) if out is None else user_path(out)
     check_writable(folder, [STORE_FOLDER])
     start = file.yaml.path.parent if data_dir is None else user_path(data_dir)
     sources = Sources(source, start, paths or {})
-    plan = plan_config(file, sources, seed, datasets, methods, progress)
+    plan = plan_config(file, sources, seed, datasets, methods, against, progress)
     return plan, folder, files_read(file, sources, plan)
+
+
+def _execute(
+    plan: Plan,
+    store: Store | None,
+    fresh: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: Progress,
+) -> RunResults:
+    """The run itself, and then each point of its learning curve."""
+
+    def of_size(size: float) -> Progress:
+        return lambda stage, done, total: progress(f"{stage} on {100 * size:g}%", done, total)
+
+    results = execute(plan, store, fresh, jobs, scheduler, progress)
+    smaller = {
+        size: execute(part, store, fresh, jobs, scheduler, of_size(size))
+        for size, part in plan.smaller().items()
+    }
+    return results.with_curve(smaller)
 
 
 def _run_into(
@@ -254,7 +301,7 @@ def _run_into(
             plan.record.store_in_parent = True
             held.enter_context(locked(target))
         claim = Claim(target, EXPERIMENT, reads, run_names(plan.record.evaluation.measure, report))
-        results = execute(plan, Store(folder), fresh, jobs, scheduler, progress)
+        results = _execute(plan, Store(folder), fresh, jobs, scheduler, progress)
         progress("Writing the results", 0, None)
         write_run(results, claim, report)
     return replace(results, folder=target)

@@ -1,5 +1,6 @@
 """From a file to a saved model, or to a comparison of methods: what `fit` and `compare` do."""
 
+import inspect
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -8,14 +9,16 @@ from typing import Any
 from mcges.api.experiments import cross_validate
 from mcges.api.methods import (
     Knowledge,
+    class_of,
     default_method,
     ignored_settings,
-    preset_name,
+    method_name,
     share_out,
     takes,
 )
 from mcges.errors import InputError, Option, noting_doubts
-from mcges.experiment.config.schema import Evaluation
+from mcges.experiment.config.methods import is_import_path, resolve_method
+from mcges.experiment.config.schema import Evaluation, MethodSpec
 from mcges.experiment.execution.dataset import Dataset, most_folds
 from mcges.experiment.execution.planning import check_dataset
 from mcges.experiment.results.run_results import RunResults
@@ -24,7 +27,7 @@ from mcges.model.description import describe
 from mcges.model.estimator import BaseClassifier
 from mcges.outputs.kinds import MODEL
 from mcges.outputs.single_file import check_output
-from mcges.presets import COMPARED, build_preset, spelled_out
+from mcges.presets import COMPARED, build_preset, learner_class, learner_of, spelled_out
 from mcges.progress import Progress, no_progress
 from mcges.report.run.one_table import describe_results, describe_winner, validation_of
 from mcges.tables.encoding.classes import with_positive
@@ -36,6 +39,7 @@ from mcges.wording import counted, listed
 
 DEFAULT_FOLDS = 10
 NAMES_SHOWN = 15
+_PREDICTING = ("predict", "predict_proba", "predict_log_proba", "_log_posterior_of")
 
 Tell = Callable[[str], object]
 logger = logging.getLogger(__name__)
@@ -69,7 +73,8 @@ def fit_file(
     output
         The model file to write, if any.
     method
-        A preset's name. None is `auto`, or `MG_NB` if `knowledge` needs the paper's search.
+        A preset's name, or the import path of a class that derives from one of mcges's. None is
+        `auto`, or `MG_NB` if `knowledge` needs the paper's search.
     positive
         The class that matters most, such as "bad". The model remembers it, and its recall,
         thresholds and reasons are of that class. Usual pairs, such as no and yes, need none.
@@ -85,7 +90,9 @@ def fit_file(
     """
     if output is not None:
         check_output(output, MODEL, [data, table_options.get("test")])
-    method = method and preset_name(method)
+    method = method and method_name(method)
+    if method and is_import_path(method):
+        _check_own_class(method, is_saved=output is not None)
     table = with_positive(load_table(data, target, progress=progress, **table_options), positive)
     folds = 0 if folds == 0 else _folds_for(table, folds)
     params = _params_for(table, knowledge)
@@ -104,7 +111,7 @@ def fit_file(
             tell(f"{output} {caution}. Guard it as you do the data.")
         logger.info(f"Saved the model as {output}.")
     if folds:
-        entry = {"name": method, "params": params}
+        (entry,) = share_out(params, [method])
         protocol: dict[str, Any] = {"folds": folds, "seed": seed, "measure": _measure_for(params)}
         results = cross_validate(table, [entry], **protocol, jobs=jobs, progress=progress)
         tell(f"\n{describe_results(results)}")
@@ -125,6 +132,9 @@ def compare_methods(
     knowledge: Knowledge | None = None,
     folds: int | None = None,
     repeats: int = 1,
+    holdout: float | str | None = None,
+    train_sizes: Sequence[float | str] = (),
+    against: str | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     command: str | None = None,
@@ -133,17 +143,20 @@ def compare_methods(
     progress: Progress = no_progress,
     **table_options: Any,
 ) -> RunResults:
-    """Cross-validate several presets on one file, on the same folds, as `mcges compare` does.
+    """Cross-validate several methods on one file, on the same folds, as `mcges compare` does.
+
+    A method is a preset's name or a class's import path. `holdout`, `train_sizes` and `against`
+    are as for `cross_validate`.
 
     Each method gets the part of `knowledge` that it takes. With `out`, the folds, tables and report
     are stored in that folder, and the report quotes `command`. They follow `measure`, as in
     `cross_validate`, but by default log loss, or cost if there are costs. The rest are as for
     `fit_file`.
     """
-    names = list(dict.fromkeys(map(preset_name, methods)))
+    names = list(dict.fromkeys(map(method_name, methods)))
     table = with_positive(load_table(data, target, progress=progress, **table_options), positive)
     params = _params_for(table, knowledge)
-    entries, folds = share_out(params, names), _folds_for(table, folds)
+    entries, folds = share_out(params, names), folds if holdout else _folds_for(table, folds)
     _add_doubts(table, ignored_settings(params, names))
     tell(describe_table(table))
     results = cross_validate(
@@ -151,6 +164,9 @@ def compare_methods(
         entries,
         folds=folds,
         repeats=repeats,
+        holdout=holdout,
+        train_sizes=train_sizes,
+        against=against,
         measure=measure or _measure_for(params),
         seed=seed,
         out=out,
@@ -206,10 +222,37 @@ def _folds_for(table: LabelledTable, asked: int | None) -> int:
     return folds
 
 
+def _check_own_class(path: str, is_saved: bool) -> None:
+    """A model file holds no code, so it is read back as one of mcges's own classes."""
+    own = class_of(path)
+    if not issubclass(own, BaseClassifier):
+        reason = "it is not built on mcges's classifiers"
+    elif not is_saved:
+        return
+    elif (learner := learner_of(own)) is None:
+        reason = "it derives from none of mcges's own methods"
+    else:
+        base = learner_class(learner)
+        added = [n for n in inspect.signature(own).parameters if n not in base().get_params()]
+        changed = [n for n in _PREDICTING if getattr(own, n, None) is not getattr(base, n, None)]
+        if not (added or changed):
+            return
+        reason = (
+            f"it would be read back as {base.__name__}, without its own {[*changed, *added][0]}"
+        )
+    raise InputError(
+        f"A model file cannot hold {path}: {reason}. Test it with "
+        f"`mcges compare --methods {path}`, or fit it in Python and keep it with pickle."
+    )
+
+
 def _build(method: str, params: Mapping[str, Any], seed: int, jobs: int | None) -> BaseClassifier:
     """An unfitted classifier whose parameters have been checked."""
     (entry,) = share_out(params, [method])
     threads = {"n_jobs": jobs or -1} if takes(method, "n_jobs") else {}
+    if is_import_path(method):
+        spec = MethodSpec(**entry | {"params": threads | entry["params"]})
+        return resolve_method(spec, Evaluation(seed=seed)).build()
     classifier = build_preset(method, seed, **{**threads, **entry["params"]})
     classifier.check_params()
     return classifier

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from mcges.errors import InputError, McgesWarning, Option, suggest
+from mcges.experiment.config.methods import import_classifier, is_import_path, own_entries
 from mcges.presets import PRESETS, find_preset, learner_class
 from mcges.tables.columns.nominal import loosely
 from mcges.tables.encoding.column import as_number, as_numbers
@@ -24,16 +25,28 @@ SEARCH = "MG_NB"  # takes every score and every constraint on arcs
 NumbersByColumn = Mapping[str, Sequence[float | str]]
 
 
-def preset_name(typed: str) -> str:
-    """A preset's name, from any letter case."""
-    name = next((name for name in PRESETS if folded(name) == folded(typed)), typed)
-    find_preset(name)
+def method_name(typed: str) -> str:
+    """A preset's name, from any letter case, or the import path of a classifier that exists."""
+    name = next((name for name in PRESETS if folded(name) == folded(typed)), typed.strip())
+    try:
+        class_of(name)
+    except InputError as error:
+        if is_import_path(name) or "Did you mean" in str(error):
+            raise
+        raise InputError(error, " Or give a class of your own, as module.Class.") from None
     return name
 
 
+def class_of(method: str) -> type:
+    """The estimator class of a preset, or of an import path."""
+    if is_import_path(method):
+        return import_classifier(method)
+    return learner_class(find_preset(method).learner)
+
+
 def takes(method: str, parameter: str) -> bool:
-    """Whether the estimator of the preset `method` has a parameter of this name."""
-    return parameter in inspect.signature(learner_class(find_preset(method).learner)).parameters
+    """Whether the method's estimator has a parameter of this name."""
+    return parameter in inspect.signature(class_of(method)).parameters
 
 
 def default_method(params: Mapping[str, Any]) -> str:
@@ -67,8 +80,10 @@ def share_out(params: Mapping[str, Any], methods: Sequence[str]) -> list[dict[st
         if unable:
             message = McgesWarning(option, f" does not apply to {', '.join(unable)}.")
             warnings.warn(message, stacklevel=2)
+    own = own_entries(list(filter(is_import_path, methods)), methods)
     return [
-        {"name": method, "params": {k: v for k, v in params.items() if takes(method, k)}}
+        own.get(method, {"name": method})
+        | {"params": {k: v for k, v in params.items() if takes(method, k)}}
         for method in methods
     ]
 

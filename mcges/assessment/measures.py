@@ -1,5 +1,6 @@
 """The measures by which predictions are judged, each by its name."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -30,12 +31,17 @@ class Measure:
     @property
     def with_article(self) -> str:
         """The title as it stands in a sentence."""
-        return f"{'an' if self.title[0] in 'aA' else 'a'} {self.title}"
+        return f"{'an' if self.title[0] in 'aAeR' else 'a'} {self.title}"
 
 
 def accuracy(given: Predictions) -> float:
     """The share of the rows whose prediction is right."""
     return given.mean(given.predicted == given.truth)
+
+
+def error_rate(given: Predictions) -> float:
+    """The share of the rows whose prediction is wrong: the 0-1 loss."""
+    return given.mean(given.predicted != given.truth)
 
 
 def recalls(given: Predictions) -> dict[int, float]:
@@ -80,6 +86,14 @@ def squared_errors(given: Predictions) -> np.ndarray:
 def brier(given: Predictions) -> float | None:
     """The mean squared error of the probabilities, if there are any."""
     return None if given.probabilities is None else given.mean(squared_errors(given))
+
+
+def rmse(given: Predictions) -> float | None:
+    """The root of the mean squared error over all rows and all classes, as in Weka."""
+    if given.probabilities is None:
+        return None
+    classes = given.probabilities.shape[1]  # the errors of two are halved already
+    return math.sqrt(given.mean(squared_errors(given)) / (1 if classes == 2 else classes))
 
 
 def auc(given: Predictions) -> float | None:
@@ -139,5 +153,9 @@ MEASURES = {
         "balanced accuracy", "the mean of the classes' own accuracies", True, balanced_accuracy
     ),
     "cost": Measure("cost per row", "the mean cost of the decisions", False, cost),
+    "rmse": Measure(
+        "RMSE", "the root of the mean squared error of all the classes' probabilities", False, rmse
+    ),
+    "error": Measure("error rate", "the share of rows predicted wrongly", False, error_rate),
 }
-NEED_PROBABILITIES = ("log_loss", "auc", "brier")
+NEED_PROBABILITIES = ("log_loss", "auc", "brier", "rmse")

@@ -60,7 +60,7 @@ def load_uci(name: str, uci_id: int, *, target: str | None = None, **choices: An
             frame = _typed(downloaded_text(entry), entry.numeric, complete_only=False)
             target = target or catalogue.TARGET
             return load_table(NamedFrame(entry.name, frame), target, name=name, **choices)
-    table, target = _as_declared(f"UCI set {uci_id}", served_table(uci_id), target)
+    table, target = as_declared(f"UCI set {uci_id}", served_table(uci_id), target)
     return load_table(table, target, name=name, **choices)
 
 
@@ -68,11 +68,11 @@ def load_openml(
     name: str, openml_id: int, *, target: str | None = None, **choices: Any
 ) -> LabelledTable:
     """A set of OpenML's, with the target that it declares. `choices` are as for `load_uci`."""
-    table, target = _as_declared(f"OpenML set {openml_id}", openml_table(openml_id), target)
+    table, target = as_declared(f"OpenML set {openml_id}", openml_table(openml_id), target)
     return load_table(table, target, name=name, **choices)
 
 
-def _as_declared(source: str, served: Served, target: str | None) -> tuple[NamedFrame, str]:
+def as_declared(source: str, served: Served, target: str | None) -> tuple[NamedFrame, str]:
     """Text cells, categorical unless declared as numbers. Ids and other targets are left out."""
     if target is None and len(served.targets) != 1:
         raise InputError(

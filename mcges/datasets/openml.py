@@ -51,7 +51,7 @@ def _download(openml_id: int) -> Served:
         if about["format"].lower() == "sparse_arff":
             raise WrongDataError("is sparse, which is not read")
         columns = _record(f"{API}/features/{openml_id}")["data_features"]["feature"]
-        content = _fetch(about["url"], "has no file to read")
+        content = fetch_part(about["url"], "has no file to read")
         if hashlib.md5(content, usedforsecurity=False).hexdigest() != about["md5_checksum"]:
             raise UnreadableError("the file was cut short or changed, as its md5 checksum differs")
         served = _as_served(content, about, columns)
@@ -64,10 +64,11 @@ def _download(openml_id: int) -> Served:
 
 
 def _record(url: str) -> dict[str, Any]:
-    return json.loads(_fetch(url, "does not exist"))
+    return json.loads(fetch_part(url, "does not exist"))
 
 
-def _fetch(url: str, if_absent: str) -> bytes:
+def fetch_part(url: str, if_absent: str) -> bytes:
+    """One file of OpenML's. `if_absent` starts the error if the site has none there."""
     try:
         return transport.fetch(url, MIRROR_VARIABLE)
     except WrongDataError as error:

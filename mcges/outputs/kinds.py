@@ -91,8 +91,8 @@ def _holds_scores(path: Path) -> bool:
         return False
 
 
-_MEASURES = ("accuracy", "balanced_accuracy", "log_loss", "brier", "auc", "cost")
-_CHARTS = ("ranks", "time", "published")
+_MEASURES = ("accuracy", "balanced_accuracy", "log_loss", "brier", "auc", "cost", "rmse", "error")
+_CHARTS = ("ranks", "time", "published", "curve.*")
 EXPERIMENT_PANELS = ("figures/network.*.*.svg", "figures/calibration.*.*.svg")
 """Earlier releases wrote these. They are known only so that a new result removes them."""
 EXPERIMENT = ResultKind(
@@ -104,7 +104,8 @@ EXPERIMENT = ResultKind(
             "run.json": r'\{\s*"format_version": \d+,\s*"name":',
             "folds.csv": r"dataset,method,repeat,fold,n_test,",
             "table.md": r"\| dataset +\|[^\n]* r_c \|\n",
-            "table.tex": r"(%[^\n]*\n)*\\begin\{tabular\}[^\n]*\n\\hline\n dataset ",
+            "table.tex": r"((%|\\gdef\\mcgescaption)[^\n]*\n)*"
+            r"\\begin\{tabular\}[^\n]*\n\\hline\n dataset ",
             "findings.md": r"# [^\n]*\n.*?\n## Methods\n\n- \*\*",
             "report.html": _PAGE % "mcges report",
             **{f"figures/{chart}.svg": _SVG for chart in _CHARTS},
@@ -119,6 +120,8 @@ EXPERIMENT = ResultKind(
             "statistics/pairwise.csv": r"method,against,wins,",
             "statistics/published.csv": r"dataset,method,ours,published,",
             "statistics/reference.csv": r"dataset,here,reference,",
+            "statistics/learning_curves.csv": r"dataset,method,train_size,",
+            "statistics/bias_variance.csv": r"dataset,method,rows,error,bias,",
             "statistics/claims.csv": r"number,claim,verdict,",
         }
     ),

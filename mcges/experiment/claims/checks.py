@@ -148,7 +148,7 @@ def _gap(results: RunResults, dataset: str, methods: list[str], rival: str, meas
         ("" if is_accuracy else f"{MEASURES[measure].title} ") + " against ".join(means),
         results.estimate(dataset, MEASURES[measure].sign * (one.values - other.values)),
         one.rounding + other.rounding,
-        results.record.datasets[dataset].rows if is_accuracy else math.inf,
+        results.rows_tested(dataset) if is_accuracy else math.inf,
         dataset,
     )
 

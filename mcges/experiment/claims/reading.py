@@ -89,7 +89,10 @@ def _read_reference(folder: Path, config: Config, claims: list[Claim]) -> Refere
             if dataset in datasets and method in methods and score:
                 row = repeats.setdefault(datasets[dataset], {})
                 row.setdefault(methods[method], []).append(float(score))
-        counts = {len(draws) for row in repeats.values() for draws in row.values()}
+        # A set with its own folds has its own number of repeats.
+        given = {e["name"] for e in record.config["datasets"] if {"fold", "openml_task"} & set(e)}
+        dealt = (row for name, row in repeats.items() if name not in given)
+        counts = {len(draws) for row in dealt for draws in row.values()}
         if counts - {record.evaluation.repeats}:
             raise ValueError("some repeats are missing")
         judged = _read_verdicts(statistics / "claims.csv", record.claims, claims)

@@ -13,7 +13,9 @@ from typing import Any
 import yaml
 
 from mcges.datasets import catalogue
+from mcges.datasets.given_folds import NOTE, GivenFolds, load_with_folds
 from mcges.datasets.loading import load_dataset, load_openml, load_uci
+from mcges.datasets.openml_task import load_openml_task
 from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.experiment.config.schema import Config, DatasetSpec
 from mcges.files import is_there, user_path
@@ -27,7 +29,7 @@ from mcges.yaml_files import Place, YamlFile, read_yaml
 # These are set for a whole run, by a flag or an argument, and so are left for the caller to word.
 _OF_THE_RUN = ("source", "paths", "data_dir")
 
-ASKED_FOR = ("as asked", *JOB_NOTES.values())
+ASKED_FOR = ("as asked", NOTE, *JOB_NOTES.values())
 
 logger = logging.getLogger("mcges")
 
@@ -80,10 +82,11 @@ def _holds_text(place: Place) -> bool:
             | ["datasets", int()]
             | ["methods", int()]
             | ["methods", int(), "name"]
+            | ["evaluation", "against"]
         ):
             return True
         case ["datasets", int(), key, *_]:
-            return key not in ("uci", "openml", "header", "costs")
+            return key not in ("uci", "openml", "openml_task", "header", "costs")
     return False
 
 
@@ -177,11 +180,16 @@ class Sources:
             problem = f"{needs} {test}, which cannot be found."
             raise InputError(problem, " Correct its 'test', or use ", *from_folder)
 
-    def load(self, spec: DatasetSpec) -> LabelledTable:
-        """Read the entry's table from UCI, OpenML, a file or the catalogue."""
-        others = {"name", "path", "test", "uci", "openml", "positive", "costs"}
+    def load(self, spec: DatasetSpec) -> tuple[LabelledTable, GivenFolds | None]:
+        """The entry's table, from UCI, OpenML, a file or the catalogue, and any folds it has."""
+        others = {"name", "path", "test", "uci", "openml", "openml_task", "positive", "costs"}
         options = spec.model_dump(exclude_defaults=True, exclude=others)
-        if spec.uci:
+        folds = None
+        if spec.openml_task:
+            table, folds = load_openml_task(spec.name, spec.openml_task, **options)
+        elif spec.fold:
+            table, folds = load_with_folds(self.file_of(spec), name=spec.name, **options)
+        elif spec.uci:
             table = load_uci(spec.name, spec.uci, **options)
         elif spec.openml:
             table = load_openml(spec.name, spec.openml, **options)
@@ -191,7 +199,7 @@ class Sources:
         else:
             table = load_dataset(spec.name, self.source, spec.missing)
         _tell_what_is_left_out(table, spec)
-        return with_positive(table, spec.positive)
+        return with_positive(table, spec.positive), folds
 
     def resolved(self, spec: DatasetSpec) -> dict[str, object]:
         """The entry for run.json, in which a file given for this run keeps only its name."""

@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import json
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -114,7 +114,7 @@ def _resolve(spec: MethodSpec, params: dict[str, Any], seed: int, folder: Path) 
     kind: dict[str, Any]
     if spec.estimator:
         kind = {"estimator": spec.estimator, "input": spec.input, "standardize": spec.standardize}
-        estimator_class = _import_classifier(spec.estimator)
+        estimator_class = import_classifier(spec.estimator)
         if _is_ours(estimator_class) and spec.input != "one_hot":
             raise InputError(f"Method {spec.name!r} reads the table itself. Remove its 'input'.")
         kind |= {"input": "table"} if _is_ours(estimator_class) else {}
@@ -166,7 +166,23 @@ def _digest(path: Path) -> str:
         raise InputError(f"Cannot read the prior {path}: {error.strerror}.") from error
 
 
-def _import_classifier(path: str) -> type:
+def is_import_path(name: str) -> bool:
+    """Whether a method, as typed after a flag, names a class by its module, and not a preset."""
+    return name not in PRESETS and ("." in name or ":" in name)
+
+
+def own_entries(paths: Sequence[str], taken: Container[str]) -> dict[str, dict[str, Any]]:
+    """A config's entry for each import path, named after its class unless that name is in use."""
+    names = [path.rpartition(".")[2] for path in paths]
+    are_free = (names.count(n) == 1 and n not in taken and n not in PRESETS for n in names)
+    return {
+        path: {"name": name if is_free else path, "estimator": path}
+        for path, name, is_free in zip(paths, names, are_free, strict=True)
+    }
+
+
+def import_classifier(path: str) -> type:
+    """The classifier class of this full name. Its module is imported, and so is run."""
     module_name, _, class_name = path.rpartition(".")
     if not module_name or not all(part.isidentifier() for part in path.split(".")):
         example = "sklearn.ensemble.RandomForestClassifier"

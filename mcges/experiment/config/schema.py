@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
@@ -14,15 +15,16 @@ from pydantic import (
     model_validator,
 )
 
+from mcges.datasets.given_folds import MAX_FOLDS
 from mcges.errors import InputError
 from mcges.experiment.config.claims import Claim, MeasureName, as_list
 from mcges.yaml_files import Section
 
 CONFIG_VERSION = 3  # each version only adds keys, so an older config is read as it stands
 MAX_SEED = 2**32 - 1
-MAX_FOLDS = 10_000
 MAX_REPEATS = 1_000
 MAX_CANDIDATES = 1_000
+MAX_SIZES = 50
 
 
 def _check_name(name: str) -> str:
@@ -46,6 +48,17 @@ def _or_empty(mapping: Any) -> Any:
     return {} if mapping is None else mapping
 
 
+def _read_share(value: Any) -> float:
+    share = math.nan
+    with suppress(ValueError):
+        text = str(value).strip()
+        share = round(float(text.removesuffix("%")) / (100 if text.endswith("%") else 1), 12)
+    if not 0 < share <= 1:
+        raise ValueError(f"Give a share of the rows, such as 0.3 or 30%, not {value!r:.40}.")
+    return share
+
+
+Share = Annotated[float, BeforeValidator(_read_share)]
 Value = Annotated[Any, BeforeValidator(_read_none)]
 Values = Annotated[list[Value], BeforeValidator(as_list), Field(min_length=1)]
 Name = Annotated[str, AfterValidator(_check_name)]
@@ -59,6 +72,7 @@ class DatasetSpec(Section):
     name: Name
     uci: Whole | None = Field(None, ge=1)
     openml: Whole | None = Field(None, ge=1)
+    openml_task: Whole | None = Field(None, ge=1)
     path: str | None = Field(None, min_length=1)
     test: str | None = Field(None, min_length=1)
     target: str | None = None
@@ -66,6 +80,7 @@ class DatasetSpec(Section):
     costs: dict[str, dict[str, float]] | None = None
     groups: str | None = None
     time: str | None = None
+    fold: str | None = Field(None, min_length=1)
     weights: str | None = None
     counts: str | None = None
     drop: Words = Field(default_factory=list)
@@ -86,7 +101,7 @@ class DatasetSpec(Section):
     @property
     def is_in_catalogue(self) -> bool:
         """Whether the entry names no file or site, and so must be one of the catalogue's."""
-        return not (self.path or self.uci or self.openml)
+        return not (self.path or self.uci or self.openml or self.openml_task)
 
     @property
     def accepted_keys(self) -> set[str]:
@@ -94,8 +109,9 @@ class DatasetSpec(Section):
         if self.path:
             return set(DatasetSpec.model_fields)
         keys = {"name", "missing", "positive", "costs"}
-        if self.uci or self.openml:
-            keys |= {"uci", "openml", "target", "groups", "time", "weights", "counts"}
+        if not self.is_in_catalogue:
+            keys |= {"openml_task"} if self.openml_task else {"uci", "openml", "target", "time"}
+            keys |= {"groups", "weights", "counts"}
             keys |= {"drop", "keep", "nominal", "numeric", "merge", "na", "decimal"}
         return keys
 
@@ -108,7 +124,9 @@ class DatasetSpec(Section):
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        for keys in (("path", "uci", "openml"), ("time", "test"), ("time", "groups")):
+        sources = "path", "uci", "openml", "openml_task"
+        splits = "time", "test", "fold", "openml_task"
+        for keys in (sources, splits, ("time", "groups"), ("openml_task", "target")):
             if len(given := [key for key in keys if getattr(self, key)]) > 1:
                 raise ValueError(
                     f"Data set {self.name!r} has both {given[0]!r} and {given[1]!r}. Keep one."
@@ -178,6 +196,28 @@ class Evaluation(Section):
     discretize: Literal["per_fold", "upfront"] = "per_fold"
     measure: MeasureName = "accuracy"
     inner_folds: Whole = Field(default=5, ge=2, le=100)
+    holdout: Share | None = None
+    """The share of the rows to test on in each repeat, in place of `folds`."""
+    train_sizes: Annotated[list[Share], BeforeValidator(as_list)] = Field(
+        default_factory=list, max_length=MAX_SIZES
+    )
+    """Shares of each fold's training rows, for a learning curve."""
+    against: str | None = None
+    """The method that table.tex compares the others with."""
+
+    @field_validator("holdout")
+    @classmethod
+    def _leave_rows(cls, share: float | None) -> float | None:
+        if share == 1:
+            raise ValueError("Holding out all the rows leaves none to train on. Try 0.3.")
+        return share
+
+    @field_validator("train_sizes")
+    @classmethod
+    def _end_with_all_rows(cls, sizes: list[float]) -> list[float]:
+        if sizes and min(sizes) == 1:
+            raise ValueError("A learning curve needs a size under 1, as in 0.1, 0.3 and 1.")
+        return sorted({*sizes, 1.0}) if sizes else []
 
 
 class PublishedSpec(Section):
@@ -237,6 +277,13 @@ class Config(Section):
         has_costs = all(dataset.costs for dataset in info.data.get("datasets", ()))
         if has_costs and "measure" not in evaluation.model_fields_set:
             return evaluation.model_copy(update={"measure": "cost"})
+        return evaluation
+
+    @field_validator("evaluation")
+    @classmethod
+    def _check_one_protocol(cls, evaluation: Evaluation) -> Evaluation:
+        if evaluation.holdout and "folds" in evaluation.model_fields_set:
+            raise ValueError("'holdout' takes the place of 'folds'. Keep one.")
         return evaluation
 
     @field_validator("datasets", "methods")

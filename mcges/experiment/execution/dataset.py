@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
+import math
 import threading
 import warnings
+import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,8 +18,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
+from mcges.datasets.given_folds import NEVER_TESTED, GivenFolds
 from mcges.errors import InputError, McgesWarning, Option, noting_doubts
 from mcges.experiment.config.schema import Evaluation
+from mcges.experiment.execution.sampling import hold_out, subsample
 from mcges.experiment.results.record import DatasetRecord, Split
 from mcges.ges.estimator import grouped_splits
 from mcges.model.costs import as_cost_matrix
@@ -25,9 +29,6 @@ from mcges.tables.columns.weights import as_evidence
 from mcges.tables.encoding.column import encode
 from mcges.tables.encoding.training import TrainingData, prepare
 from mcges.tables.labelled import LabelledTable, doubts_of, without_unused_values
-
-NEVER_TESTED = -1
-"""In place of a fold's number, for the rows of a training file, and the earliest rows in time."""
 
 UNUSED = np.iinfo(np.int16).max
 """In place of an inner fold's number, for the rows that the outer fold does not train on."""
@@ -45,6 +46,10 @@ class Dataset:
     evaluation: Evaluation
     costs: np.ndarray | None = None
     doubts: tuple[str, ...] = ()
+    folds_from: str | None = None
+    """Where the folds come from, if they were given and not dealt."""
+    train_size: float = 1.0
+    """The share of each fold's training rows that a fit gets."""
 
     @classmethod
     def deal(
@@ -53,24 +58,32 @@ class Dataset:
         evaluation: Evaluation,
         groups: ArrayLike | None = None,
         costs: Any = None,
+        given: GivenFolds | None = None,
     ) -> Dataset:
-        """Assign the rows to folds for each repeat, unless a test file has split them."""
+        """Assign the rows to folds for each repeat, unless they are `given` or a test file's."""
         groups = table.groups if groups is None else groups
         numbers = None if groups is None else _number_groups(groups, len(table.labels))
         in_reading = doubts_of(table.features)
         table, rows = table.written_out(np.random.RandomState(evaluation.seed))
         numbers = None if numbers is None else numbers[rows]
         with noting_doubts() as in_dealing:
-            _check_split(table, numbers, evaluation)
-        if table.is_test is not None:
+            if given:
+                _warn_of_parted_groups(table, numbers, given.fold_of[0, rows])
+            else:
+                _check_split(table, numbers, evaluation)
+        y, random = table.labels.cat.codes.to_numpy(), np.random.RandomState(evaluation.seed)
+        repeats = range(evaluation.repeats)
+        if given:
+            fold_of = list(given.fold_of[:, rows])
+        elif table.is_test is not None:
             fold_of = [np.where(table.is_test, 0, NEVER_TESTED)]
+        elif evaluation.holdout:
+            fold_of = [hold_out(y, numbers, evaluation.holdout, random) for _ in repeats]
         else:
-            y, random = table.labels.cat.codes.to_numpy(), np.random.RandomState(evaluation.seed)
-            repeats = range(evaluation.repeats)
             fold_of = [deal(y, numbers, table.times, evaluation.folds, random) for _ in repeats]
         matrix = as_cost_matrix(costs, table.labels.cat.categories.to_numpy())
-        doubts = (*in_reading, *in_dealing)
-        return cls(table, numbers, np.array(fold_of, np.int16), evaluation, matrix, doubts)
+        doubts, origin = (*in_reading, *in_dealing), given.origin if given else None
+        return cls(table, numbers, np.array(fold_of, np.int16), evaluation, matrix, doubts, origin)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy, as another thread may cache a property while this one is pickling."""
@@ -78,10 +91,23 @@ class Dataset:
 
     @property
     def split(self) -> Split:
-        """How rows are held out: by a "test" file, forward in "time", or in random "folds"."""
+        """How rows are held out: as "given", by a "test" file, in "time", or at random."""
+        if self.folds_from:
+            return "given"
         if self.table.is_test is not None:
             return "test"
-        return "folds" if self.table.times is None else "time"
+        if self.table.times is not None:
+            return "time"
+        return "holdout" if self.evaluation.holdout else "folds"
+
+    @property
+    def tests_on_later_rows(self) -> bool:
+        """Whether the test rows stand for the future, of which a fit must know nothing."""
+        return self.split in ("time", "test")
+
+    def first_folds(self) -> list[Fold]:
+        """The folds of the first repeat."""
+        return [Fold(self, self.fold_of[0], n) for n in range(self.fold_of[0].max() + 1)]
 
     @property
     def weights(self) -> np.ndarray | None:
@@ -133,10 +159,13 @@ class Dataset:
     @cached_property
     def identity(self) -> list[object]:
         """All that a fit gets from the data. The first repeat stands for the dealing code."""
-        dealt = hashlib.sha256(self.fold_of[0].astype("<i2").tobytes()).hexdigest()
+        fold_of = self.fold_of if self.folds_from else self.fold_of[0]
+        digest = hashlib.sha256(fold_of.astype("<i2").tobytes())
+        if self.train_size < 1:
+            digest.update(f"{self.train_size} {self.first_folds()[0].train.tolist()}".encode())
         costs = None if self.costs is None else self.costs.tolist()
         settings = [self.evaluation.seed, self.evaluation.discretize, costs, self.table.positive]
-        return [self.fingerprint, dealt, *settings]
+        return [self.fingerprint, digest.hexdigest(), *settings]
 
     def record(self) -> DatasetRecord:
         """What run.json says of this data set."""
@@ -154,7 +183,22 @@ class Dataset:
             split=self.split,
             is_weighted=self.weights is not None and not self.table.are_counts,
             doubts=list(self.doubts),
+            **self._sizes(),
         )
+
+    def _sizes(self) -> dict[str, Any]:
+        """Those facts of the splits that the config's `evaluation` does not tell."""
+        facts: dict[str, Any] = {}
+        folds = int(self.fold_of.max()) + 1
+        if self.split in ("holdout", "given"):
+            tested = np.count_nonzero(self.fold_of != NEVER_TESTED)
+            facts["test_ratio"] = tested / (folds * self.fold_of.size - tested)
+        if self.folds_from:
+            facts |= {"folds_from": self.folds_from, "folds": folds, "repeats": len(self.fold_of)}
+        if self.evaluation.train_sizes:
+            counts = np.ones(len(self.y)) if self.table.counts is None else self.table.counts
+            facts["train_rows"] = np.mean([counts[f.train].sum() for f in self.first_folds()])
+        return facts
 
 
 def _content(column: pd.Series) -> tuple[list[str] | None, np.ndarray]:
@@ -167,6 +211,8 @@ def _content(column: pd.Series) -> tuple[list[str] | None, np.ndarray]:
 
 def _check_split(table: LabelledTable, groups: np.ndarray | None, evaluation: Evaluation) -> None:
     place, folds = f"Data set {table.name!r}", evaluation.folds
+    if evaluation.holdout:
+        return _check_holdout(table, groups, evaluation.holdout)
     if table.is_test is None:
         most, unit = most_folds(len(table.labels), groups, table.times)
         if most < folds:
@@ -183,6 +229,25 @@ def _check_split(table: LabelledTable, groups: np.ndarray | None, evaluation: Ev
         raise InputError(f"{place}, so every repeat would be the same. Use ", remedy, ".")
     if table.times is not None and groups is not None:
         raise InputError(f"{place}, which would part its groups. Use the times or the groups.")
+
+
+def _check_holdout(table: LabelledTable, groups: np.ndarray | None, share: float) -> None:
+    place = f"Data set {table.name!r}"
+    if table.is_test is not None or table.times is not None:
+        how = "has a test file" if table.times is None else "is split by time"
+        raise InputError(f"{place} {how}, and not at random. Leave out ", Option("holdout"), ".")
+    most, unit = most_folds(len(table.labels), groups, None)
+    if math.ceil(share * most) >= most:
+        problem = f"{place} has {most} {unit}, so holding out {100 * share:g}% leaves none"
+        raise InputError(f"{problem} to train on. Lower ", Option("holdout"), ".")
+
+
+def _warn_of_parted_groups(
+    table: LabelledTable, groups: np.ndarray | None, fold_of: np.ndarray
+) -> None:
+    if groups is not None and (pd.Series(fold_of).groupby(groups).nunique() > 1).any():
+        message = f"In {table.name}, the given folds part rows of one group"
+        warnings.warn(f"{message}, which flatters every method.", McgesWarning, 2)
 
 
 def _warn_of_rare_classes(table: LabelledTable, folds: int) -> None:
@@ -270,8 +335,13 @@ class Encoded:
 class Fold:
     """Methods share the encoding and nothing else, so that their fit times can be compared."""
 
-    def __init__(self, dataset: Dataset, fold_of: np.ndarray, number: int) -> None:
+    def __init__(
+        self, dataset: Dataset, fold_of: np.ndarray, number: int, is_inner: bool = False
+    ) -> None:
         self.dataset, self.fold_of, self.number = dataset, fold_of, number
+        self._share = (
+            1 if is_inner else dataset.train_size
+        )  # an inner fold's rows are a sample already
         self._encodings: dict[Any, Encoded] = {}
         self._lock = threading.Lock()
 
@@ -284,8 +354,13 @@ class Fold:
     def train(self) -> np.ndarray:
         """The positions of the rows to fit on. In a split by time, only earlier rows."""
         if self.dataset.split == "time":
-            return np.flatnonzero(self.fold_of < self.number)
-        return np.flatnonzero((self.fold_of != self.number) & (self.fold_of != UNUSED))
+            rows = np.flatnonzero(self.fold_of < self.number)
+        else:
+            rows = np.flatnonzero((self.fold_of != self.number) & (self.fold_of != UNUSED))
+        if self._share == 1:
+            return rows
+        seed = [self.dataset.evaluation.seed, zlib.crc32(rows.astype("<i4").tobytes())]
+        return subsample(rows, self.dataset.y, self._share, seed)
 
     def has_two_classes(self, rows: np.ndarray) -> bool:
         """Whether these rows hold more than one class."""
@@ -304,7 +379,7 @@ class Fold:
     def _cut_in_fold(self, nominal: tuple[Any, ...], missing: str) -> Encoded:
         table, train = self.dataset.table, self.train
         features, labels = table.features.take(train), table.labels.take(train)
-        if self.dataset.split != "folds":  # a value that appears only later must not be foreseen
+        if self.dataset.tests_on_later_rows:  # a value that appears only later must not be foreseen
             features = without_unused_values(features)
             labels = labels.cat.remove_unused_categories()
         training = prepare(

@@ -146,7 +146,7 @@ def inner_folds(outer: Fold) -> list[Fold]:
     fold_of[rows] = deal(dataset.y[rows], groups, times, count, random)
     return [
         fold
-        for fold in (Fold(dataset, fold_of, number) for number in range(count))
+        for fold in (Fold(dataset, fold_of, number, is_inner=True) for number in range(count))
         if fold.has_two_classes(fold.train)
         and (evaluation.measure != "auc" or fold.has_two_classes(fold.test))
     ]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from mcges.experiment.config.methods import Method
 from mcges.experiment.config.schema import Evaluation
 from mcges.experiment.execution.dataset import Dataset
 from mcges.experiment.execution.versions import all_versions, code_version, library_version
-from mcges.experiment.results.record import Place, RunRecord, Seeds
+from mcges.experiment.results.record import CurvePart, Place, RunRecord, Seeds
 from mcges.experiment.results.store import Outcome, fold_key
 from mcges.posterior.programs.loading import prior_file
 
@@ -76,6 +76,19 @@ class Plan:
             **facts,
         )
         return cls(datasets, methods, record)
+
+    def smaller(self) -> dict[float, "Plan"]:
+        """For a learning curve: the same plan on each share of the training rows under 1."""
+        plans = {}
+        for size in self.record.evaluation.train_sizes[:-1]:
+            datasets = [replace(dataset, train_size=size) for dataset in self.datasets]
+            part = CurvePart(
+                train_size=size,
+                train_rows={each.name: each.record().train_rows or 0 for each in datasets},
+                store_keys=_store_keys(datasets, self.methods),
+            )
+            plans[size] = Plan(datasets, self.methods, self.record.of_part(part))
+        return plans
 
     @property
     def prior_files(self) -> list[Path]:

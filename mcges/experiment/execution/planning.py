@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,16 @@ from typing import Any
 from sklearn.utils.validation import has_fit_parameter
 
 from mcges.assessment.measures import MEASURES, NEED_PROBABILITIES
-from mcges.errors import InputError, McgesWarning, noting_doubts
+from mcges.errors import InputError, McgesWarning, Option, noting_doubts
 from mcges.experiment.claims.reading import read_comparisons
 from mcges.experiment.config.claims import sets_needing_states
 from mcges.experiment.config.file import ConfigFile, Sources, check_name, choose, worded_as_keys
-from mcges.experiment.config.methods import Method, resolve_method
-from mcges.experiment.config.schema import Config, DatasetSpec, Evaluation
+from mcges.experiment.config.methods import Method, is_import_path, own_entries, resolve_method
+from mcges.experiment.config.schema import Config, DatasetSpec, Evaluation, MethodSpec
 from mcges.experiment.execution.dataset import Dataset, Fold
 from mcges.experiment.execution.fitting import give_positive, inner_folds
 from mcges.experiment.execution.plan import Plan
-from mcges.experiment.results.record import RECORD_FILE
+from mcges.experiment.results.record import RECORD_FILE, find_method
 from mcges.progress import Progress
 from mcges.tables.labelled import LabelledTable
 from mcges.yaml_files import validate_arguments
@@ -32,6 +33,7 @@ def plan_config(
     seed: int | None,
     datasets: Names,
     methods: Names,
+    against: str | None,
     progress: Progress,
 ) -> Plan:
     """Check the config, load the chosen data sets and deal their folds. Nothing is fitted."""
@@ -41,6 +43,7 @@ def plan_config(
         evaluation = validate_arguments(Evaluation, evaluation.model_dump() | {"seed": seed})
     with noting_doubts() as doubts:
         chosen_methods = _choose_methods(file, methods, evaluation)
+        evaluation = _with_against(file, evaluation, against, chosen_methods)
         specs = _choose_datasets(file, datasets, sources)
         comparisons = read_comparisons(file)
     if config.count_states:
@@ -54,9 +57,11 @@ def plan_config(
         progress("Loading data", len(dealt), len(specs))
         keys = {*spec.accepted_keys, *Evaluation.model_fields, *params}
         with file.yaml.blaming("datasets", position), worded_as_keys(keys):
-            dealt.append(Dataset.deal(sources.load(spec), evaluation, costs=spec.costs))
+            table, given = sources.load(spec)
+            dealt.append(Dataset.deal(table, evaluation, costs=spec.costs, given=given))
             check_dataset(dealt[-1], chosen_methods)
     resolved = {"name": file.name, "datasets": [sources.resolved(spec) for spec in specs.values()]}
+    left_out = {spec.name for spec in config.methods} - {method.name for method in chosen_methods}
     plan = Plan.of(
         dealt,
         chosen_methods,
@@ -65,7 +70,7 @@ def plan_config(
         config_file=file.origin,
         source=sources.source,
         doubts=doubts,
-        is_selection=len(specs) < len(config.datasets) or len(chosen_methods) < len(config.methods),
+        is_selection=len(specs) < len(config.datasets) or bool(left_out),
         **comparisons._asdict(),
     )
     with file.yaml.blaming("evaluation"):
@@ -97,6 +102,9 @@ def plan_table(
     entries = {"datasets": [table.name], "methods": list(methods), "evaluation": evaluation}
     config = validate_arguments(Config, entries)
     resolved = [resolve_method(spec, evaluation) for spec in config.methods]
+    if evaluation.against is not None:
+        against = find_method(evaluation.against, {m.name: m.settings for m in resolved})
+        evaluation = evaluation.model_copy(update={"against": against})
     with noting_doubts() as doubts:
         for method in resolved:
             check_method(method, evaluation.measure)
@@ -110,14 +118,41 @@ def plan_table(
 
 
 def _choose_methods(file: ConfigFile, wanted: Names, evaluation: Evaluation) -> list[Method]:
-    specs, methods = file.config.methods, []
+    (specs, wanted), methods = _with_own_classes(file.config.methods, wanted), []
     chosen = choose("method", [spec.name for spec in specs], wanted)
     for position, spec in enumerate(specs):
-        with file.yaml.blaming("methods", position):
+        is_listed = position < len(file.config.methods)
+        with file.yaml.blaming("methods", position) if is_listed else nullcontext():
             methods.append(resolve_method(spec, evaluation, file.yaml.path.parent))
             if position in chosen:
                 check_method(methods[position], evaluation.measure)
     return [methods[position] for position in chosen]
+
+
+def _with_own_classes(specs: list[MethodSpec], wanted: Names) -> tuple[list[MethodSpec], Names]:
+    """Add an entry for each import path that is wanted, unless the config has one for it."""
+    listed = [spec.name for spec in specs]
+    if wanted is None or wanted in listed:
+        return specs, wanted
+    typed = [name.strip() for name in (wanted.split(",") if isinstance(wanted, str) else wanted)]
+    name_of = {spec.estimator: spec.name for spec in reversed(specs)} | {n: n for n in listed}
+    paths = [name for name in dict.fromkeys(typed) if name not in name_of and is_import_path(name)]
+    added = [validate_arguments(MethodSpec, entry) for entry in own_entries(paths, listed).values()]
+    name_of |= {spec.estimator: spec.name for spec in added}
+    return [*specs, *added], [name_of.get(name, name) for name in typed]
+
+
+def _with_against(
+    file: ConfigFile, evaluation: Evaluation, asked: str | None, chosen: list[Method]
+) -> Evaluation:
+    """The config's own choice lapses in a run that leaves that method out."""
+    entries, against = {method.name: method.settings for method in chosen}, None
+    if evaluation.against is not None:
+        with file.yaml.blaming("evaluation", "against"):
+            listed = {spec.name: spec.model_dump() for spec in file.config.methods}
+            against = find_method(evaluation.against, listed)
+    against = against if asked is None else find_method(asked, entries)
+    return evaluation.model_copy(update={"against": against if against in entries else None})
 
 
 def _choose_datasets(file: ConfigFile, wanted: Names, sources: Sources) -> dict[int, DatasetSpec]:
@@ -149,7 +184,13 @@ def check_method(method: Method, measure: str) -> None:
 def check_dataset(dataset: Dataset, methods: list[Method]) -> None:
     """Refuse, before any fit, a data set whose folds or columns do not suit the methods."""
     place, evaluation = f"Data set {dataset.name!r}", dataset.evaluation
-    folds = [Fold(dataset, dataset.fold_of[0], n) for n in range(dataset.fold_of[0].max() + 1)]
+    folds = dataset.first_folds()
+    for fold in folds if dataset.folds_from else ():
+        if not fold.has_two_classes(fold.train):
+            raise InputError(
+                f"{place} has only one class to train on outside fold {fold.number} of "
+                f"{dataset.folds_from}, counted from 0. Give folds that mix the classes."
+            )
     if dataset.split != "folds" and not folds[0].has_two_classes(folds[0].train):
         raise InputError(
             f"{place} has only one class in the first rows to train on. "
@@ -160,12 +201,17 @@ def check_dataset(dataset: Dataset, methods: list[Method]) -> None:
             f"{place} has no test fold with two classes, so it has no AUC. "
             "Ask for fewer folds, or choose another measure."
         )
+    least = min(evaluation.train_sizes, default=1.0)
+    smallest = replace(dataset, train_size=least)
     for method in methods:
         if method.candidates and not inner_folds(folds[0]):
             raise InputError(
                 f"{place} has too few rows, groups or times to tune {method.name!r} inside a "
                 "training fold. Change the number of folds, or remove 'tune'."
             )
+        if method.candidates and least < 1 and not inner_folds(smallest.first_folds()[0]):
+            problem = f"{place} has too few rows at the size {least:g} to tune {method.name!r}."
+            raise InputError(f"{problem} Raise the least of ", Option("train_sizes"), ".")
         if dataset.weights is not None and not has_fit_parameter(method.build(), "sample_weight"):
             raise InputError(f"{place} has weights, which {method.name!r} cannot use. Remove one.")
         _check_parameters(method, folds[0], place)

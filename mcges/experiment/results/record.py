@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,8 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
-from mcges.errors import InputError, Option
+from mcges.datasets.given_folds import MAX_FOLDS
+from mcges.errors import InputError, Option, suggest
 from mcges.experiment.config.claims import Claim
 from mcges.experiment.config.schema import Evaluation
 from mcges.model.costs import as_cost_matrix
@@ -23,8 +25,10 @@ RECORD_FILE = "run.json"
 Place = tuple[str, str, int, int]
 """A data set, a method, a repeat and a fold."""
 
-Split = Literal["folds", "time", "test"]
-"""Cross-validation, periods forward in time, or one fixed file of test rows."""
+Split = Literal["folds", "time", "test", "holdout", "given"]
+"""Cross-validation, periods in time, a file of test rows, a random share, or given folds."""
+
+StoreKeys = dict[str, dict[str, Annotated[str, Field(pattern="^[0-9a-f]+$")]]]
 
 Score = Annotated[float, Field(allow_inf_nan=False)]  # of the measure that the config names
 VerdictName = Literal["holds", "does not hold", "cannot tell", "not run", "run in part"]
@@ -47,6 +51,14 @@ class DatasetRecord(BaseModel):
     is_weighted: bool = False
     doubts: list[str] = []
     """What was warned of in reading the table and dealing it into folds."""
+    folds_from: str | None = None
+    """Where given folds come from. They have their own number of `folds` and `repeats`."""
+    folds: int | None = Field(default=None, ge=1, le=MAX_FOLDS)
+    repeats: int | None = Field(default=None, ge=1)
+    test_ratio: float | None = Field(default=None, gt=0)
+    """Test rows over training rows, for a hold-out or given folds."""
+    train_rows: float | None = None
+    """The mean over the first repeat's folds, if the run has a learning curve."""
 
     @cached_property
     def positive_class(self) -> int | None:
@@ -74,6 +86,30 @@ class Failure(BaseModel):
     def place(self) -> Place:
         """(data set, method, repeat, fold), which identifies the fold within a run."""
         return self.dataset, self.method, self.repeat, self.fold
+
+    @property
+    def cell(self) -> tuple[str, str]:
+        """(data set, method)."""
+        return self.dataset, self.method
+
+
+class CurvePart(BaseModel):
+    """What differs from the run itself, when each fold trains on a share of its rows."""
+
+    train_size: float = Field(gt=0, lt=1)
+    train_rows: dict[str, float]
+    store_keys: StoreKeys
+    failures: list[Failure] = []
+
+
+def find_method(typed: str, entries: Mapping[str, Mapping[str, Any]]) -> str:
+    """The name of the method to compare against, from that name in any case or its import path."""
+    if typed in entries:
+        return typed
+    for name, entry in entries.items():
+        if typed.casefold() == name.casefold() or typed == entry.get("estimator"):
+            return name
+    raise InputError(f"There is no method {typed!r} to compare against. {suggest(typed, entries)}")
 
 
 class Protocol(BaseModel):
@@ -122,28 +158,64 @@ class RunRecord(Protocol):
     published: Published | None = None
     reference: Reference | None = None
     store_in_parent: bool = False
-    store_keys: dict[str, dict[str, Annotated[str, Field(pattern="^[0-9a-f]+$")]]]
+    store_keys: StoreKeys
+    curve: list[CurvePart] = []
 
     @property
     def methods(self) -> list[str]:
         """The methods' names, in the config's order."""
         return [method["name"] for method in self.config["methods"]]
 
+    def of_part(self, part: CurvePart) -> Self:
+        """The record of one point of the learning curve, as a run of its own."""
+        datasets = {
+            name: facts.model_copy(update={"train_rows": part.train_rows[name]})
+            for name, facts in self.datasets.items()
+        }
+        own = {"store_keys": part.store_keys, "failures": part.failures, "datasets": datasets}
+        return self.model_copy(update=own | {"curve": []})
+
+    def as_part(self, train_size: float) -> CurvePart:
+        """The reverse of `of_part`."""
+        rows = {name: facts.train_rows or 0 for name, facts in self.datasets.items()}
+        return CurvePart(
+            train_size=train_size,
+            train_rows=rows,
+            store_keys=self.store_keys,
+            failures=self.failures,
+        )
+
+    def folds_of(self, dataset: str) -> int:
+        """How many test sets each of the data set's repeats has."""
+        facts = self.datasets[dataset]
+        return facts.folds or (1 if facts.split in ("test", "holdout") else self.evaluation.folds)
+
+    def repeats_of(self, dataset: str) -> int:
+        """How often the data set is split anew."""
+        return self.datasets[dataset].repeats or self.evaluation.repeats
+
+    def has_one_split(self, dataset: str) -> bool:
+        """If so, there is no spread between folds, and a jackknife of the rows stands in."""
+        return self.folds_of(dataset) * self.repeats_of(dataset) == 1
+
     def splits(self, dataset: str) -> list[tuple[int, int]]:
         """Each (repeat, fold), counted from 0."""
-        evaluation = self.evaluation
-        folds = 1 if self.datasets[dataset].split == "test" else evaluation.folds
-        return [(repeat, fold) for repeat in range(evaluation.repeats) for fold in range(folds)]
+        folds, repeats = range(self.folds_of(dataset)), range(self.repeats_of(dataset))
+        return [(repeat, fold) for repeat in repeats for fold in folds]
 
     def protocol(self, dataset: str) -> str:
         """How a data set was tested, in words."""
-        folds, repeats = self.evaluation.folds, self.evaluation.repeats
+        facts, seed, share = self.datasets[dataset], self.evaluation.seed, self.evaluation.holdout
+        folds, repeats = self.folds_of(dataset), self.repeats_of(dataset)
         repeated = f", repeated {repeats} times" if repeats > 1 else ""
+        given = f"{folds} folds" if folds > 1 else "hold-out"
         return {
-            "folds": f"{folds}-fold cross-validation{repeated} (seed {self.evaluation.seed})",
+            "folds": f"{folds}-fold cross-validation{repeated} (seed {seed})",
             "time": f"{folds} periods, each predicted from the rows before it",
             "test": "a fixed test file",
-        }[self.datasets[dataset].split]
+            "holdout": f"a hold-out of {100 * (share or 0):g}%{repeated} (seed {seed})",
+            "given": f"the {given} of {facts.folds_from}{repeated}",
+        }[facts.split]
 
     def costs(self, dataset: str) -> np.ndarray | None:
         """The data set's own, or else those that all the methods with costs agree on."""
@@ -168,11 +240,13 @@ class RunRecord(Protocol):
 
     @model_validator(mode="after")
     def _check_parts_agree(self) -> Self:
-        cells = {dataset: list(keys) for dataset, keys in self.store_keys.items()}
+        tables = [self.store_keys, *(part.store_keys for part in self.curve)]
+        cells = [{dataset: list(keys) for dataset, keys in table.items()} for table in tables]
         if not (
             self.methods
             and self.evaluation
-            and cells == dict.fromkeys(self.datasets, self.methods)
+            and all(each == dict.fromkeys(self.datasets, self.methods) for each in cells)
+            and all(part.train_rows.keys() == self.datasets.keys() for part in self.curve)
             and {entry["name"] for entry in self.config["datasets"]} == set(self.datasets)
             and all(isinstance(entry.get("params", {}), dict) for entry in self.config["methods"])
         ):

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
@@ -17,11 +17,19 @@ from mcges.assessment.predictions import Predictions
 from mcges.assessment.significance import Estimate, jackknife
 from mcges.errors import InputError, McgesError
 from mcges.experiment.config.schema import Evaluation
-from mcges.experiment.results.record import RECORD_FILE, Failure, Place, RunRecord, read_record
+from mcges.experiment.results.record import (
+    RECORD_FILE,
+    Failure,
+    Place,
+    RunRecord,
+    find_method,
+    read_record,
+)
 from mcges.experiment.results.store import FoldResult, Store, fold_key
 from mcges.files import user_path
 from mcges.yaml_files import validate_arguments
 
+_COLUMN_OF = {name: name for name in MEASURES} | {"error": "error_rate"}  # `error` is a failure's
 FOLD_COLUMNS = {
     "dataset": "str",
     "method": "str",
@@ -36,7 +44,7 @@ FOLD_COLUMNS = {
     "class_arcs": "Int64",
     "features_used": "Int64",
     "error": "object",
-    **{name: "float64" for name in MEASURES if name not in ("accuracy", "log_loss")},
+    **{name: "float64" for name in _COLUMN_OF.values() if name not in ("accuracy", "log_loss")},
     "chosen": "object",
     "warnings": "object",
 }
@@ -69,6 +77,8 @@ class RunResults:
         The fits that raised an error. Their cells of `scores` are NaN.
     doubts : list
         What was warned of: each has a `text`, and any `dataset`, `method` and number of `folds`.
+    curve : dict
+        For each of the config's `train_sizes`, the results on that share of the training rows.
     record : RunRecord
         What was run, on what data, and with which seeds and versions, as in `run.json`.
     folder : Path or None
@@ -79,6 +89,8 @@ class RunResults:
     finished: dict[Place, FoldResult]
     folder: Path | None = None
     _measure: str | None = None
+    _against: str | None = None
+    _smaller: dict[float, "RunResults"] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: str | Path) -> "RunResults":
@@ -86,6 +98,11 @@ class RunResults:
         folder = user_path(folder)
         record = read_record(folder, RunRecord)
         store = Store(folder.parent if record.store_in_parent else folder)
+        parts = {p.train_size: cls._read(record.of_part(p), store, folder) for p in record.curve}
+        return cls._read(record, store, folder).with_curve(parts)
+
+    @classmethod
+    def _read(cls, record: RunRecord, store: Store, folder: Path) -> "RunResults":
         failed = {failure.place for failure in record.failures}
         entries = {
             (dataset, method, *split): store.get(fold_key(key, *split))
@@ -113,6 +130,30 @@ class RunResults:
         measure = validate_arguments(Evaluation, {"measure": measure}).measure
         self.record.check_measure(measure)
         return self if measure == self.measure else replace(self, _measure=measure)
+
+    def compared_with(self, method: str) -> "RunResults":
+        """The same folds, with another method for table.tex to compare the others with."""
+        entries = {entry["name"]: entry for entry in self.record.config["methods"]}
+        return replace(self, _against=find_method(method, entries))
+
+    def with_curve(self, smaller: dict[float, "RunResults"]) -> "RunResults":
+        """These results, with those on each smaller share of the training rows."""
+        parts = [run.record.as_part(size) for size, run in smaller.items()]
+        return replace(
+            self, record=self.record.model_copy(update={"curve": parts}), _smaller=smaller
+        )
+
+    @property
+    def curve(self) -> dict[float, "RunResults"]:
+        """The results by the share of the training rows, up to 1. Empty without `train_sizes`."""
+        smaller = {size: run.by(self.measure) for size, run in self._smaller.items()}
+        return smaller | {1.0: self} if smaller else {}
+
+    @property
+    def against(self) -> str:
+        """The method that table.tex compares the others with: by default, the first."""
+        chosen = self._against or self.record.evaluation.against
+        return chosen if chosen in self.methods else self.methods[0]
 
     @property
     def measure(self) -> str:
@@ -166,25 +207,37 @@ class RunResults:
     def sample(self, dataset: str, method: str, measure: str) -> np.ndarray:
         """Figures whose spread tells how sure a score is. They pair up between methods.
 
-        These are the folds' own. A fixed test file has one fold, and gives a jackknife's instead.
+        These are the folds' own. A single test set gives a jackknife's instead.
         """
         values = self.by_fold(dataset, method, measure)
-        if values and self.record.datasets[dataset].split == "test":
+        if values and self.record.has_one_split(dataset):
             return self.sample_of(dataset, self.predictions(dataset, method), measure)
         return np.array(values)
 
     def sample_of(self, dataset: str, folds: list[Predictions], measure: str) -> np.ndarray:
         """The `sample` of any predictions for this data set's folds."""
-        if self.record.datasets[dataset].split == "test":
+        if self.record.has_one_split(dataset):
             return jackknife(folds[0], MEASURES[measure].of)
         return np.array([value for value in map(MEASURES[measure].of, folds) if value is not None])
 
     def estimate(self, dataset: str, sample: np.ndarray) -> Estimate:
         """The mean of a `sample`, or of the gaps between two, with its error."""
-        folds = self.record.evaluation.folds
+        facts, folds = self.record.datasets[dataset], self.record.folds_of(dataset)
         # How many test sets a fold's training and test rows would fill, on average.
-        parts = {"folds": folds, "time": (folds + 3) / 2, "test": math.inf}
-        return Estimate.corrected(sample, parts[self.record.datasets[dataset].split])
+        if self.record.has_one_split(dataset):
+            parts = math.inf
+        elif facts.test_ratio:
+            parts = 1 + 1 / facts.test_ratio
+        else:
+            parts = (folds + 3) / 2 if facts.split == "time" else folds
+        return Estimate.corrected(sample, parts)
+
+    def rows_tested(self, dataset: str) -> float:
+        """How many rows the figures rest on. Hold-outs may never test some."""
+        facts = self.record.datasets[dataset]
+        if facts.test_ratio is None or self.record.folds_of(dataset) > 1:
+            return facts.rows
+        return facts.rows * (1 - (1 + facts.test_ratio) ** -self.record.repeats_of(dataset))
 
     def widest_gap(self, dataset: str, gap: Estimate) -> float:
         """How far from 0 the 95% interval of a gap between two methods reaches.
@@ -192,7 +245,7 @@ class RunResults:
         Folds that all agree give no interval. The rule of three then bounds the share of rows on
         which the methods could yet differ.
         """
-        unseen = abs(gap.mean) + 3 / self.record.datasets[dataset].rows
+        unseen = abs(gap.mean) + 3 / self.rows_tested(dataset)
         return max(map(abs, gap.interval)) if gap.interval else unseen
 
     @cached_property
@@ -217,7 +270,7 @@ class RunResults:
         ]
         rows = [
             dict(zip(FOLD_COLUMNS, place, strict=False))
-            | (errors.get(place) or _facts(self.finished[place]) | self._measured[place])
+            | (errors.get(place) or _facts(self.finished[place]) | self._columns(place))
             for place in places
         ]
         return pd.DataFrame(rows, columns=list(FOLD_COLUMNS)).astype(FOLD_COLUMNS)
@@ -234,11 +287,19 @@ class RunResults:
         for name, facts in self.record.datasets.items():
             found += [Doubt(text, name) for text in facts.doubts]
             found += [Doubt(t, d, m, folds) for (d, m, t), folds in in_folds.items() if d == name]
+        for size, run in self._smaller.items():
+            new = (d for d in run.doubts if d.method and (*d[1:3], d.text) not in in_folds)
+            found += [d._replace(text=f"{_with_share(size)}: {d.text}") for d in new]
         return found
 
     def raise_failures(self) -> None:
         """Raise an McgesError that lists the errors, if any fold failed."""
-        counts = Counter((fault.method, fault.dataset, fault.error) for fault in self.failures)
+        runs = {"": self} | {f"{_with_share(size)}: ": run for size, run in self._smaller.items()}
+        counts = Counter(
+            (fault.method, fault.dataset, when + fault.error)
+            for when, run in runs.items()
+            for fault in run.failures
+        )
         if not counts:
             return
         lines = [
@@ -247,8 +308,8 @@ class RunResults:
         ]
         if len(lines) > FAILURES_SHOWN:
             lines[FAILURES_SHOWN:] = [f"  and {len(lines) - FAILURES_SHOWN} more"]
-        total = len(self.failures) + len(self.finished)
-        heading = f"{len(self.failures)} of {total} fits failed. The next run tries them again."
+        total = counts.total() + sum(len(run.finished) for run in runs.values())
+        heading = f"{counts.total()} of {total} fits failed. The next run tries them again."
         raise McgesError("\n".join([heading, *lines]))
 
     @cached_property
@@ -257,12 +318,19 @@ class RunResults:
         given = {at: replace(f.predictions, costs=costs[at[0]]) for at, f in self.finished.items()}
         return {at: {name: m.of(p) for name, m in MEASURES.items()} for at, p in given.items()}
 
+    def _columns(self, place: Place) -> dict[str, float | None]:
+        return {_COLUMN_OF[name]: value for name, value in self._measured[place].items()}
+
     def _means(self, measure: str) -> pd.DataFrame:
         means = [
             [fmean(self.by_fold(dataset, method, measure) or [np.nan]) for method in self.methods]
             for dataset in self.datasets
         ]
         return pd.DataFrame(means, pd.Index(self.datasets, name="dataset"), self.methods)
+
+
+def _with_share(size: float) -> str:
+    return f"With {100 * size:g}% of the training rows"
 
 
 def _facts(fold: FoldResult) -> dict[str, Any]:

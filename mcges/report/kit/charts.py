@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 from mcges.drawing.diagram import shortened, text_size
 from mcges.drawing.figures import BLUE, GREY, INK, ORANGE, PALE, drawing
+from mcges.report.kit.names import SetName
 from mcges.wording import printable
 
 TICKS = 5
@@ -29,6 +30,8 @@ ROW = 0.22
 FONT = 9 / 72
 SMALL_POINTS = 8
 
+COLOURS = (BLUE, ORANGE, "#2a8a6a", "#9b4f96", INK, "#a88b00")  # kit.css's c0 to c5
+
 # The twins of kit.css's classes, for the marks that a chart with `rows` has.
 STYLES: dict[str, dict[str, Any]] = {
     "axis": {"color": GREY, "lw": 0.8},
@@ -39,6 +42,8 @@ STYLES: dict[str, dict[str, Any]] = {
     "hollow": {"color": BLUE, "mfc": "white"},
     "faint": {"color": BLUE, "alpha": 0.55, "mew": 0},
     "ring": {"color": ORANGE, "mfc": "white", "mew": 2},
+    **{f"line c{at}": {"color": colour, "lw": 1.5} for at, colour in enumerate(COLOURS)},
+    **{f"knot c{at}": {"color": colour} for at, colour in enumerate(COLOURS)},
 }
 
 
@@ -164,7 +169,8 @@ def paper_figure(plot: Plot) -> Figure:
     for side, text, across, down in plot.notes:
         _write(axes, side, text, (across, down), size=SMALL_POINTS)
     for value, text in plot.names:
-        _write(axes, "right", text, (100, 100 - plot.y.at(value)))
+        place = 100, 100 - plot.y.at(value)
+        _write(axes, "right", _typeset(text), place, parse_math=isinstance(text, SetName))
     if plot.legend:
         style_of_text = {"fontsize": SMALL_POINTS, "frameon": False}
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 0.98), ncols=3, **style_of_text)
@@ -184,13 +190,19 @@ def _axes(plot: Plot) -> Axes:
 def _label_axes(axes: Axes, plot: Plot) -> None:
     axes.set_xticks([plot.x.at(at) for at, _ in plot.x.ticks], [text for _, text in plot.x.ticks])
     heights = [100 - plot.y.at(at) for at, _ in plot.y.ticks]
-    axes.set_yticks(heights, [text for _, text in plot.y.ticks])
+    axes.set_yticks(heights, [_typeset(text) for _, text in plot.y.ticks])
+    for label, (_, text) in zip(axes.get_yticklabels(), plot.y.ticks, strict=True):
+        label.set_parse_math(isinstance(text, SetName))
     axes.set(xlim=(0, 100), ylim=(100, 0), xlabel=plot.x.title, ylabel=plot.y.title)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labeltop=plot.has_x_on_top, labelbottom=not plot.has_x_on_top)
     axes.set_axisbelow(True)
     if plot.has_grid:
         axes.grid(color=PALE, lw=0.5)
+
+
+def _typeset(text: str) -> str:
+    return text.tex if isinstance(text, SetName) else text
 
 
 def _write(axes: Axes, side: str, text: str, place: tuple[float, float], **style: Any) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from statistics import fmean, geometric_mean, median
 
 import numpy as np
 
+from mcges.assessment.bias_variance import Decomposition, decompose
 from mcges.assessment.measures import MEASURES, Measure, balanced_accuracy, recalls, trivial
 from mcges.assessment.predictions import Predictions
 from mcges.assessment.significance import Estimate, jackknife
@@ -20,6 +21,7 @@ from mcges.experiment.results.record import Reference
 from mcges.experiment.results.run_results import RunResults
 from mcges.experiment.results.store import FoldResult
 from mcges.report.run import published
+from mcges.report.run.learning_curves import CurvePoint, curve_points
 from mcges.report.run.ranking import (
     PairedTest,
     Ranking,
@@ -88,6 +90,23 @@ class Analysis:
     def ranking(self) -> Ranking:
         """The methods' mean ranks across the data sets, with their tests."""
         return rank_methods(self.measure.sign * self.results.scores)
+
+    @cached_property
+    def curves(self) -> list[CurvePoint]:
+        """The points of the learning curves, if the run has them."""
+        return curve_points(self.results)
+
+    @cached_property
+    def decompositions(self) -> dict[str, dict[str, Decomposition]]:
+        """Bias and variance, for the data sets that were split more than once."""
+        results, found = self.results, defaultdict[str, dict[str, Decomposition]](dict)
+        for dataset, method in product(results.datasets, results.methods):
+            if results.record.repeats_of(dataset) > 1 and (folds := results.cell(dataset, method)):
+                rows = np.concatenate([fold.rows for fold in folds])
+                classes = len(results.record.datasets[dataset].classes)
+                if parts := decompose(rows, self.pooled(dataset, method), classes):
+                    found[dataset][method] = parts
+        return dict(found)
 
     @cached_property
     def repeats(self) -> published.Repeats:
@@ -205,11 +224,13 @@ class Analysis:
 
         It is widened as Nadeau and Bengio widen that of the folds.
         """
-        folds = self.results.record.evaluation.folds
+        record = self.results.record
+        folds = record.folds_of(dataset)
+        ratio = record.datasets[dataset].test_ratio or 1 / (record.evaluation.folds - 1)
         own = Predictions.pooled(self.results.predictions(dataset, method)[:folds])
         blind, of = _answered_as(self.trivial(dataset, measure), own), MEASURES[measure].of
         by_rows = Estimate.corrected(jackknife(own, of) - jackknife(blind, of), math.inf)
-        error = by_rows.error * math.sqrt(1 + folds / (folds - 1))
+        error = by_rows.error * math.sqrt(1 + folds * ratio)
         return replace(by_rows, mean=lead.mean, error=error)
 
     def margin(self, dataset: str) -> float:
@@ -231,7 +252,7 @@ class Analysis:
         """Rows by true class and predicted class, for one repeat."""
         record = self.results.record
         n_classes = len(record.datasets[dataset].classes)
-        return self.pooled(dataset, method).confusion(n_classes) / record.evaluation.repeats
+        return self.pooled(dataset, method).confusion(n_classes) / record.repeats_of(dataset)
 
     def best_against(self, dataset: str) -> dict[str, PairedTest]:
         """The test of the data set's best method against each of the others."""
@@ -298,7 +319,8 @@ def interval_of(
     low, high = interval
     if measure == "cost":
         return low, high
-    return max(low, 0.0), min(high, 1.0) if MEASURES[measure].higher_is_better else high
+    is_share = MEASURES[measure].higher_is_better or measure in ("error", "rmse")
+    return max(low, 0.0), min(high, 1.0) if is_share else high
 
 
 def choices_of(folds: Sequence[FoldResult]) -> dict[str, list[tuple[str, int]]]:

@@ -272,7 +272,13 @@ def symptoms(analysis: Analysis, dataset: str) -> dict[str, str]:
     parts = next(iter(folds.values())).parts
     trivial = np.array([part.mean(part.truth == commonest) for part in parts])
     chance = ALPHA / sum(map(len, analysis.summary.values())) / 2  # for each method and sign
-    found, repeats = {}, results.record.evaluation.repeats
+    found = {}
+    repeats: float = results.record.repeats_of(dataset)
+    if results.record.folds_of(dataset) == 1:  # hold-outs test other rows in each repeat
+        tested = np.concatenate(
+            [fold.rows for fold in results.cell(dataset, analysis.bests[dataset]) or ()]
+        )
+        repeats = len(tested) / len(np.unique(tested))
     for method, own in folds.items():
         others = [other for other in folds.values() if other is not own]
         nothing = _learnt_nothing(own, others, trivial, chance, repeats)
@@ -302,7 +308,7 @@ def _collapse(own: _Folds, others: list[_Folds], trivial: np.ndarray, chance: fl
 
 
 def _learnt_nothing(
-    own: _Folds, others: list[_Folds], trivial: np.ndarray, chance: float, repeats: int
+    own: _Folds, others: list[_Folds], trivial: np.ndarray, chance: float, repeats: float
 ) -> str:
     """It gains next to nothing on any class, where another method gains much."""
     best = max(others, key=lambda other: other.accuracies.mean())

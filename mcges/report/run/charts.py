@@ -9,11 +9,13 @@ from scipy.optimize import isotonic_regression
 
 from mcges.assessment.measures import Measure
 from mcges.drawing.diagram import shortened
-from mcges.report.kit.charts import Axis, Plot, labels_of
+from mcges.report.kit.charts import COLOURS, Axis, Plot, labels_of
+from mcges.report.kit.names import SetName
 from mcges.report.run.analysis import Analysis
+from mcges.report.run.learning_curves import CurvePoint
 from mcges.report.run.published import Column
 from mcges.report.run.ranking import Ranking
-from mcges.wording import duration, fixed, signed
+from mcges.wording import amount, duration, fixed, signed
 
 MOST_TIME_TICKS = 4  # more would touch on a phone
 _CELL_STYLES = {
@@ -32,6 +34,9 @@ def charts_of(analysis: Analysis) -> dict[str, Plot]:
         charts["time"] = _score_against_time(points, analysis.measure)
     if analysis.columns:
         charts["published"] = _differences(analysis.columns, analysis.compared_measure)
+    for number, dataset in enumerate(analysis.results.datasets, start=1):
+        if curve := [p for p in analysis.curves if p.dataset == dataset and p.mean is not None]:
+            charts[f"curve.{number}"] = _learning_curves(curve, analysis)
     return charts
 
 
@@ -40,8 +45,10 @@ def _ranks(ranking: Ranking, critical_difference: float) -> Plot:
     ranks, groups, last = list(ranking.mean_ranks.values()), ranking.groups, len(ranking.mean_ranks)
     half, first_row = math.ceil(last / 2), 0.9 + 0.45 * len(groups)
     rows = [first_row + min(at, last - 1 - at) for at in range(last)]
-    named = zip(rows, labels_of(ranking.mean_ranks), ranks, strict=True)
-    labels = [(row, f"{name} {fixed(rank, 2)}") for row, name, rank in named]
+    named = zip(
+        rows, labels_of(ranking.mean_ranks), (f" {fixed(r, 2)}" for r in ranks), strict=True
+    )
+    labels = [(row, SetName.of(name, rank) or name + rank) for row, name, rank in named]
     ticks, overhang = range(1, last + 1, math.ceil(last / 9)), 0.03 * (last - 1)
     x = Axis("", 1 - overhang, last + overhang, [(tick, str(tick)) for tick in ticks])
     y = Axis("", first_row + half + 1.5, -0.25, labels[:half])
@@ -78,6 +85,39 @@ def _score_against_time(points: dict[str, tuple[float, float]], measure: Measure
         plot.line("leader", [across, bend, x.high], [scores[at], scores[at], heights[at]])
         plot.dot("hollow" if is_beaten[at] else "point", across, scores[at])
     return plot
+
+
+def _learning_curves(points: list[CurvePoint], analysis: Analysis) -> Plot:
+    """Of one data set. A line leads from each curve's end to its name."""
+    curves: dict[str, list[tuple[float, float]]] = {}
+    for point in points:
+        curves.setdefault(point.method, []).append((math.log(point.train_rows), point.mean or 0))
+    ordered, title = sorted(curves, key=lambda name: curves[name][-1][1]), analysis.measure.title
+    x = _rows_axis(sorted({point.train_rows for point in points}))
+    y, rows = _score_axis(np.array([p.mean for p in points]), title), max(11, len(curves))
+    ends = np.array([curves[name][-1][1] for name in ordered])
+    heights = _apart(ends, 0.9 * (y.high - y.low) / rows, y.high)
+    names = list(zip(heights, labels_of(ordered), strict=True))
+    plot = Plot(f"Learning curves on {points[0].dataset}", x, y, rows, names)
+    for name, height in zip(ordered, heights, strict=True):
+        colour = f"c{analysis.results.methods.index(name) % len(COLOURS)}"
+        across, scores = zip(*curves[name], strict=True)
+        plot.line("leader", [across[-1], x.high], [scores[-1], height])
+        plot.line(f"line {colour}", across, scores)
+        for place in curves[name]:
+            plot.dot(f"knot {colour}", *place)
+    return plot
+
+
+def _rows_axis(sizes: list[float]) -> Axis:
+    """In logarithms, with a tick at each size that has room for its label."""
+    span = math.log(sizes[-1] / sizes[0]) or 1
+    ticks: list[tuple[float, str]] = []
+    for size in reversed(sizes):
+        if not ticks or ticks[-1][0] - math.log(size) > span / 6:
+            ticks.append((math.log(size), amount(round(size))))
+    low, high = math.log(sizes[0]) - 0.04 * span, math.log(sizes[-1]) + 0.1 * span
+    return Axis("training rows", low, high, ticks[::-1])
 
 
 def _time_axis(seconds: np.ndarray) -> Axis:

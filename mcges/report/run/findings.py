@@ -227,6 +227,7 @@ def published(analysis: Analysis) -> Finding | None:
     sentences = [f"{_placed(g, v)}: {_distance(g, title)}" for v, g in groups.items() if g]
     if unit == "row":  # no column is whole, so no method is judged either
         sentences = [f"In that part, {_distance(columns, title)}"]
+    sentences = [figures.note.strip()] * bool(figures.note.strip()) + sentences
     if part:
         headline = f"This run has {part}, and so gives no verdict on the table."
         return Finding("published", headline, " ".join(sentences))

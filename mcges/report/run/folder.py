@@ -19,7 +19,8 @@ from mcges.outputs.kinds import EXPERIMENT, EXPERIMENT_PANELS
 from mcges.outputs.manifest import files_of
 from mcges.report.run.analysis import Analysis, interval_of
 from mcges.report.run.findings import findings_markdown
-from mcges.report.run.tables import latex_table, markdown_table
+from mcges.report.run.latex import latex_table
+from mcges.report.run.tables import markdown_table
 from mcges.tables.files.writing import csv_text
 
 PAGE = "report.html"
@@ -35,7 +36,16 @@ _RECORDS: dict[str, Callable[[RunResults], str]] = {
 logger = logging.getLogger("mcges")
 
 Rows = Iterator[dict[str, Any]]
-_SUMMARY_MEASURES = ("accuracy", "balanced_accuracy", "log_loss", "brier", "auc", "cost")
+_SUMMARY_MEASURES = (
+    "accuracy",
+    "balanced_accuracy",
+    "log_loss",
+    "brier",
+    "auc",
+    "cost",
+    "rmse",
+    "error",
+)
 
 
 def folder_for(record: RunRecord, folder: Path) -> Path:
@@ -62,7 +72,7 @@ def report_names(measure: str) -> list[str]:
 def write_run(results: RunResults, claim: Claim, report: bool) -> None:
     """Write the tables, run.json and, if asked, the report."""
     records = {name: content(results) for name, content in _RECORDS.items()}
-    claim.replace({**records, **(_report(Analysis(results)) if report else _tables(results))})
+    claim.replace({**records, **(_report if report else _tables)(Analysis(results))})
 
 
 def write_report(analysis: Analysis, claim: Claim) -> None:
@@ -78,16 +88,17 @@ def _report(analysis: Analysis) -> dict[str, str | bytes]:
     contents = {f"{FIGURES_FOLDER}/{name}": content for name, content in figures.items()}
     contents |= {f"{STATISTICS_FOLDER}/{n}": text for n, text in statistics_files(analysis).items()}
     contents |= {PAGE: page, FINDINGS: findings_markdown(analysis)}
-    return contents | _tables(analysis.results)
+    return contents | _tables(analysis)
 
 
 def _table_names(measure: str) -> list[str]:
     return [f"{measure}.csv", "table.md", "table.tex"]
 
 
-def _tables(results: RunResults) -> dict[str, str]:
+def _tables(analysis: Analysis) -> dict[str, str | bytes]:
     """The files that follow the measure."""
-    texts = csv_text(results.scores.reset_index()), markdown_table(results), latex_table(results)
+    results = analysis.results
+    texts = csv_text(results.scores.reset_index()), markdown_table(results), latex_table(analysis)
     return dict(zip(_table_names(results.measure), texts, strict=True))
 
 
@@ -147,6 +158,11 @@ def _arcs(analysis: Analysis) -> Rows:
             yield from ({"dataset": dataset, "method": method, **vars(link)} for link in links)
 
 
+def _bias_and_variance(analysis: Analysis) -> Rows:
+    for dataset, row in analysis.decompositions.items():
+        yield from ({"dataset": dataset, "method": m, **vars(parts)} for m, parts in row.items())
+
+
 def _ranks(analysis: Analysis) -> Rows:
     ranking = analysis.ranking
     for method, rank in ranking.mean_ranks.items():
@@ -187,6 +203,8 @@ ROWS_OF = {
     "published.csv": lambda a: (vars(cell) for column in a.columns for cell in column.cells),
     "reference.csv": lambda a: map(vars, a.contrasts),
     "claims.csv": _claims,
+    "learning_curves.csv": lambda a: map(vars, a.curves),
+    "bias_variance.csv": _bias_and_variance,
 }
 
 

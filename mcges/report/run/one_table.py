@@ -24,6 +24,8 @@ HEADERS = {
     "balanced_accuracy": "balanced",
     "log_loss": "log loss",
     "brier": "Brier",
+    "rmse": "RMSE",
+    "error": "error",
     "cost": "cost per row",
     "auc": "AUC",
     "recall": "recall",
@@ -68,9 +70,9 @@ def _order(analysis: Analysis, dataset: str) -> Finding | None:
 def _table(analysis: Analysis, dataset: str) -> str:
     results, facts = analysis.results, analysis.results.record.datasets[dataset]
     absent = dict.fromkeys(("recall", "precision"), facts.positive_class is None) | {
-        "brier": results.measure != "brier",
+        **{name: results.measure != name for name in ("brier", "rmse", "error")},
         "cost": results.record.costs(dataset) is None,
-        "sd": facts.split == "test",
+        "sd": results.record.has_one_split(dataset),
     }
     names = [name for name in HEADERS if not absent.get(name)]
     folds = {spelled_out(m): results.predictions(dataset, m) for m in results.methods}
@@ -98,7 +100,7 @@ def _baselines(analysis: Analysis, dataset: str) -> dict[str, list[Predictions]]
 
 def _notes(analysis: Analysis, dataset: str) -> Iterator[str]:
     facts = analysis.results.record.datasets[dataset]
-    spread = "sd: of accuracy over folds. " * (facts.split != "test")
+    spread = "sd: of accuracy over folds. " * (not analysis.results.record.has_one_split(dataset))
     yield f"{spread}balanced: the mean of the classes' own accuracies."
     if len(_baselines(analysis, dataset)) > 1:
         yield "baseline: always the least costly class, and not the majority."
@@ -123,7 +125,7 @@ def validation_of(results: RunResults) -> Validation:
     measures = {
         name: [value, _sd(folds, name), blind[name]]
         for name, value in _figures(folds, positive, results.measure).items()
-        if name != "sd" and (value is not None or name == "precision")
+        if name not in ("sd", "rmse", "error") and (value is not None or name == "precision")
     }
     label = None if positive is None else facts.classes[positive]
     return Validation(_protocol(results), label, measures)

@@ -67,6 +67,7 @@ def _page(analysis: Analysis, charts: dict[str, Plot]) -> str:
         failures=Counter((f.dataset, f.method, f.error) for f in results.failures),
         symptoms=symptoms,
         doubts=[describe_doubt(analysis, doubt) for doubt in results.doubts],
+        has_single_split=any(map(results.record.has_one_split, results.datasets)),
         close=CLOSE,
         is_significant=is_significant,
         is_pooled=is_pooled,
@@ -87,6 +88,8 @@ def _sections(analysis: Analysis, charts: dict[str, Plot]) -> list[tuple[str, st
         ("claims", "Claims", analysis.judgements),
         ("reference", "Against the earlier run", analysis.contrasts),
         ("ranks", "Ranks", several),
+        ("curves", "Learning curves", analysis.curves),
+        ("bias", "Bias and variance", analysis.decompositions),
         ("time", f"{measure} against time", "time" in charts),
         ("datasets", "Data sets", several),
         ("repeat", "Repeating this run", True),
@@ -152,7 +155,7 @@ def _panel(analysis: Analysis, dataset: str, method: str) -> Panel:
 def _calibrations(analysis: Analysis, dataset: str, method: str) -> Calibrations | None:
     """Of the first repeat. Later ones have the same rows, and would narrow the intervals."""
     results = analysis.results
-    folds = results.predictions(dataset, method)[: results.record.evaluation.folds]
+    folds = results.predictions(dataset, method)[: results.record.folds_of(dataset)]
     return None if folds[0].probabilities is None else Calibrations(Predictions.pooled(folds))
 
 

@@ -111,9 +111,11 @@ def repeats_of(results: RunResults) -> Repeats:
 
 
 def shares_protocol(results: RunResults, reference: Reference) -> bool:
-    """Whether both runs have the same number of folds, and fit their cuts in the same way."""
+    """Whether both runs have as many folds, or the same hold-out, and fit their cuts alike."""
     ours, theirs = results.record.evaluation, reference.evaluation
-    return (ours.folds, ours.discretize) == (theirs.folds, theirs.discretize)
+    return all(
+        getattr(ours, key) == getattr(theirs, key) for key in ("folds", "holdout", "discretize")
+    )
 
 
 def compare_with_published(
@@ -173,7 +175,10 @@ def _spread(results: RunResults, cell: Cell) -> float:
     """Between seeds. One cross-validation has none, and its folds' standard error stands in."""
     if cell.seed_sd is not None:
         return cell.seed_sd
-    if results.record.datasets[cell.dataset].split != "folds":  # no seed deals those
+    if results.record.datasets[cell.dataset].split not in (
+        "folds",
+        "holdout",
+    ):  # no seed deals those
         return 0.0
     values = results.by_fold(cell.dataset, cell.method, results.measure)
     return stdev(values) / math.sqrt(len(values)) if len(values) > 1 else 0.0

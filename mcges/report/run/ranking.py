@@ -73,6 +73,12 @@ def complete_part(merit: pd.DataFrame) -> pd.DataFrame:
     return max(parts, key=lambda part: (min(part.shape) > 1, part.size))
 
 
+def mean_ranks(merit: pd.DataFrame) -> pd.Series:
+    """Of a table without holes, the best method first. Those that tie share their ranks."""
+    ranks = merit.round(TIE_DIGITS).rank(axis="columns", ascending=False)
+    return ranks.mean().sort_values(kind="stable")
+
+
 def rank_methods(merit: pd.DataFrame) -> Ranking:
     """More is better, so a measure of loss is given with a minus sign."""
     exact = complete_part(merit)
@@ -85,7 +91,7 @@ def rank_methods(merit: pd.DataFrame) -> Ranking:
             f"This run leaves {counted(n_methods, 'method')} on {counted(n_datasets, 'data set')}."
         )
         return Ranking(n_datasets, {}, None, None, [], notes)
-    ranks = table.rank(axis="columns", ascending=False).mean().sort_values(kind="stable")
+    ranks = mean_ranks(table)
     # Gaps between rounded figures can differ in their last digit, which would break their ties.
     friedman, pairwise_tests = _friedman(table, notes), _pairwise_tests(exact[ranks.index])
     if too_few_datasets(n_datasets, tested := n_tested(pairwise_tests)):

@@ -1,7 +1,6 @@
-"""The table of scores, for a terminal, Markdown and LaTeX."""
+"""The table of scores, for a terminal and Markdown."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from tabulate import tabulate
 
 from mcges.assessment.measures import MEASURES
 from mcges.experiment.results.run_results import RunResults
-from mcges.report.kit.findings import escape_latex, escape_markdown
+from mcges.report.kit.findings import escape_markdown
 from mcges.wording import listed
 
 DIGITS = 3
@@ -92,7 +91,7 @@ def terminal_table(results: RunResults) -> str:
     rows = [row.cells(str, best="{}*", other="{} ") for row in table_rows(results)]
     headers = ["dataset", *(f"{name} " for name in results.methods), "N", "n", "r_c"]
     legend = "* best in its row. N rows, n features, r_c classes."
-    return f"{_lay_out(rows, headers, 'simple')}\n\n{caption(results)}\n{legend}"
+    return f"{lay_out(rows, headers, 'simple')}\n\n{caption(results)}\n{legend}"
 
 
 def markdown_table(results: RunResults) -> str:
@@ -100,26 +99,11 @@ def markdown_table(results: RunResults) -> str:
     rows = [row.cells(escape_markdown, best="**{}**") for row in table_rows(results)]
     headers = ["dataset", *map(escape_markdown, results.methods), "N", "n", "r_c"]
     legend = "The best in each row is bold. N rows, n features, r_c classes."
-    return f"{_lay_out(rows, headers, 'pipe')}\n\n{escape_markdown(caption(results))}\n{legend}\n"
+    return f"{lay_out(rows, headers, 'pipe')}\n\n{escape_markdown(caption(results))}\n{legend}\n"
 
 
-def latex_table(results: RunResults) -> str:
-    """A bare `tabular`, which needs no package, to be `\\input` into the user's own `table`."""
-    rows = [row.cells(escape_latex, best=r"\textbf{{{}}}") for row in table_rows(results)]
-    headers = ["dataset", *map(_latex_method, results.methods), "$N$", "$n$", "$r_c$"]
-    return f"% {caption(results)}\n{_lay_out(rows, headers, 'latex_raw')}\n"
-
-
-def _latex_method(name: str) -> str:
-    """The paper's presets are set as it sets them, with subscripts and superscripts."""
-    if parts := re.fullmatch(r"(MG|DB)(?:_(NB|HC|CL))?(?:\^(\d))?", name):
-        family, kind, limit = parts.groups()
-        scripts = (rf"_{{\mathrm{{{kind}}}}}" if kind else "") + (f"^{limit}" if limit else "")
-        return f"{family}${scripts}$" if scripts else family
-    return escape_latex(name)
-
-
-def _lay_out(rows: Iterable[list[str]], headers: list[str], style: str) -> str:
+def lay_out(rows: Iterable[list[str]], headers: list[str], style: str) -> str:
+    """The cells as they are, in one of tabulate's styles."""
     alignment = ["left"] + ["right"] * (len(headers) - 1)
     return tabulate(
         rows, headers, style, colalign=alignment, disable_numparse=True, preserve_whitespace=True

@@ -245,6 +245,14 @@ def test_a_version_1_config_still_reads(tmp_path):
     )
 
 
+def test_a_version_3_config_still_reads(tmp_path):
+    run = run_experiment(
+        ROOT / "tests/samples/config-v3.yaml", out=tmp_path, datasets="iris", jobs=1, report=False
+    )
+    assert (run.measure, run.against, list(run.curve)) == ("rmse", "TAN", [0.5, 1])
+    assert [len(fold.rows) for fold in run.cell("iris", "NB")] == [45, 45]
+
+
 def test_a_version_2_config_still_reads(tmp_path):
     run = run_experiment(
         ROOT / "tests/samples/config-v2.yaml", out=tmp_path, datasets="iris", jobs=1, report=False

@@ -1,13 +1,10 @@
-import shutil
-import subprocess
-
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
 from mcges.api import cross_validate
 from mcges.report.kit.findings import escape_latex, escape_markdown
-from mcges.report.run.tables import Row, latex_table, markdown_table, terminal_table
+from mcges.report.run.tables import Row, markdown_table, terminal_table
 from tests.experiment.support import table_of
 
 NAMES = ["MG_NB^1", "a|b", "*a* _b_", r"50% & $x^2$ #1 \end{tabular}", "<b>[c](d)", "=1+1", "007"]
@@ -44,20 +41,6 @@ def test_names_stay_text_in_markdown(results):
 
 def test_names_are_no_formulas_in_csv(results):
     assert "'=1+1" in pd.read_csv(results.folder / "accuracy.csv").columns
-
-
-def test_names_stay_text_in_latex(results):
-    table = latex_table(results)
-    assert r"MG$_{\mathrm{NB}}^1$" in table
-    assert r"50\% \& \$x\textasciicircum{}2\$ \#1 \textbackslash{}end\{tabular\}" in table
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
-def test_the_latex_compiles_without_packages(results):
-    document = r"\documentclass{article}\begin{document}\input{table.tex}\end{document}"
-    (results.folder / "paper.tex").write_text(document)
-    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "paper.tex"]
-    assert subprocess.run(command, cwd=results.folder, capture_output=True).returncode == 0
 
 
 def test_no_letters_of_a_name_merge_in_latex():

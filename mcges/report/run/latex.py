@@ -1,0 +1,129 @@
+"""table.tex: the scores with their spread, tests and ranks, as a paper would print them."""
+
+import math
+from collections import Counter
+from statistics import stdev
+
+from mcges.assessment.significance import ALPHA, is_significant, wins_ties_losses
+from mcges.experiment.results.run_results import RunResults
+from mcges.report.kit.findings import escape_latex
+from mcges.report.kit.names import SetName
+from mcges.report.run.analysis import Analysis
+from mcges.report.run.ranking import complete_part, mean_ranks
+from mcges.report.run.tables import DIGITS, NO_FIGURE, Row, caption, lay_out, table_rows
+from mcges.wording import counted
+
+BETTER, WORSE = r"$\circ$", r"$\bullet$"  # as in Weka's tables
+RULE = r"\hline"
+USAGE = r"% In a table environment: \centering \input{table.tex} \caption{\mcgescaption}"
+
+Verdicts = dict[str, dict[str, int]]
+"""By data set and method: 1 if it is significantly better than the chosen one, and -1 if worse."""
+
+
+def latex_table(analysis: Analysis) -> str:
+    """A bare `tabular`, which needs no package, after a macro that holds its caption."""
+    results = analysis.results
+    verdicts = {dataset: _verdicts(analysis, dataset) for dataset in results.datasets}
+    rows, count = table_rows(results), len(results.datasets)
+    body = [_dataset_row(results, row, verdicts[row.name]) for row in rows[:count]]
+    summary = [_cells(row, [_slot("")] * len(row.scores)) for row in rows[count:]]
+    summary += _tallies(analysis, verdicts) + _ranks(analysis) if summary else []
+    headers = ["dataset", *map(_name, results.methods), "$N$", "$n$", "$r_c$"]
+    lines = lay_out(body + summary, headers, "latex_raw").splitlines()
+    lines[0] = rf"\begin{{tabular}}{{l{'c' * len(results.methods)}rrr}}"
+    if summary:
+        lines.insert(-2 - len(summary), RULE)
+    return "\n".join([USAGE, rf"\gdef\mcgescaption{{{_caption(analysis)}}}%", *lines, ""])
+
+
+def _name(method: str) -> str:
+    return name.tex if (name := SetName.of(method)) else escape_latex(method)
+
+
+def _verdicts(analysis: Analysis, dataset: str) -> dict[str, int]:
+    chosen, verdicts = analysis.results.against, {}
+    for test in analysis.paired[dataset]:
+        if test.against == chosen:
+            verdicts[test.method] = int(is_significant(test.p_holm))
+        elif test.method == chosen:
+            verdicts[test.against] = -int(is_significant(test.p_holm))
+    return verdicts
+
+
+def _slot(mark: str) -> str:
+    """A mark takes no width, so that the figures of a column stay in line."""
+    return mark and rf"\rlap{{\,{mark}}}"
+
+
+def _dataset_row(results: RunResults, row: Row, verdicts: dict[str, int]) -> list[str]:
+    endings = []
+    for method in results.methods:
+        values = results.by_fold(row.name, method, results.measure)
+        spread = rf"{{\scriptsize$\pm${stdev(values):.{DIGITS}f}}}" if len(values) > 1 else ""
+        endings.append(spread + _slot({1: BETTER, -1: WORSE}.get(verdicts.get(method, 0), "")))
+    return _cells(row, endings)
+
+
+def _cells(row: Row, endings: list[str]) -> list[str]:
+    cells = row.cells(escape_latex, best=r"\textbf{{{}}}")
+    for at, ending in enumerate(endings, start=1):
+        cells[at] += ending
+    return cells
+
+
+def _tallies(analysis: Analysis, verdicts: Verdicts) -> list[list[str]]:
+    """Each method against the chosen one, on the data sets where both have a figure."""
+    results, merit = analysis.results, analysis.measure.sign * analysis.results.scores
+    if len(results.methods) < 2:
+        return []
+    by_mean, by_test = ["W/D/L"], ["significant W/D/L"]
+    for method in results.methods:
+        gaps = (merit[method] - merit[results.against]).dropna().to_numpy()
+        signs = Counter(row[method] for row in verdicts.values() if method in row)
+        is_compared = method != results.against and len(gaps)
+        by_mean.append("{}/{}/{}".format(*wins_ties_losses(gaps)) if is_compared else NO_FIGURE)
+        by_test.append(f"{signs[1]}/{signs[0]}/{signs[-1]}" if is_compared else NO_FIGURE)
+    return [[*row, "", "", ""] for row in (by_mean, by_test)]
+
+
+def _ranked(analysis: Analysis) -> tuple[dict[str, float], int]:
+    """The report's mean ranks, if it has any, and how many data sets they are over."""
+    table = complete_part(analysis.measure.sign * analysis.results.scores)
+    return (mean_ranks(table).to_dict() if min(table.shape) > 1 else {}), len(table)
+
+
+def _ranks(analysis: Analysis) -> list[list[str]]:
+    ranks, cells = _ranked(analysis)[0], []
+    for method in analysis.results.methods:
+        rank = ranks.get(method, math.nan)
+        text = NO_FIGURE if math.isnan(rank) else f"{rank:.2f}"
+        cells.append(rf"\textbf{{{text}}}" if rank == min(ranks.values(), default=0) else text)
+    return [["mean rank", *cells, "", "", ""]] if ranks else []
+
+
+def _caption(analysis: Analysis) -> str:
+    results = analysis.results
+    chosen, (ranks, ranked) = _name(results.against), _ranked(analysis)
+    are_single = [results.record.has_one_split(dataset) for dataset in results.datasets]
+    sentences = [escape_latex(caption(results)), "The best in each row is bold."]
+    tests = []
+    if not all(are_single):
+        sentences.append(r"After $\pm$ is the standard deviation over the test sets.")
+        tests.append("Nadeau and Bengio's corrected resampled $t$-test")
+    if any(are_single):
+        tests.append("a $t$-test on a jackknife of the rows where there is one test set")
+    if len(results.methods) > 1:
+        sentences.append(
+            f"{BETTER} is significantly better than {chosen}, and {WORSE} significantly worse, by "
+            rf"{', or '.join(tests)} (two-sided, {100 * ALPHA:g}\%, with Holm's correction for "
+            "all pairs of methods on a data set)."
+        )
+    if len(results.methods) > 1 and len(results.datasets) > 1:
+        sentences.append(
+            f"W/D/L counts each method's wins, draws and losses against {chosen}, by the unrounded "
+            "means and then by that test."
+        )
+    if ranks:
+        sentences.append(f"Ranks are over {counted(ranked, 'data set')}, and 1 is the best.")
+    return " ".join([*sentences, "$N$ rows, $n$ features, $r_c$ classes."])
