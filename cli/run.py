@@ -71,6 +71,7 @@ def run(
 
     from mcges.api import preview_experiment, run_experiment
     from mcges.report.run.tables import terminal_table
+    from mcges.wording import printable
 
     # What an estimator prints must not get into the table.
     if dry_run:
@@ -91,5 +92,7 @@ def run(
             **choices,
         )
     click.echo(terminal_table(results))
+    if (published := results.record.published) and published.note:
+        click.echo(f"\n{printable(published.note).strip()}")
     click.echo(f"Written to {results.folder}.", err=True)
     results.raise_failures()

@@ -241,8 +241,8 @@ def _check_own_class(path: str, is_saved: bool) -> None:
             f"it would be read back as {base.__name__}, without its own {[*changed, *added][0]}"
         )
     raise InputError(
-        f"A model file cannot hold {path}: {reason}. Test it with "
-        f"`mcges compare --methods {path}`, or fit it in Python and keep it with pickle."
+        f"A model file cannot hold {path}: {reason}. Test it with `mcges compare`, "
+        "or fit it in Python and keep it with pickle."
     )
 
 

@@ -92,7 +92,7 @@ def _holds_scores(path: Path) -> bool:
 
 
 _MEASURES = ("accuracy", "balanced_accuracy", "log_loss", "brier", "auc", "cost", "rmse", "error")
-_CHARTS = ("ranks", "time", "published", "curve.*")
+_CHARTS = ("ranks", "time", "published", "curve-*")
 EXPERIMENT_PANELS = ("figures/network.*.*.svg", "figures/calibration.*.*.svg")
 """Earlier releases wrote these. They are known only so that a new result removes them."""
 EXPERIMENT = ResultKind(

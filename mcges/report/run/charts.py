@@ -36,7 +36,7 @@ def charts_of(analysis: Analysis) -> dict[str, Plot]:
         charts["published"] = _differences(analysis.columns, analysis.compared_measure)
     for number, dataset in enumerate(analysis.results.datasets, start=1):
         if curve := [p for p in analysis.curves if p.dataset == dataset and p.mean is not None]:
-            charts[f"curve.{number}"] = _learning_curves(curve, analysis)
+            charts[f"curve-{number}"] = _learning_curves(curve, analysis)
     return charts
 
 
@@ -97,14 +97,14 @@ def _learning_curves(points: list[CurvePoint], analysis: Analysis) -> Plot:
     y, rows = _score_axis(np.array([p.mean for p in points]), title), max(11, len(curves))
     ends = np.array([curves[name][-1][1] for name in ordered])
     heights = _apart(ends, 0.9 * (y.high - y.low) / rows, y.high)
-    names = list(zip(heights, labels_of(ordered), strict=True))
+    names = list(zip(heights, (SetName.of(n) or n for n in labels_of(ordered)), strict=True))
     plot = Plot(f"Learning curves on {points[0].dataset}", x, y, rows, names)
     for name, height in zip(ordered, heights, strict=True):
         colour = f"c{analysis.results.methods.index(name) % len(COLOURS)}"
         across, scores = zip(*curves[name], strict=True)
         plot.line("leader", [across[-1], x.high], [scores[-1], height])
         plot.line(f"line {colour}", across, scores)
-        for place in curves[name]:
+        for place in [*curves[name], (x.high, height)]:  # the last is the key to its colour
             plot.dot(f"knot {colour}", *place)
     return plot
 

@@ -27,7 +27,7 @@ def latex_table(analysis: Analysis) -> str:
     verdicts = {dataset: _verdicts(analysis, dataset) for dataset in results.datasets}
     rows, count = table_rows(results), len(results.datasets)
     body = [_dataset_row(results, row, verdicts[row.name]) for row in rows[:count]]
-    summary = [_cells(row, [_slot("")] * len(row.scores)) for row in rows[count:]]
+    summary = [_cells(row, []) for row in rows[count:]]
     summary += _tallies(analysis, verdicts) + _ranks(analysis) if summary else []
     headers = ["dataset", *map(_name, results.methods), "$N$", "$n$", "$r_c$"]
     lines = lay_out(body + summary, headers, "latex_raw").splitlines()

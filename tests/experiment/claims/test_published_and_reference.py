@@ -8,6 +8,7 @@ from mcges.experiment.claims.reading import read_comparisons
 from mcges.experiment.config.file import read_config
 from mcges.report.run.analysis import Analysis
 from mcges.report.run.folder import statistics_files
+from tests.experiment.support import invoke
 from tests.report.made_up import WOBBLE, run_of
 
 CHECK = {"test": "better", "method": "TAN", "against": "NB", "datasets": "iris"}
@@ -22,6 +23,13 @@ def comparisons(folder, text, methods="NB, TAN"):
 def published(folder, text):
     (folder / "paper.csv").write_text(text, encoding="utf-8")
     return comparisons(folder, "published: {file: paper.csv}").published
+
+
+def test_a_run_prints_the_note_under_its_table(tmp_path):
+    (tmp_path / "paper.csv").write_text("dataset,NB\niris,0.9")
+    comparisons(tmp_path, "published: {file: paper.csv, note: As described.}", "NB")
+    done = invoke(tmp_path / "mine.yaml", "--datasets", "iris", "--out", tmp_path / "out")
+    assert done.stdout.endswith("\n\nAs described.\n")
 
 
 def test_names_match_whatever_their_letter_case(tmp_path):

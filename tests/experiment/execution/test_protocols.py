@@ -156,4 +156,4 @@ def test_the_report_has_the_curves_and_bias_and_variance(tmp_path):
     )
     assert mcges("report", tmp_path, "--measure", "rmse").exit_code == 0
     assert set(pd.read_csv(tmp_path / "statistics/learning_curves.csv")["measure"]) == {"rmse"}
-    assert (tmp_path / "figures/curve.1.pdf").exists()
+    assert (tmp_path / "figures/curve-1.pdf").exists()

@@ -69,6 +69,17 @@ def test_part_of_a_table_gets_no_verdict(figures, other_rows, part):
     assert "reproduce" not in finding.detail
 
 
+@pytest.mark.parametrize("other_rows", [0, 17])
+def test_the_note_on_a_published_table_opens_its_finding(other_rows):
+    note, figures = "This run is our inference.", {"d": {"a": 0.8}}
+    paper = Published(
+        source="Them", note=note, decimals=2, quoted=[], figures=figures, other_rows=other_rows
+    )
+    analysis = Analysis(run_of({"d": {"a": 0.8 + WOBBLE}}, published=paper))
+    assert findings_of(analysis)[0].detail.startswith(note)
+    assert note in findings_markdown(analysis)
+
+
 def loans_run(counts=(15, 15, 5, 65), sets="d", **facts):
     """`counts` are the bad loans found and missed, then the good ones flagged and passed."""
     truth, predicted = np.repeat([[0, 0, 1, 1], [0, 1, 0, 1]], counts, axis=1)

@@ -44,7 +44,8 @@ def test_the_flag_offers_every_measure():
 
 def test_each_column_of_the_folds_is_scikit_learns_figure(tmp_path):
     results = run(tmp_path, [LOANS | {"costs": COSTS}], ["TAN"])
-    rows = pd.read_csv("out/folds.csv")[list(MEASURES)].to_dict("records")
+    folds = pd.read_csv("out/folds.csv")
+    rows = folds.assign(error=folds["error_rate"])[list(MEASURES)].to_dict("records")
     for fold, row in zip(results.cell("loans", "TAN"), rows, strict=True):
         truth, predicted, good = fold.truth, fold.predicted, fold.probabilities[:, 1]
         np.testing.assert_array_equal(predicted, good > 0.9)
@@ -56,6 +57,8 @@ def test_each_column_of_the_folds_is_scikit_learns_figure(tmp_path):
                 "brier": metrics.brier_score_loss(truth, good),
                 "auc": metrics.roc_auc_score(truth, good),
                 "cost": np.mean(9 * (truth < predicted) + (truth > predicted)),
+                "rmse": metrics.root_mean_squared_error(truth, good),
+                "error": metrics.zero_one_loss(truth, predicted),
             }
         )
     assert results.measure == "cost"  # the default where every data set has costs
