@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 MCGES = $(BIN)/mcges
 BACE ?= bace.csv.gz
 
-.PHONY: reproduce as-printed claims per-fold beyond beyond-design beyond-final working working-final \
+.PHONY: reproduce as-printed baselines claims per-fold beyond beyond-design beyond-final working working-final \
 	slides-priors slides-recovery slides-screening test test-slow test-working lint docs smoke installs benchmark
 
 reproduce: $(VENV)/.has-core
@@ -22,6 +22,9 @@ claims: $(VENV)/.has-core
 
 per-fold: $(VENV)/.has-core
 	$(MCGES) run configs/table1-per-fold.yaml
+
+baselines: $(VENV)/.has-core
+	$(MCGES) run configs/baselines.yaml
 
 beyond: $(VENV)/.has-core
 	$(MCGES) run configs/beyond.yaml

@@ -39,10 +39,13 @@ from .mgd.estimator import (
     MCDiscriminativeClassifier as MCDiscriminativeClassifier,
 )
 from .mge.estimator import MCEnsembleClassifier as MCEnsembleClassifier
+from .model.base import GraphModel as GraphModel
 from .model.base import Model as Model
 from .model.counting import fit_network as fit_network
 from .model.estimator import BaseClassifier as BaseClassifier
 from .model.estimator import load_model as load_model
+from .model.network import NetworkAverage as NetworkAverage
+from .model.schema import Schema as Schema
 from .parameters import number as number
 from .parameters import one_of as one_of
 from .parameters import whole as whole

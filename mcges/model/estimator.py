@@ -97,7 +97,9 @@ def _columns_in(given: Any) -> Iterator[Any]:
 class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
     """The base of all the classifiers.
 
-    A subclass takes `nominal`, `missing` and `costs`, and may take `positive` and `keep`.
+    A subclass writes `_learn(self, data, progress)`, which gets a `TrainingData` and returns a
+    `Model`. It takes `nominal`, `missing` and `costs`, and may take `positive` and `keep`. In
+    `_rules` it says what its own parameters may be, as in ``{"k": whole(1)}``.
     """
 
     _rules: ClassVar = {

@@ -29,7 +29,17 @@ from mcges.tables.encoding.mdl import mdl_cuts
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    """Encoded training rows. Features are nodes 0 to n - 1, and the class is node n."""
+    """Encoded training rows. Features are nodes 0 to n - 1, and the class is node n.
+
+    Attributes
+    ----------
+    node_codes : numpy.ndarray
+        The state of each node in each row, as [node, row].
+    weights : numpy.ndarray
+        For how many rows each one counts.
+    classes : numpy.ndarray
+        The labels, which `y` numbers.
+    """
 
     frame: pd.DataFrame
     columns: tuple[Column, ...]

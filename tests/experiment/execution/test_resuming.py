@@ -12,6 +12,7 @@ import pytest
 import mcges
 from mcges import InputError
 from mcges.api import run_experiment
+from mcges.experiment.execution import plan
 from mcges.experiment.results.run_results import RunResults
 from tests.datasets.server import fake_uci, text_frame
 from tests.experiment import support
@@ -265,3 +266,9 @@ def test_a_subset_never_replaces_a_fuller_table(tmp_path, fitted):
     assert outputs_in(tmp_path) == full
     assert RunResults.load(tmp_path / "subset").methods == ["TAN"]
     assert len(fitted) == 20
+
+
+def test_the_code_that_a_key_covers_exists():
+    root = Path(mcges.__file__).parent
+    for part in (*plan._OUTSIDE_CODE, *plan._DISCRETIZING_CODE, *plan._TUNING_CODE):
+        assert (root / part).is_dir() or (root / f"{part}.py").is_file()
