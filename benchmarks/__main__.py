@@ -11,8 +11,8 @@ from mcges.errors import suggest
 from mcges.files import write_file
 
 NAMES = (
-    *("peers", "bnclassify", "table1", "fidelity", "per_candidate", "inner_loop", "large"),
-    *("waiting", "predict", "evaluate", "reasons", "partial", "report"),
+    *("peers", "baselines", "bnclassify", "table1", "fidelity", "per_candidate", "inner_loop"),
+    *("large", "waiting", "predict", "evaluate", "reasons", "partial", "report"),
     *("default", "beyond", "ablation", "serving", "trees", "networks", "wide_networks"),
 )
 

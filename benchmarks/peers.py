@@ -21,13 +21,13 @@ def run() -> str:
     rows, absent = [], {}
     with tempfile.TemporaryDirectory() as folder:
         for name in DATASETS:
-            files = _write_halves(name, Path(folder))
+            files = write_halves(name, Path(folder))
             for method, peers in PEERS.items():
-                ours = _measure("mcges", method, files)
+                ours = measure("mcges", method, files)
                 rows.append(_row(f"{method}, {name}", "mcges", ours, ours))
                 for peer in peers:
                     try:
-                        rows.append(_row("", peer, _measure(peer, method, files), ours))
+                        rows.append(_row("", peer, measure(peer, method, files), ours))
                     except (RuntimeError, OSError) as error:
                         absent[peer] = f"**{peer} could not be run:** {error}\n\n"
     return section(
@@ -51,7 +51,8 @@ def run() -> str:
     ) + ("".join(absent.values()) or "Every peer ran.")
 
 
-def _write_halves(name: str, folder: Path) -> list[Path]:
+def write_halves(name: str, folder: Path) -> list[Path]:
+    """The ARFF files of a bundled set's training half and test half."""
     table = load_dataset(name)
     frame = table.features.assign(label=table.labels)
     attributes = [(column, list(frame[column].cat.categories)) for column in frame]
@@ -63,7 +64,7 @@ def _write_halves(name: str, folder: Path) -> list[Path]:
     return files
 
 
-def _measure(program: str, method: str, files: list[Path]) -> list[float]:
+def measure(program: str, method: str, files: list[Path]) -> list[float]:
     """Seconds to fit and to predict, accuracy, and peak megabytes."""
     command: list[str | Path] = [sys.executable, PROGRAMS / "in_python.py", program]
     if program == "Weka":

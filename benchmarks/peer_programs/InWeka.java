@@ -3,6 +3,7 @@ import java.lang.management.ManagementFactory;
 import weka.classifiers.Classifier;
 import weka.classifiers.bayes.AODE;
 import weka.classifiers.bayes.BayesNet;
+import weka.classifiers.bayes.HNB;
 import weka.classifiers.bayes.net.estimate.SimpleEstimator;
 import weka.classifiers.bayes.net.search.local.TAN;
 import weka.core.Instances;
@@ -13,7 +14,7 @@ public class InWeka {
         Instances train = read(arguments[1]), test = read(arguments[2]);
         double toFit = Double.MAX_VALUE, toPredict = Double.MAX_VALUE, right = 0;
         for (int run = 0; run < 30; run++) {
-            Classifier classifier = arguments[0].equals("TAN") ? tan() : new AODE();
+            Classifier classifier = classifier(arguments[0]);
             double start = cpuSeconds();
             classifier.buildClassifier(train);
             double fitted = cpuSeconds();
@@ -26,6 +27,15 @@ public class InWeka {
             toFit = Math.min(toFit, fitted - start);
         }
         System.out.println("[" + toFit + "," + toPredict + "," + right / test.numInstances() + "]");
+    }
+
+    static Classifier classifier(String method) {
+        return switch (method) {
+            case "TAN" -> tan();
+            case "AODE" -> new AODE();
+            case "HNB" -> new HNB();
+            default -> throw new IllegalArgumentException("Weka has no " + method + ".");
+        };
     }
 
     static Classifier tan() {
