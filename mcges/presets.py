@@ -98,6 +98,32 @@ LEARNERS = {
         summary="Pazzani's backward search from naive Bayes, which drops or joins features while "
         "accuracy rises",
     ),
+    "a2de": Learner(
+        "A2DE",
+        {"A2DE": {}},
+        "baselines.a2de.TwoDependenceAverage",
+        summary="The average of many networks, in each of which two features are parents of all "
+        "the others (A2DE)",
+    ),
+    "hnb": Learner(
+        "HNB",
+        {"HNB": {}},
+        "baselines.hnb.HiddenParents",
+        summary="Hidden naive Bayes: each feature depends on the class, and on a weighted blend "
+        "of the other features",
+    ),
+    "wanbia": Learner(
+        "WANBIA",
+        {"WANBIA": {}},
+        "baselines.adjusted.AdjustedNaiveBayes",
+        summary="Naive Bayes with a weight for each feature, fitted to predict the class (WANBIA)",
+    ),
+    "manb": Learner(
+        "MANB",
+        {"MANB": {}},
+        "baselines.adjusted.AdjustedNaiveBayes",
+        summary="The Bayesian average of naive Bayes over all subsets of the features (MANB)",
+    ),
     "class_focused": Learner(
         "ClassFocusedClassifier",
         {"CDAG": {}},

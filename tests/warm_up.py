@@ -13,6 +13,8 @@ SLOWEST_FIRST = {
     "MGE": {"n_members": 6},
     "MG+": {},
     "AODE": {},
+    "A2DE": {},
+    "HNB": {},
     "CDAG": {},
     "TAN": {},
 }
