@@ -13,6 +13,7 @@ from mcges.files import write_file
 NAMES = (
     *("peers", "baselines", "bnclassify", "table1", "fidelity", "per_candidate", "inner_loop"),
     *("large", "waiting", "predict", "evaluate", "reasons", "partial", "report"),
+    "scorecards",
     *("default", "beyond", "ablation", "serving", "trees", "networks", "wide_networks"),
 )
 

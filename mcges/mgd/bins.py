@@ -11,7 +11,8 @@ from mcges.mgd.rows import HASH_MULTIPLIER
 from mcges.tables.encoding.column import Column, as_numbers
 from mcges.tables.encoding.mdl import mdl_cuts
 
-N_BINS = 48
+FEWEST_BINS, MOST_BINS, BINS_PER_ROOT = 48, 80, 1.3  # the last times the root of the rows
+ROUNDING_ROOM = 0.45  # of the way to the next cut, by which a cut may move to a round number
 LEAST_BIN = 5
 SHARE_BY_RANK = 0.7  # of a cut's place; the rest goes by value, so that long tails get bins too
 ROWS_FOR_THRESHOLDS = (500, 20_000)  # the fewest that can show one, and the most that are read
@@ -33,6 +34,8 @@ class Feature:
     """Whether its states must stay as they are."""
     is_rare: np.ndarray | bool = False
     """Whether each state has so few rows that an effect of its own would tell their outcome."""
+    groups: np.ndarray | None = None
+    """For each state of a category, the group whose effect it shares, if a limit asks for that."""
 
     @property
     def n_ordered(self) -> int:
@@ -68,11 +71,14 @@ def number_feature(
     distinct, counts = _tally(numbers, weights_here)
     fixed = cuts is not None
     if cuts is None:
-        starts = _starts(distinct, counts)
-        if len(distinct) > N_BINS:
+        n_bins = int(np.clip(BINS_PER_ROOT * math.sqrt(counts.sum()), FEWEST_BINS, MOST_BINS))
+        starts, round_cuts = _starts(distinct, counts, n_bins)
+        if len(distinct) > n_bins:
             starts = np.union1d(starts, _thresholds(distinct, starts, numbers, y, weights_here))
-        starts = _spaced(starts, counts, least)
-        cuts = tuple(map(_round_between, distinct[starts - 1].tolist(), distinct[starts].tolist()))
+        cuts = tuple(
+            round_cuts.get(start, _round_between(*distinct[start - 1 : start + 1].tolist()))
+            for start in _spaced(starts, counts, least).tolist()
+        )
     column = replace(column, cuts=cuts)
     codes = column.encode(cells)
     places, is_point = _places(distinct, counts, np.array(cuts))
@@ -89,21 +95,41 @@ def _tally(numbers: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nda
     return distinct, np.bincount(ranks, weights)
 
 
-def _starts(distinct: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The positions in `distinct` at which a new bin starts. A common value gets its own."""
-    if len(distinct) <= N_BINS:
-        return np.arange(1, len(distinct))
-    per_bin = counts.sum() / N_BINS
+def _starts(
+    distinct: np.ndarray, counts: np.ndarray, n_bins: int
+) -> tuple[np.ndarray, dict[int, float]]:
+    """The positions in `distinct` at which a new bin starts, and a round cut for most of them.
+
+    A common value gets a bin of its own.
+    """
+    if len(distinct) <= n_bins:
+        return np.arange(1, len(distinct)), {}
+    per_bin = counts.sum() / n_bins
     capped = np.minimum(counts, per_bin)
     by_rank = (np.cumsum(capped) - capped / 2) / capped.sum()
     by_value = (distinct / 2 - distinct[0] / 2) / (distinct[-1] / 2 - distinct[0] / 2)
     place = SHARE_BY_RANK * by_rank + (1 - SHARE_BY_RANK) * by_value
-    even = np.searchsorted(place, np.arange(1, N_BINS) / N_BINS)
+    ends = (np.c_[1:n_bins] + np.array([-ROUNDING_ROOM, ROUNDING_ROOM])) / n_bins
+    even = [_roundest(*room) for room in (2 * np.interp(ends, place, distinct / 2)).tolist()]
+    round_cuts = dict(zip(np.searchsorted(distinct, even, "right").tolist(), even, strict=True))
     common = np.flatnonzero(counts >= max(per_bin / 2, 10))
     if len(common):
         common = common[counts[common] >= 3 * np.median(counts)]
-    starts = np.unique(np.concatenate([even, common, common + 1]))
-    return starts[(starts > 0) & (starts < len(distinct))]
+    starts = np.unique(np.concatenate([list(round_cuts), common, common + 1]))
+    return starts[(starts > 0) & (starts < len(distinct))], round_cuts
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number between these that takes the fewest digits. A last digit of 5 counts as half."""
+    middle = low / 2 + high / 2
+    if low <= 0 <= high or not 1e-300 < abs(middle) < 1e300:
+        return 0.0 if low <= 0 <= high else middle
+    first = -math.floor(math.log10(abs(middle)))
+    for digits in range(first, first + 15):
+        for cut in round(middle, digits), round(round(2 * middle, digits) / 2, digits + 1):
+            if low <= cut <= high:
+                return cut
+    return middle
 
 
 def _thresholds(

@@ -52,6 +52,12 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
         the interval below it.
     special : dict, optional
         Such as ``{"months": [-9, -8]}``: each code is a value of its own, outside the order.
+    max_features : int, optional
+        The best model that uses at most so many features. They are dropped a few at a time, and
+        the rest are fitted again.
+    max_bins : int, optional
+        At most so many intervals of each number, or groups of each category's values. A missing
+        cell and special codes come on top, and declared `cuts` stay as they are.
     min_bin : int, optional
         The fewest training rows in an interval. By default 5, unless the table is tiny or `cuts`
         leave fewer.
@@ -79,6 +85,8 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
         "monotone": _BY_COLUMN,
         "cuts": _BY_COLUMN,
         "special": _BY_COLUMN,
+        "max_features": whole(1) | NONE,
+        "max_bins": whole(2) | NONE,
         "min_bin": whole(1) | NONE,
         "class_weight": one_of("balanced") | instance("a dictionary by class", Mapping) | NONE,
         "n_jobs": JOBS,
@@ -89,12 +97,17 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
     }
     _starts_from_cuts = False
 
+    max_features: int | None = None
+    max_bins: int | None = None
+
     def __init__(
         self,
         monotone: Mapping[Any, int] | None = None,
         cuts: Mapping[Any, Sequence[float]] | None = None,
         special: Mapping[Any, Sequence[float]] | None = None,
         *,
+        max_features: int | None = None,
+        max_bins: int | None = None,
         min_bin: int | None = None,
         max_parents: int | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
@@ -113,6 +126,8 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
         self.monotone = monotone
         self.cuts = cuts
         self.special = special
+        self.max_features = max_features
+        self.max_bins = max_bins
         self.min_bin = min_bin
         self.max_parents = max_parents
         self.class_weight = class_weight
@@ -162,7 +177,7 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
             evidence = discounted(evidence, data.y, data.groups)
         with _threads(count_jobs(self.n_jobs) if len(data.y) > BLOCK_ROWS else 1) as mapper:
             learning = Learning(data, evidence, self._declared(data), constraints, mapper)
-            model = learning.run(self._generator(), progress)
+            model = learning.run(self._generator(), progress, self.max_features, self.max_bins)
         self.n_candidates_ = learning.search.n_candidates
         return model
 

@@ -1,7 +1,7 @@
 """One fit of MGD from end to end: bins, terms, tables, and the network that has them."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -20,6 +20,7 @@ from mcges.mgd.model import DiscriminativeNetwork
 from mcges.mgd.monotone import Direction, constrain, made_exact
 from mcges.mgd.rows import Rows
 from mcges.mgd.search import Search
+from mcges.mgd.size import best_groups, coarsened, tied, with_rare_pooled
 from mcges.mgd.tables import (
     Table,
     as_score_table,
@@ -55,20 +56,46 @@ class Learning:
         """`evidence` says for how many independent rows each one counts."""
         self.data, self.evidence, self.declared = data, evidence, declared
         self.constraints, self.mapper = constraints, mapper
-        self.features, codes = zip(*mapper(self._feature, range(data.class_node)), strict=True)
-        rows = Rows(np.array(codes), data.y, evidence, len(data.classes))
-        self.rows = _without_lone_rows(rows, np.bincount(data.y, data.counts)).distinct()
-        self.search = Search(self.rows, self.features, constraints, mapper, declared.signs)
+        self._prepare(declared.cuts, {}, None)
 
-    def run(self, generator: np.random.Generator, progress: Progress) -> DiscriminativeNetwork:
+    def _prepare(
+        self,
+        cuts: Mapping[int, tuple[float, ...]],
+        groups: Mapping[int, np.ndarray],
+        among: Collection[int] | None,
+    ) -> None:
+        """Put the rows into these intervals and groups, and ready a search."""
+        data = self.data
+        made = self.mapper(lambda node: self._feature(node, cuts.get(node)), range(data.class_node))
+        features, codes = zip(*made, strict=True)
+        self.features = [replace(each, groups=groups.get(n)) for n, each in enumerate(features)]
+        rows = Rows(np.array(codes), data.y, self.evidence, len(data.classes))
+        self.rows = _without_lone_rows(rows, np.bincount(data.y, data.counts)).distinct()
+        self.search = Search(
+            self.rows, self.features, self.constraints, self.mapper, self.declared.signs, among
+        )
+
+    def run(
+        self,
+        generator: np.random.Generator,
+        progress: Progress,
+        max_features: int | None = None,
+        max_bins: int | None = None,
+    ) -> DiscriminativeNetwork:
         """Search for the terms, fit them, and make the network."""
-        fit = self.search.run(progress)
+        if max_features is not None and len(self.search.forced) > max_features:
+            raise InputError(
+                Option("max_features"),
+                f" is {max_features}, but {len(self.search.forced)} features must be kept. "
+                "Raise it, or require fewer.",
+            )
         signs = self.declared.signs
-        if signs:
-            constrain(fit, {n: Direction(s, self.features[n].n_ordered) for n, s in signs.items()})
-        core = self.search.graph(fit.terms)
-        kept = {*core, *np.flatnonzero(self.constraints.required[-1]).tolist()}
-        tables = tables_of(fit, best_blend(fit, self.features, signs), kept, generator)
+        fit, core, tables = self._tables(generator, progress, max_features)
+        if max_bins is not None:
+            self._prepare_with_few_bins(tables, max_bins)
+            fit, core, tables = self._tables(generator, progress, None)
+        bands = [banding.bands for banding in self.search.bandings]
+        tables = list(map(self._tied, coarsened(tables, self.features, bands)))
         score_tables = self._merge_states(tables, core, generator)
         made_exact(
             score_tables, {node: self._direction(node, sign) for node, sign in signs.items()}
@@ -82,6 +109,40 @@ class Learning:
         model = DiscriminativeNetwork(schema, score_tables, background, sentences)
         model.class_weights = class_weights
         return model
+
+    def _tables(
+        self, generator: np.random.Generator, progress: Progress, max_features: int | None
+    ) -> tuple[Fit, Parents, list[Table]]:
+        fit, signs = self.search.run(progress, max_features), self.declared.signs
+        if signs:
+            constrain(fit, {n: Direction(s, self.features[n].n_ordered) for n, s in signs.items()})
+        core = self.search.graph(fit.terms)
+        kept = {*core, *self.search.forced}
+        return fit, core, tables_of(fit, best_blend(fit, self.features, signs), kept, generator)
+
+    def _prepare_with_few_bins(self, tables: Sequence[Table], most: int) -> None:
+        """A first fit on narrow intervals shows where the few cuts do most good."""
+        used = [table.features[0] for table in tables if len(table.features) == 1]
+        bands = [banding.bands for banding in self.search.bandings]
+        cuts, groups = dict(self.declared.cuts), {}
+        for node in (node for node in used if node not in self.declared.cuts):
+            feature = self.features[node]
+            joined = best_groups(node, feature, tables, bands, most)
+            if feature.column.is_numeric:
+                cuts[node] = merged_column(feature.column, joined).cuts or ()
+            else:
+                groups[node] = joined
+        self._prepare(cuts, groups, used)
+
+    def _tied(self, table: Table) -> Table:
+        if len(table.features) != 1:
+            return table
+        feature = self.features[table.features[0]]
+        return (
+            with_rare_pooled(table, feature)
+            if feature.groups is None
+            else tied(table, feature.groups)
+        )
 
     def _twins_of_directions(self, fit: Fit, names: Sequence[str]) -> list[str]:
         """A direction holds with the others fixed, which says little if one moves with it."""
@@ -103,12 +164,12 @@ class Learning:
             warnings.warn(doubt, McgesWarning, stacklevel=2)
         return said
 
-    def _feature(self, node: int) -> tuple[Feature, np.ndarray]:
+    def _feature(self, node: int, cuts: tuple[float, ...] | None) -> tuple[Feature, np.ndarray]:
         data, declared = self.data, self.declared
         column, cells = data.columns[node], data.frame.iloc[:, node]
         if column.is_numeric:
             feature, codes = self._number(
-                replace(column, special=declared.special.get(node, ())), node
+                replace(column, special=declared.special.get(node, ())), node, cuts
             )
         else:
             codes, is_ordered = data.codes[node], getattr(cells.dtype, "ordered", False)
@@ -124,8 +185,10 @@ class Learning:
         rows = np.bincount(codes, self.data.counts, n_states)
         return rows < min(FEWEST_ROWS, rows.sum() / 4)
 
-    def _number(self, column: Column, node: int) -> tuple[Feature, np.ndarray]:
-        cuts, least = self.declared.cuts.get(node), self.declared.min_bin
+    def _number(
+        self, column: Column, node: int, cuts: tuple[float, ...] | None
+    ) -> tuple[Feature, np.ndarray]:
+        least = self.declared.min_bin
         cells, weights = self.data.frame.iloc[:, node], self.evidence
         # A declared least size is in rows, however little each of them counts.
         sizes = weights if least is None or weights.min() >= 1 else np.ones(len(weights))
@@ -133,7 +196,11 @@ class Learning:
         feature, codes = number_feature(
             column, cells, self.data.y, sizes, cuts=cuts, least=least or usual
         )
-        if cuts and least and (fewest := feature.counts[: feature.n_ordered].min()) < least:
+        if (
+            node in self.declared.cuts
+            and least
+            and (fewest := feature.counts[: feature.n_ordered].min()) < least
+        ):
             interval = feature.column.state_names[feature.counts[: feature.n_ordered].argmin()]
             raise InputError(
                 Option("cuts"),

@@ -23,7 +23,7 @@ TYPICAL_SCALES = {
 }
 """In log-odds, before any data. The centre of each kind but the first is learned about these."""
 CENTRE_SPREAD, OWN_SPREAD, INTERACTION_SPREAD = 1.0, 0.7, 1.0  # of a log scale
-FEW_COMPONENTS = 10  # of a kind: the more there are beyond these, the less is expected of each
+FEW_COMPONENTS = 20  # of a kind: the more there are beyond these, the less is expected of each
 DEGREES_OF_FREEDOM = 3
 TERMS_PER_DOUBT = 12  # so many add one to the prior odds that all of them are noise
 DAMPING = 0.7  # as overlapping terms all move at once
@@ -68,7 +68,8 @@ def log_odds_of_signal(fit: Fit) -> float:
     learned = map(np.interp, fit.log_scales, repeat(LOG_SCALES), evidence)
     beyond_learned = evidence - np.fromiter(learned, float)[:, None]
     summed = (_pooled(beyond_learned[chosen], kind)[1] for kind, chosen in _kinds(fit).items())
-    doubt = np.log1p(len(fit.terms) / TERMS_PER_DOUBT) + sum(term.price for term in fit.terms)
+    doubt = np.log1p(len(fit.terms) / TERMS_PER_DOUBT)
+    doubt += sum(min(term.price, max(term.evidence, 0)) for term in fit.terms)
     return float(fit.log_marginal_likelihood() + sum(summed) - doubt)
 
 

@@ -34,7 +34,7 @@ N_DRAWS, MANY_CELLS = 64, 20_000  # a model with more cells keeps half as many d
 
 MOST_BLOCKS = 2  # more rows need no correction
 SCALE_SPREAD, SHARE_SPREAD = 0.35, 0.3  # of the priors, about one and about zero
-SHARE_PRICE = 1.0  # in log-likelihood
+SHARE_PRICE = 0.25  # in log-likelihood
 
 PSEUDO_ROWS = 1.0  # of each class
 BANDWIDTH = 0.25  # in ranks, times the rows of a class to the power of -1/5

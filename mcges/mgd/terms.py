@@ -5,7 +5,7 @@ component share a Gaussian prior, whose scale is learned (`prior_scales.py`).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -252,6 +252,12 @@ def _standardised(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 def banding(feature: Feature, steps: np.ndarray) -> Banding:
     """Runs of ordered states, then each common state outside the order, then all the rare."""
+    if feature.groups is not None:
+        counts = np.bincount(feature.groups, feature.counts)
+        n_runs = int(feature.groups[: feature.n_ordered].max(initial=-1)) + 1
+        coarse = Feature(feature.column, counts, np.arange(float(n_runs)), np.ones(n_runs, bool))
+        found = banding(coarse, even_steps(coarse))
+        return replace(found, bands=found.bands[feature.groups])
     n_ordered = feature.n_ordered if feature.n_ordered > 1 else 0
     bands = np.zeros(len(feature.counts), np.int32)
     bands[:n_ordered] = _ordered_bands(feature, steps, MOST_BANDS) if n_ordered else 0
