@@ -61,7 +61,9 @@ class Method:
 
 
 def resolve_method(spec: MethodSpec, evaluation: Evaluation, folder: Path = Path()) -> Method:
-    """A prior's file is looked for from `folder`."""
+    """A prior's file is looked for from `folder`. A name alone may be a class's import path."""
+    if not (spec.estimator or spec.learner) and _names_a_class(spec.name):
+        spec = spec.model_copy(update={"estimator": spec.name})
     candidates = tuple(
         _resolve(spec, {**spec.params, **values}, evaluation.seed, folder)
         for values in ParameterGrid(spec.tune)
@@ -77,6 +79,11 @@ def resolve_method(spec: MethodSpec, evaluation: Evaluation, folder: Path = Path
         "inner_folds": evaluation.inner_folds,
     }
     return replace(method, settings=settings | tuned, candidates=candidates)
+
+
+def _names_a_class(name: str) -> bool:
+    """A label such as `TAN 0.5` has a dot too, and is better told that it is no preset."""
+    return is_import_path(name) and all(map(str.isidentifier, name.replace(":", ".").split(".")))
 
 
 def _describe(spec: MethodSpec, method: Method) -> str:

@@ -27,6 +27,8 @@ UNKNOWN = "?"  # the reader takes this for a missing cell, so it is never a valu
 # not repeat. Local runs give each job a process; a Dask worker may have several threads.
 _ONE_AT_A_TIME = threading.Lock()
 
+ROUNDING = float(np.finfo(np.float32).eps) ** 0.5  # how far from 1 probabilities may sum
+
 LONGEST_WARNING = 200
 # Ours are noted where they are made. The rest are about a library's future, or its files.
 _PASSED_OVER = (McgesWarning, DeprecationWarning, FutureWarning, ResourceWarning)
@@ -69,17 +71,43 @@ def fit_and_predict(estimator: Any, features: Any, fold: Fold, threads: int) -> 
         )
     known, labels = np.unique(y[train], return_inverse=True)  # XGBoost allows no gap in them
     seconds = seconds_to(lambda: estimator.fit(training, labels, **weighted), threads)
-    answers = np.asarray(estimator.predict(held_out)).reshape(len(test))
+    answers = np.asarray(estimator.predict(held_out))
+    if answers.size != len(test):
+        raise McgesError(f"It predicted {answers.size:,} labels for {len(test):,} rows.")
+    answers = answers.reshape(len(test))
     if not np.isin(answers, range(len(known))).all():
         raise McgesError("It predicted a label that it was not given.")
     predicted, probabilities = known[answers.astype(int)], None
     if hasattr(estimator, "predict_proba"):
         probabilities = np.zeros((len(test), len(dataset.table.labels.cat.categories)))
-        probabilities[:, known] = estimator.predict_proba(held_out)
+        probabilities[:, known] = _checked(estimator.predict_proba(held_out), len(test), len(known))
         if dataset.costs is not None:
             predicted = known[(probabilities @ dataset.costs[:, known]).argmin(axis=1)]
     weights = part_of(dataset.weights, test)
     return FoldResult(test, y[test], predicted, probabilities, seconds, weights=weights)
+
+
+def _checked(given: Any, rows: int, classes: int) -> np.ndarray:
+    """Scores that are no probabilities could win on log loss, so they fail the fold."""
+    try:
+        values = np.asarray(given, float)
+    except (TypeError, ValueError) as error:
+        raise McgesError("Its predict_proba gave no array of numbers.") from error
+    if values.shape != (rows, classes):
+        raise McgesError(
+            f"Its predict_proba gave the shape {values.shape}, not {(rows, classes)}. "
+            "It must give a row for each test row, and a column for each class."
+        )
+    if not np.isfinite(values).all():
+        raise McgesError("It gave probabilities that are not numbers.")
+    # These messages hold no figure, so that the folds' failures are listed as one.
+    if (values < -np.finfo(np.float32).eps).any():
+        raise McgesError("Its predict_proba gave negative probabilities. Each must be from 0 to 1.")
+    if (abs(values.sum(axis=1) - 1) > ROUNDING).any():
+        raise McgesError(
+            "Its predict_proba gave probabilities that do not sum to 1. Divide each row by its sum."
+        )
+    return values.clip(0, 1)
 
 
 def as_one_hot(

@@ -32,6 +32,32 @@ SMALL_POINTS = 8
 
 COLOURS = (BLUE, ORANGE, "#2a8a6a", "#9b4f96", INK, "#a88b00")  # kit.css's c0 to c5
 
+# There are 6 colours, 5 dashes and 7 markers, so 35 series differ even without their colours.
+DASHES = ((), (4, 2), (1, 1.5), (5, 1.5, 1, 1.5), (8, 2))  # d0 to d4, in widths of the line
+MARKERS = (  # corners in pixels, with y down the page. The first, without any, is a circle
+    "",
+    "-3.7,-3.7 3.7,-3.7 3.7,3.7 -3.7,3.7",
+    "0,-5.5 5,3.5 -5,3.5",
+    "0,-5.5 4.5,0 0,5.5 -4.5,0",
+    "0,5.5 5,-3.5 -5,-3.5",
+    "-1.5,-5 1.5,-5 1.5,-1.5 5,-1.5 5,1.5 1.5,1.5 1.5,5 -1.5,5 -1.5,1.5 -5,1.5 -5,-1.5 -1.5,-1.5",
+    "-3,-5 0,-2 3,-5 5,-3 2,0 5,3 3,5 0,2 -3,5 -5,3 -2,0 -5,-3",
+)
+
+
+def series_styles(number: int) -> tuple[str, str]:
+    """The styles of the line and of the dots of a chart's series, counted from 0."""
+    colour = f"c{number % len(COLOURS)}"
+    return f"line {colour} d{number % len(DASHES)}", f"knot {colour} m{number % len(MARKERS)}"
+
+
+def _marker(corners: str) -> dict[str, Any]:
+    if not corners:
+        return {}
+    points = np.array([corner.split(",") for corner in corners.split()], float) * (1, -1)
+    return {"marker": points, "ms": 1.5 * abs(points).max(), "mew": 0}
+
+
 # The twins of kit.css's classes, for the marks that a chart with `rows` has.
 STYLES: dict[str, dict[str, Any]] = {
     "axis": {"color": GREY, "lw": 0.8},
@@ -42,8 +68,16 @@ STYLES: dict[str, dict[str, Any]] = {
     "hollow": {"color": BLUE, "mfc": "white"},
     "faint": {"color": BLUE, "alpha": 0.55, "mew": 0},
     "ring": {"color": ORANGE, "mfc": "white", "mew": 2},
-    **{f"line c{at}": {"color": colour, "lw": 1.5} for at, colour in enumerate(COLOURS)},
-    **{f"knot c{at}": {"color": colour} for at, colour in enumerate(COLOURS)},
+    **{
+        f"line c{c} d{d}": {"color": colour, "lw": 1.5, "ls": (0, dashes) if dashes else "-"}
+        for c, colour in enumerate(COLOURS)
+        for d, dashes in enumerate(DASHES)
+    },
+    **{
+        f"knot c{c} m{m}": {"color": colour, **_marker(corners)}
+        for c, colour in enumerate(COLOURS)
+        for m, corners in enumerate(MARKERS)
+    },
 }
 
 
@@ -94,6 +128,12 @@ class Plot:
     def note(self, side: str, text: str, x: float, y: float) -> None:
         """Write beside this point, on its "left" or "right"."""
         self.notes.append((side, text, *self._place(x, y)))
+
+    @staticmethod
+    def corners(style: str) -> str:
+        """The outline of this style's dots, for an SVG polygon. Empty if they are round."""
+        _, has_marker, number = style.rpartition(" m")
+        return MARKERS[int(number)] if has_marker and number.isdigit() else ""
 
     @property
     def margins(self) -> tuple[float, float]:
@@ -165,7 +205,8 @@ def paper_figure(plot: Plot) -> Figure:
         axes.plot(*points.T, clip_on=False, **STYLES[style])
     for style in dict.fromkeys(style for style, *_ in plot.dots):
         x, y = zip(*(place for own, *place in plot.dots if own == style), strict=True)
-        axes.plot(x, y, "o", ms=5, clip_on=False, label=plot.legend.get(style), **STYLES[style])
+        look: dict[str, Any] = {"marker": "o", "ms": 5, "ls": ""} | STYLES[style]
+        axes.plot(x, y, clip_on=False, label=plot.legend.get(style), **look)
     for side, text, across, down in plot.notes:
         _write(axes, side, text, (across, down), size=SMALL_POINTS)
     for value, text in plot.names:

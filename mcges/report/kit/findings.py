@@ -26,6 +26,8 @@ _LATEX_SYNTAX = str.maketrans(
     }
 )
 _LATEX_LIGATURE = re.compile(r"(?<=-)(?=-)|(?<=[!?`])(?=`)|(?<=')(?=')")
+_IN_QUOTES = re.compile(r"""(?<!\w)(['"])(\S.*?)\1(?!\w)""")
+_LATEX_QUOTES = {"'": ("`", "'"), '"': (r"\textquotedblleft{}", r"\textquotedblright{}")}
 
 
 class Point(NamedTuple):
@@ -82,5 +84,7 @@ def escape_markdown(text: str) -> str:
 
 
 def escape_latex(text: str) -> str:
-    """The text with nothing in it that LaTeX would act on."""
-    return _LATEX_LIGATURE.sub("{}", text.translate(_LATEX_SYNTAX))
+    """The text with nothing in it that LaTeX would act on. A pair of quotes opens and closes."""
+    escaped = text.translate(_LATEX_SYNTAX)
+    escaped = _IN_QUOTES.sub(lambda pair: pair[2].join(_LATEX_QUOTES[pair[1]]), escaped)
+    return _LATEX_LIGATURE.sub("{}", escaped)

@@ -109,6 +109,23 @@ class Analysis:
         return dict(found)
 
     @cached_property
+    def undecomposed(self) -> dict[str, str]:
+        """Why each other data set has no bias and variance. Empty for a run without repeats."""
+        record = self.results.record
+        if max(record.evaluation.repeats, *map(record.repeats_of, record.datasets)) == 1:
+            return {}
+        missing = (name for name in record.datasets if name not in self.decompositions)
+        return {name: self._why_undecomposed(name) for name in missing}
+
+    def _why_undecomposed(self, dataset: str) -> str:
+        record = self.results.record
+        if record.repeats_of(dataset) == 1:
+            return f"it is split only once ({record.protocol(dataset)}), so no row is tested twice"
+        if dataset not in self.bests:
+            return "every method failed on it"
+        return "its repeats test no row twice"
+
+    @cached_property
     def repeats(self) -> published.Repeats:
         """Each repeat's score in the config's own measure, by data set and method."""
         return published.repeats_of(self.results)

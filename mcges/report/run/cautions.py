@@ -176,14 +176,26 @@ def describe_errors(analysis: Analysis, dataset: str, method: str) -> list[str]:
     rows, right, sentences = counts.sum(axis=1), counts.diagonal(), []
     for c, reason in _classes_that_matter(analysis, dataset, counts).items():
         label, flagged = quoted(facts.classes[c]), counts[:, c].sum()
-        size = f"{amount(rows[c])} {label} rows"
-        size = f"{label} rows, by weight" if facts.is_weighted else size
+        size = _rows_of_class(analysis, dataset, label, rows[c], rows.sum())
         sentences.append(f"{method} misses {share(1 - right[c] / rows[c])} of the {size}.")
         if flagged:
             precision = share(right[c] / flagged)
             sentences.append(f"When it says {label}, it is right {precision} of the time.")
         sentences.append(f"{label} is {reason}.")
     return sentences
+
+
+def _rows_of_class(analysis: Analysis, dataset: str, label: str, own: float, total: float) -> str:
+    """`own` and `total` are the rows that one repeat tests, which may be part of the table's."""
+    record = analysis.results.record
+    facts = record.datasets[dataset]
+    if facts.is_weighted:
+        return f"{label} rows, by weight"
+    if facts.split == "folds" or np.isclose(total, sum(facts.class_rows) or facts.rows, 1e-9):
+        return f"{amount(own)} {label} rows"
+    if record.repeats_of(dataset) == 1:
+        return f"{amount(own)} {label} rows tested"
+    return f"{label} rows tested, on average {amount(own)} in each repeat"
 
 
 def _classes_that_matter(analysis: Analysis, dataset: str, counts: np.ndarray) -> dict[int, str]:

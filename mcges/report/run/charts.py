@@ -9,7 +9,7 @@ from scipy.optimize import isotonic_regression
 
 from mcges.assessment.measures import Measure
 from mcges.drawing.diagram import shortened
-from mcges.report.kit.charts import COLOURS, Axis, Plot, labels_of
+from mcges.report.kit.charts import Axis, Plot, labels_of, series_styles
 from mcges.report.kit.names import SetName
 from mcges.report.run.analysis import Analysis
 from mcges.report.run.learning_curves import CurvePoint
@@ -100,12 +100,15 @@ def _learning_curves(points: list[CurvePoint], analysis: Analysis) -> Plot:
     names = list(zip(heights, (SetName.of(n) or n for n in labels_of(ordered)), strict=True))
     plot = Plot(f"Learning curves on {points[0].dataset}", x, y, rows, names)
     for name, height in zip(ordered, heights, strict=True):
-        colour = f"c{analysis.results.methods.index(name) % len(COLOURS)}"
+        line, knot = series_styles(analysis.results.methods.index(name))
         across, scores = zip(*curves[name], strict=True)
         plot.line("leader", [across[-1], x.high], [scores[-1], height])
-        plot.line(f"line {colour}", across, scores)
-        for place in [*curves[name], (x.high, height)]:  # the last is the key to its colour
-            plot.dot(f"knot {colour}", *place)
+        plot.line(line, across, scores)
+        for place in [
+            *curves[name],
+            (x.high, height),
+        ]:  # the last is the key to its colour and shape
+            plot.dot(knot, *place)
     return plot
 
 

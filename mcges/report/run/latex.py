@@ -4,11 +4,12 @@ import math
 from collections import Counter
 from statistics import stdev
 
-from mcges.assessment.significance import ALPHA, is_significant, wins_ties_losses
+from mcges.assessment.significance import ALPHA, holm, is_significant, wins_ties_losses
 from mcges.experiment.results.run_results import RunResults
 from mcges.report.kit.findings import escape_latex
 from mcges.report.kit.names import SetName
 from mcges.report.run.analysis import Analysis
+from mcges.report.run.latex_layout import Cells, blocks_of, choose_layout
 from mcges.report.run.ranking import complete_part, mean_ranks
 from mcges.report.run.tables import DIGITS, NO_FIGURE, Row, caption, lay_out, table_rows
 from mcges.wording import counted
@@ -16,25 +17,49 @@ from mcges.wording import counted
 BETTER, WORSE = r"$\circ$", r"$\bullet$"  # as in Weka's tables
 RULE = r"\hline"
 USAGE = r"% In a table environment: \centering \input{table.tex} \caption{\mcgescaption}"
+TOO_LARGE = "% This is too large for one page. Run fewer data sets or methods at a time."
 
 Verdicts = dict[str, dict[str, int]]
 """By data set and method: 1 if it is significantly better than the chosen one, and -1 if worse."""
 
 
 def latex_table(analysis: Analysis) -> str:
-    """A bare `tabular`, which needs no package, after a macro that holds its caption."""
+    """A bare `tabular`, which needs no package, after a macro that holds its caption.
+
+    To fit a page it may have blocks of methods, smaller type and, as a last resort, no spreads.
+    """
+    for has_spreads in (True, False):
+        rows, words = _rows(analysis, has_spreads), _caption(analysis, has_spreads)
+        if (layout := choose_layout(rows, words)).fits:
+            break
+    lines = _tabular(blocks_of(rows, layout.across), len(analysis.results.datasets))
+    opening = rf"\gdef\mcgescaption{{{words}}}"
+    if layout.settings:
+        opening += rf"\begingroup{layout.settings}"
+        lines[-1] += r"\endgroup"
+    return "\n".join([USAGE, *[TOO_LARGE] * (not layout.fits), f"{opening}%", *lines, ""])
+
+
+def _rows(analysis: Analysis, has_spreads: bool) -> Cells:
+    """The headers, the data sets, and the rows that sum them up."""
     results = analysis.results
     verdicts = {dataset: _verdicts(analysis, dataset) for dataset in results.datasets}
     rows, count = table_rows(results), len(results.datasets)
-    body = [_dataset_row(results, row, verdicts[row.name]) for row in rows[:count]]
+    body = [_dataset_row(results, row, verdicts[row.name], has_spreads) for row in rows[:count]]
     summary = [_cells(row, []) for row in rows[count:]]
     summary += _tallies(analysis, verdicts) + _ranks(analysis) if summary else []
-    headers = ["dataset", *map(_name, results.methods), "$N$", "$n$", "$r_c$"]
-    lines = lay_out(body + summary, headers, "latex_raw").splitlines()
-    lines[0] = rf"\begin{{tabular}}{{l{'c' * len(results.methods)}rrr}}"
-    if summary:
-        lines.insert(-2 - len(summary), RULE)
-    return "\n".join([USAGE, rf"\gdef\mcgescaption{{{_caption(analysis)}}}%", *lines, ""])
+    return [["dataset", *map(_name, results.methods), "$N$", "$n$", "$r_c$"], *body, *summary]
+
+
+def _tabular(blocks: list[Cells], datasets: int) -> list[str]:
+    lines: list[str] = []
+    for headers, *rows in blocks:
+        block = lay_out(rows, headers, "latex_raw").splitlines()[1:-1]
+        if len(rows) > datasets:
+            block.insert(3 + datasets, RULE)  # after the headers and their two rules
+        lines += block
+    methods = len(blocks[0][0]) - 4
+    return [rf"\begin{{tabular}}{{l{'c' * methods}rrr}}", *lines, r"\end{tabular}"]
 
 
 def _name(method: str) -> str:
@@ -42,12 +67,12 @@ def _name(method: str) -> str:
 
 
 def _verdicts(analysis: Analysis, dataset: str) -> dict[str, int]:
+    """Holm's family is the comparisons that the table shows: those with the chosen method."""
     chosen, verdicts = analysis.results.against, {}
-    for test in analysis.paired[dataset]:
-        if test.against == chosen:
-            verdicts[test.method] = int(is_significant(test.p_holm))
-        elif test.method == chosen:
-            verdicts[test.against] = -int(is_significant(test.p_holm))
+    tests = [test for test in analysis.paired[dataset] if chosen in (test.method, test.against)]
+    for test, p in zip(tests, holm([test.p for test in tests]), strict=True):
+        other, sign = (test.method, 1) if test.against == chosen else (test.against, -1)
+        verdicts[other] = sign * is_significant(p)
     return verdicts
 
 
@@ -56,10 +81,12 @@ def _slot(mark: str) -> str:
     return mark and rf"\rlap{{\,{mark}}}"
 
 
-def _dataset_row(results: RunResults, row: Row, verdicts: dict[str, int]) -> list[str]:
+def _dataset_row(
+    results: RunResults, row: Row, verdicts: dict[str, int], has_spreads: bool
+) -> list[str]:
     endings = []
     for method in results.methods:
-        values = results.by_fold(row.name, method, results.measure)
+        values = results.by_fold(row.name, method, results.measure) if has_spreads else []
         spread = rf"{{\scriptsize$\pm${stdev(values):.{DIGITS}f}}}" if len(values) > 1 else ""
         endings.append(spread + _slot({1: BETTER, -1: WORSE}.get(verdicts.get(method, 0), "")))
     return _cells(row, endings)
@@ -102,14 +129,15 @@ def _ranks(analysis: Analysis) -> list[list[str]]:
     return [["mean rank", *cells, "", "", ""]] if ranks else []
 
 
-def _caption(analysis: Analysis) -> str:
+def _caption(analysis: Analysis, has_spreads: bool) -> str:
     results = analysis.results
     chosen, (ranks, ranked) = _name(results.against), _ranked(analysis)
     are_single = [results.record.has_one_split(dataset) for dataset in results.datasets]
     sentences = [escape_latex(caption(results)), "The best in each row is bold."]
     tests = []
     if not all(are_single):
-        sentences.append(r"After $\pm$ is the standard deviation over the test sets.")
+        spreads = r"After $\pm$ is the standard deviation over the test sets."
+        sentences.append(spreads if has_spreads else "There is no room for standard deviations.")
         tests.append("Nadeau and Bengio's corrected resampled $t$-test")
     if any(are_single):
         tests.append("a $t$-test on a jackknife of the rows where there is one test set")
@@ -117,7 +145,7 @@ def _caption(analysis: Analysis) -> str:
         sentences.append(
             f"{BETTER} is significantly better than {chosen}, and {WORSE} significantly worse, by "
             rf"{', or '.join(tests)} (two-sided, {100 * ALPHA:g}\%, with Holm's correction for "
-            "all pairs of methods on a data set)."
+            f"the comparisons with {chosen} on each data set)."
         )
     if len(results.methods) > 1 and len(results.datasets) > 1:
         sentences.append(

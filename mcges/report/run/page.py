@@ -89,7 +89,7 @@ def _sections(analysis: Analysis, charts: dict[str, Plot]) -> list[tuple[str, st
         ("reference", "Against the earlier run", analysis.contrasts),
         ("ranks", "Ranks", several),
         ("curves", "Learning curves", analysis.curves),
-        ("bias", "Bias and variance", analysis.decompositions),
+        ("bias", "Bias and variance", analysis.decompositions or analysis.undecomposed),
         ("time", f"{measure} against time", "time" in charts),
         ("datasets", "Data sets", several),
         ("repeat", "Repeating this run", True),

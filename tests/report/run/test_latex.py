@@ -10,12 +10,13 @@ import pytest
 
 from mcges.errors import InputError
 from mcges.outputs.kinds import EXPERIMENT
+from mcges.report.kit.findings import escape_latex
 from mcges.report.kit.names import SetName
 from mcges.report.run.analysis import Analysis
-from mcges.report.run.latex import BETTER, WORSE, latex_table
+from mcges.report.run.latex import BETTER, TOO_LARGE, WORSE, latex_table
 from mcges.report.run.page import page_and_figures
 from tests.experiment.support import mcges, write_config
-from tests.report.made_up import WOBBLE, run_of
+from tests.report.made_up import WOBBLE, fold, run_of
 
 AWKWARD = ["MG_NB^1", "a|b", "*a* _b_", r"50% & $x^2$ #1 \end{tabular}", "[é]~{", "MY_NB^1"]
 
@@ -39,8 +40,11 @@ def awkward():
 
 def rows_of(results):
     lines = latex_table(Analysis(results)).splitlines()
-    cells = ([c.strip() for c in line.removesuffix(r"\\").split(" & ")] for line in lines[2:])
-    return {row[0]: row[1:-3] for row in cells if len(row) > 1}
+    cells = ([c.strip() for c in line.removesuffix(r"\\").split("&")] for line in lines[2:])
+    rows = {}
+    for name, *row in cells:  # each block adds its methods
+        rows.setdefault(name, []).extend(filter(None, row[:-3]))
+    return rows
 
 
 def marks(cells):
@@ -83,22 +87,78 @@ def test_the_method_is_chosen_by_the_config_or_a_flag(tmp_path):
     assert re.search(r"tiny.yaml, line \d+.*no method 'TAM'.*Did you mean 'TAN'", refused)
 
 
-def test_the_table_compiles_without_packages_whatever_the_names(tmp_path):
+def test_holms_family_is_the_comparisons_that_are_shown():
+    others = {f"M{at}": 0.8 + np.roll(WOBBLE, at) for at in range(1, 10)}
+    results = run_of({"one": {"A": [0.8] * 10, "B": 0.804 + WOBBLE, **others}})
+    test = Analysis(results).best_against("one")["A"]
+    assert 10 * test.p < 0.05 < test.p_holm
+    assert marks(rows_of(results)["one"]) == ".+" + "." * 9
+    assert "correction for the comparisons with A on each" in latex_table(Analysis(results))
+    weaker = run_of({"one": {"A": [0.8] * 10, "B": 0.803 + WOBBLE, **others}})
+    assert 0.005 < Analysis(weaker).best_against("one")["A"].p < 0.05
+    assert marks(rows_of(weaker)["one"]) == "." * 11
+
+
+def test_quotes_open_and_close():
+    assert escape_latex("Bengio's column 'fold'.") == "Bengio's column `fold'."
+    assert escape_latex('"it\'s"') == r"\textquotedblleft{}it's\textquotedblright{}"
+
+
+def compile_on_a_page(table, folder, options=""):
     if not shutil.which("pdflatex"):
         (pytest.fail if os.environ.get("REQUIRE_LATEX") else pytest.skip)("no pdflatex on PATH")
+    (folder / "table.tex").write_text(table, "utf-8")
+    assert EXPERIMENT.files["table.tex"](folder / "table.tex")
+    usage = table.splitlines()[0].partition(": ")[2]
+    body = rf"\listoftables\begin{{table}}{usage}\end{{table}}"
+    (folder / "paper.tex").write_text(
+        rf"\documentclass[{options}]{{article}}\begin{{document}}{body}\end{{document}}"
+    )
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+    runs = [subprocess.run(command, cwd=folder, capture_output=True) for _ in range(2)]
+    for done in runs:  # the second pass reads the caption back
+        assert done.returncode == 0, done.stdout[-800:]
+    assert not re.findall(rb"Overfull.*|Float too large.*", runs[0].stdout)
+
+
+def test_the_table_compiles_without_packages_whatever_the_names(tmp_path):
     table = latex_table(Analysis(awkward().compared_with(AWKWARD[3])))
     assert r"MG$_{\mathrm{NB}}^{1}$" in table
     assert r"50\% \& \$x\textasciicircum{}2\$ \#1 \textbackslash{}end\{tabular\}" in table
-    (tmp_path / "table.tex").write_text(table, "utf-8")
-    usage = table.splitlines()[0].partition(": ")[2]
-    body = rf"\listoftables\begin{{table}}{usage}\end{{table}}"
-    (tmp_path / "paper.tex").write_text(
-        rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}"
-    )
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
-    for _ in range(2):  # the second pass reads the caption back
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True)
-        assert done.returncode == 0, done.stdout[-800:]
+    compile_on_a_page(table, tmp_path)
+
+
+def grid(methods, datasets, name="M"):
+    folds = [fold(0.7 + at / 100) for at in range(methods + 1)]
+    row = {f"{name}{at}": folds[at : at + 2] for at in range(methods)}
+    return run_of({f"breast-cancer-{at}": row for at in range(datasets)}, folds=2)
+
+
+@pytest.mark.parametrize(
+    ("methods", "datasets", "name", "options", "has_spreads"),
+    [
+        (2, 3, "M", "12pt", True),
+        (15, 1, "M", "", True),
+        (15, 3, "M", "", True),
+        (15, 3, "WANBIA_", "12pt", True),
+        (15, 3, "HistGradientBoostingClassifier", "", True),
+        (15, 12, "M", "", True),
+        (15, 25, "M", "", False),
+    ],
+)
+def test_a_large_table_fits_a_page(tmp_path, methods, datasets, name, options, has_spreads):
+    results = grid(methods, datasets, name)
+    table, rows = latex_table(Analysis(results)), rows_of(results)
+    assert rows["dataset"] == list(map(escape_latex, results.methods))
+    figures = [re.search(r"0\.\d+", cell)[0] for cell in rows["breast-cancer-0"]]
+    assert figures == [f"{score:.3f}" for score in results.scores.iloc[0]]
+    assert (r"\pm" in table, "no room" in table) == (has_spreads, not has_spreads)
+    assert TOO_LARGE not in table
+    compile_on_a_page(table, tmp_path, options)
+
+
+def test_a_table_that_no_page_can_hold_says_so():
+    assert TOO_LARGE in latex_table(Analysis(grid(1, 100)))
 
 
 @pytest.mark.parametrize("name", ["NB", "my_model", "MY_NB^1", "MG_NB^1 tuned", "MG_$x$"])
