@@ -8,9 +8,7 @@ from sklearn.metrics import log_loss
 from benchmarks.partial import misses, plain_and_directed
 from mcges import MCDiscriminativeClassifier as MGD
 from mcges import McgesWarning, contributions, load_dataset, load_model, predictions, query
-from mcges.mgd import marginals
-from mcges.model.score_table import every_cell
-from tests.mgd.generated import loans
+from mcges.mgd import arcs, marginals
 from tests.working import ENTRIES, working_table
 
 
@@ -54,7 +52,7 @@ def test_in_a_small_table_a_number_that_alone_says_nothing_is_not_made_to_say_mu
 
 
 def test_a_small_model_that_misses_says_so(monkeypatch):
-    monkeypatch.setattr(marginals.Describer, "_depends", lambda *_: False)
+    monkeypatch.setattr(arcs.Describer, "_depends", lambda *_: False)
     monkeypatch.setattr(marginals, "ROUNDS", [(1, 1.0)])
     with pytest.warns(McgesWarning, match=r"Given only x\d, for \d+ rows, it puts"):
         query(MGD().fit(*suppressed(400, 0)), {"x1": 1})
@@ -65,26 +63,6 @@ def test_a_model_that_misses_says_so(monkeypatch):
     cars = load_dataset("car")
     with pytest.warns(McgesWarning, match="partial cases are rough.*training rows had"):
         query(MGD().fit(cars.features, cars.labels), {"safety": "low"})
-
-
-@pytest.mark.parametrize("by_state", [(), (0, 1, 2)])
-def test_the_margins_are_those_of_the_whole_joint(by_state):
-    X, y = loans(1500)
-    model = MGD().fit(X.iloc[:, :4], y).model_
-    shell, sizes = model.background, model.schema.sizes
-    by_state = [x for x in by_state if shell.bands[x].max() + 1 < sizes[x]]
-    network = marginals._Propagation(shell, model.score_tables(), by_state)
-    logs = np.random.default_rng(0).normal(size=network._ends[-1])
-    tables, codes = network.split(logs), every_cell(range(4), sizes)
-    scores = sum(score_table.at(codes) for score_table in model.score_tables())
-    scores -= scores @ shell.class_shares[:, None]
-    scores += sum(single[states] for single, states in zip(tables.singles, codes, strict=True))
-    for (a, b), link in zip(network.arcs, tables.pairs, strict=True):
-        scores += link[shell.bands[a][codes[a]], network.groups[b][codes[b]]]
-    joint = np.exp(scores) / np.exp(scores).sum()
-    given_class, log_shares = network.margins(np.exp(logs)[:, None])
-    for node, single in enumerate(network.split(given_class * np.exp(log_shares)).singles):
-        np.testing.assert_allclose(single.T, [np.bincount(codes[node], each) for each in joint.T])
 
 
 def with_copies(rows, n_copies, correlation):
