@@ -206,20 +206,24 @@ def _resumed(
     for arc, link in zip(network.arcs, links, strict=True):
         old = arc if arc in earlier.links else arc[::-1]
         if old in earlier.links:
-            by_state = earlier.links[old][np.ix_(*earlier.groups(old))]
-            rows = _averaging(bands[arc[0]], singles[arc[0]])
-            columns = _averaging(network.groups[arc[1]], singles[arc[1]])
-            logs.append((rows @ (by_state if old == arc else by_state.T) @ columns.T).ravel())
+            before = dict(zip(old, earlier.groups(old), strict=True))
+            table = earlier.links[old] if old == arc else earlier.links[old].T
+            rows, columns = (
+                _overlap(groups, before[node], singles[node].sum(axis=1))
+                for node, groups in zip(arc, (bands[arc[0]], network.groups[arc[1]]), strict=True)
+            )
+            logs.append(np.einsum("ab,cb->ac", np.einsum("ab,bc", rows, table), columns).ravel())
         else:
             # An arc that replaces none starts with no effect, so that the margins stay as fitted.
             logs.append(link.ravel() * (arc[1] in has_lost))
     return np.concatenate(logs)
 
 
-def _averaging(groups: np.ndarray, single: np.ndarray) -> np.ndarray:
-    """P(state | group), as [group, state]."""
-    shares = _membership(groups) * single.sum(axis=1)
-    return shares / shares.sum(axis=1, keepdims=True)
+def _overlap(new: np.ndarray, old: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """P(old group | new group), as [new, old], for two groupings of states with these shares."""
+    shape = new.max() + 1, old.max() + 1
+    both = np.bincount(np.ravel_multi_index((new, old), shape), shares, np.prod(shape))
+    return both.reshape(shape) / np.bincount(new, shares)[:, None]
 
 
 def _membership(bands: np.ndarray) -> np.ndarray:

@@ -65,6 +65,17 @@ def test_a_model_that_misses_says_so(monkeypatch):
         query(MGD().fit(cars.features, cars.labels), {"safety": "low"})
 
 
+def test_arcs_for_missed_features_keep_to_their_room(monkeypatch):
+    cars = load_dataset("car")
+
+    def n_arcs():
+        return len(MGD().fit(cars.features, cars.labels).model_.background.links)
+
+    with_room = n_arcs()
+    monkeypatch.setattr(arcs, "MOST_ADDED_CELLS", 0)
+    assert n_arcs() < with_room
+
+
 def with_copies(rows, n_copies, correlation):
     rng = np.random.default_rng(0)
     z = rng.normal(size=(rows + 3000, 1))
