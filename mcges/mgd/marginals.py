@@ -10,9 +10,10 @@ They let the network sum out a feature that was not observed, or answer a questi
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from mcges.graph.chordal import Limits, Parents
 from mcges.mgd.arcs import Describer, mutual_information
@@ -65,6 +66,24 @@ def describe_features(
     limits: Limits,
 ) -> Background:
     """Choose the arcs, and fit g. A feature whose answers miss the data gets weight and an arc."""
+    # This runs after the fit has lifted its own limit, and BLAS's threads would change the sums.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return _best_try(rows, bands, score_tables, counts, core, limits)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _best_try(
+    rows: Rows,
+    bands: Sequence[np.ndarray],
+    score_tables: Sequence[ScoreTable],
+    counts: Sequence[np.ndarray],
+    core: Parents,
+    limits: Limits,
+) -> Background:
     banded = replace(rows, codes=np.array(list(map(np.take, bands, rows.codes))))
     describer, emphasis = Describer(banded, features_of(score_tables), core), np.ones(len(bands))
     is_divided = [each.max() + 1 < len(each) <= MOST_STATES_IN_A_LINK for each in bands]
