@@ -11,6 +11,7 @@ Read the files in this order:
 6. `search`: which interactions get a term. `copies` finds the columns that repeat another.
 7. `monotone`: the best fit that keeps to the declared directions.
 8. `tables`: from fitted terms to the tables that a person reads.
-9. `joint`: the Bayesian network that has those log-odds. `marginals` fits it to the features.
+9. `joint`: the Bayesian network that has those log-odds. `marginals` fits it to the features,
+   on the graph that `arcs` chooses, with the margins of `propagation` and the steps of `descent`.
 10. `model`: the result, its record and its description.
 """

@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import numpy as np
 from scipy.special import xlogy
 
+from mcges.mgd.arcs import mutual_information
 from mcges.mgd.bins import Feature, dependence
 from mcges.mgd.fit import Fit
-from mcges.mgd.marginals import mutual_information
 from mcges.mgd.rows import Rows
 
 NEAR, SAME = 0.98, 0.995  # correlations of two numbers' ranks

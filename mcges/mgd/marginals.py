@@ -16,7 +16,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from mcges.graph.chordal import Limits, Parents
-from mcges.mgd.arcs import Describer, mutual_information
+from mcges.mgd.arcs import Describer
 from mcges.mgd.descent import Loss, descend
 from mcges.mgd.joint import Background
 from mcges.mgd.model import DECIMALS
@@ -24,8 +24,6 @@ from mcges.mgd.propagation import TINY, Propagation
 from mcges.mgd.rows import Rows
 from mcges.model.rates import compare_rates
 from mcges.model.score_table import ScoreTable, features_of
-
-__all__ = ["describe_features", "mutual_information"]
 
 PAIR_WEIGHT = 0.2  # of an arc's likelihood, where a feature's has 1
 PSEUDO_ROWS = 1.0  # spread over each table
