@@ -1,24 +1,34 @@
-"""A model as a scorecard: a line for each value, whose log-odds a reader can add up by hand."""
+"""A model as a scorecard: lines of values, whose log-odds a reader can add up by hand."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby, pairwise, product
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from mcges.assessment.disclosure import FEWEST_ROWS
+from mcges.assessment.disclosure import FEWEST_ROWS, withheld
 from mcges.errors import InputError, Option
-from mcges.exports.additive import additive_models, groups_of, intercept_of, refusal, too_large
+from mcges.exports.additive import (
+    additive_models,
+    first_states,
+    groups_of,
+    intercept_of,
+    refusal,
+    too_large,
+)
+from mcges.exports.scorecard_lines import DECIMALS, blocks_of, coarsest, equal_bands, n_intervals
 from mcges.exports.units import unit_notes
 from mcges.model.attribution import own_effects
 from mcges.model.base import Model
 from mcges.model.network import only_network
 from mcges.model.score_table import ScoreTable, features_of
+from mcges.model.training import TrainingSummary
 from mcges.tables.columns.notation import DATE
-from mcges.tables.encoding.column import Column, plain
+from mcges.tables.encoding.column import MISSING_NAME, Column, plain
 
 BASE = "(base)"
 COUNTED = (
@@ -26,7 +36,6 @@ COUNTED = (
     "outcome. Guard this file as you do the data, or fit with MGD."
 )
 MOST_LINES = 200_000
-DECIMALS = 12
 LARGEST_SCALE = 1e9
 
 
@@ -87,10 +96,13 @@ def to_scorecard(
         notes = [f"A row's lines add up to the log-odds of {labels[positive]!r}."]
     else:
         classes, against = list(range(len(labels))), 0
-        notes = [f"A row's lines of one class add up to its log-odds against {labels[0]!r}."]
-    if sum(term.values[..., classes].size for term in network.terms) > MOST_LINES:
+        notes = [
+            f"In each class's column, a row's lines add up to its log-odds against {labels[0]!r}."
+        ]
+    terms = [_merged(term, model) for term in network.terms]
+    if sum(term.values[..., 0].size for term in terms) > MOST_LINES:
         raise too_large("a scorecard", "lines", MOST_LINES)
-    terms = _centred(network.terms, model)
+    terms = _centred(terms, model)
     parts = [_lines(term, model, classes, against) for term in terms]
     if scale:
         notes += _add_points(parts, scale, model, classes[0])
@@ -101,18 +113,23 @@ def to_scorecard(
         [c for x in features_of(terms) if (c := model.columns[x]).notation.unit != DATE]
     )
     table = pd.concat(parts, ignore_index=True)
-    front = [
-        "feature",
-        "value",
-        "class",
-        "log_odds",
-        *["points"] * bool(scale),
-        "rows",
-        "event_rate",
-    ]
+    front = ["feature", "value", *["class"] * (len(classes) == 1)]
+    front += [*_by_class("log_odds", labels, classes), *["points"] * bool(scale), "rows"]
+    front += _by_class("event_rate", labels, classes)
     table = table.reindex(columns=[*front, *(name for name in table if name not in front), "note"])
     table["note"] = pd.Series([" ".join(notes)], dtype=object)
     return table, notes
+
+
+def _merged(term: ScoreTable, model: Model) -> ScoreTable:
+    """As log-odds against the first class, with one position for the states that act alike."""
+    values, groups = term.values - term.values[..., :1], []
+    for axis, feature in enumerate(term.features):
+        places = groups_of(term, feature, model.schema.sizes[feature])
+        slices = np.moveaxis(values, axis, 0)[places]
+        groups.append(bands := equal_bands(slices, n_intervals(model.columns[feature])))
+        values = values.take(places[first_states(bands)], axis)
+    return ScoreTable(term.features, values, tuple(groups))
 
 
 def _centred(terms: list[ScoreTable], model: Model) -> list[ScoreTable]:
@@ -120,67 +137,134 @@ def _centred(terms: list[ScoreTable], model: Model) -> list[ScoreTable]:
 
     An effect has the same zero as the reasons: that of a case of which nothing is known.
     """
-    frequencies, base = model.frequencies(), intercept_of(terms)
-    effects = {x: np.zeros((model.schema.sizes[x], len(base))) for x in features_of(terms)}
+    frequencies, base, sizes = model.frequencies(), intercept_of(terms), model.schema.sizes
+    effects = {x: np.zeros((sizes[x], len(base))) for x in features_of(terms)}
+    mains = [term for term in terms if len(term.features) == 1]
+    ties = {term.features[0]: _places(term, term.features[0]) for term in mains}
     joint = []
     for term in (term for term in terms if term.features):
         mean = term.values
         for shares in term.position_shares(frequencies):
             mean = np.tensordot(shares, mean, 1)
-        base, rest = base + mean, term.values - mean
-        for axis, effect in enumerate(own_effects(term, frequencies)):
-            feature = term.features[axis]
+        base, rest = base + mean, replace(term, values=term.values - mean)
+        for feature, effect in zip(term.features, own_effects(term, frequencies), strict=True):
+            if feature in ties and len(term.features) > 1:
+                bands = coarsest(ties[feature], groups_of(term, feature, sizes[feature]))
+                effect = _averaged(effect, bands, frequencies[feature])
+                if _n_lines(_less(rest, feature, effect), model) > _n_lines(rest, model):
+                    continue  # moving it would split a rectangle
             effects[feature] += effect
-            by_place = np.zeros((rest.shape[axis], len(base)))
-            by_place[groups_of(term, feature, len(effect))] = effect
-            rest = rest - np.expand_dims(by_place, [a for a in range(rest.ndim - 1) if a != axis])
-        if np.ptp(rest, axis=-1).round(DECIMALS).any():
-            joint.append(ScoreTable(term.features, rest, term.groups))
+            rest = _less(rest, feature, effect)
+        if len(term.features) > 1 and np.ptp(rest.values, axis=-1).round(DECIMALS).any():
+            joint.append(rest)
     if network := only_network(model):
         for feature in effects:
             level = network.attribution(model.frequencies).mean_part(feature)
             effects[feature], base = effects[feature] + level, base - level
-    return [ScoreTable((), base), *(ScoreTable((x,), effects[x]) for x in effects), *joint]
+    singles = (_merged(ScoreTable((x,), effects[x]), model) for x in effects)
+    return [ScoreTable((), base), *singles, *joint]
+
+
+def _places(term: ScoreTable, feature: int) -> np.ndarray:
+    """Each state's position in a merged term."""
+    assert term.groups is not None
+    return term.groups[term.features.index(feature)]
+
+
+def _averaged(effect: np.ndarray, bands: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The part of an effect that is the same throughout each band, and so breaks no tie."""
+    weights = np.where(np.bincount(bands, shares)[bands] > 0, shares, 1)
+    sums = np.column_stack([np.bincount(bands, weights * each) for each in effect.T])
+    return (sums / np.bincount(bands, weights)[:, None])[bands]
+
+
+def _less(term: ScoreTable, feature: int, effect: np.ndarray) -> ScoreTable:
+    by_place = effect[first_states(groups_of(term, feature, len(effect)))]
+    others = [axis for axis, other in enumerate(term.features) if other != feature]
+    return replace(term, values=term.values - np.expand_dims(by_place, others))
+
+
+def _in_order(term: ScoreTable, model: Model) -> list[int]:
+    """For each axis of a merged term, how many of its first positions hold intervals."""
+    ends = (_places(term, x)[: n_intervals(model.columns[x])] for x in term.features)
+    return [int(places.max(initial=-1)) + 1 for places in ends]
+
+
+def _n_lines(term: ScoreTable, model: Model) -> int:
+    return len(blocks_of(term.values, _in_order(term, model)))
+
+
+def _by_class(name: str, labels: Sequence[str], classes: list[int]) -> list[str]:
+    return [name] if len(classes) == 1 else [f"{name}_{labels[c]}" for c in classes]
 
 
 def _lines(term: ScoreTable, model: Model, classes: list[int], against: int) -> pd.DataFrame:
-    schema, values = model.schema, term.values.reshape(-1, len(model.classes))
-    axes = [_bands(schema.columns[x], groups_of(term, x, schema.sizes[x])) for x in term.features]
-    columns: dict[str, Any] = {} if axes else {"feature": BASE}
-    cells = np.array(list(product(*axes)), object).repeat(len(classes), axis=0)
+    schema, blocks = model.schema, blocks_of(term.values, _in_order(term, model))
+    values = np.array([term.values[tuple(places[0] for places in block)] for block in blocks])
+    columns: dict[str, Any] = {} if term.features else {"feature": BASE}
     for axis, feature in enumerate(term.features):
         ending = f"_{axis + 1}" * (axis > 0)
-        columns |= {f"feature{ending}": schema.names[feature], f"value{ending}": cells[:, axis]}
-    columns["class"] = [schema.labels[c] for c in classes] * len(values)
-    columns["log_odds"] = (values[:, classes] - values[:, [against]]).ravel().round(DECIMALS) + 0.0
-    if (training := model.training) and len(axes) < 2:
-        overall = training.class_counts / training.class_counts.sum()
-        rates = training.rates(term.features[0]) if axes else overall[None]
-        rows = training.rows_in(term.features[0]) if axes else [training.rows]
-        columns["rows"] = np.repeat(rows, len(classes))
-        columns["event_rate"] = rates[:, classes].ravel()
+        held = [tuple(block[axis].tolist()) for block in blocks]
+        texts = _texts(schema.columns[feature], _places(term, feature), held)
+        columns |= {f"feature{ending}": schema.names[feature], f"value{ending}": texts}
+    if len(classes) == 1:
+        columns["class"] = schema.labels[classes[0]]
+    log_odds = (values[:, classes] - values[:, [against]]).round(DECIMALS) + 0.0
+    columns |= zip(_by_class("log_odds", schema.labels, classes), log_odds.T, strict=True)
+    if (training := model.training) and len(term.features) < 2:
+        columns["rows"], rates = _counted(term, training)
+        names = _by_class("event_rate", schema.labels, classes)
+        columns |= zip(names, rates[:, classes].T, strict=True)
     return pd.DataFrame(columns)
 
 
-def _bands(column: Column, groups: np.ndarray) -> list[str]:
-    """What each position on a table's axis holds, in words."""
-    held: list[list[str]] = [[] for _ in range(groups.max() + 1)]
-    n_ordered = len(column.cuts) + 1 if column.cuts is not None else 0
-    for place, name in _intervals(column, groups[:n_ordered].tolist()):
-        held[place].append(name)
-    for place, name in zip(groups[n_ordered:], column.state_names[n_ordered:], strict=True):
-        held[place].append(name)
-    return [" | ".join(names) for names in held]
+def _counted(term: ScoreTable, training: TrainingSummary) -> tuple[np.ndarray, np.ndarray]:
+    """The rows on each line of the base or of one feature, and each class's share of them."""
+    if not term.features:
+        return np.array([training.rows]), training.class_counts[None] / training.class_counts.sum()
+    (feature,) = term.features
+    bands, by_state = _places(term, feature), training.rows_in(feature)
+    rows, is_hidden = np.bincount(bands, by_state).astype(by_state.dtype), withheld(by_state)
+    counts = np.column_stack([np.bincount(bands, each) for each in training.counts[feature].T])
+    # The model knows only the total of its rarest states, so a line needs none of them, or all.
+    hidden = np.bincount(bands, by_state * is_hidden)
+    is_known = ((hidden == 0) | (hidden == hidden.sum())) & (rows >= FEWEST_ROWS)
+    rates = counts / np.where(is_known, counts.sum(axis=1), np.nan)[:, None]
+    return rows, np.where(withheld(training.class_rows), np.nan, rates)
 
 
-def _intervals(column: Column, places: list[int]) -> Iterator[tuple[int, str]]:
+def _texts(column: Column, groups: np.ndarray, held: list[tuple[int, ...]]) -> list[str]:
+    """What each line holds, in words, from its positions on the feature's axis."""
+    names, n_ordered = _state_texts(column), n_intervals(column)
+
+    @cache
+    def text(places: tuple[int, ...]) -> str:
+        states = np.flatnonzero(np.isin(groups, places))
+        others = (names[state] for state in states[states >= n_ordered])
+        return " | ".join([*_intervals(column, states[states < n_ordered]), *others])
+
+    return list(map(text, held))
+
+
+def _state_texts(column: Column) -> list[str]:
+    values = [_quoted(str(value)) for value in column.values or ()]
+    return [*values, *column.state_names[len(values) :]]
+
+
+def _quoted(value: str) -> str:
+    """As a JSON string, if the value could be taken for several, or for a missing cell."""
+    is_plain = "|" not in value and not value.startswith('"') and value != MISSING_NAME
+    return value if is_plain else json.dumps(value, ensure_ascii=False)
+
+
+def _intervals(column: Column, states: np.ndarray) -> Iterator[str]:
     """Each cut has all its digits, or a value on it could be put on the wrong side."""
-    runs = [(place, len(list(run))) for place, run in groupby(places)]
-    cuts = [(column.cuts or ())[end - 1] for end in np.cumsum([n for _, n in runs[:-1]], dtype=int)]
-    ends = [None, *(_cut_text(column, cut) for cut in cuts), None]
-    for (place, _), (low, high) in zip(runs, pairwise(ends), strict=False):
+    cuts = column.cuts or ()
+    for run in filter(len, np.split(states, np.flatnonzero(np.diff(states) > 1) + 1)):
+        low = _cut_text(column, cuts[run[0] - 1]) if run[0] else None
+        high = _cut_text(column, cuts[run[-1]]) if run[-1] < len(cuts) else None
         one_sided = f"> {low}" if low else f"<= {high}" if high else "any number"
-        yield place, f"({low}, {high}]" if low and high else one_sided
+        yield f"({low}, {high}]" if low and high else one_sided
 
 
 def _cut_text(column: Column, cut: float) -> str:

@@ -58,7 +58,7 @@ _PDF = r"%PDF.*/Creator \(Matplotlib"
 
 MODEL = FileKind("a model", begins(_MODEL))
 CARD = FileKind("a model card", begins(_PAGE % "model card"))
-SCORECARD = FileKind("a scorecard", begins(r"feature,value,[^\n]*\blog_odds,"))
+SCORECARD = FileKind("a scorecard", begins(r"feature,value,[^\n]*\blog_odds[,_]"))
 SQL = FileKind("an SQL export", begins(r"(--[^\n]*\n)*--[^\n]*\bmcges\b"))
 ONNX = FileKind("an ONNX export", begins(r"\x08.\x12\x05mcges"))
 PICTURE = FileKind("a picture", begins(f"{_SVG}|{_PNG}"))

@@ -1,6 +1,7 @@
 """The scorecard is read back as a person would read it: find each row's lines, and add them."""
 
 import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -8,13 +9,16 @@ import pytest
 from scipy.special import expit, softmax
 
 from mcges import InputError, NaiveBayes, export
+from mcges.exports import scorecard
+from mcges.exports.additive import AdditiveModel
+from mcges.model.score_table import ScoreTable
 from tests.model.random_models import METHODS, SEEDS, random_model
 
 
 def written(classifier, folder, **options):
     export(classifier, folder / "card.csv", **options)
     card = pd.read_csv(folder / "card.csv", dtype=str, keep_default_na=False)
-    return card.astype({name: float for name in ("log_odds", "points") if name in card})
+    return card.astype({name: float for name in card if name.startswith(("log_odds", "points"))})
 
 
 def holds(value, cells, special):
@@ -47,7 +51,9 @@ def totals(card, classifier, rows, column):
     sums = {label: np.zeros(len(rows)) for label in classifier.classes_}
     for line in card.to_dict("records"):
         tests = [matches.get((line[f"feature{e}"], line[f"value{e}"]), True) for e in endings]
-        sums[line["class"]] += line[column] * np.prod(np.broadcast_arrays(*tests), axis=0)
+        is_on_line = np.prod(np.broadcast_arrays(*tests), axis=0)
+        for label in [line["class"]] if "class" in line else sums:
+            sums[label] += line[column if "class" in line else f"{column}_{label}"] * is_on_line
     return np.column_stack(list(sums.values()))
 
 
@@ -74,11 +80,11 @@ def test_points_are_on_the_scale_and_within_the_stated_error(positive, tmp_path)
 
 def test_each_value_has_its_rows_and_event_rate_and_no_formula(tmp_path):
     X = pd.DataFrame({"=job": ["@a"] * 4 + ["b"] * 5 + [None]})
-    card = written(NaiveBayes().fit(X, list("ynnnyyyynn")), tmp_path)
+    card = written(NaiveBayes().fit(X, list("yynnyyynnn")), tmp_path)
     assert card[["feature", "value", "class", "rows", "event_rate"]].to_numpy().tolist() == [
         ["(base)", "", "y", "10", "0.5"],
         ["'=job", "'@a", "y", "4", ""],
-        ["'=job", "b", "y", "5", "0.8"],
+        ["'=job", "b", "y", "5", "0.6"],
         ["'=job", "(missing)", "y", "1", ""],
     ]
 
@@ -94,3 +100,40 @@ def test_each_value_has_its_rows_and_event_rate_and_no_formula(tmp_path):
 def test_refusals(seed, points, message, tmp_path):
     with pytest.raises(InputError, match=message):
         written(random_model(seed)[0], tmp_path, points=points)
+
+
+def test_one_line_holds_all_classes_and_the_file_may_be_written_again(tmp_path):
+    classifier = NaiveBayes().fit(pd.DataFrame({"job": list("aaabbbb")}), list("xxyyzzz"))
+    written(classifier, tmp_path)
+    card = written(classifier, tmp_path)
+    assert card["value"].tolist() == ["", "a", "b"]
+    assert list(card)[2:6] == ["log_odds_x", "log_odds_y", "log_odds_z", "rows"]
+
+
+def test_equal_categories_share_a_line_with_their_rows_and_a_bar_is_quoted(tmp_path):
+    X = pd.DataFrame({"job": np.repeat(["a", "b", "c | d"], 10)})
+    card = written(NaiveBayes().fit(X, list("yynnnnnnnn" + "yyyyyyyyyn" + "yynnnnnnnn")), tmp_path)
+    assert card[["value", "rows", "event_rate"]][1:].to_numpy().tolist() == [
+        ['a | "c | d"', "20", "0.2"],
+        ["b", "10", "0.9"],
+    ]
+
+
+def test_centring_breaks_no_tie_and_no_rectangle(tmp_path, monkeypatch):
+    rows = pd.DataFrame([*product([1.0, 2, 3, 4], "abcd")] * 20, columns=["x", "job"])
+    classifier = NaiveBayes().fit(rows, np.where(rows["x"] % 2, "y", "n"))
+    by_x, by_job = np.array([1, 1, 2, 1.0]), np.array([3, 0, 3, 1.0])
+    joint = np.array([[0, 0, 0, 0], [5, 5, 7, 7], [1, 4, 4, 4], [1, 4, 4, 4.0]])
+    terms = [
+        ScoreTable(features, np.stack([0 * values, values], axis=-1))
+        for features, values in {(): np.array(0.5), (0,): by_x, (1,): by_job, (0, 1): joint}.items()
+    ]
+    monkeypatch.setattr(scorecard, "additive_models", lambda *_: [AdditiveModel(terms, terms)])
+    card = written(classifier, tmp_path)
+    assert card[["value", "value_2"]][1:].agg(" & ".join, axis=1).str.strip(" &").tolist() == [
+        *["<= 2.5", "(2.5, 3.5]", "> 3.5", "a | c", "b", "d", "<= 1.5 & a | b | c | d"],
+        *["(1.5, 2.5] & a | b", "(1.5, 2.5] & c | d", "> 2.5 & a", "> 2.5 & b | c | d"],
+    ]
+    expected = 0.5 + by_x[:, None] + by_job + joint
+    found = totals(card, classifier, rows[:16], "log_odds")[:, 1]
+    np.testing.assert_allclose(found, expected.ravel(), 0, 1e-9)
