@@ -28,18 +28,46 @@ def _params(_context: click.Context, _option: Any, given: tuple[str, ...]) -> di
     return params
 
 
+def _entries(text: str) -> list[str]:
+    """Semicolons may part them, for decimal commas and for values that hold a comma."""
+    return [entry.strip() for entry in text.split(";" if ";" in text else ",") if entry.strip()]
+
+
+def _values_by_column(
+    _context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[list[str]]]:
+    """A value may hold an equals sign, as <=50K does."""
+    by_column: dict[str, list[list[str]]] = {}
+    for pair in given:
+        name, _, text = pair.partition("=")
+        if not (name and _entries(text)):
+            example = option.metavar
+            raise click.BadParameter(f"{pair!r} needs a column, '=' and values, as in {example}.")
+        by_column.setdefault(name, []).append(_entries(text))
+    return by_column
+
+
+def _orders(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]]:
+    by_column = _values_by_column(context, option, given)
+    if twice := [name for name, orders in by_column.items() if len(orders) > 1]:
+        raise click.BadParameter(f"{twice[0]!r} is given two orders. Keep one.")
+    return {name: order for name, (order,) in by_column.items()}
+
+
 def _numbers_by_column(
     _context: click.Context, option: click.Parameter, given: tuple[str, ...]
 ) -> dict[str, list[str]]:
-    """Semicolons may part the numbers, for those who write decimal commas."""
+    """Special codes that name no column are for every one, and go under an empty name."""
     by_column: dict[str, list[str]] = {}
     for pair in given:
         name, _, text = pair.rpartition("=")
-        numbers = [number.strip() for number in text.split(";" if ";" in text else ",")]
-        if not (name and any(numbers)):
-            example = str(option.metavar).replace("COL", "age")
+        numbers, is_for_all = _entries(text), option.name == "special" and "=" not in pair
+        if not ((name or is_for_all) and numbers):
+            example = str(option.metavar).replace("[COL=]", "COL=").replace("COL", "age")
             raise click.BadParameter(f"{pair!r} needs a column, '=' and numbers, as in {example}.")
-        by_column.setdefault(name, []).extend(filter(None, numbers))
+        by_column.setdefault(name, []).extend(numbers)
     return by_column
 
 
@@ -81,7 +109,31 @@ learning_options = together(
     _direction("--increasing", "falls"),
     _direction("--decreasing", "rises"),
     _numbers("--cuts", "COL=18,25,65", "Cut this column at exactly these numbers."),
-    _numbers("--special", "COL=-9,-8", "Codes that are values of their own, outside the order."),
+    _numbers(
+        "--special",
+        "[COL=]-9,-8",
+        "Codes that are values of their own, outside the order. Without COL, in every numeric one.",
+    ),
+    click.option(
+        "--order",
+        multiple=True,
+        metavar="COL=low,medium,high",
+        callback=_orders,
+        help="All of this column's categories, from lowest to highest.",
+    ),
+    click.option(
+        "--pool",
+        multiple=True,
+        metavar="COL=a,b,c",
+        callback=_values_by_column,
+        help="Values of this column that count as one.",
+    ),
+    click.option(
+        "--max-features", type=click.IntRange(min=1), metavar="N", help="The most features to use."
+    ),
+    click.option(
+        "--max-bins", type=click.IntRange(min=2), metavar="N", help="The most bins of a feature."
+    ),
     click.option(
         "--min-bin", type=click.IntRange(min=1), metavar="N", help="The fewest rows in an interval."
     ),

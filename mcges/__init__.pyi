@@ -63,6 +63,7 @@ from .posterior.programs.trace import Trace as Trace
 from .posterior.trees.estimator import BayesianTreeClassifier as BayesianTreeClassifier
 from .posterior.trees.estimator import BayesianTreeRegressor as BayesianTreeRegressor
 from .report.signoff.evaluation import ModelEvaluation as ModelEvaluation
+from .tables.categories import with_categories as with_categories
 from .tables.encoding.discretizer import MDLDiscretizer as MDLDiscretizer
 from .tables.encoding.training import TrainingData as TrainingData
 from .tables.labelled import LabelledTable as LabelledTable

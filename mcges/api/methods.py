@@ -13,6 +13,7 @@ from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.experiment.config.methods import import_classifier, is_import_path, own_entries
 from mcges.presets import PRESETS, find_preset, learner_class
 from mcges.tables.columns.nominal import loosely
+from mcges.tables.columns.notation import DATE
 from mcges.tables.encoding.column import as_number, as_numbers
 from mcges.tables.encoding.new_frames import read_frame
 from mcges.tables.files.sheet import ColumnFinder, folded
@@ -23,6 +24,7 @@ from mcges.wording import listed
 SEARCH = "MG_NB"  # takes every score and every constraint on arcs
 
 NumbersByColumn = Mapping[str, Sequence[float | str]]
+EVERY_COLUMN = ""  # in place of a name, for special codes
 
 
 def method_name(typed: str) -> str:
@@ -105,8 +107,9 @@ class Knowledge:
     `costs` holds (true class, predicted class, cost), and `params` any other parameter by name.
     Along the columns in `increasing`, the positive class's probability never falls, and along
     those in `decreasing` it never rises. `balanced` predicts as if all classes were equally common.
-    `cuts`, `special` and `min_bin` are as for `MCDiscriminativeClassifier`, but a number may be
-    written as in the file: "5%". The rest are as for `MCGESClassifier`.
+    `cuts`, `special`, `min_bin`, `max_features` and `max_bins` are as for
+    `MCDiscriminativeClassifier`, but a column's number may be written as in the file: "5%". The
+    rest are as for `MCGESClassifier`.
     """
 
     scoring: str | None = None
@@ -120,9 +123,11 @@ class Knowledge:
     increasing: Sequence[str] = ()
     decreasing: Sequence[str] = ()
     cuts: NumbersByColumn = field(default_factory=dict)
-    special: NumbersByColumn = field(default_factory=dict)
+    special: NumbersByColumn | Sequence[float | str] = field(default_factory=dict)
     min_bin: int | None = None
     balanced: bool = False
+    max_features: int | None = None
+    max_bins: int | None = None
 
     def params_for(self, table: LabelledTable) -> dict[str, Any]:
         """The parameters that were stated, with names in the table's own spelling."""
@@ -136,11 +141,12 @@ class Knowledge:
             "costs": self._costs(list(map(str, table.labels.cat.categories))),
             "monotone": self._directions(columns),
             "cuts": columns.numbers(self.cuts, "cuts"),
-            "special": columns.numbers(self.special, "special"),
+            "special": columns.special(self.special),
             "class_weight": self.balanced and "balanced",
         }
         params: dict[str, Any] = {name: value for name, value in stated.items() if value}
         limits = {"max_parents": self.max_parents, "min_bin": self.min_bin}
+        limits |= {"max_features": self.max_features, "max_bins": self.max_bins}
         params |= {name: value for name, value in limits.items() if value is not None}
         if self.scoring == "cost" and not (self.costs or "costs" in self.params):
             raise InputError(
@@ -194,6 +200,31 @@ class _Columns:
                     raise InputError(Option(parameter), f" names {name!r} twice. Keep one.")
                 by_name[name] = [self._number(name, value, parameter) for value in values]
         return by_name
+
+    def special(self, given: NumbersByColumn | Sequence[float | str]) -> dict[str, list[float]]:
+        """Codes for every numeric column are added to any that a column has of its own."""
+        named = dict(given) if isinstance(given, Mapping) else {EVERY_COLUMN: given}
+        shared = [self._shared_code(typed) for typed in named.pop(EVERY_COLUMN, ())]
+        own = self.numbers(named, "special")
+        return own | {
+            name: [*shared, *(code for code in own.get(name, ()) if code not in shared)]
+            for name in (self._numeric() if shared else ())
+        }
+
+    def _numeric(self) -> list[str]:
+        columns = columns_of(self._table)[:-1]
+        return [c.name for c in columns if c.is_numeric and c.notation.unit != DATE]
+
+    def _shared_code(self, typed: float | str) -> float:
+        start = Option("special"), f" gives the code {typed!r}"
+        if (code := as_number(str(typed).replace(",", "."))) is None:
+            remedy = "Write it as -9, or name its column, as in months=-9."
+            raise InputError(*start, f", which is no number. {remedy}")
+        if not (names := self._numeric()):
+            raise InputError(*start, ", but no feature holds numbers.")
+        if not self._table.features[names].eq(code).any(axis=None):
+            warnings.warn(McgesWarning(*start, ", which is in no numeric column."), stacklevel=2)
+        return code
 
     def _number(self, name: str, typed: float | str, parameter: str) -> float:
         column = {column.name: column for column in columns_of(self._table)}[name]

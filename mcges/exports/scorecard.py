@@ -247,7 +247,7 @@ def _texts(column: Column, groups: np.ndarray, held: list[tuple[int, ...]]) -> l
 
 
 def _state_texts(column: Column) -> list[str]:
-    values = [_quoted(str(value)) for value in column.values or ()]
+    values = [" | ".join(_quoted(str(value)) for value in pool) for pool in column.members]
     return [*values, *column.state_names[len(values) :]]
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from mcges.errors import InputError, Option, suggest
 from mcges.model.costs import class_weights
+from mcges.tables.columns.notation import DATE
 from mcges.tables.encoding.classes import known_positive, which_is_positive
 from mcges.tables.encoding.column import Column, as_numbers, plain
 from mcges.tables.encoding.training import TrainingData, find_node
@@ -65,7 +66,7 @@ def declare(
         {n: _numbers(data, n, each, "cuts") for n, each in _by_node(data, cuts, "cuts").items()},
         {
             n: _numbers(data, n, each, "special")
-            for n, each in _by_node(data, special, "special").items()
+            for n, each in _by_node(data, _by_column(data, special), "special").items()
         },
         min_bin,
         class_weights(class_weight, data.classes, np.bincount(data.y, data.weights, n_classes)),
@@ -81,6 +82,17 @@ def ordered_values(column: Column, cells: pd.Series) -> tuple[Any, ...] | None:
         if len(words) == len(column.values or ()) and words.keys() <= ranks.keys():
             return tuple(words[word] for word in ranks if word in words)
     return None
+
+
+def _by_column(data: TrainingData, special: Any) -> Mapping[Any, Any] | None:
+    """Codes alone are those of every numeric column, except for dates."""
+    if special is None or isinstance(special, Mapping):
+        return special
+    codes = list(special)
+    names = [c.name for c in data.columns if c.is_numeric and c.notation.unit != DATE]
+    if codes and not names:
+        raise InputError(Option("special"), " gives codes, but no feature holds numbers.")
+    return dict.fromkeys(names, codes) if codes else None
 
 
 def _by_node(data: TrainingData, given: Mapping[Any, Any] | None, setting: str) -> dict[int, Any]:
@@ -124,7 +136,9 @@ def _sign(data: TrainingData, node: int, sign: Any) -> int:
         raise InputError(
             Option("monotone"),
             f" names {column.name!r}, whose categories have no order. "
-            "Write them as numbers, or make it an ordered category in pandas or in a Parquet file.",
+            "Write them as numbers, make it an ordered category in pandas, or list them with ",
+            Option("order"),
+            ".",
         )
     return 1 if sign == 1 else -1 if sign == -1 else 0
 

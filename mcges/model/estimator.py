@@ -61,6 +61,8 @@ class ScreeningMixin:
         y = np.zeros(len(frame), int) if labels is None else pd.factorize(labels)[0]
         names = [str(name) for name in frame.columns.tolist()]
         given = {key: list(_columns_in(getattr(self, key, None))) for key in NAMING_COLUMNS}
+        if not isinstance(getattr(self, "special", None), Mapping):
+            given["special"] = []  # codes alone name no column
         nominal = [find_node(name, names, "nominal") for name in _columns_in(self.nominal)]
         kept = [find_node(name, names, "keep") for name in given["keep"]]
         named = [name for some in given.values() for name in some]

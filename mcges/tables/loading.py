@@ -14,6 +14,7 @@ from mcges.errors import InputError, McgesWarning, Option, noting_doubts
 from mcges.progress import Progress, no_progress
 from mcges.tables import limits
 from mcges.tables.all_rows import read_all_rows
+from mcges.tables.categories import Orders, Pools, table_with_categories
 from mcges.tables.columns.identifiers import REPEATED, find_identifiers, may_name_rows
 from mcges.tables.columns.leaks import times_of, warn_of_leaks
 from mcges.tables.columns.notation import ColumnReading, attach_notations
@@ -65,6 +66,8 @@ def load_table(
     nominal: Sequence[str] | None = None,
     numeric: Sequence[str] | None = None,
     merge: Sequence[str] | None = None,
+    order: Orders | None = None,
+    pool: Pools | None = None,
     missing: str | None = "category",
     groups: str | None = None,
     time: str | None = None,
@@ -103,6 +106,9 @@ def load_table(
     merge : list of str, optional
         Columns in which codes that differ only by case or a final full stop, such as "m" and "M",
         are one value. Whole words, such as "Yes" and "yes.", are joined unless they are kept.
+    order, pool : dict, optional
+        By column, its categories from lowest to highest, and values that count as one. See
+        `with_categories`.
     missing : {"category", "drop"}, default "category"
         Whether a row with a missing cell is kept or dropped.
     groups : str, optional
@@ -177,6 +183,7 @@ def load_table(
         table = _labelled(source, jobs, regression, choices, file_options, progress)
         if test is not None:
             table = _with_test_file(table, source, test, jobs, choices, file_options, progress)
+    table = table_with_categories(table, order, pool)
     # A model that is shared must not tell where its table lay.
     for place in map(place_of, [source] if test is None else [source, test]):
         doubts = [doubt.replace(place, Path(place).name) for doubt in doubts]

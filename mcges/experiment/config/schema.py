@@ -88,6 +88,8 @@ class DatasetSpec(Section):
     nominal: Words = Field(default_factory=list)
     numeric: Words = Field(default_factory=list)
     merge: Words = Field(default_factory=list)
+    order: dict[str, list[str]] = Field(default_factory=dict)
+    pool: dict[str, list[str] | list[list[str]]] = Field(default_factory=dict)
     missing: Literal["category", "drop"] | None = None
     encoding: str | None = None
     separator: str | None = None
@@ -112,7 +114,17 @@ class DatasetSpec(Section):
         if not self.is_in_catalogue:
             keys |= {"openml_task"} if self.openml_task else {"uci", "openml", "target", "time"}
             keys |= {"groups", "weights", "counts"}
-            keys |= {"drop", "keep", "nominal", "numeric", "merge", "na", "decimal"}
+            keys |= {
+                "drop",
+                "keep",
+                "nominal",
+                "numeric",
+                "merge",
+                "order",
+                "pool",
+                "na",
+                "decimal",
+            }
         return keys
 
     @model_validator(mode="before")

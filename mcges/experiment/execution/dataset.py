@@ -148,6 +148,7 @@ class Dataset:
             values, cells = _content(column)
             digest.update(json.dumps([name, values, len(cells)]).encode())
             digest.update(cells.tobytes())
+            digest.update(b"ordered" * getattr(column.dtype, "ordered", False))
         if self.groups is not None:
             digest.update(self.groups.astype("<i4").tobytes())
         for numbers in (self.table.times, self.table.is_test, self.weights):

@@ -141,20 +141,22 @@ class Spellings:
 
     def __init__(self, column: Column) -> None:
         self.column, self._matcher = column, Matcher(column)
-        self._names = [str(value) for value in column.values or ()]
+        self._names = [str(value) for value in column.known_values]
+        self._states = [column.states[value] for value in column.known_values]
         self._texts = [tidy(name) for name in self._names]
         self.drops_zeros = self._matcher.drops_zeros
 
     @cached_property
     def padded(self) -> dict[str, int]:
         """Values that have spaces at their ends, which only a DataFrame can give."""
-        return {name: state for state, name in enumerate(self._names) if name != tidy(name)}
+        named = zip(self._states, self._names, strict=True)
+        return {name: state for state, name in named if name != tidy(name)}
 
     @cached_property
     def stored(self) -> dict[str, int]:
         """By its folded text, what a loader that chooses types may have made of a value."""
         owners = defaultdict(set)
-        for state, text in enumerate(self._texts):
+        for state, text in zip(self._states, self._texts, strict=True):
             for form in _stored_forms(text):
                 owners[form].add(state)
         found = {form: min(s) if len(s) == 1 else UNREADABLE for form, s in owners.items()}

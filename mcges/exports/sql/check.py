@@ -78,7 +78,7 @@ def _numbers(column: Column, random: np.random.Generator) -> Iterator[float]:
 
 def _texts(column: Column) -> Iterator[str]:
     """First the values that a collation or a code page would confuse, and then other spellings."""
-    names = [str(value) for value in column.values or () if "\0" not in str(value)]
+    names = [str(value) for value in column.known_values if "\0" not in str(value)]
     alike = Counter(map(loosely, names))
     names.sort(key=lambda name: (alike[loosely(name)] == 1, name.isascii()))
     yield from names[: N_SEEN - 4]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,8 @@ class Notation:
     """The values of a file's text column that `pandas.read_csv` would turn into NaN."""
     beside_commas: bool = False
     """Whether these were whole numbers with no mark, in a table that had decimal commas."""
+    pools: tuple[tuple[str | bool | int | float, ...], ...] = ()
+    """Values that count as one. The first of each is the column's own, and stands for the rest."""
 
     @cached_property
     def missing_numbers(self) -> tuple[float, ...]:
@@ -78,10 +80,13 @@ class Notation:
         notation = replace(self, na=na, unit=unit or self.unit)
         return notation.spanning(np.append(numbers, self.span)) if self.span else notation
 
-    def of_values(self, knows: Callable[[str], bool]) -> "Notation":
+    def of_values(self, knows: Callable[[Any], bool]) -> "Notation":
         """A nominal column's notation at `fit`. A mark that it `knows` as a value is no mark."""
         marks = tuple(filterfalse(knows, self.na))
-        return Notation(marks, lost_words=tuple(filter(knows, self.lost_words)))
+        pools = tuple(p for p in self.pools if knows(p[0]) and not any(map(knows, p[1:])))
+        pooled = {value for pool in pools for value in pool}
+        lost_words = tuple(word for word in self.lost_words if knows(word) or word in pooled)
+        return Notation(marks, lost_words=lost_words, pools=pools)
 
     def spanning(self, numbers: np.ndarray) -> "Notation":
         """A copy that notes the range of these numbers, and whether they are all whole."""
@@ -97,7 +102,7 @@ class Notation:
     def from_record(cls, record: Mapping[str, Any]) -> "Notation":
         """The inverse of `to_record`. Raises ValueError for a value that is not valid."""
         given: Any = {name: tuple(v) if isinstance(v, list) else v for name, v in record.items()}
-        notation = cls(**given)
+        notation = cls(**given | {"pools": tuple(map(tuple, given.get("pools", ())))})
         if not (
             all(type(getattr(notation, f.name)) is type(f.default) for f in fields(cls))
             and all(isinstance(mark, str) for mark in (*notation.na, *notation.lost_words))
@@ -127,13 +132,18 @@ def attach_notations(frame: pd.DataFrame, readings: Iterable[ColumnReading]) -> 
     readings = [reading for reading in readings if reading.kind != "left out"]
     has_commas = any(reading.notation.decimal == "," for reading in readings)
     noted = {r.name: _with_findings(r.notation, frame[r.name], has_commas) for r in readings}
+    set_notations(frame, noted)
+
+
+def set_notations(frame: pd.DataFrame, noted: Mapping[str, Notation]) -> None:
+    """The inverse of `notations_of`."""
     frame.attrs[_KEY] = json.dumps({name: n.to_record() for name, n in noted.items() if n != PLAIN})
 
 
 def _with_findings(notation: Notation, cells: pd.Series, has_commas: bool) -> Notation:
     """With what only the finished column, or the whole table, shows."""
     if cells.dtype == "category":
-        words = LOST_BY_PANDAS.intersection(cells.cat.categories)
+        words = LOST_BY_PANDAS.intersection(chain(cells.cat.categories, *notation.pools))
         return replace(notation, lost_words=tuple(sorted(words)))
     is_bare = has_commas and not notation.decimal
     return replace(notation, beside_commas=is_bare and not (cells % 1 > 0).any())

@@ -86,9 +86,16 @@ class Column:
     @cached_property
     def state_names(self) -> tuple[str, ...]:
         """Each state as text: values or intervals, then special codes, then missing."""
-        present = map(str, self.values or ()) if self.cuts is None else interval_names(self.cuts)
+        values = (" | ".join(map(str, pool)) for pool in self.members)
+        present = values if self.cuts is None else interval_names(self.cuts)
         codes = (str(plain(code)) for code in self.special)
         return (*present, *codes, *[MISSING_NAME] * self.has_missing)
+
+    @cached_property
+    def members(self) -> tuple[tuple[Value, ...], ...]:
+        """For each of `values`, all that count as it: itself, and any that are pooled with it."""
+        pools = {pool[0]: pool for pool in self.notation.pools}
+        return tuple(pools.get(value, (value,)) for value in self.values or ())
 
     @property
     def missing_state(self) -> int:
@@ -139,8 +146,13 @@ class Column:
 
     @cached_property
     def states(self) -> dict[Value | None, int]:
-        """Each nominal value's state. Empty for a numeric column."""
-        return {value: state for state, value in enumerate(self.values or ())}
+        """Each nominal value's state, pooled values included. Empty for a numeric column."""
+        return {value: state for state, pool in enumerate(self.members) for value in pool}
+
+    @property
+    def known_values(self) -> list[Value]:
+        """Every value that has a state: `values`, and those that are pooled with them."""
+        return [value for pool in self.members for value in pool]
 
     def to_record(self) -> dict[str, Any]:
         """The column for a model file, in types that JSON has."""
@@ -167,9 +179,10 @@ class Column:
             special = tuple(float(code) for code in record.get("special", ()))
             return cls(name, None, cuts, has_missing, notation, special, sums_out)
         values = tuple(record["values"])
-        if len(set(values)) < len(values) or not (values or has_missing):
+        column = cls(name, values, None, has_missing, notation, sums_out_missing=sums_out)
+        if len(column.states) < len(column.known_values) or not (values or has_missing):
             raise ValueError(f"the values of {name!r} are repeated or absent")
-        return cls(name, values, None, has_missing, notation, sums_out_missing=sums_out)
+        return column
 
 
 def encode(columns: Sequence[Column], frame: pd.DataFrame) -> np.ndarray:

@@ -83,7 +83,7 @@ class RowReader:
 
 
 def _known_values(text: str, column: Column) -> str:
-    known = [shown(value) for value in column.values or ()]
+    known = [shown(value) for value in column.known_values]
     hint = suggest(text, known)
     return hint if hint.endswith("?") else f"Training had {listed(known, 10) or 'only blanks'}."
 

@@ -34,7 +34,7 @@ class Matcher:
     """
 
     def __init__(self, column: Column, is_target: bool = False) -> None:
-        values = column.values or ()
+        values = column.known_values
         self._exact = {tidy(str(value)): value for value in values}
         self._alike = _by(key_of, values)
         self._codes = _by(_unpadded_key, values)
@@ -100,7 +100,7 @@ class Matcher:
 
 def blank_value(column: Column) -> Value | None:
     """A model fitted from Python may have been given "" or ? as a value like any other."""
-    marks = {tidy(v): v for v in column.values or () if isinstance(v, str) and len(v.strip()) < 2}
+    marks = {tidy(v): v for v in column.known_values if isinstance(v, str) and len(v.strip()) < 2}
     found = [marks[mark] for mark in MISSING if mark in marks]
     return found[0] if found and not column.had_blanks else None
 
