@@ -5,7 +5,7 @@ MCGES = $(BIN)/mcges
 BACE ?= bace.csv.gz
 
 .PHONY: reproduce as-printed baselines claims per-fold beyond beyond-design beyond-final working working-final \
-	slides-priors slides-recovery slides-screening test test-slow test-working lint docs smoke installs benchmark
+	slides-priors slides-recovery slides-screening test test-slow test-working lint docs smoke installs benchmark arena
 
 reproduce: $(VENV)/.has-core
 	$(MCGES) run configs/table1.yaml --fresh
@@ -70,6 +70,10 @@ installs: $(VENV)/.has-lint
 
 benchmark: $(VENV)/.has-benchmark build/keel build/rdatasets
 	$(BIN)/python -m benchmarks
+
+# From OpenML, or with ARENA=folder from there. TABLES="a b" runs only those.
+arena: $(VENV)/.has-benchmark
+	$(BIN)/python -m benchmarks.arena $(if $(ARENA),--folder "$(ARENA)") $(TABLES)
 
 # Only its data files are read, and its own requirements would bring an old NumPy.
 build/keel: | $(BIN)/python

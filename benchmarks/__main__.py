@@ -22,12 +22,13 @@ def main(names: list[str]) -> None:
         sys.exit(f"There is no benchmark {name!r}. {suggest(name, NAMES)}")
     for name in names or NAMES:
         section = import_module(f"benchmarks.{name}").run().strip()
-        page = f"{section}\n\nFrom `python -m benchmarks {name}`, on {_machine()}.\n"
+        page = f"{section}\n\nFrom `python -m benchmarks {name}`, on {machine()}.\n"
         write_file(RESULTS / f"{name}.md", page)
         print(page, flush=True)
 
 
-def _machine() -> str:
+def machine() -> str:
+    """The processor and the software, in words."""
     from llvmlite.binding import get_host_cpu_name
 
     processor = f"{platform.machine()} {get_host_cpu_name()}"
