@@ -11,6 +11,7 @@ from mcges.errors import InputError
 from mcges.model.base import Model
 from mcges.model.file import SavedModel, model_from_record, model_record
 from mcges.presets import learner_of, model_class
+from mcges.tables.encoding.date_parts import renamed, supplied
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -78,10 +79,10 @@ def _names_out(steps: BaseEstimator) -> list[str] | None:
 def _renamed(classifier: BaseClassifier, names: Sequence[str]) -> Model:
     """A copy of the model, with these names in place of x0, x1 and so on."""
     model, learner = classifier.model_, learner_of(type(classifier))
-    are_distinct = len({*names, model.target}) == len(model.schema.names)
+    columns = renamed(model.columns, names) if len({*names}) == len(supplied(model.columns)) else []
+    are_distinct = len({*(c.name for c in columns), model.target}) == len(model.schema.names)
     if learner is None or type(model) is not model_class(learner) or not are_distinct:
         return model
     record = model_record(model, learner)
-    for column, name in zip(record["schema"]["columns"], names, strict=True):
-        column["name"] = name
+    record["schema"]["columns"] = [column.to_record() for column in columns]
     return model_from_record(record)

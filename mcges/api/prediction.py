@@ -30,6 +30,7 @@ from mcges.outputs.single_file import check_output
 from mcges.parameters import NONE, number, whole
 from mcges.progress import Progress, no_progress
 from mcges.tables.encoding.column import UNSEEN, Column
+from mcges.tables.encoding.date_parts import source_nodes, supplied
 from mcges.tables.files.opening import Source
 from mcges.tables.files.sheet import ColumnFinder, folded
 from mcges.tables.files.streaming import SUFFIXES, csv_pieces, write_pieces, written_header
@@ -123,7 +124,8 @@ def contributions(
 
 def _with_blanks(X: pd.DataFrame, answers: Answers) -> pd.DataFrame:
     """X with a blank column in the place of each that is not observed."""
-    left_out = {c.name: n for n, c in enumerate(answers.model.columns) if n not in answers.observed}
+    columns = supplied(answers.model.columns)
+    left_out = {c.name: n for n, c in enumerate(columns) if n not in answers.observed}
     X = X.drop(columns=[name for name in X.columns if str(name) in left_out])
     for name, node in left_out.items():
         X.insert(min(node, X.shape[1]), name, float("nan"))
@@ -267,10 +269,13 @@ class Answers:
 
     @cached_property
     def observed(self) -> dict[int, Column]:
-        """The features that are to be read, by their nodes."""
+        """The features that are to be read, by their nodes. A date's parts go with the date."""
         finder = ColumnFinder("The model", self.model.schema.names[:-1])
         left_out = finder.require_all(self.unobserved, "for ", Option("unobserved"))
-        return {node: c for node, c in enumerate(self.model.columns) if node not in left_out}
+        columns, sources = self.model.columns, source_nodes(self.model.columns)
+        return {
+            n: c for n, c in enumerate(columns) if n not in left_out and sources[n] not in left_out
+        }
 
     def of(self, frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
         """The answers for a frame of the `observed` columns, in pieces of bounded size."""
@@ -296,7 +301,10 @@ class Answers:
         blank = {
             at: column.name
             for at, (node, column) in enumerate(self.observed.items())
-            if column.has_missing and column.name in used and shares[node][-1] <= 0.5
+            if column.has_missing
+            and column.name in used
+            and shares[node][-1] <= 0.5
+            and not column.part
         }
         n_rows = 0
         for frame in frames:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -22,6 +23,7 @@ from mcges.report.signoff.bins import number_labels
 from mcges.tables.columns.nominal import loosely
 from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, as_numbers
+from mcges.tables.encoding.date_parts import part_cells
 from mcges.tables.encoding.new_frames import read_frame
 from mcges.tables.files.sheet import MISSING, ColumnFinder
 from mcges.tables.files.writing import write_csv
@@ -148,10 +150,7 @@ def _split(schema: Schema, finding: str) -> tuple[str, str]:
 
 def _states(model: Model, findings: Iterable[tuple[Any, Any]]) -> dict[int, int]:
     schema, states = model.schema, dict[int, int]()
-    for name, value in findings:
-        node = _node(schema, name, "given")
-        if not pd.api.types.is_scalar(value):
-            raise InputError(f"Give one value for {schema.names[node]!r}, not {value!r:.60}.")
+    for node, value in _with_date_parts(schema, findings):
         if node == schema.class_node:
             state = _class(schema, value)
         else:
@@ -164,6 +163,30 @@ def _states(model: Model, findings: Iterable[tuple[Any, Any]]) -> dict[int, int]
                 "Keep one."
             )
     return states
+
+
+def _with_date_parts(
+    schema: Schema, findings: Iterable[tuple[Any, Any]]
+) -> Iterator[tuple[int, Any]]:
+    """Each finding's node and value. A date gives its parts too, unless it is an interval."""
+    for name, value in findings:
+        node = _node(schema, name, "given")
+        if not pd.api.types.is_scalar(value):
+            raise InputError(f"Give one value for {schema.names[node]!r}, not {value!r:.60}.")
+        yield node, value
+        for at, column in enumerate(schema.columns):
+            if column.part and column.part.source == schema.names[node]:
+                date = schema.columns[node]
+                if _is_missing(value) or loosely(str(value)) == MISSING_NAME:
+                    yield at, None
+                elif not (isinstance(value, str) and loosely(value) in date.state_names):
+                    with warnings.catch_warnings(action="ignore"):  # they have been given once
+                        cell = _read(date, value)
+                    yield at, part_cells(column.part, cell).iloc[0]
+
+
+def _is_missing(value: Any) -> bool:
+    return bool(pd.isna(value)) or str(value).strip() in (*MISSING, MISSING_NAME)
 
 
 def _class(schema: Schema, label: Any) -> int:
@@ -181,8 +204,7 @@ def _state(column: Column, value: Any) -> int:
         alike = [state for state, name in enumerate(names) if loosely(name) == loosely(value)]
         if value in names or len(alike) == 1:
             return names.index(value) if value in names else alike[0]
-    is_missing = pd.isna(value) or str(value).strip() in (*MISSING, MISSING_NAME)
-    cell = _read(column, None if is_missing else value)
+    cell = _read(replace(column, part=None), None if _is_missing(value) else value)
     if (state := int(column.encode(cell)[0])) != UNSEEN:
         return state
     if cell.isna().all():

@@ -221,9 +221,9 @@ class SummingOut:
 
 
 def can_be_unseen(schema: Schema, feature: int) -> bool:
-    """False only for a numeric column with a missing state, where every cell has a state."""
+    """False if every cell has a state: in a number or a date's part, with a missing state."""
     column = schema.columns[feature]
-    return not (column.is_numeric and column.has_missing)
+    return not ((column.is_numeric or column.part) and column.has_missing)
 
 
 def _neighbours(marginals: list[MarginalTable]) -> list[int]:

@@ -30,6 +30,7 @@ from mcges.progress import Progress, no_progress
 from mcges.tables.columns.kinds import LeftOut
 from mcges.tables.encoding.classes import find_positive
 from mcges.tables.encoding.column import UNSEEN
+from mcges.tables.encoding.date_parts import source_nodes, supplied
 from mcges.tables.encoding.inputs import (
     as_fitted_frame,
     as_frame,
@@ -60,10 +61,10 @@ class ScreeningMixin:
     ) -> Screened:
         y = np.zeros(len(frame), int) if labels is None else pd.factorize(labels)[0]
         names = [str(name) for name in frame.columns.tolist()]
-        given = {key: list(_columns_in(getattr(self, key, None))) for key in NAMING_COLUMNS}
+        given = {key: list(columns_in(getattr(self, key, None))) for key in NAMING_COLUMNS}
         if not isinstance(getattr(self, "special", None), Mapping):
             given["special"] = []  # codes alone name no column
-        nominal = [find_node(name, names, "nominal") for name in _columns_in(self.nominal)]
+        nominal = [find_node(name, names, "nominal") for name in columns_in(self.nominal)]
         kept = [find_node(name, names, "keep") for name in given["keep"]]
         named = [name for some in given.values() for name in some]
         kept += [at for at, name in enumerate(names) if name in named or at in named]
@@ -77,7 +78,7 @@ class ScreeningMixin:
             groups=groups,
             has_weights=weights is not None,
         )
-        named += [*_columns_in(self.nominal), *_columns_in(getattr(self, "forbidden_arcs", None))]
+        named += [*columns_in(self.nominal), *columns_in(getattr(self, "forbidden_arcs", None))]
         if found.left_out and any(
             isinstance(name, Integral) and int(name) >= found.left_out[0].position for name in named
         ):
@@ -90,7 +91,7 @@ class ScreeningMixin:
         return found
 
 
-def _columns_in(given: Any) -> Iterator[Any]:
+def columns_in(given: Any) -> Iterator[Any]:
     """The names or positions in a list of columns or of arcs, or in a dictionary by column."""
     for entry in () if given is None else given:
         yield from entry if isinstance(entry, tuple | list) else [entry]
@@ -180,7 +181,7 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
             labels,
             weights=weights,
             groups=screened.groups,
-            nominal=[name for name in _columns_in(self.nominal) if name not in gone],
+            nominal=[name for name in columns_in(self.nominal) if name not in gone],
             missing=self.missing,
             cut=self._starts_from_cuts,
         )
@@ -218,7 +219,7 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
     def _adopt(self, model: Model) -> None:
         self.model_ = model
         self.classes_ = model.classes
-        self.n_features_in_ = len(model.columns) + len(self.left_out_)
+        self.n_features_in_ = len(supplied(model.columns)) + len(self.left_out_)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`."""
@@ -298,7 +299,10 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """For each feature, the mean size of its contribution to the training rows' log-odds."""
+        """For each feature, the mean size of its contribution to the training rows' log-odds.
+
+        That of a date includes those of its month, weekday and hour.
+        """
         training = self._fitted_model.training
         if training is None or training.effects is None:
             raise AttributeError(
@@ -306,7 +310,8 @@ class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEst
                 "a summary of its training rows, which the first release did not keep."
             )
         gaps = [column.position - at for at, column in enumerate(self.left_out_)]
-        return np.insert(training.effects.importances, gaps, 0.0)
+        sizes = np.bincount(source_nodes(self.model_.columns), training.effects.importances)
+        return np.insert(sizes, gaps, 0.0)
 
     @property
     def cut_points_(self) -> dict[str, np.ndarray]:
@@ -415,7 +420,7 @@ def load_model(path: str | Path) -> BaseClassifier:
         classifier.left_out_ = [LeftOut(*column) for column in record.get("left_out", ())]
         classifier._adopt(saved.model)
         if record["named_columns"]:
-            names = saved.model.schema.names[:-1]
+            names = [column.name for column in supplied(saved.model.columns)]
             for position, name, _ in classifier.left_out_:
                 names.insert(position, name)
             classifier.feature_names_in_ = np.array(names, object)

@@ -18,7 +18,8 @@ from mcges.model.network import only_network
 from mcges.model.query import check_sums_out
 from mcges.model.score_table import ScoreTable, features_of
 from mcges.tables.columns.notation import notations_of
-from mcges.tables.encoding.column import UNSEEN, Column, as_decimals, encode, is_narrow
+from mcges.tables.encoding.column import UNSEEN, Column, as_decimals, is_narrow
+from mcges.tables.encoding.date_parts import part_cells, source_nodes, supplied
 from mcges.tables.encoding.new_frames import read_frame
 from mcges.tables.encoding.values import CellEncoder
 
@@ -30,8 +31,11 @@ class CasePredictor:
 
     def __init__(self, model: Model) -> None:
         self.model, self._labels = model, model.classes.tolist()
-        self._names, self._used = model.schema.names[:-1], model.features_used
-        self._encoders = [CellEncoder(column).state for column in model.columns]
+        columns, sources = supplied(model.columns), source_nodes(model.columns)
+        self._names = [column.name for column in columns]
+        self._used = [self._names[sources[model.schema.nodes[n]]] for n in model.features_used]
+        self._encoders = [CellEncoder(column).state for column in columns]
+        self._parts = list(zip(model.columns, sources, strict=True))[len(columns) :]
 
     def predict(self, case: Mapping[Any, Any]) -> dict[Any, float]:
         """Each label's probability, for a case given as {feature: value}."""
@@ -69,16 +73,23 @@ class CasePredictor:
         return None if None in states else np.array(states, np.int32)[:, None]
 
     def _plain_states(self, cells: list[Any]) -> list[Any]:
-        return [state_of(cell) for state_of, cell in zip(self._encoders, cells, strict=True)]
+        states = [state_of(cell) for state_of, cell in zip(self._encoders, cells, strict=True)]
+        return states + [None] * len(self._parts)  # a date takes the usual way
 
     def _all_states(self, case: Mapping[Any, Any]) -> list[int]:
         states = self._plain_states(cells := self._cells(case))
+        read = {}
         for node, cell in enumerate(cells):
             if cell is _ABSENT:
                 states[node] = UNSEEN
-            elif states[node] is None:
-                column = [self.model.columns[node]]
-                states[node] = encode(column, _frame_of(column, [cell])).item()
+            elif states[node] is None or any(node == source for _, source in self._parts):
+                column = self.model.columns[node]
+                read[node] = _frame_of([column], [cell]).iloc[:, 0]
+                states[node] = column.encode(read[node]).item()
+        for node, (column, source) in enumerate(self._parts, len(cells)):
+            states[node] = UNSEEN
+            if column.part and source in read:
+                states[node] = column.encode(part_cells(column.part, read[source])).item()
         return states
 
     def _cells(self, case: Mapping[Any, Any]) -> list[Any]:

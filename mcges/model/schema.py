@@ -81,4 +81,8 @@ class Schema:
             raise ValueError("the classes are repeated or too few")
         if not isinstance(schema.target, str) or len(set(schema.names)) < len(schema.names):
             raise ValueError("the column names are not valid")
+        n_supplied = sum(column.part is None for column in columns)
+        numeric = {column.name for column in columns if column.is_numeric}
+        if not all(c.part and c.part.source in numeric for c in columns[n_supplied:]):
+            raise ValueError("a part of a date does not follow its date")
         return schema

@@ -1,13 +1,14 @@
 """What MGD, MG+ and MGE share: they bin numbers themselves, and merge rows that are copies."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from mcges.model.estimator import BaseClassifier
+from mcges.model.estimator import BaseClassifier, columns_in
 from mcges.model.profiling import hashes_of, numbers_of
 from mcges.parameters import (
     NONE,
@@ -15,10 +16,12 @@ from mcges.parameters import (
     Seed,
     whole,
 )
+from mcges.presets import learner_of
 from mcges.progress import Progress, no_progress
 from mcges.tables.columns.weights import are_whole, as_evidence
 from mcges.tables.encoding.column import encode
-from mcges.tables.encoding.training import TrainingData
+from mcges.tables.encoding.date_parts import with_date_parts
+from mcges.tables.encoding.training import TrainingData, with_parts_of
 
 MANY_CASES = 50  # so many, each of one class, are no small table of counts
 LEAST_COPYING = 1.25  # the mean number of a row's copies, itself included
@@ -34,10 +37,30 @@ class BeyondClassifier(BaseClassifier):
     random_state: Seed
 
     def _fit_encoded(self, data: TrainingData, progress: Progress = no_progress) -> Self:
-        return super()._fit_encoded(without_copies(data), progress)
+        return super()._fit_encoded(without_copies(self._with_date_parts(data)), progress)
+
+    def _prepared(
+        self, frame: pd.DataFrame, labels: pd.Series, weights: np.ndarray | None, groups: Any
+    ) -> TrainingData:
+        return self._with_date_parts(super()._prepared(frame, labels, weights, groups))
+
+    def _with_date_parts(self, data: TrainingData) -> TrainingData:
+        """Only for MGD, which drops a feature without effect. A second call adds nothing.
+
+        A date's parts would get round what is declared of it, such as a direction.
+        """
+        params = self.get_params(deep=False)
+        if learner_of(type(self)) != "discriminative" or params.get("augmented_naive_bayes"):
+            return data
+        named = [*(params.get("monotone") or ()), *(params.get("cuts") or ())]
+        named += params["special"] if isinstance(params.get("special"), Mapping) else ()
+        named += columns_in(params.get("forbidden_arcs"))
+        free = {name for at, name in enumerate(data.names) if not (at in named or name in named)}
+        return with_parts_of(data, free)
 
     def _log_posterior_of(self, frame: pd.DataFrame, codes: np.ndarray) -> np.ndarray:
         """`codes` follow the training data's cuts, and the model has its own."""
+        frame = with_date_parts(frame, self.model_.columns)
         return self.model_.log_posterior_once(frame, encode(self.model_.columns, frame))
 
     def _generator(self) -> np.random.Generator:

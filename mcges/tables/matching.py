@@ -21,6 +21,7 @@ from mcges.tables.columns.weights import (
 )
 from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import UNSEEN, Column, as_number
+from mcges.tables.encoding.date_parts import supplied, with_date_parts
 from mcges.tables.encoding.new_rows import RowReader
 from mcges.tables.files.opening import Source, open_sheet
 from mcges.tables.files.sheet import Batch, Cells, ColumnFinder, FileOptions, Sheet
@@ -48,6 +49,7 @@ def read_features(
     The index numbers the rows from 0. The columns named in `copied` follow the features, as text.
     `on_batch` sees each batch first, with all its columns.
     """
+    features, columns = columns, supplied(columns)
     names = [column.name for column in columns]
     options = _as_at_fit(FileOptions(**file_options), columns)
     reader, done = RowReader(columns, options.decimal), 0
@@ -60,6 +62,7 @@ def read_features(
             read = reader.read([(column, Cells.of(sheet, batch, at)) for column, at in located])
             index = pd.RangeIndex(done, done := done + len(batch.lines))
             frame = pd.DataFrame({name: read[name] for name in names}, index, copy=False)
+            frame = with_date_parts(frame, features)
             as_written = replace(sheet, na=())  # an id is copied even if it is a mark, such as NA
             for cells in (Cells.of(as_written, batch, at).calculated() for at in others):
                 texts = cells.per_row(cells.texts.to_numpy(zero_copy_only=False), None)

@@ -77,7 +77,7 @@ def files(tmp_path_factory):
         new.to_csv(folder / "new.csv", index=False, lineterminator="\n")
         table = quietly(load_table, folder / "train.csv", "y", **reading_of(new.columns))
         classifier = build_preset(["MGD", "TAN", "NB"][seed % 3]).fit(table.features, table.labels)
-        assert classifier.features_used_ == list(new.columns)
+        assert classifier.features_used_[: new.shape[1]] == list(new.columns)  # then dates' parts
         classifier.save(model := folder / "model.json")
         return model, folder / "new.csv", predicted(model, folder / "new.csv")
 

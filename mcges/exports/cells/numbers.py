@@ -1,5 +1,6 @@
 """The state of a cell in a numeric column: a stored number, or text written as in training."""
 
+import math
 from dataclasses import replace
 from itertools import accumulate
 from string import ascii_lowercase
@@ -20,6 +21,7 @@ from mcges.exports.cells.expression import (
 from mcges.exports.units import signs_of
 from mcges.tables.columns.notation import DATE, DURATION, PERCENT, Notation
 from mcges.tables.columns.numbers import OTHER_MARK, is_currency
+from mcges.tables.encoding.calendar import FARTHEST
 from mcges.tables.encoding.column import Column, NumberLine
 from mcges.tables.encoding.new_rows import DAY
 from mcges.tables.files.sheet import MISSING, tidy
@@ -50,21 +52,35 @@ _YEAR = Pattern("[0-9]{2}|[0-9]{4}", like=("[0-9]" * 2, "[0-9]" * 4))
 _WITH_MINUTES = Pattern("[0-9]{3,4}", like=("[0-9]" * 3, "[0-9]" * 4))
 
 
-def number_state(column: Column, source: Source) -> Expression:
-    """An expression for a cell's state as `NumberReader` finds it, from the column's record."""
-    line = _finite(column.number_line)
+def number_state(column: Column, source: Source, feature: Column | None = None) -> Expression:
+    """An expression for a cell's state as `NumberReader` finds it, from the column's record.
+
+    The state is that of `feature`: by default the column itself, or else a part of its dates.
+    """
+    feature = feature or column
     if source.stores_numbers:
-        return first(STORED_NUMBER.on(line), column.missing_state)
+        return first(_state(STORED_NUMBER, column, feature), feature.missing_state)
     marks = _thousands_marks(column)
     # Each way of reading is spared the cells that an earlier one has read.
     cell = when(~STORED_NUMBER.is_present(), CELL) if source.has_types else CELL
     plain = _plain_number(cell, column.notation, source, marks)
     text = when(~plain.is_present(), tidied(cell).lower())
-    word = text.lookup(_words(column, source))
+    word = text.lookup(_words(column, source, feature.missing_state))
     if source.has_nulls:
-        word = when(cell.is_present(), word, column.missing_state)
+        word = when(cell.is_present(), word, feature.missing_state)
     written = when(~word.is_present(), _written_number(text, column.notation, marks))
-    return first(first(plain, written).on(line), word, UNREADABLE)
+    return first(_state(first(plain, written), column, feature), word, UNREADABLE)
+
+
+def _state(number: Expression, column: Column, feature: Column) -> Expression:
+    if feature.part is None:
+        return number.on(_finite(column.number_line))
+    marks = filter(math.isfinite, column.notation.missing_numbers)
+    codes = dict.fromkeys(marks, feature.missing_state)
+    kind = number.on(NumberLine((-FARTHEST, FARTHEST), (UNREADABLE, 0, UNREADABLE), codes))
+    n_values = len(feature.part.values)
+    states = NumberLine(tuple(at - 0.5 for at in range(1, n_values)), tuple(range(n_values)), {})
+    return when(abs(kind) < 1, feature.part.position(number, Expression.floor).on(states), kind)
 
 
 def _finite(line: NumberLine) -> NumberLine:
@@ -82,10 +98,10 @@ def _thousands_marks(column: Column) -> str:
     return "," * any(abs(cut) >= LARGE for cut in column.cuts or ())
 
 
-def _words(column: Column, source: Source) -> dict[str, int]:
+def _words(column: Column, source: Source, missing_state: int) -> dict[str, int]:
     """The state of each text that is not read as a number."""
     marks = (*MISSING, *NO_NUMBERS, *column.notation.na)
-    words = {tidy(mark).lower(): column.missing_state for mark in marks}
+    words = {tidy(mark).lower(): missing_state for mark in marks}
     if is_currency(column.notation.unit):  # an accountant's zero
         forms = ("{}-", "{} -", "-{}", "- {}")
         zeros = (form.format(sign) for sign in signs_of(column.notation.unit) for form in forms)

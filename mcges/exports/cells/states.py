@@ -6,11 +6,20 @@ from mcges.exports.cells.expression import Expression, Source
 from mcges.exports.cells.numbers import number_state
 from mcges.exports.cells.values import value_state
 from mcges.tables.encoding.column import Column
+from mcges.tables.encoding.date_parts import source_nodes
 
 
 def states_of(
     columns: Sequence[Column], wanted: Iterable[int], source: Source
 ) -> dict[int, Expression]:
-    """By node, an expression for the state that `predict` would find, `UNSEEN` or `UNREADABLE`."""
-    readers = {node: number_state if columns[node].is_numeric else value_state for node in wanted}
-    return {node: state_of(columns[node], source) for node, state_of in readers.items()}
+    """By node, an expression for the state that `predict` would find, `UNSEEN` or `UNREADABLE`.
+
+    That of a date's part reads the date's own cell.
+    """
+    read = [columns[node] for node in source_nodes(columns)]
+    return {
+        node: number_state(read[node], source, columns[node])
+        if read[node].is_numeric
+        else value_state(columns[node], source)
+        for node in wanted
+    }

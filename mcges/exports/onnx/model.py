@@ -27,6 +27,7 @@ from mcges.exports.units import unit_notes
 from mcges.model.base import Model
 from mcges.model.score_table import ScoreTable, features_of
 from mcges.tables.encoding.column import UNSEEN, Column
+from mcges.tables.encoding.date_parts import source_nodes
 
 OUTPUTS = ("label", "probabilities")
 MOST_SUMMING_OUT = 2_000_000  # numbers
@@ -41,8 +42,11 @@ def to_onnx(model: Model, decision: Decision, doubles: bool = False) -> tuple[by
     summing_out = SummingOut.of(sums, schema, MOST_SUMMING_OUT)
     # A model that uses no feature still needs a column, to count the rows by.
     used = summing_out.needed(schema.nodes[name] for name in model.features_used) or [0]
-    names = kept_apart([*OUTPUTS, *(schema.names[node] for node in used)])[len(OUTPUTS) :]
-    graph, inputs = Graph(names), dict(zip(used, names, strict=True))
+    sources = source_nodes(model.columns)
+    read = sorted({sources[node] for node in used})
+    names = kept_apart([*OUTPUTS, *(schema.names[node] for node in read)])[len(OUTPUTS) :]
+    graph, given = Graph(names), dict(zip(read, names, strict=True))
+    inputs = {node: given[sources[node]] for node in used}
     scorer = _Scorer(graph, read_columns(graph, model.columns, inputs, doubles), summing_out)
     chances, is_lost = scorer.probabilities(sums), scorer.is_lost(sums)
     labels = np.array([*schema.labels, ""], object)
@@ -51,11 +55,11 @@ def to_onnx(model: Model, decision: Decision, doubles: bool = False) -> tuple[by
     chances = graph("Where", graph("Unsqueeze", is_lost, [1]), np.nan, chances)
     graph.output("probabilities", chances, np.float64, ["rows", len(schema.labels)])
     notes = [
-        f"The input for {name!r} is called {inputs[node]!r}, as an output has that name."
-        for node in used
-        if (name := schema.names[node]) != inputs[node]
+        f"The input for {name!r} is called {given[node]!r}, as an output has that name."
+        for node in read
+        if (name := schema.names[node]) != given[node]
     ]
-    notes += unit_notes([model.columns[node] for node in used])
+    notes += unit_notes([model.columns[node] for node in read])
     notes += summing_out.notes(schema, "NaN")
     about = " ".join([f"Predicts {model.target}: {decision.in_words(model)}.", *notes])
     return graph.saved(about, {"classes": json.dumps(schema.labels)}), notes
@@ -157,10 +161,10 @@ def read_columns(
     graph: Graph, columns: Sequence[Column], names: Mapping[int, str], doubles: bool
 ) -> dict[int, ColumnState]:
     """`names` are those of the inputs, by node. Each is text, but for numbers with `doubles`."""
-    inputs = {
-        node: graph.input(name, np.float64 if doubles and columns[node].is_numeric else object)
-        for node, name in names.items()
-    }
+    sources = source_nodes(columns)  # a date and its parts share one input
+    are_doubles = {n: doubles and columns[sources[node]].is_numeric for node, n in names.items()}
+    made = {n: graph.input(n, np.float64 if is_so else object) for n, is_so in are_doubles.items()}
+    inputs = {node: made[name] for node, name in names.items()}
     states = states_of(columns, names, Source(stores_numbers=doubles, is_fed_by_pandas=True))
     values, column_states = _Values(graph, inputs, states), {}
     for node, expression in states.items():

@@ -19,6 +19,7 @@ from mcges.model.base import Model
 from mcges.tables.columns.nominal import loosely
 from mcges.tables.columns.notation import DATE
 from mcges.tables.encoding.column import Column
+from mcges.tables.encoding.date_parts import supplied
 from mcges.tables.encoding.new_frames import read_frame
 
 HEADING = "A check of a query that mcges wrote."
@@ -57,7 +58,7 @@ def made_up_rows(model: Model, query: Query) -> pd.DataFrame:
     random = np.random.default_rng(0)
     summed = list(query.scores.summing_out.marginals)[:MOST_UNSEEN]
     rows = {}
-    for node, column in enumerate(model.columns):
+    for node, column in enumerate(supplied(model.columns)):
         cells = list(_numbers(column, random) if column.is_numeric else _texts(column))
         cells = [*[None] * column.has_missing, *cells][:N_SEEN] or [None]
         rows[column.name] = [cells[at % len(cells)] for at in random.permutation(N_SEEN)]

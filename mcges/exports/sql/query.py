@@ -61,7 +61,7 @@ class Query:
         self.scores = Scores(model, dialect, self._table)
         self.answer = Answer(model, decision, dialect, self.scores)
         readings = list(self.scores.readings.values())
-        self.columns = [reading.column for reading in readings]
+        self.columns = list({reading.source.name: reading.source for reading in readings}.values())
         _check_names(model, [column.name for column in self.columns], ids, dialect)
         dialect.check(self.columns, [f"p_{label}" for label in model.schema.labels])
         room = dialect.most_columns - len(ids)

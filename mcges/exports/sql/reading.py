@@ -16,6 +16,7 @@ from mcges.exports.names import kept_apart
 from mcges.exports.sql.dialects import Dialect
 from mcges.exports.sql.syntax import Step, case, number, one_of
 from mcges.tables.encoding.column import Column, NumberLine
+from mcges.tables.encoding.date_parts import source_nodes
 
 DEEPEST = 9  # operators within each other; SQLite's parser has little room
 
@@ -33,13 +34,22 @@ class Piece(NamedTuple):
 
 
 class Reading:
-    """One column's part. `state` is the name of its result, and `steps` what leads to that."""
+    """One column's part. `state` is the name of its result, and `steps` what leads to that.
+
+    `source` is the table's column that it reads: the same, or the date of which it is a part.
+    """
 
     def __init__(
-        self, column: Column, stem: str, expression: Expression, dialect: Dialect, table: str
+        self,
+        column: Column,
+        source: Column,
+        stem: str,
+        expression: Expression,
+        dialect: Dialect,
+        table: str,
     ) -> None:
         self.column, self.cell, self.state = column, f"{stem}_cell", f"{stem}_state"
-        self.raw = f"given.{dialect.name(column.name)}"
+        self.source, self.raw = source, f"given.{dialect.name(source.name)}"
         self._stem, self._dialect, self._table = stem, dialect, table
         self._operators = operators(dialect)
         self._uses = Counter(x for each in in_order([expression]) for x in each.operands)
@@ -111,7 +121,7 @@ class Reading:
 
     def _leaf(self, expression: Expression, cell: str) -> str:
         if expression.operator == "stored_number":
-            return self._dialect.stored_number(cell, self.column)
+            return self._dialect.stored_number(cell, self.source)
         template = self._dialect.text if expression.kind == "text" else self._dialect.is_stored
         return template.format(x=cell)
 
@@ -120,10 +130,10 @@ def readings_of(
     columns: Sequence[Column], nodes: Sequence[int], dialect: Dialect, table: str
 ) -> dict[int, Reading]:
     """A `Reading` for each of these nodes. The name `table` is quoted already."""
-    states = states_of(columns, nodes, dialect.source)
+    states, sources = states_of(columns, nodes, dialect.source), source_nodes(columns)
     stems = kept_apart(_stem(columns[node].name) for node in nodes)
     return {
-        node: Reading(columns[node], stem, states[node], dialect, table)
+        node: Reading(columns[node], columns[sources[node]], stem, states[node], dialect, table)
         for node, stem in zip(nodes, stems, strict=True)
     }
 

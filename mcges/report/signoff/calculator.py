@@ -27,6 +27,7 @@ from mcges.report.signoff.bins import number_labels, state_labels
 from mcges.report.signoff.card import Card
 from mcges.tables.columns.notation import DATE, DURATION
 from mcges.tables.encoding.column import NumberLine
+from mcges.tables.encoding.date_parts import source_nodes
 
 MOST_NUMBERS = 200_000  # about 4 MB of the page
 MOST_TABLES = 5_000
@@ -68,6 +69,8 @@ def calculator_of(card: Card) -> Calculator:
         t: f.child for _, network in networks for f in network.families for t in f.score_tables
     }
     decision, used = Decision(card.positive), [model.schema.nodes[name] for name in card.features]
+    sources = source_nodes(model.columns)
+    used = list(dict.fromkeys(x for node in used for x in (sources[node], node)))
     fields = [*used, *(node for node in range(len(model.columns)) if node not in used)]
     return Calculator(
         {
@@ -77,9 +80,10 @@ def calculator_of(card: Card) -> Calculator:
             "rule": decision.in_words(model),
             "features": _features(model, tables),
             "fields": fields,
+            "sources": sources,
             "used": len(used),
             "roughness": worst_miss(model),
-            "reading": _reading(model, [x for x in fields if model.columns[x].is_numeric]),
+            "reading": _reading(model, [x for x in fields if model.columns[sources[x]].is_numeric]),
             "tables": [_table(table, children.get(table), model) for table in tables],
             "networks": [
                 {"weight": weight, "tables": [numbers[table] for table in own]}

@@ -16,6 +16,7 @@ from mcges.errors import InputError
 from mcges.tables.columns.notation import DATE, DURATION, PLAIN, Notation
 from mcges.tables.columns.numeric import not_a_number
 from mcges.tables.columns.times import seconds_of
+from mcges.tables.encoding.calendar import DatePart
 
 UNSEEN = -1
 MISSING_NAME = "(missing)"
@@ -66,6 +67,8 @@ class Column:
     """Numbers that are codes. Each has a state of its own, after the intervals."""
     sums_out_missing: bool = False
     """Training had missing cells, but they have no state: they count as not observed."""
+    part: DatePart | None = None
+    """For a feature that no table supplies: which part it is, and of which column of dates."""
 
     @property
     def had_blanks(self) -> bool:
@@ -156,10 +159,11 @@ class Column:
 
     def to_record(self) -> dict[str, Any]:
         """The column for a model file, in types that JSON has."""
-        states = (
+        states: dict[str, Any] = (
             {"values": list(self.values or ())} if self.cuts is None else {"cuts": [*self.cuts]}
         )
         states |= {"special": [*self.special]} if self.special else {}
+        states |= {"part": {**vars(self.part)}} if self.part else {}
         notation = {} if self.notation == PLAIN else {"notation": self.notation.to_record()}
         gaps = {"sums_out_missing": True} if self.sums_out_missing else {}
         return {"name": self.name, **states, "has_missing": self.has_missing, **gaps, **notation}
@@ -179,7 +183,10 @@ class Column:
             special = tuple(float(code) for code in record.get("special", ()))
             return cls(name, None, cuts, has_missing, notation, special, sums_out)
         values = tuple(record["values"])
-        column = cls(name, values, None, has_missing, notation, sums_out_missing=sums_out)
+        part = DatePart(**record["part"]) if "part" in record else None
+        if part and values != part.values:
+            raise ValueError(f"the values of {name!r} are not those of a date's {part.kind}")
+        column = cls(name, values, None, has_missing, notation, (), sums_out, part)
         if len(column.states) < len(column.known_values) or not (values or has_missing):
             raise ValueError(f"the values of {name!r} are repeated or absent")
         return column

@@ -17,6 +17,7 @@ from mcges.errors import InputError
 from mcges.tables.columns.target import doubtful_label
 from mcges.tables.columns.weights import are_whole, as_evidence
 from mcges.tables.encoding.column import Column
+from mcges.tables.encoding.date_parts import supplied
 from mcges.tables.encoding.new_frames import read_frame
 from mcges.tables.encoding.screening import without
 
@@ -53,7 +54,7 @@ def as_frame_like(estimator: BaseEstimator, X: Any, columns: Sequence[Column]) -
     frame = without(as_frame(estimator, X, reset=False), getattr(estimator, "left_out_", ()))
     given, fitted = (
         [str(name) for name in frame.columns.tolist()],
-        [column.name for column in columns],
+        [column.name for column in supplied(columns)],
     )
     # scikit-learn checks the order of names only if they are text.
     if hasattr(X, "columns") and given != fitted and sorted(given) == sorted(fitted):

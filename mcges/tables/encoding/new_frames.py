@@ -14,6 +14,7 @@ from mcges.tables.encoding.column import (
     UNSEEN,
     Column,
     as_numbers,
+    encode,
     factorize,
     holds_numbers,
     is_narrow,
@@ -21,6 +22,7 @@ from mcges.tables.encoding.column import (
     plain,
     time_unit,
 )
+from mcges.tables.encoding.date_parts import supplied, with_date_parts
 from mcges.tables.encoding.new_rows import RowReader, check_thousands, scale_doubt
 from mcges.tables.encoding.values import blank_value
 from mcges.tables.files.sheet import Batch, Cells, Sheet, number_text, tidy_all
@@ -35,6 +37,8 @@ def read_and_encode(
     frame: pd.DataFrame, columns: Sequence[Column]
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """`read_frame` and `encode`, with one look at a nominal column whose cells are all known."""
+    if columns[-1].part:
+        return (frame := read_frame(frame, columns)), encode(columns, frame)
     codes, known = np.empty((len(columns), len(frame)), np.int32), set()
     for at, (column, (_, cells)) in enumerate(zip(columns, frame.items(), strict=True)):
         if not (column.is_numeric or column.has_missing):
@@ -55,10 +59,13 @@ def read_frame(
     only_numeric: bool = False,
     known: Container[int] = (),
 ) -> pd.DataFrame:
-    """The frame, ready for `encode`. Columns go by position, and most need no change."""
+    """The frame, ready for `encode`. Columns go by position, and most need no change.
+
+    It comes with the `supplied` columns, and gains any parts of their dates.
+    """
     changed, unread = {}, {}
     notations, is_ours = notations_of(frame), is_read_by_mcges(frame)
-    for at, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
+    for at, (column, dtype) in enumerate(zip(supplied(columns), frame.dtypes, strict=True)):
         is_plain = column.notation == PLAIN and dtype.kind in "iufb"
         if (dtype.kind == "c" or is_plain) if column.is_numeric else only_numeric or at in known:
             continue
@@ -84,7 +91,7 @@ def read_frame(
     frame = frame.copy(deep=False) if changed else frame
     for at, values in changed.items():
         frame.isetitem(at, pd.Series(values, frame.index, values.dtype))
-    return frame
+    return with_date_parts(frame, columns)
 
 
 def _objects(series: pd.Series) -> np.ndarray:

@@ -1,7 +1,7 @@
 """From a typed table to the integer codes that learners see, with numbers cut into intervals."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -24,7 +24,10 @@ from mcges.tables.encoding.column import (
     in_order,
     time_unit,
 )
+from mcges.tables.encoding.date_parts import parts_of, with_date_parts
 from mcges.tables.encoding.mdl import mdl_cuts
+
+PART_LEVEL = 0.05  # of the test that a part of a date must pass, before a learner judges it
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,6 +265,34 @@ def as_available_cases(data: TrainingData) -> TrainingData:
             node_codes[node, node_codes[node] == column.missing_state] = UNSEEN
             columns[node] = replace(column, has_missing=False, sums_out_missing=True)
     return replace(data, columns=tuple(columns), node_codes=node_codes)
+
+
+def with_parts_of(data: TrainingData, dates: Container[str]) -> TrainingData:
+    """The same rows, with each month, weekday and hour of these dates that the class depends on."""
+    found = [c for c in parts_of(data.columns, dates, data.frame) if c.name != data.target]
+    if not found or data.columns[-1].part:  # or they have been added already
+        return data
+    cells = with_date_parts(data.frame, (*data.columns, *found)).iloc[:, data.class_node :]
+    codes = encode(found, cells)
+    matter = [
+        _p_value(c, states, data) < PART_LEVEL for c, states in zip(found, codes, strict=True)
+    ]
+    columns = (*data.columns, *compress(found, matter))
+    frame = with_date_parts(data.frame, columns) if any(matter) else data.frame
+    node_codes = np.vstack([data.codes, codes[matter], data.y])
+    return replace(data, frame=frame, columns=columns, node_codes=node_codes)
+
+
+def _p_value(column: Column, states: np.ndarray, data: TrainingData) -> float:
+    """Of Pearson's test that the class is independent of a column, where that is not missing."""
+    from scipy.special import chdtrc  # predicting needs no SciPy
+
+    counts = np.zeros((column.n_states, len(data.classes)))
+    np.add.at(counts, (states, data.y), data.weights * (states != column.missing_state))
+    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    return float(chdtrc(freedom, ((counts - expected) ** 2 / expected).sum())) if freedom else 1.0
 
 
 def with_fine_bins(data: TrainingData, n_bins: int) -> TrainingData:

@@ -40,7 +40,15 @@ function numberField(feature, node) {
     }
     return state;
   };
-  return { control, extras, read };
+  // The month, weekday or hour of this date, which has no field of its own.
+  const readPart = (part) => {
+    const text = control.value.trim();
+    if (isBlank.checked || !text) return isBlank.checked ? model.features[part].missing : UNSEEN;
+    const { state } = stateOf(part, text);
+    if (state === model.reading.unreadable) throw new RangeError(`${name} needs ${example}.`);
+    return state;
+  };
+  return { control, extras, read, readPart };
 }
 
 // The operators of exports/cells/expression.py. An absent number is NaN.
@@ -136,6 +144,9 @@ function reasons({ contributions, favoured, rival }, states) {
 function answer() {
   const states = model.features.map(() => UNSEEN);
   for (const { node, read } of fields) states[node] = read();
+  for (const part of model.fields.filter(isPart)) {
+    states[part] = fields.find(({ node }) => node === model.sources[part]).readPart(part);
+  }
   const found = inference.answer(states);
   const isPartial = model.fields.slice(0, model.used).some((x) => states[x] === UNSEEN);
   const prediction = element("b", { className: "prediction" }, model.classes[found.prediction]);
@@ -160,17 +171,19 @@ function update() {
 }
 
 const others = element("div", { className: "fields" });
-const fields = model.fields.map((node, at) => {
+const isPart = (node) => model.sources[node] !== node;
+const fields = model.fields.flatMap((node, at) => {
+  if (isPart(node)) return [];
   const feature = model.features[node];
-  const { control, extras, read } = (node in model.reading.states ? numberField : valueField)(feature, node);
+  const { control, extras, read, readPart } = (node in model.reading.states ? numberField : valueField)(feature, node);
   control.id = `field-${node}`;
   const label = element("label", { htmlFor: control.id }, feature.name);
   (at < model.used ? form : others).append(label, element("span", {}, control, ...extras));
-  return { node, read };
+  return { node, read, readPart };
 });
 if (others.children.length) {
   const title = model.used
-    ? `${fields.length - model.used} more, which can matter only while some of those above are not observed`
+    ? `${others.children.length / 2} more, which can matter only while some of those above are not observed`
     : "The model uses no feature, so none of these changes its answer";
   form.append(element("details", { className: "others" }, element("summary", {}, title), others));
 }
