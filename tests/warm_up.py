@@ -1,5 +1,6 @@
 """Compile the kernels once, on two cores. The test workers would each compile all of them."""
 
+import pickle
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 
@@ -11,6 +12,7 @@ SLOWEST_FIRST = {
     "BN_MCMC": {"steps": 200},
     "MG_NB": {},
     "MGE": {"n_members": 6},
+    "MGD": {},
     "MG+": {},
     "AODE": {},
     "A2DE": {},
@@ -23,7 +25,9 @@ SLOWEST_FIRST = {
 def fit(name):
     warnings.simplefilter("ignore")
     iris = load_dataset("iris")
-    build_preset(name, **SLOWEST_FIRST[name]).fit(iris.features, iris.labels).predict(iris.features)
+    fitted = build_preset(name, **SLOWEST_FIRST[name]).fit(iris.features, iris.labels)
+    fitted.predict(iris.features)
+    pickle.dumps(fitted)  # which finishes what a fit puts off
 
 
 if __name__ == "__main__":

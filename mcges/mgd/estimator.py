@@ -50,8 +50,9 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
     cuts : dict, optional
         Such as ``{"age": [18, 25, 65]}``: exactly these intervals. A value equal to a cut lies in
         the interval below it.
-    special : dict, optional
-        Such as ``{"months": [-9, -8]}``: each code is a value of its own, outside the order.
+    special : dict or list, optional
+        Such as ``{"months": [-9, -8]}``: each code is a value of its own, outside the order. A
+        plain list gives the codes of every numeric column.
     max_features : int, optional
         The best model that uses at most so many features. They are dropped a few at a time, and
         the rest are fitted again.
@@ -84,7 +85,7 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
     _rules: ClassVar = {
         "monotone": _BY_COLUMN,
         "cuts": _BY_COLUMN,
-        "special": _BY_COLUMN,
+        "special": LIST | _BY_COLUMN,
         "max_features": whole(1) | NONE,
         "max_bins": whole(2) | NONE,
         "min_bin": whole(1) | NONE,
@@ -104,7 +105,7 @@ class MCDiscriminativeClassifier(SingleNetworkMixin, BeyondClassifier):
         self,
         monotone: Mapping[Any, int] | None = None,
         cuts: Mapping[Any, Sequence[float]] | None = None,
-        special: Mapping[Any, Sequence[float]] | None = None,
+        special: Mapping[Any, Sequence[float]] | Sequence[float] | None = None,
         *,
         max_features: int | None = None,
         max_bins: int | None = None,
