@@ -26,6 +26,7 @@ from .table_options import data_source
     metavar="N",
     help="Folds for the accuracy estimate, or 0 to skip it.  [default: 10]",
 )
+@click.option("--sizes", is_flag=True, help="Also show what fewer features would cost.")
 @learning_options
 def fit(data: str, target: str, output: str, **options: Any) -> None:
     """Learn a classifier from a table, and save it.

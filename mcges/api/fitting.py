@@ -16,6 +16,7 @@ from mcges.api.methods import (
     share_out,
     takes,
 )
+from mcges.api.sizes import check_sizes, describe_sizes
 from mcges.errors import InputError, Option, noting_doubts
 from mcges.experiment.config.methods import is_import_path, resolve_method
 from mcges.experiment.config.schema import Evaluation, MethodSpec
@@ -58,6 +59,7 @@ def fit_file(
     positive: str | None = None,
     knowledge: Knowledge | None = None,
     folds: int | None = None,
+    sizes: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     tell: Tell = _tell_nobody,
@@ -84,6 +86,8 @@ def fit_file(
     folds
         Of the cross-validation, or the periods to test on if there is a `time` column. None is 10,
         or fewer for a tiny table, and 0 skips it.
+    sizes
+        Also tell what fewer features would cost in AUC and log loss. It needs MGD.
     seed, jobs
         The seed of the folds and of the method, and the cores to use. None is all of them.
     tell
@@ -101,6 +105,8 @@ def fit_file(
     method = method or default_method(params)
     classifier = _build(method, params, seed, jobs)
     classifier.positive = params.get("positive", table.positive)
+    if sizes:
+        check_sizes(classifier, folds)
     if folds and table.times is not None:  # so that a first period of one class is refused now
         check_dataset(Dataset.deal(table, Evaluation(folds=folds)), [])
     tell(describe_table(table))
@@ -121,6 +127,9 @@ def fit_file(
         _keep_validation(classifier.model_, results)
         if output is not None:  # it was saved before too, in case this part is interrupted
             classifier._write(output)
+        if sizes:
+            protocol |= {"jobs": jobs, "progress": progress}
+            tell(f"\n{describe_sizes(table, classifier, entry, results, **protocol)}")
     return classifier
 
 
