@@ -113,7 +113,8 @@ LEARNERS = {
         "MCEnsembleClassifier",
         {"MGE": {}},
         "mge.model.Ensemble",
-        summary="An ensemble of hundreds of small networks, fitted in stages and averaged",
+        summary="A pool of many small networks: smooth effects, boosted trees and counted chains, "
+        "weighted on held-out rows",
     ),
     "discriminative": Learner(
         "MCDiscriminativeClassifier",

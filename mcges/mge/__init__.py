@@ -1,9 +1,13 @@
-"""MGE: many small networks, pooled log-linearly. Read the files in this order:
+"""MGE: many small networks of three kinds, pooled log-linearly. Read the files in this order:
 
-1. `estimator`: `MCEnsembleClassifier`.
-2. `search`: bags of boosted sequences, which grow one member at a time.
-3. `member`: one small network, and its counts.
-4. `model`: the members with the training rows, and their description.
-5. `count_tree`: a member's terms for new rows, counted as far as those rows need.
-6. `packed_tree` and `packed_terms`: the same terms, from trees that are counted once and packed.
+1. `estimator`: `MCEnsembleClassifier`. `learning` is one fit, `folds` deals its rows, and
+   `weighing` gives each kind its weight.
+2. `effects`: MGD's score tables.
+3. `boosting`: bags of boosted trees. `orders` ranks the states that they cut, `growing` finds
+   their splits, and `trees` predicts from them.
+4. `search`: bags of boosted chains, which grow one member at a time. `member` is one chain.
+5. `model`: the pool, and its description. `fitted` holds its effects and trees, and `records`
+   checks their arrays in a file.
+6. `count_tree`: a chain's terms for new rows, counted as far as those rows need.
+7. `packed_tree` and `packed_terms`: the same terms, from counts that are made once and packed.
 """

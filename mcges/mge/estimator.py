@@ -2,39 +2,36 @@
 
 from typing import ClassVar
 
-import numpy as np
-
-from mcges.counts.left_out import rows_of
+from mcges.mge.learning import Learning, PoolSettings
 from mcges.mge.model import Ensemble
-from mcges.mge.search import StagewiseSearch, StagewiseSettings
-from mcges.model.schema import Schema
 from mcges.model.self_binning import BeyondClassifier
 from mcges.parameters import Columns, Costs, Seed, whole
 from mcges.progress import Progress
-from mcges.tables.encoding.training import TrainingData, with_fine_bins
+from mcges.tables.encoding.training import TrainingData
 
 
 class MCEnsembleClassifier(BeyondClassifier):
     """MGE: a weighted pool of many small networks, for when accuracy matters more than reading.
 
-    As in boosting, each member is grown towards the rows that the earlier ones get wrong, and cuts
-    numbers in its own way. A prediction is a sum of family terms, so `mcges.explain` is exact.
+    It pools MGD's smooth effects, boosted trees and counted chains of features, each weighted by
+    how well it predicts held-out rows. A prediction is a sum of terms, so `mcges.explain` is exact.
 
     Parameters
     ----------
     n_members : int, default=500
-        How many networks are grown. Those that do not help are left out of the ensemble.
+        How many chains are grown. Those that do not help are left out. Only chains need the
+        training rows, so with 0 the model does not keep them.
     max_parents : int or None, default=None
-        The most features that a feature may have as parents in one member. None is 11, which is
+        The most features that a feature may have as parents in one network. None is 11, which is
         also the most that any larger number gives.
     random_state : int, RandomState or None, default=0
-        Draws each member's candidate features, cuts and rows.
+        Draws the folds, and each network's candidate features, cuts and rows.
     positive, costs, nominal, keep, missing
         The class to find, what each mistake costs, and how columns are read. See `MCGESClassifier`.
     """
 
-    _rules: ClassVar = {"n_members": whole(1, 100_000)}
-    _settings = StagewiseSettings()
+    _rules: ClassVar = {"n_members": whole(0, 100_000)}
+    _settings = PoolSettings()
 
     def __init__(
         self,
@@ -58,17 +55,13 @@ class MCEnsembleClassifier(BeyondClassifier):
         self.keep = keep
 
     def _learn(self, data: TrainingData, progress: Progress) -> Ensemble:
-        data = with_fine_bins(data, self._settings.n_bins)
-        rows = rows_of(data)
-        max_parents = len(data.columns) if self.max_parents is None else int(self.max_parents)
-        search = StagewiseSearch(rows, max_parents, self._settings, self._generator())
-        grown, offsets = search.run(self.n_members, progress)
-        members = [member for member in grown if member.weight > 0]
-        self.n_candidates_ = search.n_candidates
-        node_codes = np.vstack([rows.codes, rows.y])
-        return Ensemble(Schema.of(data), members, node_codes, rows.weights, offsets)
+        max_parents = None if self.max_parents is None else int(self.max_parents)
+        learning = Learning(data, max_parents, self._settings, self._generator(), progress)
+        model = learning.run(int(self.n_members))
+        self.n_candidates_ = learning.n_candidates
+        return model
 
     @property
     def arc_shares_(self) -> dict[tuple[str, str], float]:
-        """Each (parent, child), with the share of the weight in members that have it."""
+        """Each (parent, child), with the share of the weight in networks that have it."""
         return self._fitted_model.arc_shares()

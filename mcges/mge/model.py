@@ -1,4 +1,4 @@
-"""Networks pooled log-linearly: log P(c | x) is the prior plus a weighted sum of family terms."""
+"""Networks pooled log-linearly: log P(c | x) is the prior plus each one's weighted evidence."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations, pairwise
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from mcges.counts.left_out import class_counts
 from mcges.drawing.arcs import Arc
 from mcges.errors import McgesWarning
 from mcges.mge.count_tree import Chain, CountTree, add_log_likelihoods, chain_of, count_tree
+from mcges.mge.fitted import Fitted, Weighted
 from mcges.mge.member import LONGEST_CHAIN, Member
 from mcges.mge.packed_terms import add_scores
 from mcges.mge.packed_tree import PackedMembers, pack_members, packed_member
@@ -39,12 +40,13 @@ PAIRS_DRAWN = 8
 
 
 class Ensemble(GraphModel):
-    """All members' tables are counts of the same binned rows, which are kept once in their place.
+    """A pool of `fitted` effects and trees, and of counted chains, which are its `members`.
 
-    `node_codes` holds those rows, with the class last, and `counts` their weights.
+    All members' tables are counts of the same binned rows, which are kept once in their place.
+    `node_codes` holds those rows, with the class last, and `counts` their weights. With no members,
+    one row of zeros for each class is enough.
     """
 
-    holds = "rows"
     why_no_network = "MGE multiplies many, each raised to a weight and with cuts of its own"
     memory_budget = 2_000_000_000
     """Bytes, for the tables that the first prediction makes. Any members that do not fit are
@@ -52,6 +54,8 @@ class Ensemble(GraphModel):
 
     offsets: np.ndarray | None = None
     """Added to the score of each class. The first release had none."""
+    fitted: Fitted | None = None
+    """Releases up to 0.2 had only chains."""
 
     def __init__(
         self,
@@ -60,18 +64,33 @@ class Ensemble(GraphModel):
         node_codes: np.ndarray,
         counts: np.ndarray,
         offsets: np.ndarray | None = None,
+        fitted: Fitted | None = None,
     ) -> None:
         super().__init__(schema)
         self.members, self.node_codes, self.counts = tuple(members), node_codes, counts
-        self.offsets = offsets
+        self.offsets, self.fitted = offsets, fitted
+
+    @property
+    def holds(self) -> Literal["rows", "counts"]:  # type: ignore[override]
+        """Only chains need the rows. A tree's leaf is a count, in which a rare case may show."""
+        return "rows" if self.node_codes[:-1].any() else "counts"
+
+    @cached_property
+    def networks(self) -> list[Weighted]:
+        """The features and the weight of every effect, tree and chain."""
+        chains = [(member.features, member.weight) for member in self.members]
+        return chains if self.fitted is None else list(self.fitted.networks(chains))
 
     @cached_property
     def feature_offsets(self) -> np.ndarray:
         """[feature, class]. The offsets mend the features' evidence, so each feature bears its
         share of them, and a row with no known value still gets the prior."""
         shares = np.zeros(len(self.columns))
-        for member in self.members:
-            shares[list(member.features)] += member.weight
+        if self.fitted is not None and self.fitted.spreads.any():
+            shares += self.fitted.spreads
+        else:
+            for features, weight in self.networks:
+                shares[list(features)] += weight
         offsets = np.zeros(len(self.classes)) if self.offsets is None else self.offsets
         return np.outer(shares / (shares.sum() or 1), offsets)
 
@@ -82,35 +101,41 @@ class Ensemble(GraphModel):
 
     @property
     def all_arcs(self) -> list[tuple[str, str]]:
-        """Every arc that some member has."""
-        return list(self.arc_shares())
+        """Every arc that some network has."""
+        return list(self._arc_shares)
 
     def arc_shares(self) -> dict[tuple[str, str], float]:
-        """The share of the ensemble's weight in members that have each arc, largest first."""
+        """The share of the ensemble's weight in networks that have each arc, largest first."""
+        return dict(self._arc_shares)
+
+    @cached_property
+    def _arc_shares(self) -> dict[tuple[str, str], float]:
         return self._shares(lambda features: combinations((self.schema.class_node, *features), 2))
 
     def pair_shares(self) -> dict[tuple[str, str], float]:
-        """The share of the ensemble's weight in members that hold each pair of features."""
+        """The share of the ensemble's weight in networks that hold each pair of features."""
         return self._shares(lambda features: combinations(sorted(features), 2))
 
     def feature_shares(self) -> dict[str, float]:
-        """The share of the ensemble's weight in members that use each feature, largest first."""
+        """The share of the ensemble's weight in networks that use each feature, largest first."""
         return {y: share for (x, y), share in self.arc_shares().items() if x == self.target}
 
     def _shares(
         self, pairs_in: Callable[[tuple[int, ...]], Iterable[tuple[int, int]]]
     ) -> dict[tuple[str, str], float]:
         weights: dict[tuple[int, int], float] = defaultdict(float)
-        for member in self.members:
-            for pair in pairs_in(member.features):
-                weights[pair] += member.weight
-        names, total = self.schema.names, sum(member.weight for member in self.members)
+        for features, weight in self.networks:
+            for pair in pairs_in(features):
+                weights[pair] += weight
+        names, total = self.schema.names, sum(weight for _, weight in self.networks) or 1
         ranked = sorted(weights.items(), key=lambda item: -item[1])
         return {(names[x], names[y]): round(weight / total, 9) for (x, y), weight in ranked}
 
     def parts(self, codes: np.ndarray) -> np.ndarray:
-        """A feature's part sums its families, P(value | class, known values before it)."""
+        """Of a chain, a feature takes its family: P(value | class, known values before it)."""
         parts = (codes != UNSEEN)[:, :, None] * self.feature_offsets[:, None]
+        if self.fitted is not None:
+            parts += self.fitted.parts(codes, len(self.classes))
         for member, tree, states in self.trees(codes):
             before = np.zeros(parts.shape[1:])
             for level, feature in enumerate(member.features):
@@ -130,6 +155,8 @@ class Ensemble(GraphModel):
         total = self.log_prior + np.einsum(
             "fr,fc->rc", codes != UNSEEN, self.feature_offsets, order="C"
         )
+        if self.fitted is not None:
+            total += self.fitted.evidence(codes, len(self.classes))
         add_scores(packs, codes, total)
         n_packed = sum(len(pack.weights) for pack in packs)
         for member, tree, states in self.trees(codes, first=n_packed):
@@ -165,6 +192,7 @@ class Ensemble(GraphModel):
             "node_codes": self.node_codes.tolist(),
             "counts": self.counts.tolist(),
             "offsets": None if self.offsets is None else self.offsets.tolist(),
+            "fitted": self.fitted and self.fitted.to_record(),
         }
 
     @classmethod
@@ -187,7 +215,10 @@ class Ensemble(GraphModel):
             offsets = np.array(offsets, float)
             if offsets.shape != schema.classes.shape or not (abs(offsets) < LARGEST_WEIGHT).all():
                 raise ValueError("the classes' offsets are not valid")
-        return cls(schema, members, codes.astype(np.int32), counts, offsets)
+        fitted = record.get("fitted")
+        if fitted is not None:
+            fitted = Fitted.from_record(fitted, schema)
+        return cls(schema, members, codes.astype(np.int32), counts, offsets, fitted)
 
 
 def _member_from_record(record: dict[str, Any], schema: Schema) -> Member:
@@ -211,7 +242,7 @@ class EnsembleDescription(Description["Ensemble"]):
 
     @property
     def _pool(self) -> str:
-        return f"pool of {counted(len(self.model.members), 'network')}"
+        return f"pool of {counted(len(self.model.networks), 'network')}"
 
     def outline(self) -> Outline:
         pairs = self.model.pair_shares()
@@ -219,10 +250,18 @@ class EnsembleDescription(Description["Ensemble"]):
         return Outline(f", in a {self._pool}", "Heaviest pairs", links)
 
     def structure(self, whole: bool) -> str:
-        return (
-            f"A {self._pool}, each with cuts of its own.\nA percentage is the share of the "
-            "pool's weight in networks that hold the feature, or both."
+        lines = [f"A {self._pool}, each with cuts of its own."]
+        if (fitted := self.model.fitted) and (total := sum(fitted.weights)):
+            effects, trees, chains = (f"{weight / total:.0%}" for weight in fitted.weights)
+            lines.append(
+                f"Smooth effects have {effects} of the weight, boosted trees {trees} and counted "
+                f"chains {chains}."
+            )
+        lines.append(
+            "A percentage is the share of the pool's weight in networks that hold the feature, or "
+            "both."
         )
+        return "\n".join(lines)
 
     def feature_table(self, whole: bool) -> str:
         partners = defaultdict(list)

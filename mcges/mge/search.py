@@ -1,19 +1,16 @@
-"""The search of MGE: bagging over several boosted sequences of members. Each is a *bag*."""
+"""The search for chains: bagging over several boosted sequences of members. Each is a *bag*."""
 
 import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from mcges.compiled import kernel
 from mcges.counts.left_out import (
     HardRows,
     Rows,
-    WeightPrior,
     agreement,
-    best_weight,
     hard_rows,
     loss_with,
     prior_scores,
@@ -36,21 +33,25 @@ LARGEST_TABLE = 2**22
 
 @dataclass(frozen=True)
 class StagewiseSettings:
-    """One set for all data. docs/explanation/beyond.md measures what each is worth."""
+    """One set for all data."""
 
-    n_bins: int = 128
     stages_factor: float = 2.5
     """A bag has this many members for each unit of the square root of the rows."""
-    least_bags: int = 2
-    bag_share: float = 0.7
-    """Of the rows, on which a bag is chosen and weighted. The others calibrate."""
-    learning_rate: float = 0.15
+    least_bags: int = 5
+    learning_rate: float = 0.2
     n_tries: int = 5
     patience: int = 2
     least_gain: float = 0.01
     bins_factor: float = 2.0
     n_hard_rows: int = 400
-    temperature: WeightPrior = WeightPrior(1.0, 4.0)  # noqa: RUF009 (a tuple)
+
+
+class Chains(NamedTuple):
+    """The members that were grown, and what they say of rows that did not choose them."""
+
+    members: list[Member]
+    evidence: np.ndarray
+    """[fold, row, class], for as many of the first folds as some bag left out."""
 
 
 class StagewiseSearch:
@@ -76,55 +77,52 @@ class StagewiseSearch:
             self.ranks[feature, :n_ordered] = mid_ranks(counts[:n_ordered])
         self.table = np.zeros(max(LARGEST_TABLE, rows.sizes.max() * (rows.n_classes + 1)))
 
-    def run(self, n_members: int, progress: Progress) -> tuple[list[Member], np.ndarray]:
-        """At most `n_members`, weighted so that the bags are averaged and calibrated, and the
-        offset of each class."""
+    def run(self, n_members: int, held: np.ndarray, progress: Progress) -> Chains:
+        """At most `n_members`, weighted so that the bags are averaged.
+
+        `held` is [fold, row]. The bags take turns to leave out a fold, even from their counts.
+        """
         rows, settings = self.rows, self.settings
         n_stages = settings.stages_factor * math.sqrt(rows.weights.sum())
         n_bags = min(max(round(n_members / n_stages), settings.least_bags), n_members)
         prior, members = prior_scores(rows), []
-        evidence, unused = np.zeros_like(prior), np.zeros(len(rows.y))
-        pooled = np.zeros_like(prior)
-        n_repeats = np.rint(rows.weights / rows.own).astype(np.int64)
-        for stages in np.array_split(np.arange(n_members), n_bags):
-            used = rows.own * self.rng.binomial(n_repeats, settings.bag_share)
-            scores, posterior = prior.copy(), np.empty_like(prior)
+        evidence, judged = np.zeros((len(held), *prior.shape)), np.zeros(len(held))
+        for number, stages in enumerate(np.array_split(np.arange(n_members), n_bags)):
+            fold = number % len(held)
+            used = np.maximum(rows.weights - held[fold], 0)
+            bag = rows._replace(weights=used, own=np.minimum(rows.own, used))
+            scores = prior.copy()
             for stage in stages.tolist():
                 progress("Adding networks", stage, n_members)
-                members += self._next_member(scores, posterior, used)
-            evidence += (scores - prior) * (rows.weights - used)[:, None]
-            unused += rows.weights - used
-            pooled += (scores - prior) / n_bags
+                members += self._next_member(bag, held[fold], scores, evidence[fold])
+            judged[fold] += 1
         progress("Adding networks", n_members, n_members)
-        # Each row is judged by the bags that were not fitted to it.
-        evidence /= np.where(unused > 0, unused, 1)[:, None]
-        scale, _ = best_weight(prior, evidence, rows.y, rows.weights, settings.temperature, 1.0)
-        members = [replace(member, weight=member.weight * scale / n_bags) for member in members]
-        return members, best_offsets(prior + scale * pooled, rows.y, rows.weights)
+        members = [replace(member, weight=member.weight / n_bags) for member in members]
+        return Chains(members, evidence[:n_bags] / judged[:n_bags, None, None])
 
     def _next_member(
-        self, scores: np.ndarray, posterior: np.ndarray, weights: np.ndarray
+        self, bag: Rows, held: np.ndarray, scores: np.ndarray, evidence: np.ndarray
     ) -> list[Member]:
-        """The member that is added to `scores`, or none if the one grown does not help."""
-        rows = self.rows
-        loss_with(scores, scores, 0.0, rows.y, weights, posterior)
-        hard = hard_rows(posterior, rows.y, weights, self.settings.n_hard_rows, self.rng)
+        """The member that is added to `scores` and `evidence`, or none if it does not help."""
+        y, weights, posterior = bag.y, bag.weights, np.empty_like(scores)
+        loss_with(scores, scores, 0.0, y, weights, posterior)
+        hard = hard_rows(posterior, y, weights, self.settings.n_hard_rows, self.rng)
         seed = int(self.rng.integers(2**31))
-        features, merges, n_tried = grow_chain(
-            rows, self.ranks, hard, self.growth, self.table, seed
-        )
+        features, merges, n_tried = grow_chain(bag, self.ranks, hard, self.growth, self.table, seed)
         self.n_candidates += n_tried
         if not len(features):
             return []
         member = Member(tuple(features.tolist()), tuple(map(self._starts, features, merges)), 1.0)
-        states, sizes = member.recode(rows.codes, rows.sizes)
-        column = left_out_column(states, sizes, rows.y, rows.n_classes, rows.weights, rows.own)
-        first, second = slopes(posterior, column, rows.y, weights)
+        counted = (*member.recode(bag.codes, bag.sizes), y, bag.n_classes, weights)
+        column = left_out_column(*counted, bag.own)
+        first, second = slopes(posterior, column, y, weights)
         if first >= 0:
             return []
         weight = self.settings.learning_rate * min(-first / (second + 1), 1.0)
-        column *= weight
-        scores += column
+        scores += weight * column
+        if (held * weights).any():  # a held-out repeat may see all of those in the bag
+            column = left_out_column(*counted, np.zeros_like(weights))
+        evidence += weight * column
         return [replace(member, weight=weight)]
 
     def _starts(self, feature: int, merge: np.ndarray) -> tuple[int, ...] | None:
@@ -132,21 +130,6 @@ class StagewiseSearch:
             return None
         merge = merge[: self.rows.sizes[feature]]
         return tuple(merge.searchsorted(np.arange(merge[-1] + 1)).tolist())
-
-
-def best_offsets(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """What to add to each class's score, so that its mean probability is about its share.
-
-    Likelihoods raised to weights no longer sum to one, and a rare class's lose the most. Each
-    offset has a standard normal prior, which keeps it near 0 where the rows leave no doubt.
-    """
-    counts, posterior = np.bincount(y, weights, scores.shape[1]), np.empty_like(scores)
-
-    def loss_and_gradient(offsets: np.ndarray) -> tuple[float, np.ndarray]:
-        loss = loss_with(scores + offsets, scores, 0.0, y, weights, posterior)
-        return loss + offsets @ offsets / 2, weights @ posterior - counts + offsets
-
-    return minimize(loss_and_gradient, np.zeros_like(counts), jac=True, method="L-BFGS-B").x
 
 
 class Growth(NamedTuple):
