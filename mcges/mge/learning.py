@@ -20,6 +20,7 @@ from mcges.tables.encoding.column import as_numbers
 from mcges.tables.encoding.training import TrainingData
 
 SPREAD_ROWS = 500
+FEWEST_FOR_EFFECTS = 50  # rows; with fewer, MGD would take most of the time and find little
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,15 @@ class Learning:
 
     def _effects(self) -> list[list[Effect]]:
         """For each fold, the tables of an MGD that is fitted to the other rows."""
-        data, bags = self.data, []
+        data = self.data
+        bags: list[list[Effect]] = []
         learner = MCDiscriminativeClassifier(max_parents=self.max_parents)
         examples = [data.frame.iloc[self._examples(node), node] for node in range(data.class_node)]
         counts = list(map(np.bincount, data.codes, [data.weights] * data.class_node, data.sizes))
         for fold, held in enumerate(self.held):
             self.progress("Fitting effects", fold, len(self.held))
             kept = np.flatnonzero(held < data.weights)
-            if np.ptp(data.y[kept]) == 0:
+            if data.weights.sum() < FEWEST_FOR_EFFECTS or np.ptp(data.y[kept]) == 0:
                 bags.append([])
                 continue
             model = learner._learn(taken(data, kept, (data.weights - held)[kept]), no_progress)

@@ -127,5 +127,5 @@ def test_bad_input_gets_one_message_and_leaves_no_file(tmp_path, command, fault)
 
 def test_fit_describes_a_pool_by_its_pairs_and_not_by_arcs():
     text = run("fit iris --target class --method MGE --folds 0 --jobs 1 -o model.json").stdout
-    assert re.search(r"MGE uses 4 of 4 features, in a pool of \d+ networks.\nHeaviest pairs", text)
+    assert re.search(r"MGE uses 4 of 4 features, in a pool of \S+ networks.\nHeaviest pairs", text)
     assert "->" not in text

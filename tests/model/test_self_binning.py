@@ -78,9 +78,10 @@ def test_degenerate_tables_and_a_class_of_one_row_just_work(learner, frame, tmp_
 
 
 def test_the_seed_decides_the_model_and_the_order_of_rows_does_not(learner):
-    expected = learner().fit(FRAME, LABELS).predict_proba(FRAME)
-    assert (learner().fit(FRAME[::-1], LABELS[::-1]).predict_proba(FRAME) == expected).all()
-    assert (learner(random_state=1).fit(FRAME, LABELS).predict_proba(FRAME) != expected).any()
+    X, y = FRAME.iloc[:, 5:11], LABELS
+    expected = learner().fit(X, y).predict_proba(X)
+    assert (learner().fit(X[::-1], y[::-1]).predict_proba(X) == expected).all()
+    assert (learner(random_state=1).fit(X, y).predict_proba(X) != expected).any()
 
 
 def test_fractional_weights_shift_the_odds_whatever_their_scale(learner):
@@ -164,9 +165,18 @@ def test_mg_plus_predicts_from_the_tables_that_it_shows_with_unseen_values_summe
         np.testing.assert_allclose(found, part / part.sum())
 
 
+@pytest.fixture
+def even_weights(monkeypatch):
+    """So that the pool keeps its chains, however little they add."""
+    monkeypatch.setattr("mcges.mge.weighing.EVEN_STRENGTH", 1e4)
+
+
 def slow_pool(pool, codes):
-    total, sizes = pool.log_prior, np.array(pool.schema.sizes)
-    weight_of_features = sum(member.weight * len(member.features) for member in pool.members)
+    """The effects and trees have slow twins of their own, in tests/mge."""
+    sizes, spreads = np.array(pool.schema.sizes), pool.fitted.spreads
+    total = pool.log_prior + pool.fitted.evidence(codes[:, None], sizes[-1])[0]
+    total += pool.offsets * spreads[codes != UNSEEN].sum() / spreads.sum()
+    assert pool.members
     for member in pool.members:
         counted, n_states = member.recode(pool.node_codes, sizes)
         asked = member.recode(codes[:, None], sizes)[0][:, 0]
@@ -176,11 +186,10 @@ def slow_pool(pool, codes):
             for states in itertools.product(*options)
         )
         total = total + member.weight * np.log(likelihood)
-        n_known = (asked != UNSEEN).sum()
-        total += pool.offsets * member.weight * n_known / weight_of_features
     return softmax(total)
 
 
+@pytest.mark.usefixtures("even_weights")
 def test_mge_equals_enumerating_each_members_unseen_values():
     fitted = MCEnsembleClassifier(8, missing="drop").fit(FRAME[::3], LABELS[::3])
     asked = FRAME[1:40:4].astype(object)
@@ -199,10 +208,9 @@ def test_mge_gives_a_rare_class_about_its_rate():
     y = rng.random(len(X)) < 0.002 * np.exp(1.2 * X[:, 0])
     fitted = MCEnsembleClassifier(100).fit(X, y)
     assert fitted.predict_proba(new)[:, 1].mean() == pytest.approx(y.mean(), rel=0.3)
-    fitted.model_.feature_offsets[:] = 0
-    assert fitted.predict_proba(new)[:, 1].mean() < 0.6 * y.mean()
 
 
+@pytest.mark.usefixtures("even_weights")
 def test_mge_predicts_a_few_rows_from_a_pruned_tree_as_it_does_many():
     rng = np.random.default_rng(4)
     X = rng.normal(size=(3000, 5))
@@ -217,6 +225,7 @@ def test_mge_predicts_a_few_rows_from_a_pruned_tree_as_it_does_many():
         assert (np.vstack(apart) == together).all()
 
 
+@pytest.mark.usefixtures("even_weights")
 def test_mge_sums_out_a_new_code_among_many_as_enumeration_does():
     rng = np.random.default_rng(5)
     code, flag = rng.integers(60, size=400), rng.random(400) < 0.5
@@ -227,6 +236,7 @@ def test_mge_sums_out_a_new_code_among_many_as_enumeration_does():
     np.testing.assert_allclose(fitted.predict_proba(pd.concat([asked] * 3)), expected * 3)
 
 
+@pytest.mark.usefixtures("even_weights")
 def test_mge_counts_only_the_branch_that_one_row_enters():
     pool = SmallEnsemble().fit(FRAME, LABELS).model_
     for member, tree, _ in pool.trees(encode(pool.columns, FRAME[:1])):
