@@ -11,6 +11,8 @@ from sklearn.model_selection import StratifiedKFold
 from benchmarks.measuring import section
 from mcges.counts.left_out import WeightPrior
 from mcges.datasets.loading import load_dataset
+from mcges.mge.boosting import BoostingSettings
+from mcges.mge.search import StagewiseSettings
 from mcges.presets import build_preset
 from mcges.tables.encoding.training import prepare
 from mcges.tables.labelled import LabelledTable
@@ -35,12 +37,12 @@ VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
     "MGE": {
         "nothing": {},
         "arcs among features": {"max_parents": 0},
-        "four members in five": {"n_members": 100},
-        "the choice among candidates": {"n_tries": 1},
-        "several random cuts (one is left)": {"bins_factor": 1e-3},
-        "bags (one, on all rows)": {"least_bags": 1, "stages_factor": 1e9, "bag_share": 1.0},
-        "small steps": {"learning_rate": 1.0},
-        "calibration": {"temperature": FIXED_AT_ONE},
+        "the chains": {"n_members": 0},
+        "four chains in five": {"n_members": 100},
+        "the choice among candidates": {"chains": StagewiseSettings(n_tries=1)},
+        "several random cuts (one is left)": {"chains": StagewiseSettings(bins_factor=1e-3)},
+        "deep trees (stumps are left)": {"trees": BoostingSettings(depth=1)},
+        "three folds in five": {"n_folds": 2},
     },
 }
 
