@@ -15,4 +15,5 @@ Read the files in this order:
 9. `joint`: the Bayesian network that has those log-odds. `marginals` fits it to the features,
    on the graph that `arcs` chooses, with the margins of `propagation` and the steps of `descent`.
 10. `model`: the result, its record and its description.
+11. `editing/`: correcting and recalibrating a fitted model.
 """

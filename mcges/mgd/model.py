@@ -14,6 +14,7 @@ from mcges.mgd.joint import Background
 from mcges.model.base import Model
 from mcges.model.description import NAME_WIDTH, STATES_SHOWN, Description, Outline, describe, limit
 from mcges.model.family import Factor
+from mcges.model.history import history_text
 from mcges.model.network import MAX_TABLE_CELLS, Network
 from mcges.model.schema import Schema
 from mcges.model.score_table import ScoreTable
@@ -241,4 +242,5 @@ class DiscriminativeDescription(Description["DiscriminativeNetwork"]):
             for heading, lines in lists.items()
             if lines
         ]
+        blocks += [history_text(model.history)] if model.history else []
         return "\n\n".join([super().text(whole), *blocks])

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from mcges.counts.smoothing import TIE_TOLERANCE
+from mcges.model.history import Revision
 from mcges.model.schema import Schema
 from mcges.model.training import TrainingSummary
 from mcges.tables.encoding.classes import described_class, known_positive, which_is_positive
@@ -34,6 +35,8 @@ class Model(ABC):
     """What the user declared of directions, intervals and classes, as sentences."""
     doubts: Sequence[str] = ()
     """What mcges warned of when it read the table and fitted the model."""
+    history: Sequence[Revision] = ()
+    """Each edit and recalibration since the fit, oldest first."""
     positive: int | None = None
     """The position of the class that was chosen as the positive one."""
     class_weights: np.ndarray | None = None

@@ -21,6 +21,7 @@ from mcges.errors import InputError
 from mcges.files import write_file
 from mcges.model.base import Model
 from mcges.model.costs import as_cost_matrix, class_weights
+from mcges.model.history import Revision
 from mcges.model.schema import Schema
 from mcges.model.training import TrainingSummary
 from mcges.presets import find_learner, model_class
@@ -62,6 +63,7 @@ def model_record(model: Model, learner: str) -> dict[str, Any]:
         "positive": model.positive,
         "class_weights": _as_json(model.class_weights),
         "doubts": list(model.doubts),
+        **({"history": [each.to_record() for each in model.history]} if model.history else {}),
         "training": model.training and model.training.to_record(),
         "model": model.to_record(),
     }
@@ -80,6 +82,9 @@ def model_from_record(record: dict[str, Any]) -> Model:
         by_class = dict(zip(schema.classes, weights, strict=True))
         model.class_weights = class_weights(by_class, schema.classes, np.empty(0))
     model.doubts = list(map(str, record["doubts"]))
+    model.history = tuple(
+        Revision.from_record(each, schema.class_node) for each in record.get("history", ())
+    )
     if (training := record["training"]) is not None:
         model.training = TrainingSummary.from_record(training, schema)
     return model

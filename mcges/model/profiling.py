@@ -150,6 +150,11 @@ def _sample(model: Model, hashes: np.ndarray) -> np.ndarray:
     return order[np.linspace(0, len(order) - 1, min(size, len(order))).round().astype(int)]
 
 
+def answers_to_states(model: GraphModel, codes: np.ndarray) -> Answers:
+    """The spread of the model's probabilities for these rows, and its features' importances."""
+    return _answers_to(model, pd.DataFrame(), codes, np.ones(codes.shape[1]))
+
+
 def _answers_to(
     model: Model, frame: pd.DataFrame, codes: np.ndarray, weights: np.ndarray
 ) -> Answers:

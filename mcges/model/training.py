@@ -80,6 +80,8 @@ class TrainingSummary:
     """What `predicted` gives. It waits as `answers` do."""
     class_totals: np.ndarray | None = None
     """Each class's weight, if `counts` leave out missing cells and so do not add up to it."""
+    also_seen: tuple[Fingerprint, ...] = ()
+    """Of other tables from which an edited or recalibrated model has learnt."""
 
     def __post_init__(self) -> None:
         rows = self.class_rows
@@ -130,6 +132,10 @@ class TrainingSummary:
             self.answers = self.answers()
         return self.answers
 
+    def overlap(self, hashes: np.ndarray) -> float:
+        """The largest share of these rows that lay in one table from which the model learnt."""
+        return max(each.overlap(hashes) for each in (self.fingerprint, *self.also_seen))
+
     def rows_in(self, feature: int) -> np.ndarray:
         """The number of rows in each state, whatever their weights."""
         if self.unweighted is None:
@@ -151,6 +157,7 @@ class TrainingSummary:
             "effects": self.effects and {k: v.tolist() for k, v in vars(self.effects).items()},
             "fingerprint": self.fingerprint.to_record(),
             **({} if self.class_totals is None else {"class_totals": self.class_totals.tolist()}),
+            **({"also_seen": [f.to_record() for f in self.also_seen]} if self.also_seen else {}),
         }
 
     @classmethod
@@ -180,6 +187,7 @@ class TrainingSummary:
             decisions=record.get("predicted") and _table(record["predicted"], (n_classes,)),
             class_totals=record.get("class_totals")
             and _table(record["class_totals"], (n_classes,)),
+            also_seen=tuple(map(Fingerprint.from_record, record.get("also_seen", ()))),
         )
 
 

@@ -35,6 +35,7 @@ TERMS = {name: (measure.title, measure.meaning) for name, measure in MEASURES.it
 def card_findings(card: Card) -> Iterator[Finding]:
     """For a reader who knows no statistics."""
     yield from card_warnings(card)
+    yield from history_finding(card.model)
     model, training = card.model, card.model.training
     if training is None:
         detail = "It holds no summary of its training rows, which a new fit would have."
@@ -65,6 +66,14 @@ def card_warnings(card: Card) -> Iterator[Finding]:
     yield from _decisions_against_trivial(card)
     yield from _probabilities_against_trivial(card)
     yield from doubts_finding(card.model)
+
+
+def history_finding(model: Model) -> Iterator[Finding]:
+    """What was changed after the fit."""
+    if model.history:
+        points = tuple(Point("history", " ".join(each.steps)) for each in model.history)
+        headline = f"It was changed {counted(len(points), 'time')} after it was fitted."
+        yield Finding("history", headline, "", False, points)
 
 
 def doubts_finding(model: Model) -> Iterator[Finding]:
@@ -129,6 +138,8 @@ def _how_much_better(gain: float) -> str:
 def _held_out(card: Card) -> Finding:
     if (tried := card.held_out) is None:
         detail = "It was not tested when it was fitted. Only rows that it has not seen can tell."
+        if card.model.history:
+            detail = "It was changed after its fit, so no test of that fit holds for it."
         return Finding("training", "How well it predicts is not on this card.", detail, True)
     share = {name: percent(value) for name, (value, *_) in tried.measures.items()}
     how = "The method was tested on rows that were hidden from it while it learnt."
@@ -210,6 +221,9 @@ def _imposed(card: Card, effect: Effect) -> Iterator[str]:
         yield f"Imposed: its direction was a constraint, and was not learnt.{flat}"
     if is_in("cuts"):
         yield "Imposed: its bins were given, and were not learnt."
+    node = card.model.schema.nodes[effect.column.name]
+    if card.model.history and (states := card.model.history[-1].holds.set_states.get(node)):
+        yield f"Imposed: an edit set the effect of {listed(map(quoted, states), MOST_NAMED)}."
     if is_in("keep_features"):
         yield "Imposed: it had to be kept, whether or not it helps."
 

@@ -1,0 +1,83 @@
+"""The rows, given or simulated, from which a changed model's joint and summary are made."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mcges.graph.chordal import Limits, triangulated
+from mcges.graph.constraints import Constraints
+from mcges.mgd.editing.draft import Draft
+from mcges.mgd.joint import Background
+from mcges.mgd.marginals import describe_features
+from mcges.mgd.model import DiscriminativeNetwork
+from mcges.mgd.rows import Rows
+from mcges.model.base import normalised
+from mcges.model.history import Holds
+from mcges.model.profiling import answers_to_states
+from mcges.model.score_table import sum_at
+from mcges.model.training import Answers, Effects
+
+SIMULATED_ROWS = 20_000
+DESCRIBING_LINES = 60_000  # rows times classes
+
+
+def simulated(model: DiscriminativeNetwork) -> Rows:
+    """Rows drawn from the network, with the classes as common as they were in training."""
+    generator, background = np.random.default_rng(0), model.background
+    tables, _ = background.log_tables(model.score_tables())
+    training = model.training
+    shares = background.class_shares if training is None else training.class_counts
+    y = generator.choice(len(shares), SIMULATED_ROWS, p=shares / shares.sum())
+    codes = np.zeros((len(tables), len(y)), np.int32)
+    for child, parents in background.parents.items():
+        table = np.exp(np.moveaxis(tables[child], -1, 0)).cumsum(axis=-1)
+        places = (background.bands[parent][codes[parent]] for parent in parents)
+        below = table[(y % len(table), *places)][:, :-1]
+        codes[child] = (below < generator.random((len(y), 1))).sum(axis=1)
+    return Rows(codes, y, np.ones(len(y)), len(shares))
+
+
+def background_for(
+    draft: Draft, rows: Rows, constraints: Constraints, holds: Holds, earlier: Background
+) -> Background:
+    """The g under which the features go together as in the rows, whatever the draft's scores.
+
+    The rows' classes are the draft's own probabilities, or g would work to undo the edit. A
+    removed feature gets no arc, so it cannot stand in for one that is not observed.
+    """
+    tables, n_classes = draft.tables(), rows.n_classes
+    tables[0] = replace(tables[0], values=tables[0].values - np.array(holds.tilt or 0.0))
+    rows = replace(rows, codes=rows.codes.astype(np.uint32))  # as `distinct` hashes them
+    some = rows.distinct().take(slice(DESCRIBING_LINES // n_classes))
+    weights = some.weights[:, None] * np.exp(normalised(sum_at(tables, some.codes)))
+    y = np.tile(np.arange(n_classes), len(some.y))
+    soft = Rows(some.codes.repeat(n_classes, axis=1), y, weights.ravel(), n_classes)
+    counts = [soft.by_class(node, len(bands)) for node, bands in enumerate(draft.bands)]
+    forbidden, removed = constraints.forbidden.copy(), list(holds.removed)
+    forbidden[removed] = forbidden[:, removed] = True
+    sizes = {node: len(bands) for node, bands in enumerate(draft.bands)}
+    limits = Limits(replace(constraints, forbidden=forbidden), sizes, np.inf)
+    cliques = [nodes for nodes in draft.stacks if len(nodes) > 1]
+    cliques += map(tuple, np.argwhere(constraints.required[:-1, :-1]).tolist())
+    if (core := triangulated(cliques, limits)) is None:  # the old graph holds every clique
+        kept = ((child, others) for child, others in earlier.parents.items())
+        core = {x: tuple(n for n in others if n not in removed) for x, others in kept}
+        core = {x: others for x, others in core.items() if x not in removed}
+    return describe_features(soft, draft.bands, tables, counts, core, limits)
+
+
+def estimated_answers(
+    old: DiscriminativeNetwork, new: DiscriminativeNetwork, codes: Sequence[np.ndarray]
+) -> Answers:
+    """What `new` would say of the training rows, from simulated ones in each model's states.
+
+    An importance is the stored one, moved by as much as it moves in the simulation.
+    """
+    assert old.training is not None
+    before, after = map(answers_to_states, (old, new), codes)
+    if not (old.training.effects and before.effects and after.effects):
+        return after
+    was, now = before.effects.importances, after.effects.importances
+    ratios = np.divide(old.training.effects.importances, was, np.ones(len(was)), where=was > 1e-3)
+    return after._replace(effects=Effects(now * ratios))
