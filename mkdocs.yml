@@ -30,6 +30,7 @@ nav:
       - docs/guides/reasons.md
       - Asking about a case: docs/guides/querying.md
       - Deploying: docs/guides/deploying.md
+      - Correcting and recalibrating: docs/guides/maintaining.md
       - From Python: docs/guides/python.md
       - docs/guides/experiments.md
       - docs/guides/protocols.md

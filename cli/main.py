@@ -37,6 +37,8 @@ COMMANDS = (
     "explain",
     "query",
     "show",
+    "edit",
+    "recalibrate",
     "sample",
 )
 SIGNALLED = 128  # the shell's exit status is this plus the signal's number

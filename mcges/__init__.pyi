@@ -1,5 +1,7 @@
 # The one list of public names. Editors and mypy read it, and `__init__.py` imports from it.
 
+from .api.editing import edit as edit
+from .api.editing import recalibrate as recalibrate
 from .api.evaluation import evaluate as evaluate
 from .api.experiments import cross_validate as cross_validate
 from .api.experiments import preview_experiment as preview_experiment

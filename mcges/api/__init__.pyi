@@ -1,3 +1,5 @@
+from .editing import edit_file as edit_file
+from .editing import recalibrate_file as recalibrate_file
 from .evaluation import evaluate_file as evaluate_file
 from .experiments import RunResults as RunResults
 from .experiments import cross_validate as cross_validate

@@ -330,7 +330,7 @@ class Trial:
             for cells in groups
         }
         training, movement = self._model.training, self._movement.result()
-        overlap = 0.0 if training is None else training.fingerprint.overlap(np.hstack(self._hashes))
+        overlap = 0.0 if training is None else training.overlap(np.hstack(self._hashes))
         if overlap:
             advice = "The figures flatter it: evaluate it on rows that it has not seen."
             warnings.warn(f"{overlap_message(overlap)} {advice}", McgesWarning, stacklevel=3)

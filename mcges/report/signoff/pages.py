@@ -24,6 +24,7 @@ from mcges.report.signoff.card_findings import (
     TERMS,
     card_findings,
     cost_text,
+    history_finding,
     marks_of,
     thin_evidence,
 )
@@ -96,6 +97,7 @@ def evaluation_page(found: ModelEvaluation) -> str:
         f"{found.card.file_name or found.card.method}, tried on {source}{findings.scope_of(found)}"
     )
     headlines = [*findings.findings_of(found), *thin_evidence(found.card)]
+    headlines += history_finding(found.model)
     return _page(found.card, found, "Model evaluation", lede, headlines, sections)
 
 
@@ -107,6 +109,9 @@ def _page(
     headlines: list[Finding],
     sections: list[tuple[str, str]],
 ) -> str:
+    if card.model.history:
+        at = sections.index(CARD_SECTIONS[0]) + 1
+        sections = [*sections[:at], ("history", "Changes since the fit"), *sections[at:]]
     helpers: list[Any] = [calibration_verdict, findings.overlap_message, ranking_of, unit_of]
     helpers += [calibration_plot, effect_plot, odds_axis, marks_of, cost_text]
     helpers += [shlex.quote, classes_to_draw, drift_word, drift_findings.what_changed]
