@@ -17,6 +17,7 @@ from .progress import showing_progress
 from .table_options import data_source, file_options, weight_options
 
 _JUDGING = ("out", "positive", "by", "weights", "counts", "threshold", "target")
+_CHALLENGING = ("against", "against_column")
 _USUAL = (("encoding", "utf-8"), ("header", True))
 
 
@@ -39,6 +40,10 @@ _USUAL = (("encoding", "utf-8"), ("header", True))
     multiple=True,
     metavar="TRUE PREDICTED COST",
     help="To price errors by, which changes no decision; others cost 1.  [default: the model's]",
+)
+@click.option("--against", metavar="OTHER.json", help="A challenger, to try on the same rows.")
+@click.option(
+    "--against-column", metavar="COL", help="Or a challenger's probability of the positive class."
 )
 @click.option("--target", metavar="COL", help="The true labels, if not named as at fit.")
 @file_options
@@ -80,7 +85,7 @@ class ShellCommands:
 
     def predict(self, positive: str, threshold: float) -> str:
         """Predict the same rows, with this threshold."""
-        reading = {name: value for name, value in self.options.items() if name not in _JUDGING}
+        reading = {k: v for k, v in self.options.items() if k not in _JUDGING + _CHALLENGING}
         chosen = {"positive": positive, "threshold": threshold, "output": DECISIONS_FILE}
         return self._spelled("predict", reading | chosen)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mcges.api.beside_rows import as_series, check_length, features_of, named_column, truth_of
+from mcges.api.challenging import RivalColumn, RivalModel, check_challenger
 from mcges.api.fitted import last_step, model_and_rows
 from mcges.api.prediction import Answers
 from mcges.assessment.disclosure import FEWEST_ROWS
 from mcges.assessment.predictions import Predictions
 from mcges.assessment.quality import Quality
-from mcges.errors import InputError, McgesWarning, Option, suggest
+from mcges.errors import InputError, McgesWarning, Option
+from mcges.model.base import Model
 from mcges.model.costs import as_cost_matrix
 from mcges.model.file import read_model
 from mcges.model.profiling import hashes_of, numbers_of
@@ -34,10 +37,9 @@ from mcges.report.signoff.movement import MovementCounter
 from mcges.tables.columns.numeric import NumberReader
 from mcges.tables.columns.warnings import ColumnWarnings
 from mcges.tables.columns.weights import are_whole, check_one_of, refuse_counts_as_weights
-from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import UNSEEN, encode, plain
 from mcges.tables.files.opening import Source, place_of
-from mcges.tables.files.sheet import ColumnFinder
+from mcges.tables.files.sheet import Batch, ColumnFinder, Sheet
 from mcges.tables.files.writing import csv_text
 from mcges.tables.matching import OutcomeReader, read_features
 from mcges.wording import counted
@@ -60,6 +62,8 @@ def evaluate(
     counts: str | ArrayLike | None = None,
     threshold: float | None = None,
     costs: Mapping[Any, Mapping[Any, float]] | ArrayLike | None = None,
+    against: BaseEstimator | None = None,
+    against_column: str | ArrayLike | None = None,
     out: str | Path | None = None,
 ) -> ModelEvaluation:
     """Judge a fitted classifier on rows whose true classes are known, as `mcges evaluate` does.
@@ -85,6 +89,11 @@ def evaluate(
     costs
         `{true class: {predicted class: cost}}`, in place of the model's own costs. They price its
         decisions and each threshold, and do not change the decisions.
+    against
+        A challenger: another fitted classifier of the same classes, to try on the same rows.
+    against_column
+        Or any library's probabilities of the positive class: the name of a column of X, or a number
+        for each row. They are turned into decisions as the model's are.
     out
         A folder for `report.html`, and for its numbers as CSV files.
 
@@ -96,34 +105,35 @@ def evaluate(
     check_one_of(weights, counts)
     X = X.to_pandas() if hasattr(X, "to_pandas") else X
     are_counts = counts is not None
-    given_weights = _column(
+    given_weights = named_column(
         X, counts if are_counts else weights, "counts" if are_counts else "weights"
     )
     are_names = isinstance(by, list | tuple) and len(by) != np.shape(y)[0]
     asked: Any = by if are_names else [by]
-    groups = [cells for each in asked if (cells := _column(X, each, "by")) is not None]
-    names = list(getattr(classifier, "feature_names_in_", ()))
-    features = "X"
-    if names and isinstance(X, pd.DataFrame) and {*names} <= {*X.columns} and names != [*X]:
-        X, features = X[names], "X[classifier.feature_names_in_]"
+    groups = [cells for each in asked if (cells := named_column(X, each, "by")) is not None]
+    own = features_of(classifier, X)
+    features = "X" if own is X else "X[classifier.feature_names_in_]"
     options = {"by": by, "weights": weights, "counts": counts, "costs": costs}
-    model, frame = model_and_rows(classifier, X)
+    options |= {"against": against, "against_column": against_column}
+    model, frame = model_and_rows(classifier, own)
     trial = Trial(card_of(last_step(classifier), model, positive), threshold, costs)
-    labels = _as_series(y, len(frame), "y")
+    labels = as_series(y, len(frame), "y")
     for name, cells in (*(("by", each) for each in groups), ("weights", given_weights)):
         if cells is not None:
-            _check_length(cells, len(frame), Option(name))
+            check_length(cells, len(frame), Option(name))
     truth, row_weights = _truth(labels, model.classes), _weights(given_weights, are_counts)
     if row_weights is not None and not are_counts:
         _check_not_counts(
             "X", frame, truth, weights if isinstance(weights, str) else ..., row_weights
         )
+    rival = _rival(model, X, against, against_column, _is_used(truth, row_weights))
     with _claimed(out) as claim:
         for start in range(0, len(frame), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             part = None if row_weights is None else row_weights[rows]
             trial.add(frame.iloc[rows], truth[rows], part, are_counts)
-        return _written(trial.result(None, groups, PythonCalls.on_rows(features, options)), claim)
+        commands = PythonCalls.on_rows(features, options)
+        return _written(trial.result(None, groups, commands, rival), claim)
 
 
 def evaluate_file(
@@ -137,6 +147,8 @@ def evaluate_file(
     counts: str | None = None,
     threshold: float | None = None,
     costs: Mapping[str, Mapping[str, float]] | None = None,
+    against: str | Path | None = None,
+    against_column: str | None = None,
     out: str | Path | None = None,
     commands: Commands | None = None,
     progress: Progress = no_progress,
@@ -145,11 +157,13 @@ def evaluate_file(
     """Judge a model file on a file of labelled rows, as `mcges evaluate` does.
 
     `target` is the column of labels, by default the one that the model was fitted on. `by`,
-    `weights` and `counts` name columns too. `file_options` say how to read the file, as for
-    `load_table`. `commands` spell the report's instructions, by default as calls in Python. See
+    `weights`, `counts` and `against_column` name columns too, and `against` is a model file.
+    `file_options` say how to read the file, as for `load_table`.
+    `commands` spell the report's instructions, by default as calls in Python. See
     `evaluate` for the rest.
     """
     options = {"target": target, "by": by, "weights": weights, "counts": counts, "costs": costs}
+    options |= {"against": str(against) if against else None, "against_column": against_column}
     commands = commands or PythonCalls.on_files(str(model), place_of(data), file_options, options)
     saved = read_model(model)
     schema = saved.model.schema
@@ -167,9 +181,17 @@ def evaluate_file(
         numbers,
         schema.names,
     )
+    check_challenger(saved.model, against, against_column)
+    rival = _rival_in_file(saved.model, data, against, against_column, file_options)
+
+    def read(sheet: Sheet, batch: Batch) -> None:
+        reader.read(sheet, batch)
+        if isinstance(rival, RivalColumn):
+            rival.read(sheet, batch, numbers, _is_used(reader.truth[-1], reader.weights))
+
     parts = []
-    with _claimed(out, reads=[model, data]) as claim:
-        for frame in read_features(data, schema.columns, on_batch=reader.read, **file_options):
+    with _claimed(out, reads=[model, data, *([against] if against else [])]) as claim:
+        for frame in read_features(data, schema.columns, on_batch=read, **file_options):
             trial.add(frame, reader.truth[-1], reader.weights, reader.are_counts)
             parts.append(frame[measured])
             progress("Predicting rows", frame.index[-1] + 1, None)
@@ -177,9 +199,26 @@ def evaluate_file(
             _check_not_counts(place_of(data), frame, reader.truth[0], weights, reader.weights)
         reader.warn_of_unlabelled()
         groups = [*reader.groups(), *(cells for _, cells in pd.concat(parts).items())]
-        found = trial.result(place_of(data), groups, commands)
+        found = trial.result(place_of(data), groups, commands, rival)
         progress("Writing the report", 0, None)
         return _written(found, claim)
+
+
+def _rival_in_file(
+    model: Model, data: Source, against: str | Path | None, column: str | None, reading: Any
+) -> RivalModel | RivalColumn | None:
+    if against is None:
+        return None if column is None else RivalColumn(column)
+    other = read_model(against).model
+
+    def frames() -> Iterator[pd.DataFrame]:
+        """It may have other features, or read them otherwise, so it gets a pass of its own."""
+        try:
+            yield from read_features(data, other.columns, **reading)
+        except InputError as error:
+            raise InputError(f"For the challenger, {against}: ", error) from None
+
+    return RivalModel(Path(against).name, other, frames(), model)
 
 
 def _numeric_features(schema: Schema, names: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -222,47 +261,33 @@ def _written(found: ModelEvaluation, claim: Claim | None) -> ModelEvaluation:
     return found
 
 
-def _column(X: Any, given: Any, option: str) -> pd.Series | None:
-    if not isinstance(given, str):
-        return None if given is None else _as_series(given, None, option)
-    if given not in (names := list(getattr(X, "columns", ()))):
-        advice = suggest(given, names) if names else "Give a value for each row."
-        raise InputError(Option(option, given), f" names no column of X. {advice}")
-    return _as_series(X[given], None, option).rename(given)
-
-
-def _as_series(given: Any, n_rows: int | None, name: str) -> pd.Series:
-    given = given.to_pandas() if hasattr(given, "to_pandas") else given
-    if np.ndim(given) == 2 and np.shape(given)[1] == 1:
-        given = pd.DataFrame(given).iloc[:, 0]
-    if np.ndim(given) != 1:
-        raise InputError(f"{name} must hold one value for each row of X.")
-    cells = pd.Series(given)
-    if n_rows is not None:
-        _check_length(cells, n_rows, name)
-    return cells if isinstance(cells.name, str) else cells.rename("group")
-
-
-def _check_length(cells: pd.Series, n_rows: int, name: object) -> None:
-    if len(cells) != n_rows:
-        raise InputError(name, f" has {counted(len(cells), 'value')}, and X has {n_rows:,} rows.")
-
-
 def _truth(labels: pd.Series, classes: np.ndarray) -> np.ndarray:
-    truth = positions_among(labels, classes)
-    absent = np.flatnonzero(truth == UNSEEN)
-    if len(unknown := absent[labels.iloc[absent].notna()]):
-        label = plain(labels.iloc[unknown[0]])
-        raise InputError(
-            f"The label at position {unknown[0]}, {label!r}, is none of the model's classes. "
-            f"{suggest(label, classes)} Correct it, or leave such rows out."
-        )
-    if len(absent):
+    truth = truth_of(labels, classes)
+    if len(absent := np.flatnonzero(truth == UNSEEN)):
         message = (
             f"Left out {counted(len(absent), 'row')} with no label, from position {absent[0]}."
         )
         warnings.warn(message, McgesWarning, stacklevel=3)
     return truth
+
+
+def _is_used(truth: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    return truth != UNSEEN if weights is None else (truth != UNSEEN) & (weights > 0)
+
+
+def _rival(
+    model: Model, X: Any, against: BaseEstimator | None, column: Any, is_used: np.ndarray
+) -> RivalModel | RivalColumn | None:
+    check_challenger(model, against, column)
+    if against is not None:
+        other, frame = model_and_rows(against, features_of(against, X))
+        return RivalModel(card_of(last_step(against), other).method, other, [frame], model)
+    if (cells := named_column(X, column, "against_column")) is None:
+        return None
+    check_length(cells, len(is_used), Option("against_column"))
+    rival = RivalColumn(column if isinstance(column, str) else "the given probabilities")
+    rival.take(cells, is_used)
+    return rival
 
 
 def _weights(given: pd.Series | None, are_counts: bool) -> np.ndarray | None:
@@ -303,7 +328,7 @@ class Trial:
         are_counts: bool,
     ) -> None:
         """A row with no label, or no weight, is left out."""
-        kept = truth != UNSEEN if weights is None else (truth != UNSEEN) & (weights > 0)
+        kept = _is_used(truth, weights)
         self._kept.append(kept)
         if not kept.all():
             frame, truth = frame[kept], truth[kept]
@@ -320,7 +345,11 @@ class Trial:
             self._hashes.append(hashes_of(numbers, codes, truth, part.counts))
 
     def result(
-        self, source: str | None, groups: Sequence[pd.Series], commands: Commands
+        self,
+        source: str | None,
+        groups: Sequence[pd.Series],
+        commands: Commands,
+        rival: RivalModel | RivalColumn | None = None,
     ) -> ModelEvaluation:
         """Each of `groups` has a value for each row that was given."""
         overall, kept = self._overall(source or "y"), np.concatenate(self._kept)
@@ -334,8 +363,17 @@ class Trial:
         if overlap:
             advice = "The figures flatter it: evaluate it on rows that it has not seen."
             warnings.warn(f"{overlap_message(overlap)} {advice}", McgesWarning, stacklevel=3)
+        challenge = rival.challenge(overall, kept, self._answers) if rival else None
         return ModelEvaluation(
-            self._card, overall, movement, commands, overlap, source, divisions, self._threshold
+            self._card,
+            overall,
+            movement,
+            commands,
+            overlap,
+            source,
+            divisions,
+            self._threshold,
+            challenge,
         )
 
     def _overall(self, source: str) -> Quality:

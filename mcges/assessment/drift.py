@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.special import betainc, chdtrc, chndtr
@@ -203,6 +204,11 @@ class NumberCounter:
             self._far.update(dict(zip(values[top].tolist(), rows[top].tolist(), strict=True)))
             self._far = Counter(dict(self._far.most_common(MOST_FAR_VALUES)))
 
+    def absorb(self, other: Self) -> None:
+        """Add the rows of another counter of the same number."""
+        self._rows, self._outside = self._rows + other._rows, self._outside + other._outside
+        self._far = Counter(dict((self._far + other._far).most_common(MOST_FAR_VALUES)))
+
     def result(self) -> Drift:
         """Of the rows so far."""
         shift = Shift(self._name, self._bins, self._spread.rows, self._rows)
@@ -222,11 +228,15 @@ class CategoryCounter:
         rows = np.bincount(states + np.intp(1), counts, len(self._rows))
         self._rows = self._rows + np.roll(rows, -1).astype(np.int64)
 
+    def absorb(self, other: Self) -> None:
+        """Add the rows of another counter of the same feature."""
+        self._rows = self._rows + other._rows
+
     def result(self) -> Drift:
         """Of the rows so far."""
         return Drift(Shift(self._name, self._bins, self._before, self._rows))
 
 
-def drifts_of(counters: Sequence[NumberCounter | CategoryCounter]) -> list[Drift]:
-    """Their results, which share one chance of a false alarm however many they are."""
-    return [replace(each.result(), chance=FALSE_ALARMS / len(counters)) for each in counters]
+def drifts_of(counters: Sequence[NumberCounter | CategoryCounter], among: int = 1) -> list[Drift]:
+    """Their results, which share one chance of a false alarm `among` so many sets like them."""
+    return [replace(c.result(), chance=FALSE_ALARMS / (len(counters) * among)) for c in counters]

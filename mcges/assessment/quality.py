@@ -154,7 +154,7 @@ class Quality:
         )
         if not (weight := float(by_class.sum())):
             return Evidence()
-        return Evidence(float(by_class[c]) / weight, self._worth(side == c), weight)
+        return Evidence(float(by_class[c]) / weight, self.worth(side == c), weight)
 
     @property
     def never_predicted(self) -> list[int]:
@@ -205,9 +205,9 @@ class Quality:
 
     @cached_property
     def _all(self) -> float:
-        return self._worth(np.ones(len(self.given.truth), bool))
+        return self.worth(np.ones(len(self.given.truth), bool))
 
-    def _worth(self, chosen: np.ndarray) -> float:
+    def worth(self, chosen: np.ndarray) -> float:
         """The effective number of the rows chosen."""
         given = self.given
         if given.weights is None or given.are_counts:
@@ -223,7 +223,7 @@ class Quality:
             return dict.fromkeys(RANKING, Interval())
         curve, is_positive = self.threshold_curve(c), self.given.truth == c
         self._curves[c] = curve.curves()
-        sizes = self._worth(is_positive), self._worth(~is_positive)
+        sizes = self.worth(is_positive), self.worth(~is_positive)
         rows = _auc_rows(curve, *sizes)
         self._auc_evidence[c] = Evidence(curve.auc, rows, sizes[0] * sizes[1] / sum(sizes))
         return {

@@ -75,11 +75,16 @@ class ThresholdCurve:
         positives, negatives = self.steps
         return float(negatives @ (self.found - positives / 2) / (self.positives * self.negatives))
 
+    def placements(self) -> tuple[np.ndarray, np.ndarray]:
+        """At each score, the share of the negative rows below it, and of the positive above."""
+        positives, negatives = self.steps
+        beats = 1 - (self.false_alarms - negatives / 2) / self.negatives
+        return beats, (self.found - positives / 2) / self.positives
+
     def auc_spreads(self) -> tuple[float, float]:
         """The variances of DeLong's (1988) placements, of a positive row and of a negative one."""
         positives, negatives = self.steps
-        beats = 1 - self.auc - (self.false_alarms - negatives / 2) / self.negatives
-        beaten = (self.found - positives / 2) / self.positives - self.auc
+        beats, beaten = (shares - self.auc for shares in self.placements())
         return positives @ beats**2 / self.positives, negatives @ beaten**2 / self.negatives
 
     @property

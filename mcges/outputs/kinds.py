@@ -145,10 +145,31 @@ EVALUATION = ResultKind(
             "drift.csv": r"feature(\n|,psi,)",
             "drift_bins.csv": r"feature(\n|,bin,)",
             "unseen.csv": r"feature(\n|,value,rows)",
+            "decision_curve.csv": r"group(\n|,threshold,net_benefit,)",
+            "fairness.csv": r"group,reference,measure,",
+            "comparison.csv": r"measure,model,challenger,",
+            "disagreements.csv": r"row,model,p_model,",
             "importance.csv": r"feature,importance",
             "effects.csv": r"feature(\n|,bin,)",
             "interactions.csv": r"feature(\n|,[^\n]*log_odds)",
             "arcs.csv": r"parent,child,share,",
+        }
+    ),
+    record="report.html",
+)
+
+MONITORING = ResultKind(
+    "monitoring",
+    "a monitoring report",
+    _beginning(
+        {
+            "report.html": _PAGE % "model monitoring",
+            "periods.csv": r"period,rows,labelled,",
+            "drift.csv": r"period,feature,psi,",
+            "drift_bins.csv": r"period,feature,bin,",
+            "unseen.csv": r"period,feature,value,rows",
+            "contributions.csv": r"period,feature,class,training,",
+            "measures.csv": r"period,measure,value,",
         }
     ),
     record="report.html",
@@ -206,4 +227,4 @@ STUDY = ResultKind(
     record="tables.md",
 )
 
-RESULT_KINDS = (EXPERIMENT, EVALUATION, NETWORK_SAMPLE, TREE_SAMPLE, STUDY)
+RESULT_KINDS = (EXPERIMENT, EVALUATION, MONITORING, NETWORK_SAMPLE, TREE_SAMPLE, STUDY)

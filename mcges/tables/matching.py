@@ -239,18 +239,23 @@ class OutcomeReader:
         return position
 
     def _truth(self, cells: Cells) -> np.ndarray:
-        positions = positions_among(pd.Series(cells.texts.to_pylist(), dtype=object), self.classes)
-        if (positions == UNSEEN).any():
-            place, text = cells.first(positions == UNSEEN)
-            raise InputError(
-                f"{place}: {text!r} is none of the model's classes. "
-                f"{suggest(text, self.classes)} Correct the label or, to leave such rows out, use ",
-                Option("na", [text]),
-                ".",
-            )
         if not self._first_unlabelled and cells.codes.min(initial=0) < 0:
             self._first_unlabelled = f"{cells.sheet.row_word} {cells.lines[cells.codes.argmin()]}"
-        return cells.per_row(positions, UNSEEN)
+        return classes_in(cells, self.classes)
+
+
+def classes_in(cells: Cells, classes: np.ndarray) -> np.ndarray:
+    """Each row's position among the classes, or `UNSEEN` if its label is missing."""
+    positions = positions_among(pd.Series(cells.texts.to_pylist(), dtype=object), classes)
+    if (positions == UNSEEN).any():
+        place, text = cells.first(positions == UNSEEN)
+        raise InputError(
+            f"{place}: {text!r} is none of the model's classes. "
+            f"{suggest(text, classes)} Correct the label or, to leave such rows out, use ",
+            Option("na", [text]),
+            ".",
+        )
+    return cells.per_row(positions, UNSEEN)
 
 
 def _typed(cells: pd.Series) -> pd.Series:

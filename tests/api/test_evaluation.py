@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from mcges import InputError, McgesWarning, NaiveBayes, evaluate, load_dataset, load_model
 from mcges.api import evaluation
 from mcges.cli.main import main
-from mcges.tables.files import sheet
+from mcges.tables.files import layout
 from tests.assessment.made_up import loans
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -66,7 +66,7 @@ def test_measures_are_scikit_learns_for_all_rows_and_for_each_group(fitted):
 
 
 def test_the_command_writes_what_python_finds_however_the_file_is_saved(fitted, run, monkeypatch):
-    monkeypatch.setattr(sheet, "batch_rows", lambda width: 100)
+    monkeypatch.setattr(layout, "batch_rows", lambda width: 100)
     monkeypatch.setattr(evaluation, "ROWS_AT_ONCE", 250)
     table = held_out().assign(w=np.arange(600) / 8, branch=np.arange(600) % 3)
     X, y = table.drop(columns="status"), table["status"]

@@ -11,13 +11,13 @@ import pandas as pd
 from mcges.assessment.intervals import Interval, Verdict
 from mcges.assessment.quality import Quality
 from mcges.report.kit.findings import as_text
+from mcges.report.kit.notebook import notebook_html
 from mcges.report.signoff.card_findings import TERMS
-from mcges.report.signoff.examination import Examination
+from mcges.report.signoff.challenge import Challenge
+from mcges.report.signoff.examination import ALL, DISPARITIES, Examination
 from mcges.report.signoff.findings import cheaper_threshold, findings_of, scope_of
-from mcges.report.signoff.movement import drift_word
-from mcges.wording import counted, printable, shown, text_table
+from mcges.wording import counted, listed, printable, shown, text_table
 
-MOST_UNSEEN_VALUES = 1_000  # of one feature
 LIKELIEST = "(likeliest)"
 _CHECKS = {
     "level": "observed_over_expected",
@@ -26,6 +26,7 @@ _CHECKS = {
 }
 
 GROUPS_PRINTED = 20
+ROWS_PRINTED = 10
 GROUP_MEASURES = ("accuracy", "log_loss", "auc", "recall", "precision")
 
 
@@ -61,6 +62,12 @@ class ModelEvaluation(Examination):
         How far the score and each feature have moved from the training rows, and the shares.
     unseen
         The values that the training rows lacked.
+    decision_curve
+        The net benefit of acting from each threshold, beside `treat_all` and `treat_none`.
+    fairness
+        Each subgroup against the largest: the ratio of selection rates, and gaps in error rates.
+    comparison, disagreements
+        With a challenger: the paired differences, and the rows on which the decisions differ.
     positive
         The label of the positive class, or None if there is none.
     """
@@ -69,6 +76,12 @@ class ModelEvaluation(Examination):
         return summary_of(self)
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        measures = self.measures[self.measures["group"] == ALL].drop(columns="group")
+        tables = {"Measures": measures, "Against the challenger": self.comparison}
+        tables["Subgroups against the largest"] = self.fairness
+        return notebook_html(scope_of(self), findings_of(self), tables)
 
     @cached_property
     def measures(self) -> pd.DataFrame:
@@ -154,41 +167,58 @@ class ModelEvaluation(Examination):
     @cached_property
     def drift(self) -> pd.DataFrame:
         """How far each feature, and the score, has moved from the training rows."""
-        unseen = {n: sum(rows for _, rows in values) for n, values in self.movement.unseen.items()}
-        rows = [
-            (d.name, d.shift.psi, drift_word(d), unseen.get(d.name, 0), d.outside)
-            for d in self.movement.drifts
-        ]
-        return pd.DataFrame(rows, columns=["feature", "psi", "verdict", "unseen", "out_of_range"])
+        return self._of_movement("drift")
 
     @cached_property
     def drift_bins(self) -> pd.DataFrame:
         """The training and the new shares of each bin behind `drift`."""
-        rows = [
-            (s.name, *shares)
-            for s in (drift.shift for drift in self.movement.drifts)
-            for shares in zip(
-                s.bins, s.before / s.before.sum(), s.after / s.after.sum(), strict=True
-            )
-            if any(shares[1:])
-        ]
-        return pd.DataFrame(rows, columns=["feature", "bin", "training_share", "share"])
+        return self._of_movement("drift_bins")
 
     @cached_property
     def unseen(self) -> pd.DataFrame:
         """The values that no training row had."""
+        return self._of_movement("unseen")
+
+    @cached_property
+    def decision_curve(self) -> pd.DataFrame:
+        """The net benefit at each threshold, beside that of acting on all rows and on none."""
+        return self._joined(
+            [({"group": group}, self.decision_curve_of(q)) for group, q in self.qualities.items()]
+        )
+
+    @cached_property
+    def fairness(self) -> pd.DataFrame:
+        """Each subgroup's selection rate and error rates, against the largest group's."""
         rows = [
-            (name, *value)
-            for name, values in self.movement.unseen.items()
-            for value in values[:MOST_UNSEEN_VALUES]
+            (group, reference, d.measure, d.rate, d.reference_rate, *d.figure)
+            for group, (reference, found) in self.disparities.items()
+            for d in found
         ]
-        return pd.DataFrame(rows, columns=["feature", "value", "rows"])
+        columns = ["group", "reference", "measure", "rate", "reference_rate"]
+        return pd.DataFrame(rows, columns=[*columns, "value", "low", "high"])
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        """The model's measures less the challenger's. It is empty without a challenger."""
+        return self.challenge.comparison() if self.challenge else pd.DataFrame()
+
+    @property
+    def disagreements(self) -> pd.DataFrame:
+        """The rows that the challenger decides otherwise. It is empty without a challenger."""
+        return self.challenge.disagreements if self.challenge else pd.DataFrame()
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, by the name of its CSV file."""
         names = ["measures", "trivial", "groups", "confusion", "classes", "thresholds", "curves"]
-        names += ["calibration", "drift", "drift_bins", "unseen"]
-        return {name: getattr(self, name) for name in names}
+        names += ["calibration", "drift", "drift_bins", "unseen", "decision_curve", "fairness"]
+        tables = {name: getattr(self, name) for name in names}
+        if self.challenge:
+            rows = self.disagreements[: None if self.challenge.may_list_rows else 0]
+            tables |= {"comparison": self.comparison, "disagreements": rows}
+        return tables
+
+    def _of_movement(self, table: str) -> pd.DataFrame:
+        return pd.DataFrame(self.movement.lines(table), columns=self.movement.COLUMNS[table])
 
     def _stacked(self, rows_of: Callable[[Quality], list[Any]], columns: list[str]) -> pd.DataFrame:
         rows = [(group, *row) for group, found in self.qualities.items() for row in rows_of(found)]
@@ -216,7 +246,48 @@ def summary_of(found: Examination) -> str:
     if cheaper_threshold(found):
         parts.append(f"To predict with that threshold:\n  {printable(found.threshold_command)}")
     parts.append("\n".join([_measure_table(found), *_notes(found)]))
-    return "\n\n".join([*parts, *([_group_table(found)] if found.subgroups else [])])
+    if found.challenge:
+        parts.append(_challenge_table(found.challenge))
+    if found.subgroups:
+        parts.append(_group_table(found))
+    if found.disparities:
+        parts.append(_fairness_table(found))
+    return "\n\n".join(parts)
+
+
+def _challenge_table(challenge: Challenge) -> str:
+    rows = [
+        [
+            TERMS[name][0],
+            *map(_figure, (own, other, gap)),
+            _limits(Interval(gap, low, high)),
+            better,
+        ]
+        for name, own, other, gap, low, high, better in challenge.comparison().to_numpy()
+    ]
+    headers = ["measure", "model", "challenger", "difference", "95% interval", "better"]
+    lines = [text_table(headers, rows, "lrrrrl")]
+    if challenge.may_list_rows:
+        numbers = listed(map(str, challenge.disagreements["row"]), ROWS_PRINTED)
+        lines.append(f"The decisions differ in rows {numbers}.")
+    return "\n".join(lines)
+
+
+def _fairness_table(found: Examination) -> str:
+    groups = found.subgroups_to_show(GROUPS_PRINTED)
+    rows = [
+        [
+            shown(group),
+            shown(reference),
+            DISPARITIES[d.measure],
+            _figure(d.figure.value),
+            _limits(d.figure),
+        ]
+        for group, (reference, every) in found.disparities.items()
+        for d in every
+        if group in groups
+    ]
+    return text_table(["group", "against", "measure", "value", "95% interval"], rows, "lllr")
 
 
 def _measure_table(found: Examination) -> str:

@@ -11,6 +11,8 @@ import pandas as pd
 
 from mcges.assessment.disclosure import withheld
 from mcges.assessment.intervals import FALSE_ALARMS, Interval, Verdict
+from mcges.assessment.net_benefit import decision_curve
+from mcges.assessment.parity import Disparity, disparities
 from mcges.assessment.quality import Quality
 from mcges.assessment.subgroups import Evenness
 from mcges.assessment.thresholds import costs_by_threshold
@@ -18,6 +20,7 @@ from mcges.errors import InputError, Option
 from mcges.model.base import Model
 from mcges.report.signoff.bins import interval_labels
 from mcges.report.signoff.card import Card
+from mcges.report.signoff.challenge import Challenge
 from mcges.report.signoff.commands import Commands
 from mcges.report.signoff.movement import Movement
 from mcges.tables.columns.notation import Notation
@@ -32,6 +35,12 @@ MOST_CODES = 50  # a column with more distinct numbers than this measures someth
 MOST_STEPS = 10  # and so does a numeric feature with more than this
 BANDS = 5
 MIDNIGHT = " 00:00:00"
+DISPARITIES = {
+    "selection_ratio": "ratio of selection rates",
+    "false_positive_gap": "gap in false alarm rate",
+    "false_negative_gap": "gap in miss rate",
+    "error_gap": "gap in error rate",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +58,7 @@ class Examination:
     """For each column that the rows were divided by, its groups."""
     threshold: float | None = None
     """If one was given, in place of the model's own decisions."""
+    challenge: Challenge | None = None
 
     @property
     def model(self) -> Model:
@@ -100,6 +110,18 @@ class Examination:
             for name, verdict in evenness.verdicts().items()
         }
         return {name: found.get(name, Verdict.UNDECIDED) for name in self.subgroups}
+
+    @cached_property
+    def disparities(self) -> dict[str, tuple[str, list[Disparity]]]:
+        """For each group but the largest of its division: that one's name, and how they differ."""
+        found = {}
+        for by, groups in self.divisions.items():
+            largest, reference = max(groups.items(), key=lambda group: group[1].rows)
+            for name, quality in groups.items():
+                if name != largest:
+                    gaps = list(disparities(quality, reference))
+                    found[self._full_name(by, name)] = self._full_name(by, largest), gaps
+        return found
 
     def subgroups_to_show(self, usual: int) -> dict[str, Quality]:
         """The worst, and then the largest up to so many, in their own order."""
@@ -185,6 +207,12 @@ class Examination:
         if costs is None and quality.given.costs is not None:
             table["cost"] = costs_by_threshold(quality.given, c, shown)
         return table if quality.is_weighted else table.astype(dict.fromkeys(_COUNTS, int))
+
+    def decision_curve_of(self, quality: Quality) -> pd.DataFrame | None:
+        """The net benefit at the thresholds of `thresholds_of`."""
+        if (c := quality.positive) is None:
+            return None
+        return decision_curve(quality, c, quality.threshold_curve(c).fit_to_show(self._thresholds))
 
     @cached_property
     def best_threshold(self) -> pd.Series | None:

@@ -9,6 +9,7 @@ from mcges.assessment.quality import Quality
 from mcges.report.kit.findings import Finding, quoted
 from mcges.report.signoff.calibration_findings import calibration_finding
 from mcges.report.signoff.card_findings import cost_text, doubts_finding
+from mcges.report.signoff.challenge import challenge_findings
 from mcges.report.signoff.drift_findings import drift_findings
 from mcges.report.signoff.examination import Examination
 from mcges.report.signoff.group_findings import group_findings
@@ -35,6 +36,7 @@ def findings_of(found: Examination) -> list[Finding]:
         *decisions,
         *_cost(found),
         _ranking(found),
+        *challenge_findings(found.challenge),
         calibration_finding(found),
         *group_findings(found),
         *(finding for finding in drift if finding.alert or found.overlap < ALL_TRAINED_ON),

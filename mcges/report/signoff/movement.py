@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,19 @@ from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, plain
 
 UNSEEN_NAME = "(not seen in training)"
 SCORE_NAME = "(score)"
+OTHER_VALUES = "(other values)"
+MOST_UNSEEN_VALUES = 1_000  # of one feature, in a table
 
 
 @dataclass(frozen=True, eq=False)
 class Movement:
     """Only the unseen values are known of a model that has no training summary."""
+
+    COLUMNS: ClassVar = {
+        "drift": ["feature", "psi", "verdict", "unseen", "out_of_range"],
+        "drift_bins": ["feature", "bin", "training_share", "share"],
+        "unseen": ["feature", "value", "rows"],
+    }
 
     unseen: dict[str, list[tuple[str, int]]]
     """For each feature that has any: such values with their rows, the commonest first."""
@@ -44,6 +53,27 @@ class Movement:
         """So many, or more if more have moved."""
         ordered = [drift for verdict in Verdict for drift in self.features_with(verdict)]
         return ordered[: max(usual, len(self.features_with(Verdict.FAULT)))]
+
+    def lines(self, table: str) -> list[tuple[Any, ...]]:
+        """The rows of one of the tables in `COLUMNS`."""
+        if table == "unseen":
+            return [
+                (n, *v) for n, values in self.unseen.items() for v in values[:MOST_UNSEEN_VALUES]
+            ]
+        if table == "drift":
+            unseen = {n: sum(rows for _, rows in values) for n, values in self.unseen.items()}
+            return [
+                (d.name, d.shift.psi, drift_word(d), unseen.get(d.name, 0), d.outside)
+                for d in self.drifts
+            ]
+        return [
+            (s.name, *shares)
+            for s in (drift.shift for drift in self.drifts)
+            for shares in zip(
+                s.bins, s.before / s.before.sum(), s.after / max(s.after.sum(), 1), strict=True
+            )
+            if any(shares[1:])
+        ]
 
 
 def drift_word(drift: Drift) -> str:
@@ -85,14 +115,35 @@ class MovementCounter:
         for at, (column, states) in enumerate(zip(self._columns, codes, strict=True)):
             cells = as_read(column, numbers[at], states) if column.is_numeric else states
             # Training did not count the missing cells of such a column's states either.
-            kept = slice(None) if column.is_numeric else ~_expected_gaps(column, frame.iloc[:, at])
+            has_gaps = column.sums_out_missing and not column.is_numeric
+            kept = ~_expected_gaps(column, frame.iloc[:, at]) if has_gaps else slice(None)
             self._counters[at].add(cells[kept], None if counts is None else counts[kept])
         self._counters[-1].add(score_of(probabilities, self._positive), counts)
 
-    def result(self) -> Movement:
-        """Of the rows so far."""
+    def absorb(self, other: Self) -> None:
+        """Add the rows of another counter of the same model."""
+        self._rows += other._rows
+        self._rows_with_unseen += other._rows_with_unseen
+        for name, values in other._unseen.items():
+            self._unseen[name].update(values)
+        pairs: Any = zip(self._counters, other._counters, strict=True)
+        for own, theirs in pairs:
+            own.absorb(theirs)
+
+    def forget_rare_values(self, most: int) -> None:
+        """Count a feature's unseen values together, but for the commonest so many."""
+        for name, values in self._unseen.items():
+            if len(values) > most + 1:
+                total, _ = values.total(), values.pop(OTHER_VALUES, 0)
+                self._unseen[name] = kept = Counter(dict(values.most_common(most)))
+                kept[OTHER_VALUES] = total - kept.total()
+
+    def result(self, among: int = 1) -> Movement:
+        """Of the rows so far, which are one `among` so many sets that are tested."""
         unseen = {name: values.most_common() for name, values in self._unseen.items()}
-        drifts = drifts_of(self._counters)
+        for values in unseen.values():
+            values.sort(key=lambda value: value[0] == OTHER_VALUES)
+        drifts = drifts_of(self._counters, among)
         score = drifts.pop() if drifts else None
         return Movement(unseen, self._rows, self._rows_with_unseen, drifts, score)
 

@@ -29,6 +29,7 @@ from mcges.report.signoff.card_findings import (
 )
 from mcges.report.signoff.effects import Effect
 from mcges.report.signoff.evaluation import ModelEvaluation
+from mcges.report.signoff.examination import DISPARITIES
 from mcges.report.signoff.movement import drift_word
 from mcges.wording import listed
 
@@ -83,10 +84,12 @@ def evaluation_page(found: ModelEvaluation) -> str:
     """The evaluation and then the card, as HTML."""
     sections = [
         ("measures", "Measures"),
+        *[("challenger", "Against the challenger")] * bool(found.challenge),
         ("decisions", "Right and wrong"),
         ("curves", "How well it ranks"),
         ("calibration", "Can its probabilities be believed?"),
         *[("thresholds", "Choosing a threshold")] * (found.positive is not None),
+        *[("benefit", "Decision curve")] * (found.positive is not None),
         *[("groups", "Subgroups")] * bool(found.subgroups),
         ("drift", "Drift from the training rows"),
         *CARD_SECTIONS,
@@ -108,7 +111,7 @@ def _page(
     sections: list[tuple[str, str]],
 ) -> str:
     helpers: list[Any] = [calibration_verdict, findings.overlap_message, ranking_of, unit_of]
-    helpers += [calibration_plot, effect_plot, odds_axis, marks_of, cost_text]
+    helpers += [benefit_plot, calibration_plot, effect_plot, odds_axis, marks_of, cost_text]
     helpers += [shlex.quote, classes_to_draw, drift_word, drift_findings.what_changed]
     return render_page(
         "signoff",
@@ -122,6 +125,7 @@ def _page(
         lede=lede,
         calculator=calculator_of(card),
         terms=TERMS,
+        disparity_names=DISPARITIES,
         calibration=calibration,
         group_margins=group_findings.MARGINS_IN_WORDS,
         drift_margins=drift_findings.MARGINS_IN_WORDS,
@@ -199,6 +203,25 @@ def ranking_plots(curves: Sequence[pd.DataFrame], used: pd.Series | None) -> lis
             plot.dot("used", used[x], used[y])
         plots.append(plot)
     return plots
+
+
+def benefit_plot(curve: pd.DataFrame) -> Plot:
+    """The decision curve. Its axis ends a little below the line of treating none."""
+    at = curve["threshold"].to_numpy()
+    top = share_axis("", max(curve[["high", "treat_all"]].to_numpy().max(), 1e-6)).high
+    ticks = [(value, f"{value:z.3g}") for value in np.linspace(-1, 4, 6) * top / 4]
+    up = Axis("net benefit", -top / 4, top, ticks)
+    last = at[curve["net_benefit"].ne(0).to_numpy()].max(initial=at[0])
+    plot = Plot("Decision curve", share_axis("threshold", last), up)
+    curve, at = curve[at <= plot.x.high], at[at <= plot.x.high]
+    plot.line("band c0", [*at, *at[::-1]], [*curve["high"], *curve["low"][::-1]])
+    plot.line("line c2 d2", [0, plot.x.high], [0, 0])
+    # Treating all gains rate - (1 - rate) * t / (1 - t), which is drawn down to the axis's end.
+    rate = curve["treat_all"].iloc[0] * (1 - at[0]) + at[0]
+    fine = np.linspace(0, min((rate - up.low) / (1 - up.low), plot.x.high, 0.999), 40)
+    plot.line("line c1 d1", fine, (rate - fine) / (1 - fine))
+    plot.line("line c0", at, curve["net_benefit"])
+    return plot
 
 
 def effect_plot(effect: Effect) -> Plot:
