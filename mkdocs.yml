@@ -26,6 +26,7 @@ nav:
       - Your own table: docs/guides/your-table.md
       - Choosing a model: docs/guides/choosing.md
       - Evaluating a model: docs/guides/evaluating.md
+      - Monitoring a model: docs/guides/monitoring.md
       - Explaining a model: docs/guides/explaining.md
       - docs/guides/reasons.md
       - Asking about a case: docs/guides/querying.md

@@ -14,6 +14,7 @@ NAMES = (
     *("peers", "baselines", "bnclassify", "table1", "fidelity", "per_candidate", "inner_loop"),
     *("large", "waiting", "predict", "evaluate", "reasons", "partial", "report"),
     "scorecards",
+    "monitor",
     *("default", "beyond", "ablation", "serving", "trees", "networks", "wide_networks"),
 )
 

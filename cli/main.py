@@ -33,6 +33,7 @@ COMMANDS = (
     "compare",
     "fit",
     "evaluate",
+    "monitor",
     "predict",
     "explain",
     "query",

@@ -9,6 +9,7 @@ from .api.experiments import rebuild_report as rebuild_report
 from .api.experiments import run_experiment as run_experiment
 from .api.inspection import explain as explain
 from .api.inspection import export as export
+from .api.monitoring import monitor as monitor
 from .api.prediction import contributions as contributions
 from .api.prediction import predictions as predictions
 from .api.querying import query as query
@@ -69,6 +70,7 @@ from .posterior.programs.trace import Trace as Trace
 from .posterior.trees.estimator import BayesianTreeClassifier as BayesianTreeClassifier
 from .posterior.trees.estimator import BayesianTreeRegressor as BayesianTreeRegressor
 from .report.signoff.evaluation import ModelEvaluation as ModelEvaluation
+from .report.signoff.monitoring import ModelMonitoring as ModelMonitoring
 from .tables.categories import with_categories as with_categories
 from .tables.encoding.discretizer import MDLDiscretizer as MDLDiscretizer
 from .tables.encoding.training import TrainingData as TrainingData

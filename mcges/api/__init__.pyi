@@ -11,5 +11,6 @@ from .fitting import fit_file as fit_file
 from .inspection import explain_file as explain_file
 from .inspection import show_model as show_model
 from .methods import Knowledge as Knowledge
+from .monitoring import monitor_file as monitor_file
 from .prediction import predict_file as predict_file
 from .querying import query_file as query_file

@@ -168,7 +168,7 @@ def _answers_to(
     rows, favoured = np.arange(len(parts)), model.decide(log_posterior)
     log_posterior[rows, favoured] = -np.inf
     sizes = np.abs(parts[rows, :, favoured] - parts[rows, :, log_posterior.argmax(axis=1)])
-    return Answers(scores, Effects(np.average(sizes, 0, weights)))
+    return Answers(scores, Effects(np.average(sizes, 0, weights), np.average(parts, 0, counts)))
 
 
 def _rows_by_state(states: np.ndarray, n_states: int) -> np.ndarray:

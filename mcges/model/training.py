@@ -49,6 +49,8 @@ class Effects:
 
     importances: np.ndarray
     """The mean size of each feature's contribution."""
+    means: np.ndarray | None = None
+    """[feature, class]: the mean of each feature's part. Older files do not say."""
 
 
 class Answers(NamedTuple):
@@ -154,7 +156,8 @@ class TrainingSummary:
             "pairs": [[*pair, counts.tolist()] for pair, counts in self.pairs.items()],
             "spreads": [spread.to_record() for spread in self.spreads.values()],
             "scores": [spread.to_record() for spread in self.scores],
-            "effects": self.effects and {k: v.tolist() for k, v in vars(self.effects).items()},
+            "effects": self.effects
+            and {k: v.tolist() for k, v in vars(self.effects).items() if v is not None},
             "fingerprint": self.fingerprint.to_record(),
             **({} if self.class_totals is None else {"class_totals": self.class_totals.tolist()}),
             **({"also_seen": [f.to_record() for f in self.also_seen]} if self.also_seen else {}),
@@ -179,7 +182,8 @@ class TrainingSummary:
             spreads=dict(zip(numeric, map(Spread.from_record, record["spreads"]), strict=True)),
             answers=Answers(
                 tuple(map(Spread.from_record, record["scores"])),
-                record["effects"] and _effects_from_record(record["effects"], len(sizes)),
+                record["effects"]
+                and _effects_from_record(record["effects"], len(sizes), n_classes),
             ),
             fingerprint=Fingerprint.from_record(record["fingerprint"]),
             table=record["table"] and str(record["table"]),
@@ -191,11 +195,16 @@ class TrainingSummary:
         )
 
 
-def _effects_from_record(record: dict[str, Any], n_features: int) -> Effects:
+def _effects_from_record(record: dict[str, Any], n_features: int, n_classes: int) -> Effects:
     importances = np.array(record["importances"], float).reshape(n_features)
     if not np.isfinite(importances).all():
         raise ValueError("the features' importances are not valid")
-    return Effects(importances)
+    if "means" not in record:
+        return Effects(importances)
+    means = np.array(record["means"], float).reshape(n_features, n_classes)
+    if not np.isfinite(means).all():
+        raise ValueError("the features' mean contributions are not valid")
+    return Effects(importances, means)
 
 
 def _tables(given: list[Any], shapes: list[tuple[int, ...]]) -> tuple[np.ndarray, ...]:
