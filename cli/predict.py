@@ -14,6 +14,12 @@ unobserved_option = click.option(
     metavar="COLS",
     help="Features to sum out as not observed, as a,b. DATA need not have them.",
 )
+reason_codes_option = click.option(
+    "--reason-codes",
+    metavar="FILE.csv",
+    help="Give reasons as codes, from a file with the columns feature and code. The contributions "
+    "of features that share a code are added up.",
+)
 
 
 @click.command()
@@ -27,6 +33,13 @@ unobserved_option = click.option(
     default=0,
     metavar="N",
     help="Add the N findings that most favour the positive class, or else the prediction.",
+)
+@reason_codes_option
+@click.option(
+    "--points",
+    metavar="SCORE,ODDS,PDO",
+    help="Add the scorecard's points. 600,50,20 puts 600 at odds of 50 to 1 against the positive "
+    "class, and 20 more double the odds.",
 )
 @click.option(
     "--contributions", is_flag=True, help="Add each feature's part in the log-odds, as c_<feature>."

@@ -7,6 +7,8 @@ import click
 
 from mcges.wording import is_cut_short
 
+from .predict import reason_codes_option
+
 
 @click.command()
 @click.argument("model")
@@ -29,9 +31,17 @@ from mcges.wording import is_cut_short
 @click.option(
     "--points",
     metavar="SCORE,ODDS,PDO",
-    help="Add whole points to the scorecard. 600,50,20 puts 600 at odds of 50 to 1 against the "
-    "positive class, and 20 more double the odds.",
+    help="Add whole points to the scorecard or the SQL. 600,50,20 puts 600 at odds of 50 to 1 "
+    "against the positive class, and 20 more double the odds.",
 )
+@click.option(
+    "--reasons",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Let the SQL give the N reasons that `predict` gives.",
+)
+@reason_codes_option
 @click.option(
     "--threshold",
     type=float,

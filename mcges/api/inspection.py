@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +15,13 @@ from mcges.api.fitted import model_and_rows, model_of
 from mcges.api.prediction import Answers, read_observed
 from mcges.errors import InputError, Option
 from mcges.explanations.explanation import Explanation, explain_row
+from mcges.explanations.reasons import ReasonCodes
 from mcges.exports.decision import Decision
 from mcges.exports.networks import to_bif, to_dot, to_xmlbif
 from mcges.exports.onnx.model import to_onnx
 from mcges.exports.scorecard import Scale, to_scorecard
 from mcges.exports.sql.check import HEADING, to_check
+from mcges.exports.sql.grounds import Grounds
 from mcges.exports.sql.query import to_sql
 from mcges.files import is_there, write_file
 from mcges.model.base import Model
@@ -64,7 +67,9 @@ SUFFIXES_THAT_TAKE = {
     "dialect": [".sql"],
     "table": [".sql"],
     "id": [".sql"],
-    "points": [".csv"],
+    "points": [".csv", ".sql"],
+    "reasons": [".sql"],
+    "reason_codes": [".sql"],
     "doubles": [".onnx"],
     "threshold": [".sql", ".onnx"],
     "positive": [*DEPLOYED, ".html", ".htm"],
@@ -146,6 +151,8 @@ def export(
     threshold: float | None = None,
     positive: object = None,
     doubles: bool = False,
+    reasons: int = 0,
+    reason_codes: ReasonCodes | None = None,
 ) -> None:
     """Write a classifier or an explanation to a file, whose suffix chooses the format.
 
@@ -165,8 +172,8 @@ def export(
     id
         Columns that the SQL copies to the front.
     points
-        Adds whole points to a scorecard. (600, 50, 20) puts 600 points at odds of 50 to 1 against
-        the positive class, and 20 more double those odds.
+        Adds whole points to a scorecard or to SQL. (600, 50, 20) puts 600 points at odds of 50 to 1
+        against the positive class, and 20 more double those odds.
     threshold
         SQL and ONNX predict the positive class where its probability is at least this.
     positive
@@ -175,9 +182,13 @@ def export(
         points and a threshold ask for it, and the others speak of the rarer class.
     doubles
         Lets ONNX take numeric features as doubles. Otherwise every input is a cell's text.
+    reasons, reason_codes
+        Add to SQL the reasons that `predictions` gives. For a single network of two classes.
     """
     suffix = Path(path).suffix.lower()
+    given: dict[str, Any]
     given = {"dialect": dialect, "table": table, "id": id, "points": points, "doubles": doubles}
+    given |= {"reasons": reasons, "reason_codes": reason_codes}
     options = check_options(suffix, {**given, "threshold": threshold, "positive": positive})
     _check_export(path, isinstance(subject, Explanation))
     if isinstance(subject, Explanation) or KINDS[suffix] is kinds.PICTURE:
@@ -241,7 +252,7 @@ def check_options(suffix: str, options: Mapping[str, Any]) -> dict[str, Any]:
 def _is_given(name: str, value: Any) -> bool:
     if name == "id":
         return len(value) > 0
-    return bool(value) if name == "doubles" else value is not None
+    return bool(value) if name in ("doubles", "reasons") else value is not None
 
 
 def deploy(
@@ -255,6 +266,8 @@ def deploy(
     threshold: float | None = None,
     positive: object = None,
     doubles: bool = False,
+    reasons: int = 0,
+    reason_codes: ReasonCodes | None = None,
 ) -> None:
     """See `mcges.export`. What the file's user should know is logged, and is in the file too."""
     answers = Answers(model, threshold=threshold, positive=positive)
@@ -262,7 +275,9 @@ def deploy(
     content: str | bytes
     if suffix == ".sql":
         ids = [id] if isinstance(id, str) else list(dict.fromkeys(id))
-        content, notes = to_sql(model, decision, dialect, table, ids)
+        answers = replace(answers, points=points, reasons=reasons, reason_codes=reason_codes)
+        grounds = Grounds(answers.card, answers.possible_reasons, reasons)
+        content, notes = to_sql(model, decision, dialect, table, ids, grounds)
         if (check := to_check(model, decision, dialect)) is not None:
             notes.insert(1, _write_check(check, Path(path)))
     elif suffix == ".onnx":

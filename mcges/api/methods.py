@@ -62,6 +62,8 @@ def default_method(params: Mapping[str, Any]) -> str:
 
 
 def _option(name: str, params: Mapping[str, Any]) -> Option:
+    if name == "missing":
+        return Option(name, params[name])
     is_field = name in (*Knowledge.__dataclass_fields__, "monotone", "class_weight")
     return Option(name) if is_field else Option("params", {name: params[name]})
 
@@ -82,12 +84,28 @@ def share_out(params: Mapping[str, Any], methods: Sequence[str]) -> list[dict[st
         if unable:
             message = McgesWarning(option, f" does not apply to {', '.join(unable)}.")
             warnings.warn(message, stacklevel=2)
+    for method in methods:
+        _check_agrees(method, params)
     own = own_entries(list(filter(is_import_path, methods)), methods)
     return [
         own.get(method, {"name": method})
         | {"params": {k: v for k, v in params.items() if takes(method, k)}}
         for method in methods
     ]
+
+
+def _check_agrees(method: str, params: Mapping[str, Any]) -> None:
+    """Refuse a setting that would make a preset's name untrue, as 3 parents would KDB^1."""
+    stem, has_limit, _ = method.partition("^")
+    own = PRESETS[method].params if method in PRESETS else {}
+    for name in ("penalty", *["max_parents"] * bool(has_limit)):
+        if name in own and params.get(name, own[name]) != own[name]:
+            plain = f", or choose {stem}" * (bool(has_limit) and stem in PRESETS)
+            is_flag = name == "max_parents"
+            raise InputError(
+                Option(name, params[name]) if is_flag else _option(name, params),
+                f" contradicts {method}, whose name stands for {own[name]}. Leave it out{plain}.",
+            )
 
 
 def ignored_settings(params: Mapping[str, Any], methods: Sequence[str]) -> list[str]:

@@ -19,6 +19,9 @@ import pandas as pd
 from mcges.api.fitted import model_and_rows, model_of
 from mcges.errors import InputError, McgesError, McgesWarning, Option
 from mcges.explanations.contributions import Contributions
+from mcges.explanations.reasons import Reason, ReasonCodes, possible_reasons
+from mcges.exports.points import Points
+from mcges.exports.scorecard import Scale
 from mcges.model.base import GraphModel, Model
 from mcges.model.file import SavedModel, read_model
 from mcges.model.intervals import intervals, uncertain_lookups
@@ -59,6 +62,8 @@ def predictions(
     threshold: float | None = None,
     positive: object = None,
     unobserved: Sequence[str] = (),
+    points: str | Sequence[float] | None = None,
+    reason_codes: ReasonCodes | None = None,
 ) -> pd.DataFrame:
     """The table that `mcges predict` writes: each row's `prediction`, and what else is asked for.
 
@@ -74,21 +79,36 @@ def predictions(
         Adds those and their 90% intervals, `p_<label>_low` and `p_<label>_high`. For MGD only.
     reasons
         Adds so many of the findings with the largest contributions: `reason_1`,
-        `reason_1_log_odds`, `reason_2` and so on.
+        `reason_1_log_odds`, `reason_2` and so on. One that adds under 0.01 is left out.
     contributions
         Adds the columns of `mcges.contributions`.
     threshold
         Predicts the positive class where its probability is at least this, whatever the costs.
     positive
-        The class that the last three are about. See `mcges.contributions`.
+        The class that the last three and `points` are about. See `mcges.contributions`.
     unobserved
         Features to sum out, as not observed. A DataFrame need not have them.
+    points
+        Adds `points`, the sum of the row's lines in the scorecard. (600, 50, 20) puts 600 points
+        at odds of 50 to 1 against the positive class, and 20 more double those odds.
+    reason_codes
+        A dictionary from feature to code, or a file with the columns `feature` and `code`. The
+        `reasons` are then codes, and the contributions of features that share one are added up.
     """
     if len(unobserved) and isinstance(X, pd.DataFrame) and hasattr(classifier, "model_"):
         X = _with_blanks(X, Answers(model_of(classifier), unobserved=unobserved))
     model, frame = model_and_rows(classifier, X)
     answers = Answers(
-        model, proba, interval, reasons, contributions, threshold, positive, unobserved
+        model,
+        proba,
+        interval,
+        reasons,
+        contributions,
+        threshold,
+        positive,
+        unobserved,
+        points,
+        reason_codes,
     )
     frames = answers.watched([frame.iloc[:, list(answers.observed)]])
     table = pd.concat([piece for rows in frames for piece in answers.of(rows)])
@@ -182,7 +202,7 @@ def _predicted(
             ids = batch.iloc[piece.index - batch.index[0], n_features:]
             yield pd.concat([ids, piece], axis=1)
         progress("Predicting rows", batch.index[-1] + 1, None)
-    if answers.reasons or answers.contributions or answers.threshold is not None:
+    if answers.reasons or answers.contributions or answers.card or answers.threshold is not None:
         logger.info(_subject(answers))
 
 
@@ -247,6 +267,8 @@ class Answers:
     threshold: float | None = None
     positive: object = None
     unobserved: Sequence[str] = ()
+    points: str | Sequence[float] | None = None
+    reason_codes: ReasonCodes | None = None
 
     def __post_init__(self) -> None:
         whole(0).check(Option("reasons"), self.reasons)
@@ -255,6 +277,26 @@ class Answers:
             self.model.required_positive(self.positive, Option("threshold"))
         if len(self.observed) < len(self.model.columns):
             check_sums_out(self.model)
+        if self.reason_codes is not None and not self.reasons:
+            raise InputError(
+                Option("reason_codes"),
+                " needs a number of reasons, as in ",
+                Option("reasons", 4),
+                ".",
+            )
+        _ = self.card, self.possible_reasons  # their faults are told before any row is read
+
+    @cached_property
+    def card(self) -> Points | None:
+        """The scorecard's points, if they are asked for."""
+        if self.points is None:
+            return None
+        return Points.of(self.model, Scale.of(self.points), self.positive)
+
+    @cached_property
+    def possible_reasons(self) -> list[Reason]:
+        """Those from which the `reasons` are chosen."""
+        return possible_reasons(self.model.schema, self.reason_codes) if self.reasons else []
 
     @cached_property
     def positive_class(self) -> int | None:
@@ -334,6 +376,8 @@ class Answers:
             ends = np.dstack(intervals(self._uncertain, codes, log_posterior))
             names = [f"p_{label}_{end}" for label in labels for end in ("low", "high")]
             yield pd.DataFrame(ends.reshape(len(rows), -1), columns=names)
+        if self.card:
+            yield pd.DataFrame({"points": self.card.at(codes, log_posterior)})
         if self.reasons or self.contributions:
             yield from self._attributions(codes, log_posterior, predicted)
 
@@ -348,7 +392,7 @@ class Answers:
         if self.reasons:
             is_for_prediction = self.positive_class is None
             turned = (favoured != predicted) & is_for_prediction
-            yield found.turned(turned).reasons(self.reasons)
+            yield found.turned(turned).reasons(self.possible_reasons, self.reasons)
         if self.contributions:
             yield found.to_frame()
 

@@ -160,7 +160,17 @@ class TwoDependenceAverage(GraphModel):
             some = parts[rows]
             _add_parts(self._members, states, *tables, joints - _log_sum(joints), some)
             parts[rows] = some
-        return parts.transpose(0, 2, 1)
+        return self._without_constants(parts.transpose(0, 2, 1), codes)
+
+    def _without_constants(self, parts: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """A column of one state tells nothing, so the known others share its part as a parent."""
+        is_constant = np.array(self.schema.sizes[:-1]) == 1
+        if is_constant.any():
+            takers = (codes.T != UNSEEN) & ~is_constant
+            shares = takers / takers.sum(axis=1, keepdims=True).clip(1)
+            parts += shares[..., None] * parts[:, is_constant].sum(axis=1, keepdims=True)
+            parts[:, is_constant] = 0
+        return parts
 
     @property
     def all_arcs(self) -> list[tuple[str, str]]:
@@ -173,7 +183,8 @@ class TwoDependenceAverage(GraphModel):
         for parent, child in np.ndindex(n, n):
             if parent != child and (n_members := n - 2 + (parent < child)):
                 shares[names[parent], names[child]] = n_members / (n * (n - 1) / 2)
-        return shares
+        constant = {column.name for column in self.columns if column.n_states == 1}
+        return {arc: share for arc, share in shares.items() if constant.isdisjoint(arc)}
 
     def to_record(self) -> dict[str, Any]:
         return {"m": self.m, "rows": self.codes.T.tolist(), "weights": self.weights.tolist()}

@@ -89,7 +89,6 @@ class AdjustedClassifier(SingleNetworkMixin, UnsearchedClassifier):
 
     _rules: ClassVar = {
         "smoothing": one_of("additive", "bdeu"),
-        "missing": one_of("category", "drop"),
     }
 
 

@@ -8,7 +8,7 @@ from mcges.counts.cells import MOST_CELLS, count_pairs, fits_pairs
 from mcges.counts.smoothing import SMALLEST_PSEUDO_COUNT
 from mcges.errors import InputError, Option
 from mcges.model.estimator import BaseClassifier
-from mcges.parameters import Columns, Costs, number, one_of
+from mcges.parameters import Columns, Costs, number
 
 ALPHA = number(0, 1e12, above=True)
 
@@ -16,7 +16,9 @@ ALPHA = number(0, 1e12, above=True)
 class MEstimatedClassifier(BaseClassifier):
     """The base of classifiers that share `alpha` rows among the values of each distribution."""
 
-    _rules: ClassVar = {"alpha": ALPHA, "missing": one_of("category", "drop")}
+    _rules: ClassVar = {
+        "alpha": ALPHA,
+    }
     _fits_at_once = True
 
     def __init__(

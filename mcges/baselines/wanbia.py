@@ -75,7 +75,8 @@ def best_weights(rows: Rows, log_prior: np.ndarray, tables: Sequence[np.ndarray]
         by_state = (has_state.T @ (shares[:, None] * errors) * logs).sum(axis=1)
         return -(shares * log_posterior[truth]).sum(), np.add.reduceat(by_state, firsts)
 
-    start, bounds = np.ones(n), [(0, 1)] * n
+    start = (np.array(rows.sizes) > 1).astype(float)  # a column of one state tells nothing
+    bounds = [(0, most) for most in start]
     return minimize(
         loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=STOPPING
     ).x

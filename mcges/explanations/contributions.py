@@ -1,4 +1,4 @@
-"""Each feature's contribution to the log-odds of many rows, and the largest of them in words."""
+"""Each feature's contribution to the log-odds of many rows."""
 
 from dataclasses import dataclass, replace
 
@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from mcges.errors import InputError, Option
+from mcges.explanations.reasons import Reason, top_reasons
 from mcges.model.base import GraphModel, Model
 from mcges.model.schema import Schema
-
-LEAST_REASON = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,21 +55,9 @@ class Contributions:
         frame.insert(0, "base", self.base)
         return frame
 
-    def reasons(self, number: int) -> pd.DataFrame:
-        """The findings that add most to the log-odds. A place is blank if no more of them add."""
-        sizes = self.schema.sizes[:-1]
-        findings = [self.schema.finding(f, s) for f, size in enumerate(sizes) for s in range(size)]
-        numbers, texts = pd.factorize(np.array(findings, object))
-        first_finding = np.cumsum([0, *sizes])
-        rows, reasons = np.arange(len(self.base)), {}
-        ranked = np.argsort(-self.by_feature, axis=1, kind="stable")[:, :number]
-        for place, features in enumerate(ranked.T, 1):
-            log_odds = self.by_feature[rows, features]
-            adds = log_odds > LEAST_REASON
-            found = numbers[first_finding[features] + self.codes[features, rows]]
-            reasons[f"reason_{place}"] = pd.Categorical.from_codes(np.where(adds, found, -1), texts)
-            reasons[f"reason_{place}_log_odds"] = np.where(adds, log_odds, np.nan)
-        return pd.DataFrame(reasons)
+    def reasons(self, possible: list[Reason], number: int) -> pd.DataFrame:
+        """So many of the `possible` reasons: those that add most to each row's log-odds."""
+        return top_reasons(possible, self.schema, self.codes, self.by_feature, number)
 
 
 def with_parts(model: Model) -> GraphModel:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mcges.drawing.markup import html_block, html_paragraph, html_table
 from mcges.errors import InputError, suggest
 from mcges.explanations.contributions import with_parts
 from mcges.model.base import Model
@@ -19,6 +20,7 @@ from mcges.wording import listed, printable, text_table
 
 CLASSES_SHOWN = 5
 FINDINGS_SHOWN = 3
+HEADER = ["log-odds", "finding", "given"]
 NOISE = 1e-9
 NOT_OBSERVED = " is not observed"
 
@@ -77,24 +79,36 @@ class Explanation:
         return f"{heading}: {listed(self.unknown, limit)}."
 
     def __str__(self) -> str:
-        ranked = self.probabilities.sort_values(ascending=False, kind="stable")
-        chances = [f"{_probability(chance)} for “{label}”" for label, chance in ranked.items()]
         lines = [
             f"Prediction: {self.verdict}",
-            f"Probabilities: {listed(chances, CLASSES_SHOWN, last=', ')}",
+            self._chances(),
             f"\nEvidence for {self.contrast}:\n",
-            self._table() + "\n",
+            text_table(HEADER, self._rows(), "rl", compact=True) + "\n",
+            *self._notes(),
         ]
-        if self.unknown:
-            lines.append(self.unknown_note())
-        if self.unused:
-            lines.append(f"No part in these odds: {listed(self.unused)}.")
         return "\n".join(lines).rstrip()
 
-    def _table(self) -> str:
+    def _repr_html_(self) -> str:
+        return html_block(
+            f"Prediction: {self.verdict}",
+            html_paragraph(self._chances()),
+            html_paragraph(f"Evidence for {self.contrast}:"),
+            html_table(HEADER, self._rows(), "rll"),
+            *map(html_paragraph, self._notes()),
+        )
+
+    def _chances(self) -> str:
+        ranked = self.probabilities.sort_values(ascending=False, kind="stable")
+        chances = [f"{_probability(chance)} for “{label}”" for label, chance in ranked.items()]
+        return f"Probabilities: {listed(chances, CLASSES_SHOWN, last=', ')}"
+
+    def _rows(self) -> list[list[str]]:
         rows = [[f"{c.log_odds:+z.3f}", c.finding, c.given] for c in self.contributions]
-        rows.append([f"{self.log_odds:+z.3f}", f"total: odds of {_odds(self.log_odds)}", ""])
-        return text_table(["log-odds", "finding", "given"], rows, "rl", compact=True)
+        return [*rows, [f"{self.log_odds:+z.3f}", f"total: odds of {_odds(self.log_odds)}", ""]]
+
+    def _notes(self) -> list[str]:
+        notes = [self.unknown_note()] if self.unknown else []
+        return notes + [f"No part in these odds: {listed(self.unused)}."] * bool(self.unused)
 
 
 def explain_row(

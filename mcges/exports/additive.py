@@ -196,7 +196,27 @@ class SummingOut:
         # A new category is likelier than a blank in a column that never had one.
         ranked = sorted(sizes, key=lambda x: sizes[x] * (1 + 3 * schema.columns[x].is_numeric))
         kept = ranked[: np.searchsorted(np.cumsum([sizes[x] for x in ranked]), most_numbers)]
-        return cls({x: found[x] for x in sorted(kept)}, sorted(holding.keys() - kept))
+        summing_out = cls({x: found[x] for x in sorted(kept)}, sorted(holding.keys() - kept))
+        summing_out._check_blanks(schema)
+        return summing_out
+
+    def _check_blanks(self, schema: Schema) -> None:
+        """Refuse a model of available cases if blanks, which are usual there, may get no answer."""
+        gappy = {x for x, column in enumerate(schema.columns) if column.sums_out_missing}
+        faults = [[x] for x in self.lost if x in gappy]
+        linked = ((x, y) for x in self.marginals if x in gappy for y in self.neighbours(x))
+        if faults := faults + [[x, y] for x, y in linked if y in gappy]:
+            names = listed(repr(schema.names[x]) for x in faults[0])
+            raise InputError(
+                f"This export could not answer a row that is blank in {names}. The model was "
+                "fitted with ",
+                Option("missing", "available"),
+                ", so such blanks are to be expected. Use `mcges predict`, or fit with ",
+                Option("missing", "category"),
+                " or with ",
+                Option("method", "NB"),
+                " to get a model that exports.",
+            )
 
     def neighbours(self, feature: int) -> list[int]:
         """The other features that must be seen for this one to be summed out."""

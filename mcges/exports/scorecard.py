@@ -20,6 +20,7 @@ from mcges.exports.additive import (
     refusal,
     too_large,
 )
+from mcges.exports.evidence import evidence_columns
 from mcges.exports.scorecard_lines import DECIMALS, blocks_of, coarsest, equal_bands, n_intervals
 from mcges.exports.units import unit_notes
 from mcges.model.attribution import own_effects
@@ -73,20 +74,20 @@ class Scale:
         """The score at even odds."""
         return self.score - self.factor * math.log(self.odds)
 
+    def offset_for(self, model: Model, positive: int) -> float:
+        """The score where a model's log-odds are 0. Weighted classes have shifted the real odds."""
+        weights = model.class_weights
+        shift = 0 if weights is None else math.log(weights[positive] / weights[1 - positive])
+        return self.offset + self.factor * shift
+
 
 def to_scorecard(
     model: Model, positive: int | None, scale: Scale | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table, and what its user should know, which its first line holds too."""
-    (network, *others), labels = additive_models(model, "a scorecard"), model.schema.labels
-    if others:
-        raise refusal("a scorecard", "this model is an average of several such sums")
-    if scale and len(labels) > 2:
-        raise InputError(
-            f"Points need two classes, and {model.target!r} has {len(labels)}. Leave out ",
-            Option("points"),
-            " to get each class's log-odds.",
-        )
+    terms, labels = scorecard_terms(model, "a scorecard"), model.schema.labels
+    if scale:
+        check_two_classes(model)
     if positive is None:
         positive = (
             model.required_positive(None, Option("points")) if scale else model.described_class()
@@ -99,10 +100,6 @@ def to_scorecard(
         notes = [
             f"In each class's column, a row's lines add up to its log-odds against {labels[0]!r}."
         ]
-    terms = [_merged(term, model) for term in network.terms]
-    if sum(term.values[..., 0].size for term in terms) > MOST_LINES:
-        raise too_large("a scorecard", "lines", MOST_LINES)
-    terms = _centred(terms, model)
     parts = [_lines(term, model, classes, against) for term in terms]
     if scale:
         notes += _add_points(parts, scale, model, classes[0])
@@ -116,9 +113,31 @@ def to_scorecard(
     front = ["feature", "value", *["class"] * (len(classes) == 1)]
     front += [*_by_class("log_odds", labels, classes), *["points"] * bool(scale), "rows"]
     front += _by_class("event_rate", labels, classes)
+    front += ["woe", "iv", "iv_total"] * (len(classes) == 1)
     table = table.reindex(columns=[*front, *(name for name in table if name not in front), "note"])
     table["note"] = pd.Series([" ".join(notes)], dtype=object)
     return table, notes
+
+
+def scorecard_terms(model: Model, export: str) -> list[ScoreTable]:
+    """The base, and then the tables whose cells are the lines. `export` is for a refusal."""
+    network, *others = additive_models(model, export)
+    if others:
+        raise refusal(export, "this model is an average of several such sums")
+    terms = [_merged(term, model) for term in network.terms]
+    if sum(term.values[..., 0].size for term in terms) > MOST_LINES:
+        raise too_large(export, "lines", MOST_LINES)
+    return _centred(terms, model)
+
+
+def check_two_classes(model: Model) -> None:
+    """Refuse points for a model of more."""
+    if (n_classes := len(model.classes)) > 2:
+        raise InputError(
+            f"Points need two classes, and {model.target!r} has {n_classes}. Leave out ",
+            Option("points"),
+            ".",
+        )
 
 
 def _merged(term: ScoreTable, model: Model) -> ScoreTable:
@@ -212,16 +231,20 @@ def _lines(term: ScoreTable, model: Model, classes: list[int], against: int) -> 
     log_odds = (values[:, classes] - values[:, [against]]).round(DECIMALS) + 0.0
     columns |= zip(_by_class("log_odds", schema.labels, classes), log_odds.T, strict=True)
     if (training := model.training) and len(term.features) < 2:
-        columns["rows"], rates = _counted(term, training)
+        columns["rows"], counts, rates = _counted(term, training)
         names = _by_class("event_rate", schema.labels, classes)
         columns |= zip(names, rates[:, classes].T, strict=True)
+        if term.features and len(classes) == 1:
+            is_shown = ~np.isnan(rates).any(axis=1)
+            columns |= evidence_columns(counts, columns["rows"], is_shown, classes[0])
     return pd.DataFrame(columns)
 
 
-def _counted(term: ScoreTable, training: TrainingSummary) -> tuple[np.ndarray, np.ndarray]:
-    """The rows on each line of the base or of one feature, and each class's share of them."""
+def _counted(term: ScoreTable, training: TrainingSummary) -> tuple[np.ndarray, ...]:
+    """For each line of the base or of one feature: its rows, and each class's weight and share."""
     if not term.features:
-        return np.array([training.rows]), training.class_counts[None] / training.class_counts.sum()
+        counts = training.class_counts[None]
+        return np.array([training.rows]), counts, counts / counts.sum()
     (feature,) = term.features
     bands, by_state = _places(term, feature), training.rows_in(feature)
     rows, is_hidden = np.bincount(bands, by_state).astype(by_state.dtype), withheld(by_state)
@@ -230,7 +253,7 @@ def _counted(term: ScoreTable, training: TrainingSummary) -> tuple[np.ndarray, n
     hidden = np.bincount(bands, by_state * is_hidden)
     is_known = ((hidden == 0) | (hidden == hidden.sum())) & (rows >= FEWEST_ROWS)
     rates = counts / np.where(is_known, counts.sum(axis=1), np.nan)[:, None]
-    return rows, np.where(withheld(training.class_rows), np.nan, rates)
+    return rows, counts, np.where(withheld(training.class_rows), np.nan, rates)
 
 
 def _texts(column: Column, groups: np.ndarray, held: list[tuple[int, ...]]) -> list[str]:
@@ -275,11 +298,10 @@ def _cut_text(column: Column, cut: float) -> str:
 
 def _add_points(parts: list[pd.DataFrame], scale: Scale, model: Model, positive: int) -> list[str]:
     """Give each line its whole points, and say what the rounding costs."""
-    errors, label, weights = [], model.schema.labels[positive], model.class_weights
-    # Points stand for real odds, which weighting the classes has shifted.
-    shift = 0 if weights is None else math.log(weights[positive] / weights[1 - positive])
+    errors, label, offset = [], model.schema.labels[positive], scale.offset_for(model, positive)
+    is_shifted = offset != scale.offset
     for at, lines in enumerate(parts):
-        exact = (scale.offset + scale.factor * shift) * (at == 0) - scale.factor * lines["log_odds"]
+        exact = offset * (at == 0) - scale.factor * lines["log_odds"]
         lines["points"] = exact.round().astype(int)
         errors.append(lines["points"] - exact)
     worst = max(sum(each.max() for each in errors), -sum(each.min() for each in errors))
@@ -289,7 +311,7 @@ def _add_points(parts: list[pd.DataFrame], scale: Scale, model: Model, positive:
     return [
         f"A score of {scale.score:g} means odds of {scale.odds:g} to 1 against {label!r}, and "
         f"{scale.doubling:g} points more double them.",
-        *["Those are the real odds. The log-odds are those of the weighted classes."] * bool(shift),
+        *["Those are the real odds. The log-odds are those of the weighted classes."] * is_shifted,
         "Rounding to whole points moves a probability by at most "
         f"{math.ceil(worst * 1e4) / 1e4:g}, and one near 0.5 typically by {usual:.2g}.",
     ]

@@ -44,6 +44,11 @@ class Attribution:
         self.effects = [own_effects(score_table, frequencies) for score_table in self.score_tables]
         self._alone: dict[int, np.ndarray] = {}
 
+    @property
+    def log_prior(self) -> np.ndarray:
+        """The scores from which the parts start."""
+        return self._network.log_prior
+
     def parts(self, codes: np.ndarray) -> np.ndarray:
         """[row, feature, class]. They add up to each row's scores, less the network's prior."""
         unseen = codes == UNSEEN
@@ -102,9 +107,7 @@ class Attribution:
         takers, gaps = self._neighbours(unseen), np.zeros_like(parts)
         for node in np.flatnonzero(takers.any(axis=1)).tolist():
             rows = takers[node]
-            gaps[node, rows] = centred(
-                self._said_alone(node)[codes[node, rows]] - parts[node, rows]
-            )
+            gaps[node, rows] = centred(self.said_alone(node)[codes[node, rows]] - parts[node, rows])
         hidden_share = self.spreads @ unseen / (self.spreads.sum() - self.spreads[:, None] + TINY)
         parts = parts + np.minimum(hidden_share, 1)[..., None] * gaps
         rest = centred(network.scores(codes) - network.log_prior - parts.sum(axis=0))
@@ -131,7 +134,7 @@ class Attribution:
         features = ([int(node) for node in some if node != class_node] for some in nodes)
         return [some for some in features if len(some) > 1]
 
-    def _said_alone(self, node: int) -> np.ndarray:
+    def said_alone(self, node: int) -> np.ndarray:
         """[state, class]: the change in the scores if nothing else is known."""
         if node not in self._alone:
             network, part = self._network, self._mean_parts[node] - self.offsets[node]

@@ -20,6 +20,7 @@ from mcges.graph.equivalence import complete
 from mcges.model.base import Model, normalised
 from mcges.model.costs import as_cost_matrix
 from mcges.model.file import model_from_record, model_record, opened, upgrade, write_model
+from mcges.model.notebook import NotebookMixin
 from mcges.model.one_case import CasePredictor
 from mcges.model.profiling import remember_training
 from mcges.outputs.kinds import MODEL
@@ -97,7 +98,9 @@ def columns_in(given: Any) -> Iterator[Any]:
         yield from entry if isinstance(entry, tuple | list) else [entry]
 
 
-class BaseClassifier(ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEstimator, ABC):
+class BaseClassifier(
+    NotebookMixin, ScreeningMixin, CheckedParameters, ClassifierMixin, BaseEstimator, ABC
+):
     """The base of all the classifiers.
 
     A subclass writes `_learn(self, data, progress)`, which gets a `TrainingData` and returns a

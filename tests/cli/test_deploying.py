@@ -45,7 +45,8 @@ def test_points_come_with_their_scale_and_their_rounding():
     [
         (("--dialect", "duckdb"), "--dialect is only for writing a .sql file"),
         (("-o", "m.sql", "--doubles"), "--doubles is only for writing a .onnx file"),
-        (("-o", "m.sql", "--points", "600,50,20"), "--points is only for writing a .csv file"),
+        (("-o", "m.onnx", "--points", "600,50,20"), "--points is only for writing a .csv or .sql"),
+        (("-o", "m.csv", "--reasons", "2"), "--reasons is only for writing a .sql file"),
         (("-o", "m.csv", "--threshold", "0"), "--threshold is only for writing a .sql or .onnx"),
         (("-o", "m.sql", "--threshold", "30"), "--threshold must be a number from 0"),
         (("-o", "m.csv", "--positive", "maybe"), "names no class"),

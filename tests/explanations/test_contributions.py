@@ -135,7 +135,8 @@ def test_explanations_contributions_and_reasons_are_the_same_numbers(method, n_k
     np.testing.assert_allclose(
         found["base"] + parts.sum(axis=1), np.log(found["p_+"] / found["p_-"]), atol=1e-9
     )
-    np.testing.assert_allclose(found["reason_1_log_odds"].fillna(0), parts.max(axis=1), atol=2e-9)
+    largest = parts.max(axis=1).where(lambda part: part >= 0.01)
+    np.testing.assert_allclose(found["reason_1_log_odds"], largest, atol=2e-9)
     codes = encode(model.columns, rows)
     codes[X.columns.isin(hidden)] = -1
     for at in range(len(rows)):

@@ -74,8 +74,10 @@ def test_other_smoothings_available_cases_and_joins(engine, method, params, tmp_
     monkeypatch.setattr(family, "SMALL_TABLE", 0)
     car = load_dataset("car")
     rows, labels = car.features[::7], car.labels[::7]
-    rows = rows.mask(np.eye(*rows.shape, dtype=bool) & ("missing" in params))
-    classifier = build_preset(method, **params).fit(rows[:100], labels[:100])
+    blanks = np.eye(*rows.shape, dtype=bool) & ("missing" in params)
+    training = rows.mask(blanks & (np.arange(rows.shape[1]) == 0))  # more would be refused
+    classifier = build_preset(method, **params).fit(training[:100], labels[:100])
+    rows = rows.mask(blanks)
     assert answered(engine, classifier, rows, tmp_path).all()
 
 

@@ -137,3 +137,16 @@ def test_centring_breaks_no_tie_and_no_rectangle(tmp_path, monkeypatch):
     expected = 0.5 + by_x[:, None] + by_job + joint
     found = totals(card, classifier, rows[:16], "log_odds")[:, 1]
     np.testing.assert_allclose(found, expected.ravel(), 0, 1e-9)
+
+
+def test_weight_of_evidence_and_information_value_are_the_textbooks(tmp_path):
+    counts = {"a": (30, 10), "b": (12, 28), "pure": (9, 0), "rare": (2, 1), "scarce": (1, 3)}
+    cells = [(v, y) for v, (g, b) in counts.items() for y in ["good"] * g + ["bad"] * b]
+    table = pd.DataFrame(cells, columns=["job", "y"])
+    card = written(NaiveBayes(positive="bad").fit(table[["job"]], table["y"]), tmp_path)
+    found = card.set_index("value")[["woe", "iv", "iv_total"]]
+    assert (found.loc[["", "rare", "scarce"]] == "").all(axis=None)
+    good, bad = np.array([30, 12, 9.5]) / 54, np.array([10, 28, 0.5]) / 42
+    woe = np.log(good / bad)
+    expected = np.c_[woe, (good - bad) * woe, [(good - bad) @ woe] * 3]
+    np.testing.assert_allclose(found.loc[["a", "b", "pure"]].astype(float), expected)

@@ -16,7 +16,7 @@ class Dialect:
     title = "PostgreSQL 12 or later"
     notes: tuple[str, ...] = ()
     source = Source(has_nulls=True, has_types=True)
-    double = "DOUBLE PRECISION"
+    double, integer = "DOUBLE PRECISION", "BIGINT"
     greatest, find = "GREATEST", "STRPOS"
     fence = "OFFSET 0"
     """Ends a step, or its expressions would be copied into the next, once for each use."""
@@ -195,7 +195,7 @@ class MySQL(Dialect):
     """The query means the same under any `sql_mode`, and any character set of the connection."""
 
     title = "MySQL 8.0.17, MariaDB 10.5 or later"
-    double, find = "DOUBLE", "INSTR"
+    double, integer, find = "DOUBLE", "SIGNED", "INSTR"
     fence = "LIMIT 18446744073709551615"
     counter = "UUID_SHORT()"  # ROW_NUMBER would count only after a shuffle of its own
     most_steps = 60

@@ -8,6 +8,7 @@ from mcges.exports.additive import too_large
 from mcges.exports.decision import Decision
 from mcges.exports.names import kept_apart
 from mcges.exports.sql.dialects import Dialect
+from mcges.exports.sql.grounds import Grounds, GroundSteps
 from mcges.exports.sql.reading import reading_steps
 from mcges.exports.sql.scores import Scores
 from mcges.exports.sql.syntax import (
@@ -17,6 +18,7 @@ from mcges.exports.sql.syntax import (
     comments,
     indented,
     joined,
+    kept,
     number,
     select,
 )
@@ -27,21 +29,29 @@ from mcges.tables.encoding.column import Column
 from mcges.wording import listed, shown
 
 FAR_BEHIND = 200  # PostgreSQL stops at a number too small to hold, so a smaller chance is zero
+NO_GROUNDS = Grounds()
 
 
 def to_sql(
-    model: Model, decision: Decision, dialect: str, table: str, ids: Sequence[str] = ()
+    model: Model,
+    decision: Decision,
+    dialect: str,
+    table: str,
+    ids: Sequence[str] = (),
+    grounds: Grounds = NO_GROUNDS,
 ) -> tuple[str, list[str]]:
     """One SELECT from `table`, and what its user should know. The columns `ids` are copied."""
     spelling = dialect_named(dialect)
-    query = Query(model, decision, spelling, table, ids)
+    query = Query(model, decision, spelling, table, ids, grounds)
     outputs = {"prediction": query.answer.prediction()}
     titles = (spelling.name(f"p_{label}") for label in model.schema.labels)
     outputs |= zip(titles, query.answer.chances, strict=True)
+    outputs |= {spelling.name(title): title for title in grounds.titles}
     copied = dict(zip(map(spelling.name, ids), query.copies, strict=True))
     text = query.ending_in(select(copied | outputs, query.last))
     notes = [
         *spelling.notes,
+        *grounds.notes(model, decision.positive),
         *unit_notes(query.columns),
         *_loading_notes(query.columns, spelling.title),
     ]
@@ -55,17 +65,25 @@ class Query:
     """The steps up to the probabilities. The `last` also has the columns `ids`, as `copies`."""
 
     def __init__(
-        self, model: Model, decision: Decision, dialect: Dialect, table: str, ids: Sequence[str]
+        self,
+        model: Model,
+        decision: Decision,
+        dialect: Dialect,
+        table: str,
+        ids: Sequence[str],
+        grounds: Grounds = NO_GROUNDS,
     ) -> None:
+        grounds.check(model, dialect)
         self._dialect, self._table, self._ids = dialect, dialect.table(table), ids
-        self.scores = Scores(model, dialect, self._table)
+        self.scores = Scores(model, dialect, self._table, grounds.stand_ins(model))
         self.answer = Answer(model, decision, dialect, self.scores)
         readings = list(self.scores.readings.values())
         self.columns = list({reading.source.name: reading.source for reading in readings}.values())
-        _check_names(model, [column.name for column in self.columns], ids, dialect)
+        _check_names(model, [column.name for column in self.columns], ids, grounds, dialect)
         dialect.check(self.columns, [f"p_{label}" for label in model.schema.labels])
         room = dialect.most_columns - len(ids)
-        self._steps = [*reading_steps(readings, room), *self.answer.steps()]
+        steps = self._with_grounds(grounds, model) if grounds.titles else self.answer.steps()
+        self._steps = [*reading_steps(readings, room), *steps]
         if max(len(step.columns) for step in self._steps) > room:
             raise too_large("SQL", "columns", dialect.most_columns)
         if len(self._steps) > dialect.most_steps:
@@ -74,6 +92,17 @@ class Query:
         titles = [table.strip('"'), *(step.title for step in self._steps)]
         self._titles = kept_apart(titles, str.casefold)[1:]  # so that none hides the table
         self.last = self._titles[-1]
+
+    def _with_grounds(self, grounds: Grounds, model: Model) -> Iterator[Step]:
+        """The answer's steps and then those of the grounds, each handing on what those need."""
+        held = [reading.state for reading in self.scores.readings.values()]
+        for step in self.answer.steps():
+            yield step._replace(columns=kept(held) | step.columns)
+            held += ["log_odds"] * ("log_odds" in step.columns)
+        held += step.columns
+        further = GroundSteps(grounds, model, self.scores, self._dialect)
+        for step in further.steps(self.answer.positive, self.answer.side()):
+            yield step._replace(columns=kept(held) | step.columns)
 
     def ending_in(self, last: str, first: Sequence[str] = ()) -> str:
         """The whole statement. `first` are further parts of its WITH."""
@@ -95,9 +124,9 @@ class Query:
 
 
 def _check_names(
-    model: Model, features: Sequence[str], ids: Sequence[str], dialect: Dialect
+    model: Model, features: Sequence[str], ids: Sequence[str], grounds: Grounds, dialect: Dialect
 ) -> None:
-    outputs = ["prediction", *(f"p_{label}" for label in model.schema.labels)]
+    outputs = ["prediction", *(f"p_{label}" for label in model.schema.labels), *grounds.titles]
     for text in (*features, *outputs, *ids):
         if not text or "\0" in text:
             raise InputError(f"SQL cannot name a column '{shown(text)}'. Rename it.")
@@ -132,6 +161,8 @@ class Answer:
         self._classes = range(len(model.classes))
         self._labels = [shown(label) for label in model.schema.labels]
         self._weighs_costs = model.costs is not None and decision.threshold is None
+        self.positive = 1 if decision.positive is None else decision.positive
+        """Of two classes, that whose `log_odds` the steps work out."""
         self.chances = [f"p_{c + 1}" for c in self._classes]
         spelled = str if model.classes.dtype.kind in "iu" else dialect.string
         self.literals = [spelled(label) for label in model.schema.labels]
@@ -146,7 +177,13 @@ class Answer:
 
     def prediction(self) -> str:
         """A CASE expression that gives the predicted label. Ties go to the first class."""
-        labels = self.literals
+        return self._chosen(self.literals)
+
+    def side(self) -> str:
+        """-1 where reasons are against `positive`, as they may be if none was named. Else 1."""
+        return self._chosen(["-1", "1"]) if self._decision.positive is None else "1"
+
+    def _chosen(self, labels: Sequence[str]) -> str:
         merits = {
             c: f"merit_{c + 1}" if self._weighs_costs else self.chances[c] for c in self._classes
         }
@@ -164,7 +201,7 @@ class Answer:
         return Step("merits", "Each prediction's expected cost, scaled and negated.", columns)
 
     def _by_log_odds(self) -> Iterator[Step]:
-        positive = 1 if self._decision.positive is None else self._decision.positive
+        positive = self.positive
         purpose = f"The log-odds of {self._labels[positive]} against {self._labels[1 - positive]}."
         yield from self._totals(purpose, {"log_odds": (0, positive, 1 - positive)})
         columns = {}

@@ -35,20 +35,25 @@ Branches = list[tuple[str, str]]
 
 
 class Scores:
-    """Expressions on the states that `readings` give. `at` counts the model's networks."""
+    """Expressions on the states that `readings` give. `at` counts the model's networks.
 
-    def __init__(self, model: Model, dialect: Dialect, table: str) -> None:
+    `stand_ins` are further features to read, each with the scored ones for which it may answer.
+    """
+
+    def __init__(
+        self, model: Model, dialect: Dialect, table: str, stand_ins: Mapping[int, Sequence[int]]
+    ) -> None:
         self.sums, self._dialect = additive_models(model, "SQL"), dialect
         terms = [term for each in self.sums for term in each.terms]
         if max(len(term.features) for term in terms) > dialect.most_nesting:
             raise too_large("SQL", "features in one table", dialect.most_nesting)
         self.summing_out = SummingOut.of(self.sums, model.schema, MOST_SUMMING_OUT)
         self._scored = features_of(terms)
-        self.readings = readings_of(
-            model.columns, self.summing_out.needed(self._scored), dialect, table
-        )
+        self._stand_ins = {x: some for x, some in stand_ins.items() if x not in self._scored}
+        needed = self.summing_out.needed([*self._scored, *stand_ins])
+        self.readings = readings_of(model.columns, needed, dialect, table)
         refusal = too_large("SQL", "scores", MOST_SCORES)
-        self._writer = TableWriter(self.readings, dialect, MOST_SCORES, refusal)
+        self.writer = TableWriter(self.readings, dialect, MOST_SCORES, refusal)
 
     def seen(self, at: int, c: int, against: int | None) -> str:
         """The score of class `c`, less that of `against`, from the terms that are wholly seen."""
@@ -60,7 +65,7 @@ class Scores:
                     self._is_unseen(x) for x in term.features if x in self.summing_out.marginals
                 ]
                 parts.append(
-                    self._writer.write(term, scores, [(" OR ".join(gaps), "0")][: len(gaps)])
+                    self.writer.write(term, scores, [(" OR ".join(gaps), "0")][: len(gaps)])
                 )
         return self._total(parts)
 
@@ -86,6 +91,12 @@ class Scores:
         for feature in summing_out.marginals:
             if gaps := [f"{self.readings[x].state} < 0" for x in summing_out.neighbours(feature)]:
                 yield f"({self._is_unseen(feature)} AND ({joined(gaps, ' OR ')}))"
+        for feature, others in self._stand_ins.items():
+            yield f"({self.any_unseen([feature])} AND ({self.any_unseen(others)}))"
+
+    def any_unseen(self, features: Sequence[int]) -> str:
+        """The condition that one of these features has no state."""
+        return joined([f"{self.readings[x].state} < 0" for x in features], " OR ")
 
     def _is_unseen(self, feature: int) -> str:
         return f"{self.readings[feature].state} = {UNSEEN}"
@@ -101,7 +112,7 @@ class Scores:
     def _band(self, marginal: MarginalTable, band: int, c: int, against: int | None) -> str:
         parts = [score(float(_contrast(marginal.own[band], c, against)))]
         for link in marginal.links:
-            parts.append(self._writer.write(link, _contrast(link.values[..., band, :], c, against)))
+            parts.append(self.writer.write(link, _contrast(link.values[..., band, :], c, against)))
         return self._total(parts)
 
     def _total(self, parts: Sequence[str]) -> str:

@@ -81,9 +81,14 @@ def indented(text: str) -> str:
     return "  " + text.replace(NEW_LINE, NEW_LINE + "  ")
 
 
+def kept(names: Iterable[str]) -> dict[str, str]:
+    """Columns that a step only hands on."""
+    return {name: name for name in names}
+
+
 def select(columns: Mapping[str, str], source: str) -> str:
     """`columns` has each name, and its expression. Those that are only handed on share lines."""
-    kept = ", ".join(title for title, value in columns.items() if title == value)
-    lines = [NEW_LINE.join(textwrap.wrap(kept, 94))] * bool(kept)
+    same = ", ".join(title for title, value in columns.items() if title == value)
+    lines = [NEW_LINE.join(textwrap.wrap(same, 94))] * bool(same)
     lines += [f"{value} AS {title}" for title, value in columns.items() if title != value]
     return NEW_LINE.join(["SELECT", indented(f",{NEW_LINE}".join(lines)), f"FROM {source}"])
