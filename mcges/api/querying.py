@@ -13,13 +13,13 @@ import pandas as pd
 from mcges.api.fitted import model_of
 from mcges.errors import InputError, McgesWarning, Option, suggest
 from mcges.model.base import Model
+from mcges.model.bins import number_labels
 from mcges.model.file import read_model
 from mcges.model.network import NetworkAverage
 from mcges.model.query import SPREAD, Query
 from mcges.model.schema import Schema
 from mcges.outputs.kinds import ANSWER
 from mcges.outputs.single_file import check_output
-from mcges.report.signoff.bins import number_labels
 from mcges.tables.columns.nominal import loosely
 from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, as_numbers

@@ -23,12 +23,12 @@ from mcges.graph.constraints import Constraints, make_constraints
 from mcges.mgd.editing.request import holds_of
 from mcges.mgd.estimator import MCDiscriminativeClassifier
 from mcges.mgd.model import DiscriminativeNetwork
+from mcges.model.effects import EffectReader
 from mcges.model.estimator import load_model
 from mcges.model.history import EffectChange, Holds, Revision
 from mcges.model.profiling import hashes_of, numbers_of
 from mcges.outputs.kinds import MODEL
 from mcges.outputs.single_file import check_output
-from mcges.report.signoff.effects import EffectReader
 from mcges.tables.columns.numeric import NumberReader
 from mcges.tables.columns.warnings import ColumnWarnings
 from mcges.tables.columns.weights import as_evidence, check_one_of

@@ -49,7 +49,7 @@ def intervals(
         for start in range(0, len(log_posterior), step)
     ]
     margin = NormalDist().inv_cdf((1 + LEVEL) / 2) * np.concatenate(spreads)
-    log_odds = _against_the_rest(log_posterior)
+    log_odds = against_the_rest(log_posterior)
     return np.exp(-np.logaddexp(0, margin - log_odds)), np.exp(-np.logaddexp(0, -margin - log_odds))
 
 
@@ -60,10 +60,10 @@ def _spread(
     n_rows, n_classes = log_posterior.shape
     deviations = sum_at(score_tables, codes)
     drawn = log_posterior[:, None] + deviations.reshape(n_rows, -1, n_classes)
-    return _against_the_rest(drawn).std(axis=1, ddof=1)
+    return against_the_rest(drawn).std(axis=1, ddof=1)
 
 
-def _against_the_rest(scores: np.ndarray) -> np.ndarray:
+def against_the_rest(scores: np.ndarray) -> np.ndarray:
     """The log-odds of each class, along the last axis, against all the others together."""
     if scores.shape[-1] == 2:
         return scores - scores[..., ::-1]

@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss
 import mcges
 from mcges import InputError, MCDiscriminativeClassifier, edit, recalibrate
 from mcges.cli.main import main
-from mcges.report.signoff.effects import EffectReader
+from mcges.model.effects import EffectReader
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcges.errors.McgesWarning")
 

@@ -13,17 +13,17 @@ from importlib.resources import files
 from typing import Any
 
 from mcges.counts.smoothing import TIE_TOLERANCE
-from mcges.explanations.contributions import LEAST_REASON
+from mcges.explanations.explanation import NOISE
 from mcges.exports.additive import common_bands, groups_of
 from mcges.exports.cells.expression import NUMBER, UNREADABLE, Expression, Pattern, Source, in_order
 from mcges.exports.cells.states import states_of
 from mcges.exports.decision import Decision
 from mcges.model.base import Model
+from mcges.model.bins import number_labels, state_labels
 from mcges.model.network import Network, NetworkAverage
 from mcges.model.rates import worst_miss
 from mcges.model.score_table import ScoreTable
 from mcges.model.terms import MAX_JOINT_STATES
-from mcges.report.signoff.bins import number_labels, state_labels
 from mcges.report.signoff.card import Card
 from mcges.tables.columns.notation import DATE, DURATION
 from mcges.tables.encoding.column import NumberLine
@@ -90,7 +90,7 @@ def calculator_of(card: Card) -> Calculator:
                 for (weight, _), own in zip(networks, potentials, strict=True)
             ],
             "attribution": _attribution(networks[0][1], numbers) if terms else None,
-            "limits": {"tie": TIE_TOLERANCE, "reason": LEAST_REASON, "states": MAX_JOINT_STATES},
+            "limits": {"tie": TIE_TOLERANCE, "reason": NOISE, "states": MAX_JOINT_STATES},
         }
     )
 

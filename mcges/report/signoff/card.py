@@ -13,12 +13,13 @@ from mcges.assessment.intervals import Z
 from mcges.errors import InputError
 from mcges.model.base import GraphModel, Model
 from mcges.model.description import Description, describe
+from mcges.model.effects import Effect, EffectReader
 from mcges.model.file import SavedModel
 from mcges.model.network import only_network
 from mcges.model.profiling import joined_pairs, pairs_counted
 from mcges.model.training import TrainingSummary, Validation
 from mcges.presets import LEARNERS, learner_of
-from mcges.report.signoff.effects import Effect, EffectReader, Interaction, interactions_of
+from mcges.report.signoff.effects import Interaction, interactions_of
 from mcges.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -92,10 +93,7 @@ class Card:
     def effects(self) -> list[Effect]:
         """Of each feature that the card has room for."""
         nodes = [self.model.schema.nodes[name] for name in self.features[:MOST_EFFECTS]]
-        try:
-            return self.reader.of(nodes)
-        except InputError:  # the network is too dense to sum its other features out
-            return [self.reader.counted(node) for node in nodes]
+        return self.reader.of(nodes)
 
     @cached_property
     def interactions(self) -> list[Interaction] | None:

@@ -8,9 +8,9 @@ import numpy as np
 
 from mcges.assessment.measures import MEASURES
 from mcges.model.base import Model
+from mcges.model.effects import FEW_ROWS, Effect
 from mcges.report.kit.findings import Finding, Point, quoted
 from mcges.report.signoff.card import Card, gain_over_trivial, is_named_in, never_predicted
-from mcges.report.signoff.effects import FEW_ROWS, Effect
 from mcges.wording import MINUS, counted, fixed, listed, percent, short, shown
 
 LARGE_FACTOR = 5  # of the odds

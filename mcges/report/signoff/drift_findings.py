@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from mcges.assessment.drift import FEWEST_NOVEL, MOST_NOVEL, SOME_SHIFT, Drift, Shift
 from mcges.assessment.intervals import Verdict
 from mcges.model.base import Model
+from mcges.model.bins import number_labels
 from mcges.report.kit.findings import Finding, Point, quoted
-from mcges.report.signoff.bins import number_labels
 from mcges.report.signoff.movement import Movement
 from mcges.wording import counted, fixed, listed, percent, shown
 

@@ -18,7 +18,7 @@ from mcges.assessment.subgroups import Evenness
 from mcges.assessment.thresholds import costs_by_threshold
 from mcges.errors import InputError, Option
 from mcges.model.base import Model
-from mcges.report.signoff.bins import interval_labels
+from mcges.model.bins import interval_labels
 from mcges.report.signoff.card import Card
 from mcges.report.signoff.challenge import Challenge
 from mcges.report.signoff.commands import Commands

@@ -11,9 +11,9 @@ from mcges.assessment.drift import LARGE_SHIFT, CategoryCounter, Drift, NumberCo
 from mcges.assessment.intervals import Verdict
 from mcges.assessment.spread import Spread, rows_among
 from mcges.model.base import Model
+from mcges.model.bins import interval_labels
 from mcges.model.profiling import as_read, score_of
 from mcges.model.training import TrainingSummary
-from mcges.report.signoff.bins import interval_labels
 from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, plain
 
 UNSEEN_NAME = "(not seen in training)"

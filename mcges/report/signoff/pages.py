@@ -12,11 +12,13 @@ import pandas as pd
 from mcges.assessment import calibration
 from mcges.assessment.intervals import Verdict
 from mcges.assessment.quality import FEW_OF_A_CLASS, FEW_ROWS, Quality
+from mcges.model.bins import number_labels, unit_of, upper_ends
+from mcges.model.effects import FEW_ROWS as FEW_EFFECT_ROWS
+from mcges.model.effects import Effect
 from mcges.report.kit.charts import Axis, Plot, calibration_plot, share_axis
 from mcges.report.kit.findings import Finding, quoted
 from mcges.report.kit.page import render_page
-from mcges.report.signoff import drift_findings, effects, findings, group_findings
-from mcges.report.signoff.bins import number_labels, unit_of, upper_ends
+from mcges.report.signoff import drift_findings, findings, group_findings
 from mcges.report.signoff.calculator import calculator_of
 from mcges.report.signoff.calibration_findings import calibration_verdict
 from mcges.report.signoff.card import MOST_CLASSES, Card
@@ -28,7 +30,6 @@ from mcges.report.signoff.card_findings import (
     marks_of,
     thin_evidence,
 )
-from mcges.report.signoff.effects import Effect
 from mcges.report.signoff.evaluation import ModelEvaluation
 from mcges.report.signoff.examination import DISPARITIES
 from mcges.report.signoff.movement import drift_word
@@ -135,7 +136,7 @@ def _page(
         group_margins=group_findings.MARGINS_IN_WORDS,
         drift_margins=drift_findings.MARGINS_IN_WORDS,
         few_rows=FEW_ROWS,
-        few_effect_rows=effects.FEW_ROWS,
+        few_effect_rows=FEW_EFFECT_ROWS,
         few_of_a_class=FEW_OF_A_CLASS,
         **LIMITS,
         **{helper.__name__: helper for helper in helpers},

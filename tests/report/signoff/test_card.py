@@ -20,10 +20,10 @@ from mcges import (
 from mcges.api import Knowledge, fit_file
 from mcges.assessment.spread import Spread
 from mcges.model import profiling
+from mcges.model.bins import interval_labels
 from mcges.model.file import read_model
 from mcges.presets import build_preset
 from mcges.report.signoff import card as cards
-from mcges.report.signoff.bins import interval_labels
 from mcges.report.signoff.card import card_of
 from mcges.report.signoff.card_findings import card_findings, marks_of
 from mcges.report.signoff.pages import card_page
