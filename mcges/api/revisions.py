@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcges.api.evaluation import _as_series, _check_length, _truth, _weights
+from mcges.api.evaluation import _truth, _weights, as_series, check_length
 from mcges.assessment.disclosure import FEWEST_OF_A_CLASS
 from mcges.assessment.measures import MEASURES
 from mcges.assessment.predictions import Predictions
@@ -66,9 +66,9 @@ class Parent:
             if names and isinstance(X, pd.DataFrame) and {*names} <= {*X.columns}:
                 X = X[names]
             frame = classifier._as_fitted_frame(X)
-            truth = _truth(_as_series(y, len(frame), "y"), parent.model.classes)
+            truth = _truth(as_series(y, len(frame), "y"), parent.model.classes)
             if (given := weights if counts is None else counts) is not None:
-                _check_length(given := _as_series(given, None, "weights"), len(frame), "weights")
+                check_length(given := as_series(given, None, "weights"), len(frame), "weights")
             parent._take(frame, truth, _weights(given, counts is not None), counts is not None)
         return parent
 
