@@ -1,6 +1,7 @@
 """The states of each feature: narrow intervals, which the priors then tie together."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy.special import xlogy
 
 from mcges.mgd.rows import HASH_MULTIPLIER
+from mcges.tables.columns.notation import DATE, DURATION
 from mcges.tables.encoding.column import Column, as_numbers
 from mcges.tables.encoding.mdl import mdl_cuts
 
@@ -72,11 +74,15 @@ def number_feature(
     fixed = cuts is not None
     if cuts is None:
         n_bins = int(np.clip(BINS_PER_ROOT * math.sqrt(counts.sum()), FEWEST_BINS, MOST_BINS))
-        starts, round_cuts = _starts(distinct, counts, n_bins)
+        is_time = column.notation.unit in (DATE, DURATION)
+        starts, round_cuts = _starts(
+            distinct, counts, n_bins, _on_the_clock if is_time else _roundest
+        )
+        between = _time_between if is_time else _round_between
         if len(distinct) > n_bins:
             starts = np.union1d(starts, _thresholds(distinct, starts, numbers, y, weights_here))
         cuts = tuple(
-            round_cuts.get(start, _round_between(*distinct[start - 1 : start + 1].tolist()))
+            round_cuts.get(start, between(*distinct[start - 1 : start + 1].tolist()))
             for start in _spaced(starts, counts, least).tolist()
         )
     column = replace(column, cuts=cuts)
@@ -96,7 +102,7 @@ def _tally(numbers: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _starts(
-    distinct: np.ndarray, counts: np.ndarray, n_bins: int
+    distinct: np.ndarray, counts: np.ndarray, n_bins: int, rounded: Callable[[float, float], float]
 ) -> tuple[np.ndarray, dict[int, float]]:
     """The positions in `distinct` at which a new bin starts, and a round cut for most of them.
 
@@ -110,7 +116,7 @@ def _starts(
     by_value = (distinct / 2 - distinct[0] / 2) / (distinct[-1] / 2 - distinct[0] / 2)
     place = SHARE_BY_RANK * by_rank + (1 - SHARE_BY_RANK) * by_value
     ends = (np.c_[1:n_bins] + np.array([-ROUNDING_ROOM, ROUNDING_ROOM])) / n_bins
-    even = [_roundest(*room) for room in (2 * np.interp(ends, place, distinct / 2)).tolist()]
+    even = [rounded(*room) for room in (2 * np.interp(ends, place, distinct / 2)).tolist()]
     round_cuts = dict(zip(np.searchsorted(distinct, even, "right").tolist(), even, strict=True))
     common = np.flatnonzero(counts >= max(per_bin / 2, 10))
     if len(common):
@@ -130,6 +136,19 @@ def _roundest(low: float, high: float) -> float:
             if low <= cut <= high:
                 return cut
     return middle
+
+
+def _on_the_clock(low: float, high: float) -> float:
+    """Of the seconds between these, a midnight if there is one, or else a whole hour or minute."""
+    middle = low / 2 + high / 2
+    units = (86_400, 3_600, 60, 1)
+    cuts = (float(math.ceil(middle / unit - 0.5) * unit) for unit in units)  # a tie goes down
+    return next((cut for cut in cuts if low <= cut <= high), middle)
+
+
+def _time_between(low: float, high: float) -> float:
+    """A cut that leaves `low` below it and `high` above."""
+    return _on_the_clock(low, max(low, math.nextafter(high, low)))
 
 
 def _thresholds(

@@ -116,6 +116,22 @@ class Fit:
         prices = self.coefficients**2 / self.variances - np.log(narrowing)
         return float(gain - prices[1:].sum() / 2)
 
+    def evidence_for(self, terms: Sequence[int]) -> float:
+        """The log Bayes factor of the terms at these positions, against a fit without them.
+
+        It is the ratio of the prior's density at zero to the posterior's (Savage and Dickey).
+        """
+        covariance, starts = self.covariance, self.shape_starts
+        shapes = np.concatenate([np.arange(starts[at], starts[at + 1]) for at in terms])
+        is_chosen, apart = np.isin(covariance.core, shapes), np.setdiff1d(shapes, covariance.core)
+        spreads = covariance.diagonal[apart]
+        twice = (self.coefficients[apart] ** 2 / spreads + np.log(spreads)).sum()
+        means = self.coefficients[covariance.core[is_chosen]].T
+        for roots, mean in zip(covariance.roots[:, :, is_chosen], means, strict=True):
+            joint = roots.T @ roots
+            twice += mean @ np.linalg.solve(joint, mean) + np.linalg.slogdet(joint)[1]
+        return float(twice - self.likelihood.n_scores * np.log(self.variances[shapes]).sum()) / 2
+
     def gradient(self) -> np.ndarray:
         """Of the log posterior, by [shape, score]."""
         by_cell = self.likelihood.total(lambda block: block.transposed @ block.residuals)

@@ -99,10 +99,12 @@ class Search:
     def _with_fewer(self, fit: Fit, most: int) -> Fit:
         """Backward elimination. A feature's evidence counts only what the others cannot explain."""
         while (excess := len(nodes := _nodes_in(fit.terms)) - most) > 0:
-            worth = dict.fromkeys(sorted(nodes - self.forced), 0.0)
-            for term in fit.terms:
-                for node in worth.keys() & term.features:
-                    worth[node] += max(term.evidence - term.price, 0)
+            fit.measure_curvature()
+            worth = {}
+            for node in sorted(nodes - self.forced):
+                own = [at for at, term in enumerate(fit.terms) if node in term.features]
+                doubts = (min(fit.terms[at].price, max(fit.terms[at].evidence, 0)) for at in own)
+                worth[node] = fit.evidence_for(own) - sum(doubts)
             weakest = sorted(worth, key=worth.__getitem__)[: math.ceil(DROPPED_AT_ONCE * excess)]
             fit = self._fitted([t for t in fit.terms if not {*t.features} & {*weakest}], rounds=1)
         self.tried = {*self.required, *(term.features for term in fit.terms)}

@@ -24,6 +24,11 @@ def test_measures_are_scikit_learns(n_classes, weighted):
             "auc": metrics.roc_auc_score(truth, scores, multi_class="ovr", **weights),
             "brier": metrics.brier_score_loss(truth, scores, **weights),
             "balanced_accuracy": metrics.balanced_accuracy_score(truth, given.predicted, **weights),
+            "error": metrics.zero_one_loss(truth, given.predicted, **weights),
+            "rmse": metrics.mean_squared_error(
+                np.eye(n_classes)[truth], given.probabilities, **weights
+            )
+            ** 0.5,
             "cost": (confusion * given.costs).sum() / confusion.sum(),
         }
     )
@@ -32,7 +37,7 @@ def test_measures_are_scikit_learns(n_classes, weighted):
 def test_a_measure_that_lacks_what_it_needs_is_none():
     labels = np.array([0, 1])
     known = [name for name, m in MEASURES.items() if m.of(Predictions(labels, labels)) is not None]
-    assert known == ["accuracy", "balanced_accuracy"]
+    assert sorted(known) == ["accuracy", "balanced_accuracy", "error"]
     assert MEASURES["auc"].of(Predictions(labels * 0, labels, np.eye(2))) is None
 
 

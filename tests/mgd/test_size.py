@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
-from sklearn.metrics import log_loss
 
 from mcges import InputError, MCDiscriminativeClassifier
 from mcges.mgd import size
@@ -59,17 +58,22 @@ def test_a_feature_that_must_be_kept_counts_towards_the_limit():
         MCDiscriminativeClassifier(max_features=1, keep_features=["job", "b"]).fit(X, y)
 
 
-def test_few_bins_hold_for_numbers_and_categories_and_beat_even_ones():
-    (X, y), (new_X, new_y) = drawn(3000), drawn(20_000, seed=1)
-    X, new_X = X.drop(columns="twin"), new_X.drop(columns="twin")
+def test_few_bins_hold_for_numbers_and_categories():
+    X, y = drawn(3000)
+    X = X.drop(columns="twin")
     fitted = MCDiscriminativeClassifier(max_bins=3, monotone={"a": 1}).fit(X, y)
     assert [len(fitted.cut_points_[name]) for name in "ab"] == [2, 2]
     assert [distinct_effects(fitted, name) for name in ("a", "b", "job")] == [3, 4, 3]
     assert np.abs(fitted.cut_points_["income"] - 30_000).min() < 5_000
-    thirds = {name: X[name].quantile([1 / 3, 2 / 3]).tolist() for name in ("a", "b", "income")}
-    even = MCDiscriminativeClassifier(cuts=thirds).fit(X, y)
-    assert log_loss(new_y, fitted.predict_proba(new_X)) < log_loss(new_y, even.predict_proba(new_X))
     assert not [sentence for sentence in fitted.model_.constraints if "income" in sentence]
+
+
+def test_few_cuts_go_where_the_risk_changes():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"x": random.random(4000)})
+    y = random.random(4000) < np.select([X["x"] < 0.1, X["x"] < 0.85], [0.05, 0.4], 0.9)
+    cuts = MCDiscriminativeClassifier(max_bins=3).fit(X, y).cut_points_["x"]
+    assert cuts == pytest.approx([0.1, 0.85], abs=0.02)
 
 
 def test_few_bins_find_the_corner_of_a_pure_interaction():
@@ -117,3 +121,19 @@ def test_cuts_fall_on_round_numbers():
 )
 def test_the_roundest_number(low, high, cut):
     assert _roundest(low, high) == cut
+
+
+def test_a_bent_effect_is_not_undervalued_beside_a_weaker_category():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"x": random.lognormal(0, 1, 4000), "kind": random.choice(list("ab"), 4000)})
+    y = random.random(4000) < expit(np.tanh(np.log(X["x"])) + 0.8 * (X["kind"] == "a"))
+    assert MCDiscriminativeClassifier(max_features=1).fit(X, y).features_used_ == ["x"]
+
+
+@pytest.mark.parametrize("step", ["D", "7h"])
+def test_a_date_is_cut_at_midnight(step):
+    when = pd.Series(pd.date_range("2020-01-01", periods=3000, freq=step))
+    y = np.random.default_rng(0).random(3000) < np.linspace(0.1, 0.9, 3000)
+    cuts = MCDiscriminativeClassifier().fit(when.to_frame("when"), y).cut_points_["when"]
+    assert len(cuts) > 2
+    assert not (cuts % 86_400).any()

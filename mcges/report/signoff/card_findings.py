@@ -185,14 +185,28 @@ def thin_evidence(card: Card) -> Iterator[Finding]:
         for effect in card.effects
         if effect.rows is not None
         for at in np.flatnonzero((effect.rows > 0) & effect.is_thin)
+        if _own_size(card, effect, at) > math.log(LARGE_FACTOR)
     ]
-    if thin and (largest := max(thin))[0] > math.log(LARGE_FACTOR):
-        size, rows, value, name = largest
+    if thin:
+        size, rows, value, name = max(thin)
         detail = (
             f"{quoted(value)} in {shown(name)} moves the odds {math.exp(min(size, 20)):,.0f}-fold, "
             f"and was seen in {counted(rows, 'training row')}."
         )
         yield Finding("effects", "A large effect rests on very few rows.", detail, True)
+
+
+def _own_size(card: Card, effect: Effect, at: int) -> float:
+    """How much of a state's effect rests on its own rows. A smooth curve runs on from the rest."""
+    n_intervals = len(effect.column.cuts or ()) + 1
+    solid = np.flatnonzero(~effect.is_thin[:n_intervals])
+    is_smooth = card.reader.holds_others_fixed and effect.column.is_numeric and at < n_intervals
+    if not is_smooth or not len(solid) or effect.log_odds is None:
+        return float(effect.sizes[at])
+    nearest = solid[np.abs(solid - at).argmin()]
+    return float(
+        min(effect.sizes[at], np.abs(effect.log_odds[at] - effect.log_odds[nearest]).max())
+    )
 
 
 class Marks(NamedTuple):
