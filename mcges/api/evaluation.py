@@ -13,7 +13,7 @@ import pandas as pd
 
 from mcges.api.beside_rows import as_series, check_length, features_of, named_column, truth_of
 from mcges.api.challenging import RivalColumn, RivalModel, check_challenger
-from mcges.api.fitted import last_step, model_and_rows
+from mcges.api.fitted import last_step, model_and_observed
 from mcges.api.prediction import Answers
 from mcges.assessment.disclosure import FEWEST_ROWS
 from mcges.assessment.predictions import Predictions
@@ -111,11 +111,10 @@ def evaluate(
     are_names = isinstance(by, list | tuple) and len(by) != np.shape(y)[0]
     asked: Any = by if are_names else [by]
     groups = [cells for each in asked if (cells := named_column(X, each, "by")) is not None]
-    own = features_of(classifier, X)
-    features = "X" if own is X else "X[classifier.feature_names_in_]"
+    features = "X" if features_of(classifier, X) is X else "X[classifier.feature_names_in_]"
     options = {"by": by, "weights": weights, "counts": counts, "costs": costs}
     options |= {"against": against, "against_column": against_column}
-    model, frame = model_and_rows(classifier, own)
+    model, frame = model_and_observed(classifier, X, among_others=True)
     trial = Trial(card_of(last_step(classifier), model, positive), threshold, costs)
     labels = as_series(y, len(frame), "y")
     for name, cells in (*(("by", each) for each in groups), ("weights", given_weights)):
@@ -190,8 +189,9 @@ def evaluate_file(
             rival.read(sheet, batch, numbers, _is_used(reader.truth[-1], reader.weights))
 
     parts = []
+    optional = set(saved.model.columns_not_needed).difference(measured)
     with _claimed(out, reads=[model, data, *([against] if against else [])]) as claim:
-        for frame in read_features(data, schema.columns, on_batch=read, **file_options):
+        for frame in read_features(data, schema.columns, (), read, optional, **file_options):
             trial.add(frame, reader.truth[-1], reader.weights, reader.are_counts)
             parts.append(frame[measured])
             progress("Predicting rows", frame.index[-1] + 1, None)
@@ -214,7 +214,9 @@ def _rival_in_file(
     def frames() -> Iterator[pd.DataFrame]:
         """It may have other features, or read them otherwise, so it gets a pass of its own."""
         try:
-            yield from read_features(data, other.columns, **reading)
+            yield from read_features(
+                data, other.columns, optional=other.columns_not_needed, **reading
+            )
         except InputError as error:
             raise InputError(f"For the challenger, {against}: ", error) from None
 
@@ -280,7 +282,7 @@ def _rival(
 ) -> RivalModel | RivalColumn | None:
     check_challenger(model, against, column)
     if against is not None:
-        other, frame = model_and_rows(against, features_of(against, X))
+        other, frame = model_and_observed(against, X, among_others=True)
         return RivalModel(card_of(last_step(against), other).method, other, [frame], model)
     if (cells := named_column(X, column, "against_column")) is None:
         return None

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from mcges.api.beside_rows import features_of
 from mcges.errors import InputError
 from mcges.model.base import Model
 from mcges.model.file import SavedModel, model_from_record, model_record
 from mcges.presets import learner_of, model_class
-from mcges.tables.encoding.date_parts import renamed, supplied
+from mcges.tables.encoding.date_parts import mark_absent, renamed, supplied
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -53,6 +54,34 @@ def model_and_rows(estimator: BaseEstimator, X: Any) -> tuple[Model, pd.DataFram
     if names is None or hasattr(classifier, "feature_names_in_"):
         return classifier.model_, frame
     return _renamed(classifier, names), frame
+
+
+def model_and_observed(
+    estimator: BaseEstimator, X: Any, among_others: bool = False
+) -> tuple[Model, pd.DataFrame]:
+    """`model_and_rows`, for a DataFrame that may lack columns which the model does not need.
+
+    With `among_others`, it may also have columns that are no features.
+    """
+    absent = _absent_and_not_needed(estimator, X)
+    if absent:
+        X = X.copy(deep=False)
+        for at, column in enumerate(supplied(model_of(estimator).columns)):
+            if column.name in absent:  # any cell that reads without a warning will do
+                cell = column.values[0] if column.values else float("nan")
+                X.insert(min(at, X.shape[1]), column.name, cell)
+    model, frame = model_and_rows(estimator, features_of(estimator, X) if among_others else X)
+    mark_absent(frame, model.columns, absent)
+    return model, frame
+
+
+def _absent_and_not_needed(estimator: BaseEstimator, X: Any) -> set[str]:
+    """Empty for a pipeline, whose earlier steps may need any column."""
+    classifier = getattr(estimator, "best_estimator_", estimator)
+    is_named = hasattr(classifier, "model_") and hasattr(classifier, "feature_names_in_")
+    if not (is_named and isinstance(X, pd.DataFrame)):
+        return set()
+    return set(model_of(classifier).columns_not_needed).difference(X.columns)
 
 
 def last_step(estimator: BaseEstimator) -> BaseClassifier:

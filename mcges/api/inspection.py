@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from mcges.api.fitted import model_and_rows, model_of
+from mcges.api.fitted import model_and_observed, model_of
 from mcges.api.prediction import Answers, read_observed
 from mcges.errors import InputError, Option
 from mcges.explanations.explanation import Explanation, explain_row
@@ -93,7 +93,7 @@ def explain(
         The odds are those of the class `label` against the class `against`. By default these are
         the prediction and the likeliest other class.
     """
-    model, frame = model_and_rows(classifier, X)
+    model, frame = model_and_observed(classifier, X)
     if not -len(frame) <= row < len(frame):
         raise InputError(f"X has no row at position {row}. Give one from 0 to {len(frame) - 1}.")
     return explain_row(model, frame.iloc[[row]], label, against)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mcges.api.beside_rows import as_series, check_length, features_of, named_column, truth_of
-from mcges.api.fitted import model_and_rows
+from mcges.api.beside_rows import as_series, check_length, named_column, truth_of
+from mcges.api.fitted import model_and_observed
 from mcges.errors import InputError, Option
 from mcges.model.base import Model
 from mcges.model.file import read_model
@@ -72,7 +72,7 @@ def monitor(
     """
     X = X.to_pandas() if hasattr(X, "to_pandas") else X
     times = named_column(X, time, "time")
-    model, frame = model_and_rows(classifier, features_of(classifier, X))
+    model, frame = model_and_observed(classifier, X, among_others=True)
     watch = _watch(model, "The classifier", positive, time, period)
     truth, moments = np.full(len(frame), UNSEEN), np.zeros(len(frame), np.int64)
     if y is not None:
@@ -106,7 +106,8 @@ def monitor_file(
     watch = _watch(fitted, str(model), positive, time, period)
     beside = _BesideFeatures(fitted, watch.periods, time, target)
     with _claimed(out, [model, data]) as claim:
-        for frame in read_features(data, fitted.columns, on_batch=beside.read, **file_options):
+        reading = file_options | {"optional": fitted.columns_not_needed}
+        for frame in read_features(data, fitted.columns, on_batch=beside.read, **reading):
             watch.add(frame, beside.moments, beside.truth)
             progress("Predicting rows", frame.index[-1] + 1, None)
         return _written(watch, place_of(data), claim)

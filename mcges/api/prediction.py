@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import numpy as np
 import pandas as pd
 
-from mcges.api.fitted import model_and_rows, model_of
+from mcges.api.fitted import model_and_observed, model_of
 from mcges.errors import InputError, McgesError, McgesWarning, Option
 from mcges.explanations.contributions import Contributions
 from mcges.explanations.reasons import Reason, ReasonCodes, possible_reasons
@@ -32,7 +32,7 @@ from mcges.outputs.kinds import FileKind
 from mcges.outputs.single_file import check_output
 from mcges.parameters import NONE, number, whole
 from mcges.progress import Progress, no_progress
-from mcges.tables.encoding.column import UNSEEN, Column
+from mcges.tables.encoding.column import UNSEEN, Column, absent_from
 from mcges.tables.encoding.date_parts import source_nodes, supplied
 from mcges.tables.files.opening import Source
 from mcges.tables.files.sheet import ColumnFinder, folded
@@ -97,7 +97,7 @@ def predictions(
     """
     if len(unobserved) and isinstance(X, pd.DataFrame) and hasattr(classifier, "model_"):
         X = _with_blanks(X, Answers(model_of(classifier), unobserved=unobserved))
-    model, frame = model_and_rows(classifier, X)
+    model, frame = model_and_observed(classifier, X)
     answers = Answers(
         model,
         proba,
@@ -148,7 +148,9 @@ def _with_blanks(X: pd.DataFrame, answers: Answers) -> pd.DataFrame:
     left_out = {c.name: n for n, c in enumerate(columns) if n not in answers.observed}
     X = X.drop(columns=[name for name in X.columns if str(name) in left_out])
     for name, node in left_out.items():
-        X.insert(min(node, X.shape[1]), name, float("nan"))
+        lacking = {c.name for c in columns[:node]}.difference(X.columns)
+        before = node - len(lacking.intersection(answers.model.columns_not_needed))
+        X.insert(min(before, X.shape[1]), name, float("nan"))
     return X
 
 
@@ -209,10 +211,10 @@ def _predicted(
 def read_observed(
     saved: SavedModel, answers: Answers, data: Source, **options: Any
 ) -> Iterator[pd.DataFrame]:
-    """The file's observed features, a batch at a time."""
-    columns = list(answers.observed.values())
+    """The file's observed features, a batch at a time. It may lack those that are not used."""
+    columns, optional = list(answers.observed.values()), saved.model.columns_not_needed
     try:
-        yield from answers.watched(read_features(data, columns, **options))
+        yield from answers.watched(read_features(data, columns, optional=optional, **options))
     except AbsentFeaturesError as error:
         if not isinstance(saved.model, GraphModel):
             raise
@@ -333,8 +335,10 @@ class Answers:
     def encode(self, rows: pd.DataFrame) -> np.ndarray:
         """The states as [feature, row], with `UNSEEN` for features that are not observed."""
         codes = np.full((len(self.model.columns), len(rows)), UNSEEN, np.int32)
+        absent = absent_from(rows)
         for (node, column), (_, cells) in zip(self.observed.items(), rows.items(), strict=False):
-            codes[node] = column.encode(cells)
+            if column.name not in absent:
+                codes[node] = column.encode(cells)
         return codes
 
     def watched(self, frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:

@@ -15,7 +15,7 @@ from mcges.model.base import Model
 from mcges.model.network import only_network
 from mcges.model.schema import Schema
 from mcges.model.score_table import features_of
-from mcges.tables.encoding.column import UNSEEN, encode, plain
+from mcges.tables.encoding.column import UNSEEN, absent_from, encode, plain
 from mcges.wording import listed, printable, text_table
 
 CLASSES_SHOWN = 5
@@ -174,7 +174,7 @@ def _position(model: Model, label: object) -> int:
 
 def _finding(schema: Schema, node: int, state: int, row: pd.DataFrame) -> str:
     column = schema.columns[node]
-    if column.name not in row:
+    if column.name not in row or column.name in absent_from(row):
         return printable(column.name + NOT_OBSERVED)
     if pd.isna(cell := row[column.name].iloc[0]):
         return printable(column.name + (NOT_OBSERVED if column.sums_out_missing else " is missing"))

@@ -62,11 +62,19 @@ def describe_features(
     counts: Sequence[np.ndarray],
     core: Parents,
     limits: Limits,
+    only_used: bool = False,
 ) -> Background:
-    """Choose the arcs, and fit g. A feature whose answers miss the data gets weight and an arc."""
+    """Choose the arcs, and fit g. A feature whose answers miss the data gets weight and an arc.
+
+    With `only_used`, a feature that has no score gets no arc, so no answer ever depends on it.
+    """
+    apart = sorted({*range(len(bands))} - {*features_of(score_tables)}) if only_used else []
+    forbidden = limits.constraints.forbidden.copy()
+    forbidden[apart] = forbidden[:, apart] = True
+    limits = replace(limits, constraints=replace(limits.constraints, forbidden=forbidden))
     # This runs after the fit has lifted its own limit, and BLAS's threads would change the sums.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        return _best_try(rows, bands, score_tables, counts, core, limits)
+        return _best_try(rows, bands, score_tables, counts, core, limits, apart)
 
 
 @cache
@@ -81,6 +89,7 @@ def _best_try(
     counts: Sequence[np.ndarray],
     core: Parents,
     limits: Limits,
+    apart: list[int],
 ) -> Background:
     banded = replace(rows, codes=np.array(list(map(np.take, bands, rows.codes))))
     describer, emphasis = Describer(banded, features_of(score_tables), core), np.ones(len(bands))
@@ -92,6 +101,7 @@ def _best_try(
         graph = describer.extended(core, limits)
         attempt = Attempt(graph, steps, emphasis.copy(), by_state, background)
         background, errors = fit_background(rows, bands, score_tables, counts, attempt)
+        errors[apart] = 0  # no further try could mend these
         if (excess := np.maximum(errors - 1, 0).sum()) < least or best is None:
             best, least = background, excess
         if errors.max() <= tolerated or abs(excess - previous) < STUCK * excess:

@@ -106,6 +106,13 @@ class Model(ABC):
         return [column.name for column in self.columns if column.name not in used]
 
     @property
+    def columns_not_needed(self) -> list[str]:
+        """The names of the columns that a table may lack: no used feature is read from them."""
+        used = set(self.features_used)
+        used |= {c.part.source for c in self.columns if c.part and c.name in used}
+        return [c.name for c in self.columns if c.part is None and c.name not in used]
+
+    @property
     def descriptive_arcs(self) -> list[tuple[str, str]]:
         """Those of `arcs` that only describe the features, and change no complete row's answer."""
         return []

@@ -1,7 +1,7 @@
 """Reading a later file as a model's columns say: by name, and with the types fixed at fit."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,7 +21,7 @@ from mcges.tables.columns.weights import (
 )
 from mcges.tables.encoding.classes import positions_among
 from mcges.tables.encoding.column import UNSEEN, Column, as_number
-from mcges.tables.encoding.date_parts import supplied, with_date_parts
+from mcges.tables.encoding.date_parts import mark_absent, supplied, with_date_parts
 from mcges.tables.encoding.new_rows import RowReader
 from mcges.tables.files.opening import Source, open_sheet
 from mcges.tables.files.sheet import Batch, Cells, ColumnFinder, FileOptions, Sheet
@@ -42,27 +42,35 @@ def read_features(
     columns: Sequence[Column],
     copied: Sequence[str] = (),
     on_batch: Callable[[Sheet, Batch], object] | None = None,
+    optional: Collection[str] = (),
     **file_options: Any,
 ) -> Iterator[pd.DataFrame]:
     """Every row of a table, a batch at a time, with a model's columns in its order.
 
     The index numbers the rows from 0. The columns named in `copied` follow the features, as text.
-    `on_batch` sees each batch first, with all its columns.
+    `on_batch` sees each batch first, with all its columns. The table may lack the columns in
+    `optional`, which are then blank, and marked for `absent_from`.
     """
     features, columns = columns, supplied(columns)
     names = [column.name for column in columns]
     options = _as_at_fit(FileOptions(**file_options), columns)
-    reader, done = RowReader(columns, options.decimal), 0
+    done = 0
     with open_sheet(source, options, names, every_row=True) as sheet:
-        located = list(zip(columns, locate(sheet, columns), strict=True))
+        positions = locate(sheet, columns, optional)
+        located = [(c, positions[c.name]) for c in columns if c.name in positions]
+        reader = RowReader([column for column, _ in located], options.decimal)
+        blanks = {name: np.nan for name in names if name not in positions}
         others = ColumnFinder(sheet.source, sheet.names).require_all(copied, "to copy")
         for batch in sheet.batches:
             if on_batch:
                 on_batch(sheet, batch)
             read = reader.read([(column, Cells.of(sheet, batch, at)) for column, at in located])
             index = pd.RangeIndex(done, done := done + len(batch.lines))
-            frame = pd.DataFrame({name: read[name] for name in names}, index, copy=False)
+            frame = pd.DataFrame(
+                {n: blanks[n] if n in blanks else read[n] for n in names}, index, copy=False
+            )
             frame = with_date_parts(frame, features)
+            mark_absent(frame, features, blanks)
             as_written = replace(sheet, na=())  # an id is copied even if it is a mark, such as NA
             for cells in (Cells.of(as_written, batch, at).calculated() for at in others):
                 texts = cells.per_row(cells.texts.to_numpy(zero_copy_only=False), None)
@@ -85,8 +93,10 @@ def _as_at_fit(options: FileOptions, columns: Sequence[Column]) -> FileOptions:
     return replace(options, na=[*shared, *options.na], undecoded=undecoded)
 
 
-def locate(sheet: Sheet, columns: Sequence[Column]) -> list[int]:
-    """Each feature's position in the sheet. Raises `AbsentFeaturesError` if any is absent."""
+def locate(
+    sheet: Sheet, columns: Sequence[Column], optional: Collection[str] = ()
+) -> dict[str, int]:
+    """Each feature's position, by name. Raises `AbsentFeaturesError` if a needed one is absent."""
     finder = ColumnFinder(sheet.source, sheet.names)
     owners: dict[int, str] = {}
     # Exact names claim their columns first, so that `X` never stands in for an absent `x`.
@@ -94,7 +104,8 @@ def locate(sheet: Sheet, columns: Sequence[Column]) -> list[int]:
         if (position := finder.find(name)) is not None:
             owners.setdefault(position, name)
     positions = {name: position for position, name in owners.items()}
-    if absent := [column.name for column in columns if column.name not in positions]:
+    settled = {*positions, *optional}
+    if absent := [column.name for column in columns if column.name not in settled]:
         spare = [name for at, name in enumerate(sheet.names) if name and at not in owners]
         hint = suggest(absent[0], spare)
         listed = ", ".join(map(repr, absent[:10])) + (" and more" if len(absent) > 10 else "")
@@ -105,7 +116,7 @@ def locate(sheet: Sheet, columns: Sequence[Column]) -> list[int]:
         )
         error.names = absent
         raise error
-    return [positions[column.name] for column in columns]
+    return {c.name: positions[c.name] for c in columns if c.name in positions}
 
 
 def columns_of(table: LabelledTable) -> list[Column]:
@@ -119,7 +130,7 @@ def read_like(table: LabelledTable, sheet: Sheet, rows: Batch, decimal: str | No
     """The features and the target, as a model that was fitted on `table` would read them."""
     columns, target = columns_of(table), str(table.labels.name)
     reader = RowReader(columns, decimal, target)
-    cells = [Cells.of(sheet, rows, position) for position in locate(sheet, columns)]
+    cells = [Cells.of(sheet, rows, position) for position in locate(sheet, columns).values()]
     frame = pd.DataFrame(reader.read(list(zip(columns, cells, strict=True))))
     classes, labels = columns[-1].values or (), frame[target].dropna()
     if classes and len(labels) and not labels.isin(classes).any():

@@ -15,7 +15,7 @@ from mcges.mgd.rows import Rows
 from mcges.model.base import normalised
 from mcges.model.history import Holds
 from mcges.model.profiling import answers_to_states
-from mcges.model.score_table import sum_at
+from mcges.model.score_table import features_of, sum_at
 from mcges.model.training import Answers, Effects
 
 SIMULATED_ROWS = 20_000
@@ -44,7 +44,8 @@ def background_for(
     """The g under which the features go together as in the rows, whatever the draft's scores.
 
     The rows' classes are the draft's own probabilities, or g would work to undo the edit. A
-    removed feature gets no arc, so it cannot stand in for one that is not observed.
+    removed feature gets no arc, so it cannot stand in for one that is not observed. If no
+    unused feature had an arc, as after a fit with `max_features`, none gets one.
     """
     tables, n_classes = draft.tables(), rows.n_classes
     tables[0] = replace(tables[0], values=tables[0].values - np.array(holds.tilt or 0.0))
@@ -64,7 +65,9 @@ def background_for(
         kept = ((child, others) for child, others in earlier.parents.items())
         core = {x: tuple(n for n in others if n not in removed) for x, others in kept}
         core = {x: others for x, others in core.items() if x not in removed}
-    return describe_features(soft, draft.bands, tables, counts, core, limits)
+    linked = {x for child, others in earlier.parents.items() if others for x in (child, *others)}
+    only_used = linked <= {*features_of(tables), *removed}
+    return describe_features(soft, draft.bands, tables, counts, core, limits, only_used)
 
 
 def estimated_answers(

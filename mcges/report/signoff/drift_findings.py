@@ -39,6 +39,18 @@ def drift_findings(model: Model, movement: Movement) -> Iterator[Finding]:
     else:
         yield _unmoved(movement, bool(oddities))
     yield from oddities
+    yield from absent_finding(movement)
+
+
+def absent_finding(movement: Movement) -> Iterator[Finding]:
+    """What could not be checked, as the rows lack features that the model does not use."""
+    if absent := movement.absent:
+        yield Finding(
+            "drift",
+            f"These rows lack {counted(len(absent), 'feature')} that the model does not use.",
+            f"Drift is not checked in {listed(map(shown, absent), MOST_NAMED)}, and any training "
+            "rows among these cannot be recognised.",
+        )
 
 
 def what_changed(model: Model, drift: Drift) -> str:

@@ -114,8 +114,8 @@ def _period_table(found: ModelMonitoring) -> str:
     rows = []
     for period in found.watched[-PERIODS_PRINTED:]:
         moved, auc = period.movement, found.measures_of(period).get("auc")
-        worst = moved.worst_features(1)[0]
         assert moved.score is not None
+        worst = (moved.worst_features(1) or [moved.score])[0]  # the rows may have no feature
         rows.append(
             [
                 *(shown(period.name), VERDICTS[found.verdict_of(period)], shown(worst.name)),

@@ -14,7 +14,7 @@ from mcges.model.base import Model
 from mcges.model.bins import interval_labels
 from mcges.model.profiling import as_read, score_of
 from mcges.model.training import TrainingSummary
-from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, plain
+from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, absent_from, plain
 
 UNSEEN_NAME = "(not seen in training)"
 SCORE_NAME = "(score)"
@@ -38,6 +38,8 @@ class Movement:
     rows_with_unseen: int
     features: list[Drift]
     score: Drift | None = None
+    absent: tuple[str, ...] = ()
+    """The unused features that the rows lack, which are not among `features`."""
 
     @property
     def drifts(self) -> list[Drift]:
@@ -93,6 +95,7 @@ class MovementCounter:
         self._columns, self._positive, training = model.columns, positive, model.training
         self._unseen: dict[str, Counter[str]] = defaultdict(Counter)
         self._rows = self._rows_with_unseen = 0
+        self._absent: frozenset[str] = frozenset()
         self._counters: list[NumberCounter | CategoryCounter] = []
         if training is not None:
             scores = training.scores[-1 if positive is None else positive]
@@ -109,10 +112,13 @@ class MovementCounter:
     ) -> None:
         """`numbers` are `numbers_of` the frame. `counts` say how many rows a line stands for."""
         self._rows += len(frame) if counts is None else int(counts.sum())
+        self._absent = absent_from(frame)
         self._note_unseen(frame, codes, counts)
         if not self._counters:
             return
         for at, (column, states) in enumerate(zip(self._columns, codes, strict=True)):
+            if column.name in self._absent:
+                continue
             cells = as_read(column, numbers[at], states) if column.is_numeric else states
             # Training did not count the missing cells of such a column's states either.
             has_gaps = column.sums_out_missing and not column.is_numeric
@@ -122,6 +128,7 @@ class MovementCounter:
 
     def absorb(self, other: Self) -> None:
         """Add the rows of another counter of the same model."""
+        self._absent |= other._absent
         self._rows += other._rows
         self._rows_with_unseen += other._rows_with_unseen
         for name, values in other._unseen.items():
@@ -143,14 +150,18 @@ class MovementCounter:
         unseen = {name: values.most_common() for name, values in self._unseen.items()}
         for values in unseen.values():
             values.sort(key=lambda value: value[0] == OTHER_VALUES)
-        drifts = drifts_of(self._counters, among)
+        absent = {at: c.name for at, c in enumerate(self._columns) if c.name in self._absent}
+        drifts = drifts_of([c for at, c in enumerate(self._counters) if at not in absent], among)
         score = drifts.pop() if drifts else None
-        return Movement(unseen, self._rows, self._rows_with_unseen, drifts, score)
+        return Movement(
+            unseen, self._rows, self._rows_with_unseen, drifts, score, (*absent.values(),)
+        )
 
     def _note_unseen(
         self, frame: pd.DataFrame, codes: np.ndarray, counts: np.ndarray | None
     ) -> None:
-        features = np.flatnonzero(codes.min(axis=1) == UNSEEN)
+        is_given = [column.name not in self._absent for column in self._columns]
+        features = np.flatnonzero((codes.min(axis=1) == UNSEEN) & is_given)
         is_unseen = codes[features] == UNSEEN
         for at, rows in zip(features, is_unseen, strict=True):
             rows &= ~_expected_gaps(self._columns[at], frame.iloc[:, at])

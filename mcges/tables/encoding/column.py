@@ -25,6 +25,7 @@ Value = str | bool | int | float
 _TRUTHS = {"true": True, "false": False}
 _DATES, _DURATIONS = ("date", "datetime", "datetime64"), ("timedelta", "timedelta64")
 
+ABSENT = "mcges_absent"  # the key in a frame's `attrs` for `absent_from`
 NARROW = (np.float16, np.float32)
 TELLING_DIGITS = 12  # nobody measures or types a number so long that is also exactly a float32
 
@@ -194,10 +195,15 @@ class Column:
 
 def encode(columns: Sequence[Column], frame: pd.DataFrame) -> np.ndarray:
     """int32 states, one row per feature. The frame's columns are matched by position."""
-    codes = np.empty((len(columns), len(frame)), np.int32)
+    codes, absent = np.empty((len(columns), len(frame)), np.int32), absent_from(frame)
     for states, column, (_, cells) in zip(codes, columns, frame.items(), strict=True):
-        states[:] = column.encode(cells)
+        states[:] = UNSEEN if column.name in absent else column.encode(cells)
     return codes
+
+
+def absent_from(frame: pd.DataFrame) -> frozenset[str]:
+    """The features that the user's table lacked. Their columns only keep the others in place."""
+    return frozenset(frame.attrs.get(ABSENT, ()))
 
 
 def interval_names(cuts: Sequence[float]) -> list[str]:

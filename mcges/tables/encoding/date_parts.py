@@ -8,7 +8,7 @@ import pandas as pd
 
 from mcges.tables.columns.notation import DATE
 from mcges.tables.encoding.calendar import FARTHEST, KINDS, DatePart
-from mcges.tables.encoding.column import Column, as_numbers
+from mcges.tables.encoding.column import ABSENT, Column, as_numbers
 
 
 def supplied(columns: Sequence[Column]) -> list[Column]:
@@ -54,6 +54,12 @@ def with_date_parts(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFr
             cells = part_cells(column.part, frame.iloc[:, source])
             frame.insert(frame.shape[1], column.name, cells.array)
     return frame
+
+
+def mark_absent(frame: pd.DataFrame, columns: Sequence[Column], names: Container[str]) -> None:
+    """Note that these supplied columns, and any parts of them, were not observed."""
+    if absent := [c.name for c in columns if (c.part.source if c.part else c.name) in names]:
+        frame.attrs[ABSENT] = absent
 
 
 def renamed(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:
