@@ -15,7 +15,9 @@ from mcges.model.base import Model
 from mcges.model.network import only_network
 from mcges.model.schema import Schema
 from mcges.model.score_table import features_of
-from mcges.tables.encoding.column import UNSEEN, absent_from, encode, plain
+from mcges.model.written import written
+from mcges.tables.columns.notation import DATE, DURATION, PERCENT
+from mcges.tables.encoding.column import UNSEEN, absent_from, as_numbers, encode, plain
 from mcges.wording import listed, printable, text_table
 
 CLASSES_SHOWN = 5
@@ -178,15 +180,17 @@ def _finding(schema: Schema, node: int, state: int, row: pd.DataFrame) -> str:
         return printable(column.name + NOT_OBSERVED)
     if pd.isna(cell := row[column.name].iloc[0]):
         return printable(column.name + (NOT_OBSERVED if column.sums_out_missing else " is missing"))
+    has_unit = column.is_numeric and column.notation.unit in (DATE, DURATION, PERCENT)
+    value = written(as_numbers(row[column.name])[0], column) if has_unit else plain(cell)
     if state == UNSEEN or (column.is_numeric and column.state_names[state][0] not in "(<>a"):
-        return printable(f"{column.name} = {plain(cell)}")
+        return printable(f"{column.name} = {value}")
     if not column.is_numeric:
         return printable(schema.finding(node, state))
-    interval = column.state_names[state]
+    interval = schema.written_states[node][state]
     if state > len(column.cuts or ()):
         return printable(f"{column.name} = {interval} (special code)")
     place = f"in {interval}" if interval.startswith("(") else f"({interval})"
-    return printable(f"{column.name} = {plain(cell)} {place if column.cuts else '(not cut)'}")
+    return printable(f"{column.name} = {value} {place if column.cuts else '(not cut)'}")
 
 
 def _given(model: Model, node: int, states: np.ndarray, findings: Sequence[str]) -> str:

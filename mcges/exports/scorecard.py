@@ -28,6 +28,7 @@ from mcges.model.base import Model
 from mcges.model.network import only_network
 from mcges.model.score_table import ScoreTable, features_of
 from mcges.model.training import TrainingSummary
+from mcges.model.written import date_text
 from mcges.tables.columns.notation import DATE
 from mcges.tables.encoding.column import MISSING_NAME, Column, plain
 
@@ -291,9 +292,7 @@ def _intervals(column: Column, states: np.ndarray) -> Iterator[str]:
 
 
 def _cut_text(column: Column, cut: float) -> str:
-    if column.notation.unit == DATE:
-        return str(np.datetime64(math.floor(cut), "s")).removesuffix("T00:00:00")
-    return str(plain(cut))
+    return date_text(cut) if column.notation.unit == DATE else str(plain(cut))
 
 
 def _add_points(parts: list[pd.DataFrame], scale: Scale, model: Model, positive: int) -> list[str]:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from mcges.assessment.spread import Spread
+from mcges.model.written import SECONDS_IN
 from mcges.tables.columns.notation import DATE, DURATION, PERCENT
 from mcges.tables.encoding.column import Column
 from mcges.wording import MINUS
 
-SECONDS_IN = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+DAY = SECONDS_IN["days"]
 
 Numbers = Sequence[float] | np.ndarray
 
@@ -42,6 +43,8 @@ def interval_labels(
         return ["any value"]
     ends = upper_ends(cuts, column, spread)
     texts = number_labels(ends, column)
+    if _is_date(column) and spread is not None and not _has_whole_days(spread):
+        texts = _dates(ends, with_time=True)  # a day alone would seem to include its noon
     starts = number_labels(ends + 1, column) if _is_count(cuts, column, spread) else texts
     inner = [
         high if low == high else f"{low} to {high}"
@@ -53,6 +56,10 @@ def interval_labels(
 
 def upper_ends(cuts: Numbers, column: Column | None, spread: Spread | None) -> np.ndarray:
     """The largest number in each interval but the last."""
+    if _is_date(column) and spread is not None and _has_whole_days(spread):
+        days = np.floor(np.divide(cuts, DAY)) * DAY
+        if np.diff(days).all():
+            return days
     return np.floor(cuts) if _is_count(cuts, column, spread) else np.asarray(cuts, float)
 
 
@@ -70,10 +77,22 @@ def _is_count(cuts: Numbers, column: Column | None, spread: Spread | None) -> bo
     return bool(spread and spread.is_whole and is_plain and np.diff(np.floor(cuts)).all())
 
 
-def _dates(seconds: np.ndarray) -> list[str]:
-    """With the time of day only if the days do not tell them apart."""
+def _is_date(column: Column | None) -> bool:
+    return column is not None and column.notation.unit == DATE
+
+
+def _has_whole_days(spread: Spread) -> bool:
+    """Judged by the rows' own values that a spread keeps: its ends and its quantiles."""
+    known = np.array([spread.low, spread.high, *spread.cuts])
+    return not (known[np.isfinite(known)] % DAY).any()
+
+
+def _dates(seconds: np.ndarray, with_time: bool = False) -> list[str]:
+    """Exact to the second, and finer only if that does not tell them apart."""
     moments = (1000 * seconds).astype("datetime64[ms]")
-    for precision in ("D", "m", "s", "ms"):
+    steps = {"D": DAY, "m": 60, "s": 1, "ms": 1}
+    exact = [name for name, step in steps.items() if not (np.floor(seconds) % step).any()]
+    for precision in (name for name in exact if name != "D" or not with_time):
         texts = np.datetime_as_string(moments, precision).tolist()
         if len(set(texts)) == len(set(seconds)):
             break

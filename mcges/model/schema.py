@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mcges.model.written import written_states
 from mcges.tables.encoding.column import MISSING_NAME, Column
 
 if TYPE_CHECKING:
@@ -56,9 +57,14 @@ class Schema:
         """A feature's values or intervals as text or, for the class node, the labels."""
         return self.labels if node == self.class_node else self.columns[node].state_names
 
+    @cached_property
+    def written_states(self) -> list[tuple[str, ...]]:
+        """Each node's `state_names`, with dates, durations and percentages as they are written."""
+        return [*map(written_states, self.columns), self.labels]
+
     def finding(self, node: int, state: int) -> str:
         """A state in words: `job = fixed`, `age in (20, 25]` or `income is missing`."""
-        name, words = self.names[node], self.state_names(node)[state]
+        name, words = self.names[node], self.written_states[node][state]
         if words == MISSING_NAME:
             return f"{name} is missing"
         if node == self.class_node or not self.columns[node].is_numeric:

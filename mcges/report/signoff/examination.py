@@ -14,6 +14,7 @@ from mcges.assessment.intervals import FALSE_ALARMS, Interval, Verdict
 from mcges.assessment.net_benefit import decision_curve
 from mcges.assessment.parity import Disparity, disparities
 from mcges.assessment.quality import Quality
+from mcges.assessment.spread import Spread
 from mcges.assessment.subgroups import Evenness
 from mcges.assessment.thresholds import costs_by_threshold
 from mcges.errors import InputError, Option
@@ -23,7 +24,7 @@ from mcges.report.signoff.card import Card
 from mcges.report.signoff.challenge import Challenge
 from mcges.report.signoff.commands import Commands
 from mcges.report.signoff.movement import Movement
-from mcges.tables.columns.notation import Notation
+from mcges.tables.columns.notation import DATE, Notation
 from mcges.tables.encoding.column import MISSING_NAME, Column, as_numbers, factorize, time_unit
 
 ALL = "all"
@@ -268,7 +269,8 @@ def _groups(cells: pd.Series, feature: Column | None) -> tuple[np.ndarray, list[
         feature = feature or Column("", notation=Notation(unit=time_unit(cells)))
         cuts = np.unique(np.nanquantile(numbers, np.arange(1, BANDS) / BANDS, method="lower"))
         positions = np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers))
-        return positions, interval_labels(cuts, feature)
+        spread = Spread.of(numbers) if feature.notation.unit == DATE else None
+        return positions, interval_labels(cuts, feature, spread)
     positions, values = factorize(cells)
     if len(values) > MOST_GROUPS:
         raise InputError(

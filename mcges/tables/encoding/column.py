@@ -206,11 +206,11 @@ def absent_from(frame: pd.DataFrame) -> frozenset[str]:
     return frozenset(frame.attrs.get(ABSENT, ()))
 
 
-def interval_names(cuts: Sequence[float]) -> list[str]:
+def interval_names(cuts: Sequence[float], texts: Sequence[str] = ()) -> list[str]:
     """A name for each interval, such as "<= 1", "(1, 2]" and "> 2". With no cuts, "any"."""
     if not cuts:
         return ["any"]
-    texts = [f"{cut:.12g}" for cut in cuts]  # hides the rounding noise of a midpoint
+    texts = texts or [f"{cut:.12g}" for cut in cuts]  # hides the rounding noise of a midpoint
     if len(set(texts)) < len(texts):
         texts = [repr(cut) for cut in cuts]
     inner = [f"({low}, {high}]" for low, high in pairwise(texts)]
