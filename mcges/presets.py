@@ -139,8 +139,7 @@ LEARNERS = {
         "MCEnsembleClassifier",
         {"MGE": {}},
         "mge.model.Ensemble",
-        summary="A pool of many small networks: smooth effects, boosted trees and counted chains, "
-        "weighted on held-out rows",
+        summary="A pool of many small networks of several kinds, weighted on held-out rows",
     ),
     "discriminative": Learner(
         "MCDiscriminativeClassifier",

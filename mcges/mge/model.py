@@ -253,10 +253,9 @@ class EnsembleDescription(Description["Ensemble"]):
         lines = [f"A {self._pool}, each with cuts of its own."]
         if (fitted := self.model.fitted) and (total := sum(fitted.weights)):
             effects, trees, chains = (f"{weight / total:.0%}" for weight in fitted.weights)
-            lines.append(
-                f"Smooth effects have {effects} of the weight, boosted trees {trees} and counted "
-                f"chains {chains}."
-            )
+            shares = [f"Smooth effects have {effects} of the weight", f"boosted trees {trees}"]
+            shares += [f"counted chains {chains}"] * bool(self.model.members)
+            lines.append(f"{listed(shares)}.")
         lines.append(
             "A percentage is the share of the pool's weight in networks that hold the feature, or "
             "both."

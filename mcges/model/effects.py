@@ -28,7 +28,7 @@ class Observed(NamedTuple):
 
     log_odds: np.ndarray
     information: np.ndarray
-    """One over their variance."""
+    """One over their variance, or zero for a state with too few rows to say anything."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +180,11 @@ class EffectReader:
         if self.holds_others_fixed:  # a contrast is gainsaid only where the plain rates agree
             contrast = np.log(counts / usual + 2) @ self._contrasts
             log_odds = np.where(contrast * log_odds > 0, contrast, 0)
-        return Observed(log_odds, np.outer(rows, (usual * (1 - usual))[self.classes]))
+        # Log-odds overstate a lack of rare events, so they count for no more than the gap in rates.
+        variances = (usual * (1 - usual))[self.classes]
+        rates = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+        most = np.abs(rates - usual)[:, self.classes] / variances
+        return Observed(log_odds.clip(-most, most), np.outer(rows * (rows >= FEW_ROWS), variances))
 
     def _smoothed(self, feature: int) -> Effect:
         fitted, *draws = self._centred(feature, self._from_terms((feature,), with_draws=True))

@@ -85,7 +85,7 @@ def test_without_chains_the_model_keeps_no_rows(tmp_path):
         assert copy.model_.node_codes.shape[1] == 2
         assert (copy.predict_proba(FRAME) == fitted(0).predict_proba(FRAME)).all()
     assert copy.score(CRX.features[1::3], CRX.labels[1::3]) > 0.8
-    assert "counted chains 0%" in describe(copy.model_).text()
+    assert "chains" not in describe(copy.model_).text()
 
 
 def test_a_fold_whose_other_rows_have_one_class_does_no_harm():

@@ -231,7 +231,7 @@ def _imposed(card: Card, effect: Effect) -> Iterator[str]:
 def _against(card: Card, effect: Effect, is_against: np.ndarray) -> Iterator[str]:
     why = "It holds only beside the other features."
     if not card.reader.holds_others_fixed:
-        why = "Trust the rates: the model evens its counts out, which sways a rare class."
+        why = "The model smooths its estimates, so they need not follow each value's own rows."
     if is_against.any():
         names = [quoted(effect.labels[at]) for at in np.flatnonzero(is_against)]
         where = f"taken alone, the rows of {listed(names, MOST_NAMED)} point the other way"
