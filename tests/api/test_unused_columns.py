@@ -73,5 +73,5 @@ def test_a_dataframe_may_lack_them_too(fitted):
     for judge in (mcges.evaluate, mcges.monitor):
         assert judge(fitted, table[["y", *USED]], table["y"]).drift["feature"].tolist()[1:] == USED
     assert list(few) == USED
-    said = (mcges.predictions(fitted, X, unobserved=["job"]) for X in (few[["debt"]], whole))
+    said = (mcges.predictions(fitted, X, unobserved=["job"]) for X in (few[["debt"]], few))
     pd.testing.assert_frame_equal(*said)

@@ -41,7 +41,8 @@ def test_reasons_sql_and_explain_show_dates(tmp_path):
     fitted, last = mcges.NaiveBayes().fit(X, y), X.tail(1)
     (reason,) = mcges.predictions(fitted, last, reasons=1)["reason_1"]
     assert reason == "when > 2013-08-20T18:00:00"
-    assert "when = 2013-09-09T06:00:00 (> 2013-08-20T18:00:00)" in str(mcges.explain(fitted, last))
+    finding = mcges.explain(fitted, last).contributions[1].finding
+    assert finding == "when = 2013-09-09T06:00:00 (> 2013-08-20T18:00:00)"
     mcges.export(fitted, tmp_path / "m.sql", dialect="sqlite", table="cases", reasons=1)
     with closing(sqlite3.connect(":memory:")) as database:
         last.astype(str).to_sql("cases", database, index=False)

@@ -207,7 +207,10 @@ def absent_from(frame: pd.DataFrame) -> frozenset[str]:
 
 
 def interval_names(cuts: Sequence[float], texts: Sequence[str] = ()) -> list[str]:
-    """A name for each interval, such as "<= 1", "(1, 2]" and "> 2". With no cuts, "any"."""
+    """A name for each interval, such as "<= 1", "(1, 2]" and "> 2". With no cuts, "any".
+
+    `texts` stand for the cuts, if they are not to be plain numbers.
+    """
     if not cuts:
         return ["any"]
     texts = texts or [f"{cut:.12g}" for cut in cuts]  # hides the rounding noise of a midpoint
