@@ -112,7 +112,7 @@ learning_options = together(
     _numbers(
         "--special",
         "[COL=]-9,-8",
-        "Codes that are values of their own, outside the order. Without COL, in every numeric one.",
+        "Codes that are values of their own, outside the order. Without COL, wherever they occur.",
     ),
     click.option(
         "--order",

@@ -220,14 +220,17 @@ class _Columns:
         return by_name
 
     def special(self, given: NumbersByColumn | Sequence[float | str]) -> dict[str, list[float]]:
-        """Codes for every numeric column are added to any that a column has of its own."""
+        """A shared code is added to the own codes of each numeric column that holds it."""
         named = dict(given) if isinstance(given, Mapping) else {EVERY_COLUMN: given}
         shared = [self._shared_code(typed) for typed in named.pop(EVERY_COLUMN, ())]
         own = self.numbers(named, "special")
-        return own | {
-            name: [*shared, *(code for code in own.get(name, ()) if code not in shared)]
-            for name in (self._numeric() if shared else ())
-        }
+        for name in self._numeric() if shared else ():
+            if held := [code for code in shared if self._holds(name, code)]:
+                own[name] = [*held, *(code for code in own.get(name, ()) if code not in held)]
+        return own
+
+    def _holds(self, name: str, code: float) -> bool:
+        return bool((as_numbers(self._table.features[name]) == code).any())
 
     def _numeric(self) -> list[str]:
         columns = columns_of(self._table)[:-1]
@@ -240,8 +243,10 @@ class _Columns:
             raise InputError(*start, f", which is no number. {remedy}")
         if not (names := self._numeric()):
             raise InputError(*start, ", but no feature holds numbers.")
-        if not self._table.features[names].eq(code).any(axis=None):
-            warnings.warn(McgesWarning(*start, ", which is in no numeric column."), stacklevel=2)
+        if not any(self._holds(name, code) for name in names):
+            raise InputError(
+                *start, ", which is in no numeric column. Correct it, or leave it out."
+            )
         return code
 
     def _number(self, name: str, typed: float | str, parameter: str) -> float:

@@ -85,14 +85,27 @@ def ordered_values(column: Column, cells: pd.Series) -> tuple[Any, ...] | None:
 
 
 def _by_column(data: TrainingData, special: Any) -> Mapping[Any, Any] | None:
-    """Codes alone are those of every numeric column, except for dates."""
+    """A code alone is one of every numeric column that holds it, except for dates."""
     if special is None or isinstance(special, Mapping):
         return special
     codes = list(special)
     names = [c.name for c in data.columns if c.is_numeric and c.notation.unit != DATE]
     if codes and not names:
         raise InputError(Option("special"), " gives codes, but no feature holds numbers.")
-    return dict.fromkeys(names, codes) if codes else None
+    held, strays = {}, set[float]()
+    for at, name in enumerate(names if codes else ()):
+        node = data.names.index(name)
+        numbers = _numbers(data, node, codes, "special")
+        is_held = np.isin(numbers, as_numbers(data.frame.iloc[:, node]))
+        held[name] = np.compress(is_held, numbers).tolist()
+        strays = (strays if at else set(numbers)).difference(held[name])
+    if strays:
+        raise InputError(
+            Option("special"),
+            f" gives the code {plain(min(strays))}, which is in no numeric column. Correct it, or "
+            "leave it out.",
+        )
+    return {name: own for name, own in held.items() if own}
 
 
 def _by_node(data: TrainingData, given: Mapping[Any, Any] | None, setting: str) -> dict[int, Any]:

@@ -54,6 +54,7 @@ def test_the_flags_reach_the_model_file():
         ("--pool job=a,b --drop job", "left out"),
         ("--special age", "no number"),
         ("--special -9,-9", "none twice"),
+        ("--special -9,999", "which is in no numeric column"),
         ("--special -9 --drop age,months", "no feature holds numbers"),
         ("--max-bins 1", "x>=2"),
     ],
@@ -95,3 +96,17 @@ def test_a_plain_list_of_codes_is_for_every_number_but_no_date(table):
     table["day"] = pd.date_range("2024-01-01", periods=len(table))
     data = prepare(table.drop(columns="y"), table["y"])
     assert MCDiscriminativeClassifier(special=[-9])._declared(data).special == {2: (-9,), 3: (-9,)}
+
+
+def test_a_shared_code_is_only_for_the_columns_that_hold_it(table):
+    table["term"] = np.where(table["age"] > 9, 36, 60)
+    table.loc[:20, "months"] = -8
+    table.to_csv("t.csv", index=False)
+    assert mcges(*f"{FIT} --special -9,-8".split()).exit_code == 0
+    by_flag = [column.special for column in load_model("m.json").model_.columns[2:]]
+    assert by_flag == [(-9,), (-9, -8), ()]
+    data = prepare(table.drop(columns="y"), table["y"])
+    declared = MCDiscriminativeClassifier(special=[-9, -8])._declared(data)
+    assert declared.special == {2: (-9,), 3: (-9, -8)}
+    with pytest.raises(InputError, match="999, which is in no numeric column"):
+        MCDiscriminativeClassifier(special=[-9, 999])._declared(data)
