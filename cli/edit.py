@@ -29,7 +29,7 @@ revision_options = together(
     multiple=True,
     metavar="COL=a,b",
     callback=_values_by_column,
-    help="Values of this column that count as one.",
+    help="Values of this column that count as one. Use ; between them if one holds a comma.",
 )
 @_numbers("--cuts", "COL=18,25", "Cut this column at exactly these numbers.")
 @click.option(

@@ -126,7 +126,7 @@ learning_options = together(
         multiple=True,
         metavar="COL=a,b,c",
         callback=_values_by_column,
-        help="Values of this column that count as one.",
+        help="Values of this column that count as one. Use ; between them if one holds a comma.",
     ),
     click.option(
         "--max-features", type=click.IntRange(min=1), metavar="N", help="The most features to use."

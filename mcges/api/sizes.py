@@ -10,7 +10,7 @@ from mcges.model.estimator import BaseClassifier
 from mcges.tables.labelled import LabelledTable
 from mcges.wording import fixed, text_table
 
-SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 40)
+SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 40)
 MEASURES = ("auc", "log_loss")
 
 
@@ -22,6 +22,11 @@ def check_sizes(classifier: BaseClassifier, folds: int) -> None:
         raise InputError(
             Option("sizes"), " needs folds to measure on. Raise ", Option("folds"), "."
         )
+
+
+def sizes_below(fitted: int, least: int) -> list[int]:
+    """The numbers of features to measure, which always include one fewer than were `fitted`."""
+    return sorted(size for size in {*SIZES, fitted - 1} if max(least, 1) <= size < fitted)
 
 
 def describe_sizes(
@@ -38,7 +43,7 @@ def describe_sizes(
         *(x for arc in params["required_arcs"] or () for x in arc),
     }
     least = len(used) if params["augmented_naive_bayes"] else len(kept.intersection(used))
-    if not (sizes := [size for size in SIZES if least <= size < len(used)]):
+    if not (sizes := sizes_below(len(used), least)):
         return "There is no smaller model to measure."
     entries = [
         {

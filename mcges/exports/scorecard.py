@@ -37,6 +37,7 @@ COUNTED = (
     "These lines are counts of the training rows, so that of a rare value tells its few rows' "
     "outcome. Guard this file as you do the data, or fit with MGD."
 )
+FIGURE_DECIMALS = 6  # of the figures that describe a line, and are not added up
 MOST_LINES = 200_000
 LARGEST_SCALE = 1e9
 
@@ -116,6 +117,8 @@ def to_scorecard(
     front += _by_class("event_rate", labels, classes)
     front += ["woe", "iv", "iv_total"] * (len(classes) == 1)
     table = table.reindex(columns=[*front, *(name for name in table if name not in front), "note"])
+    figures = [name for name in table if name.startswith(("event_rate", "woe", "iv"))]
+    table[figures] = table[figures].round(FIGURE_DECIMALS) + 0.0
     table["note"] = pd.Series([" ".join(notes)], dtype=object)
     return table, notes
 

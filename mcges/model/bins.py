@@ -1,6 +1,7 @@
 """A number's intervals as a reader would say them, in the column's own unit."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -90,7 +91,7 @@ def _has_whole_days(spread: Spread) -> bool:
 def _dates(seconds: np.ndarray, with_time: bool = False) -> list[str]:
     """Exact to the second, and finer only if that does not tell them apart."""
     moments = (1000 * seconds).astype("datetime64[ms]")
-    steps = {"D": DAY, "m": 60, "s": 1, "ms": 1}
+    steps: dict[Literal["D", "m", "s", "ms"], int] = {"D": DAY, "m": 60, "s": 1, "ms": 1}
     exact = [name for name, step in steps.items() if not (np.floor(seconds) % step).any()]
     for precision in (name for name in exact if name != "D" or not with_time):
         texts = np.datetime_as_string(moments, precision).tolist()

@@ -20,7 +20,7 @@ from mcges.tables.encoding.column import (
     plain,
 )
 from mcges.tables.encoding.values import Matcher
-from mcges.tables.files.sheet import ColumnFinder, tidy
+from mcges.tables.files.sheet import ColumnFinder, folded, tidy
 from mcges.tables.labelled import LabelledTable
 from mcges.wording import listed
 
@@ -121,13 +121,21 @@ def _as_categorical(cells: pd.Series) -> pd.Categorical:
     return found if cells.dtype == "category" else found.reorder_categories(in_order(distinct))
 
 
+def advice_on_value(typed: object, known: Sequence[str]) -> str:
+    """What to write for a value that is not `known`. It may be a piece of one with a comma."""
+    for value in known:
+        if "," in value and folded(str(typed)) in (folded(p.strip()) for p in value.split(",")):
+            return f"To name {value!r}, which holds a comma, put ';' between the values."
+    return suggest(str(typed), known)
+
+
 def _values(column: Column, typed: Sequence[Any], setting: str) -> list[Value]:
     """As the table spells them. They are found as a new row's cells are."""
     matcher, start, values = Matcher(column), (Option(setting), f" gives {column.name!r} "), []
     for each in map(plain, typed):
         value = each if each in column.states else matcher.value(tidy(str(each)))
         if value is None or value not in column.states:
-            advice = suggest(str(each), list(map(str, column.states)))
+            advice = advice_on_value(each, list(map(str, column.states)))
             raise InputError(*start, f"the value {each!r}, which it does not hold. {advice}")
         values.append(value)
     if repeated := [value for value, count in Counter(values).items() if count > 1]:

@@ -110,3 +110,10 @@ def test_a_shared_code_is_only_for_the_columns_that_hold_it(table):
     assert declared.special == {2: (-9,), 3: (-9, -8)}
     with pytest.raises(InputError, match="999, which is in no numeric column"):
         MCDiscriminativeClassifier(special=[-9, 999])._declared(data)
+
+
+def test_a_value_that_a_comma_split_is_told_of_the_semicolon(table):
+    table.replace({"job": {"a": "Unemployed, Laid Off"}}).to_csv("t.csv", index=False)
+    found = mcges(*FIT.split(), "--pool", "job=b,Unemployed, Laid Off")
+    assert "put ';' between the values" in " ".join(found.stderr.split())
+    assert mcges(*FIT.split(), "--pool", "job=b;Unemployed, Laid Off").exit_code == 0

@@ -4,6 +4,7 @@ import pytest
 
 from mcges import InputError, cross_validate, load_dataset, load_model
 from mcges.api import Knowledge, fit_file
+from mcges.api.sizes import sizes_below
 
 
 def test_each_size_has_the_figures_of_a_fit_with_that_limit(tmp_path):
@@ -24,3 +25,9 @@ def test_what_cannot_be_measured_is_refused_before_a_file_is_written(tmp_path, o
     with pytest.raises(InputError, match="sizes"):
         fit_file(tmp_path / "t.csv", "y", tmp_path / "m.json", sizes=True, **options)
     assert not (tmp_path / "m.json").exists()
+
+
+def test_the_next_smaller_size_is_always_measured():
+    assert sizes_below(6, 0) == [1, 2, 3, 4, 5]
+    assert sizes_below(11, 7) == [7, 8, 10]
+    assert sizes_below(1, 0) == []

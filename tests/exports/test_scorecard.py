@@ -149,4 +149,11 @@ def test_weight_of_evidence_and_information_value_are_the_textbooks(tmp_path):
     good, bad = np.array([30, 12, 9.5]) / 54, np.array([10, 28, 0.5]) / 42
     woe = np.log(good / bad)
     expected = np.c_[woe, (good - bad) * woe, [(good - bad) @ woe] * 3]
-    np.testing.assert_allclose(found.loc[["a", "b", "pure"]].astype(float), expected)
+    np.testing.assert_allclose(found.loc[["a", "b", "pure"]].astype(float), expected, atol=1e-6)
+
+
+def test_the_figures_that_describe_a_line_have_six_decimals():
+    X, y = pd.DataFrame({"x": [*"aaabbbb"] * 7}), ["yes", "no", "no", "no", "yes", "yes", "yes"] * 7
+    card, _ = scorecard.to_scorecard(NaiveBayes().fit(X, y).model_, 1)
+    assert card["event_rate"].tolist() == [0.571429, 0.333333, 0.75]
+    assert card["woe"][1] == 0.980829

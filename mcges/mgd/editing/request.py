@@ -13,6 +13,7 @@ from mcges.graph.constraints import Constraints
 from mcges.mgd.knowledge import MOST_CUTS, ordered_values
 from mcges.mgd.model import DiscriminativeNetwork
 from mcges.model.history import Holds
+from mcges.tables.categories import advice_on_value
 from mcges.tables.columns.notation import DATE
 from mcges.tables.encoding.column import UNSEEN, Column, as_number, as_numbers, plain
 from mcges.tables.encoding.date_parts import source_nodes
@@ -237,7 +238,7 @@ def _state(column: Column, value: Any) -> int:
     else:
         state = int(column.encode_factorized(np.zeros(1, int), [plain(value)])[0])
     if state == UNSEEN:
-        hint = "Give a number." if column.is_numeric else suggest(value, column.state_names)
+        hint = "Give a number." if column.is_numeric else advice_on_value(value, column.state_names)
         raise InputError(f"The model knows no value {value!r} of {column.name!r}. {hint}")
     return state
 

@@ -219,6 +219,10 @@ def _structure(model: Model, given: dict[str, Any]) -> Iterator[str]:
     if (most := given.get("max_parents")) is not None:
         others = f"at most {counted(most, 'other feature')}" if most else "no other feature"
         yield f"A feature may depend on {others}."
+    if most := given.get("max_features"):
+        yield f"The fit could use at most {counted(most, 'feature')}."
+    if most := given.get("max_bins"):
+        yield f"The fit could give a feature at most {most:,} bins, beside blanks and codes."
     for key, verb in (("required_arcs", "required"), ("forbidden_arcs", "forbidden")):
         if arcs := [" → ".join(_name(model, end) for end in arc) for arc in given.get(key, ())]:
             yield f"Arcs that were {verb}: {listed(arcs, ALL)}."

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from mcges import NaiveBayes
-from mcges.report.signoff.card import _method, card_of
+from mcges.report.signoff.card import _method, card_of, constraints_of
 from mcges.report.signoff.card_findings import AGAINST, marks_of
 
 
@@ -33,3 +33,9 @@ def test_only_rates_beyond_chance_run_against_an_effect(rows, events, effect, is
 
 def test_an_ensemble_without_members_is_not_said_to_have_chains():
     assert "chains" not in _method("ensemble", {"n_members": 0})[1]
+
+
+def test_limits_on_size_are_constraints():
+    features, bins = constraints_of(card_with(10, 0).model, {"max_features": 2, "max_bins": 3})
+    assert "at most 2 features" in features
+    assert "at most 3 bins" in bins
