@@ -28,6 +28,7 @@ from mcges.model.base import Model
 from mcges.model.network import only_network
 from mcges.model.score_table import ScoreTable, features_of
 from mcges.model.training import TrainingSummary
+from mcges.model.written import date_text
 from mcges.tables.columns.notation import DATE
 from mcges.tables.encoding.column import MISSING_NAME, Column, plain
 
@@ -36,6 +37,7 @@ COUNTED = (
     "These lines are counts of the training rows, so that of a rare value tells its few rows' "
     "outcome. Guard this file as you do the data, or fit with MGD."
 )
+FIGURE_DECIMALS = 6  # of the figures that describe a line, and are not added up
 MOST_LINES = 200_000
 LARGEST_SCALE = 1e9
 
@@ -115,6 +117,8 @@ def to_scorecard(
     front += _by_class("event_rate", labels, classes)
     front += ["woe", "iv", "iv_total"] * (len(classes) == 1)
     table = table.reindex(columns=[*front, *(name for name in table if name not in front), "note"])
+    figures = [name for name in table if name.startswith(("event_rate", "woe", "iv"))]
+    table[figures] = table[figures].round(FIGURE_DECIMALS) + 0.0
     table["note"] = pd.Series([" ".join(notes)], dtype=object)
     return table, notes
 
@@ -291,9 +295,7 @@ def _intervals(column: Column, states: np.ndarray) -> Iterator[str]:
 
 
 def _cut_text(column: Column, cut: float) -> str:
-    if column.notation.unit == DATE:
-        return str(np.datetime64(math.floor(cut), "s")).removesuffix("T00:00:00")
-    return str(plain(cut))
+    return date_text(cut) if column.notation.unit == DATE else str(plain(cut))
 
 
 def _add_points(parts: list[pd.DataFrame], scale: Scale, model: Model, positive: int) -> list[str]:

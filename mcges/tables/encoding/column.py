@@ -25,6 +25,7 @@ Value = str | bool | int | float
 _TRUTHS = {"true": True, "false": False}
 _DATES, _DURATIONS = ("date", "datetime", "datetime64"), ("timedelta", "timedelta64")
 
+ABSENT = "mcges_absent"  # the key in a frame's `attrs` for `absent_from`
 NARROW = (np.float16, np.float32)
 TELLING_DIGITS = 12  # nobody measures or types a number so long that is also exactly a float32
 
@@ -194,17 +195,25 @@ class Column:
 
 def encode(columns: Sequence[Column], frame: pd.DataFrame) -> np.ndarray:
     """int32 states, one row per feature. The frame's columns are matched by position."""
-    codes = np.empty((len(columns), len(frame)), np.int32)
+    codes, absent = np.empty((len(columns), len(frame)), np.int32), absent_from(frame)
     for states, column, (_, cells) in zip(codes, columns, frame.items(), strict=True):
-        states[:] = column.encode(cells)
+        states[:] = UNSEEN if column.name in absent else column.encode(cells)
     return codes
 
 
-def interval_names(cuts: Sequence[float]) -> list[str]:
-    """A name for each interval, such as "<= 1", "(1, 2]" and "> 2". With no cuts, "any"."""
+def absent_from(frame: pd.DataFrame) -> frozenset[str]:
+    """The features that the user's table lacked. Their columns only keep the others in place."""
+    return frozenset(frame.attrs.get(ABSENT, ()))
+
+
+def interval_names(cuts: Sequence[float], texts: Sequence[str] = ()) -> list[str]:
+    """A name for each interval, such as "<= 1", "(1, 2]" and "> 2". With no cuts, "any".
+
+    `texts` stand for the cuts, if they are not to be plain numbers.
+    """
     if not cuts:
         return ["any"]
-    texts = [f"{cut:.12g}" for cut in cuts]  # hides the rounding noise of a midpoint
+    texts = texts or [f"{cut:.12g}" for cut in cuts]  # hides the rounding noise of a midpoint
     if len(set(texts)) < len(texts):
         texts = [repr(cut) for cut in cuts]
     inner = [f"({low}, {high}]" for low, high in pairwise(texts)]
