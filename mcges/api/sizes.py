@@ -1,4 +1,4 @@
-"""What a smaller model would cost: what `fit --sizes` adds."""
+"""What a smaller model would cost, measured on the folds of the whole one."""
 
 from collections.abc import Mapping
 from typing import Any

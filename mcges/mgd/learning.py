@@ -100,7 +100,7 @@ class Learning:
         made_exact(
             score_tables, {node: self._direction(node, sign) for node, sign in signs.items()}
         )
-        background = self._background(core, list(score_tables))
+        background = self._background(core, list(score_tables), max_features is not None)
         if (class_weights := self.declared.class_weights) is not None:
             score_tables[0] = _shifted(score_tables[0], np.log(class_weights / class_weights[0]))
         schema = Schema(self.columns, self.data.target, self.data.classes)
@@ -244,7 +244,7 @@ class Learning:
         return Direction(sign, column.n_states - column.has_missing - len(column.special))
 
     def _background(
-        self, core: Parents, score_tables: Sequence[ScoreTable]
+        self, core: Parents, score_tables: Sequence[ScoreTable], only_used: bool
     ) -> Callable[[], Background]:
         """What fits g. It holds a sample of the rows' states, and nothing else of this fit."""
         some = self.rows.take(slice(DESCRIBING_ROWS))
@@ -252,7 +252,14 @@ class Learning:
         sizes = {node: column.n_states for node, column in enumerate(self.columns)}
         limits = Limits(self.constraints, sizes, np.inf)
         return partial(
-            describe_features, merged, self.bands, score_tables, self.counts, core, limits
+            describe_features,
+            merged,
+            self.bands,
+            score_tables,
+            self.counts,
+            core,
+            limits,
+            only_used,
         )
 
 
