@@ -184,7 +184,7 @@ def thin_evidence(card: Card) -> Iterator[Finding]:
         (effect.sizes[at], int(effect.rows[at]), effect.labels[at], effect.column.name)
         for effect in card.effects
         if effect.rows is not None
-        for at in np.flatnonzero((effect.rows > 0) & effect.is_thin)
+        for at in np.flatnonzero((effect.rows > 0) & effect.is_thin).tolist()
         if _own_size(card, effect, at) > math.log(LARGE_FACTOR)
     ]
     if thin:

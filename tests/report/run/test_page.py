@@ -126,7 +126,7 @@ def test_a_damaged_folder_gets_one_clear_error(folder, tmp_path, damage, message
     assert message in result.stderr
 
 
-@pytest.mark.parametrize("sample", ["run-v1", "run-v1-claims", "run-v2", "run-v3"])
+@pytest.mark.parametrize("sample", ["run-v1", "run-v1-claims", "run-v2", "run-v3", "run-v3-sqlite"])
 def test_each_format_of_a_run_gives_a_report_by_any_measure(tmp_path, sample):
     copy = shutil.copytree(ROOT / "tests/samples" / sample, tmp_path / "old")
     assert mcges("report", copy, "--measure", "brier").exit_code == 0
