@@ -37,7 +37,7 @@ revision_options = together(
     type=(str, str, float),
     multiple=True,
     metavar="COL VALUE LOG_ODDS",
-    help="This value's effect on the positive class, as the card and the reasons show it.",
+    help="Move this value's log-odds from the effect on MODEL's card to this one.",
 )
 @_direction("--increasing", "falls")
 @_direction("--decreasing", "rises")

@@ -70,7 +70,8 @@ def edit(
         Such as ``{"age": [25, 65]}``: exactly these intervals.
     set
         Such as ``[("job", "clerk", 0.2)]``: the effect of a value, or of the interval that holds
-        it, in log-odds of the positive class, as the card and the reasons show it.
+        it, in log-odds of the positive class, on the scale of the old model's card. Its rows
+        move by the new effect less the old, against the feature's other values.
     increasing, decreasing
         Features along which the positive class's probability never falls, or never rises.
     note
@@ -167,7 +168,8 @@ def _edited(
     parent: Parent, edits: Mapping[str, Any], note: str, positive: Any, ordered: Collection[str]
 ) -> MCDiscriminativeClassifier:
     old, request = parent.model, _request(parent, edits, positive, ordered)
-    model = Editing(request, parent.data, parent.overlap).run(parent.classifier.min_bin)
+    editing = Editing(request, parent.data, parent.overlap)
+    model = editing.run(parent.classifier.min_bin)
     model.positive = old.positive if positive is None else request.positive
     model.class_weights = old.class_weights
     basis = NO_ROWS
@@ -176,7 +178,8 @@ def _edited(
         basis += " The counts on its card are now of these rows." * (parent.overlap < 1)
         same = old.training.table if old.training and parent.overlap == 1 else None
         model.training.table = parent.source or same
-    revision = Revision(EDIT, request.steps, request.holds, basis, note=str(note or ""))
+    steps = [*request.steps, *editing.outcomes]
+    revision = Revision(EDIT, steps, request.holds, basis, note=str(note or ""))
     classifier = parent.revised(model, revision, request.touched)
     names, changed = old.schema.names[:-1], (*request.recut, *request.removed)
     cuts = {k: v for k, v in (classifier.cuts or {}).items() if node_of(k, names) not in changed}

@@ -1,5 +1,6 @@
 import hashlib
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import mcges
 from mcges import InputError, MCDiscriminativeClassifier, edit, recalibrate
 from mcges.cli.main import main
 from mcges.model.effects import EffectReader
+from mcges.wording import signed
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcges.errors.McgesWarning")
 
@@ -62,12 +64,41 @@ def test_a_refit_makes_up_for_a_removal_as_well_as_a_new_fit_does(old):
     assert pickle.dumps(old) == before
 
 
+def contrast(classifier):
+    effects = shown(classifier, "job")
+    return effects["b"] - effects["a"]
+
+
+@pytest.mark.parametrize(("name", "value"), [("job", "b"), ("town", "u")])
+def test_a_set_moves_only_its_rows_by_the_new_effect_less_the_old(old, name, value):
+    new, by = edit(old, set=(name, value, 0.9)), 0.9 - shown(old, name)[value]
+    assert np.allclose(odds(new) - odds(old), by * (X[name] == value), atol=2e-5)
+    said = str(new.model_.history[-1])
+    assert f"by {signed(by)} " in said
+    assert f"shows {signed(shown(new, name)[value])}." in said
+
+
+def test_a_refit_holds_a_set_contrast_though_the_feature_interacts(old):
+    new = edit(old, X, y, set=("town", "u", 0.9))
+    wanted = 0.9 - shown(old, "town")["v"]
+    assert shown(new, "town")["u"] - shown(new, "town")["v"] == pytest.approx(wanted, abs=1e-3)
+    assert expit(odds(new)).mean() == pytest.approx((y == "bad").mean(), abs=1e-3)
+
+
 @pytest.mark.parametrize("rows", [(), (X, y)])
-def test_a_set_effect_is_the_cards_and_outlasts_later_edits(old, rows):
+def test_an_edit_tells_the_change_in_mean_probability(old, rows):
+    new = edit(old, *rows, remove="age")
+    told = re.search(r"of bad goes from (.*)% to (.*)%", new.model_.history[-1].steps[-1]).groups()
+    means = [100 * expit(odds(each)).mean() for each in (old, new)]
+    assert list(map(float, told)) == pytest.approx(means, abs=0.1 if rows else 1)
+
+
+@pytest.mark.parametrize("rows", [(), (X, y)])
+def test_a_set_contrast_outlasts_later_edits(old, rows):
     first = edit(old, *rows, set=[("job", "b", 0.9)])
-    assert shown(first, "job")["b"] == pytest.approx(0.9, abs=1e-3)
+    assert contrast(first) == pytest.approx(0.9 - shown(old, "job")["a"], abs=1e-3)
     second = edit(pickle.loads(pickle.dumps(first)), X, y, pool={"job": ["c", "d"]}, remove="twin")
-    assert shown(second, "job")["b"] == pytest.approx(0.9, abs=1e-3)
+    assert contrast(second) == pytest.approx(contrast(first), abs=1e-3)
     assert np.allclose(odds(second, X.assign(job="c")), odds(second, X.assign(job="d")))
     with pytest.raises(InputError, match="earlier edit set"):
         edit(second, remove="job")
@@ -142,7 +173,6 @@ def test_three_classes_get_their_shares_back():
     [
         (lambda old: edit(old, remove="agee"), "Did you mean 'age'"),
         (lambda old: edit(old, set=("job", "z", 1)), "no value 'z'"),
-        (lambda old: edit(old, set=[("town", "u", 1), ("town", "v", 1)]), "cannot be as"),
         (lambda old: edit(old, cuts={"age": [0]}), "Give labelled rows"),
         (lambda old: edit(old, X, y, cuts={"age": [0, 99]}), "too few rows"),
         (lambda old: edit(old, X, y, increasing="job"), "no order"),

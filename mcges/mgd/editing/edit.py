@@ -7,7 +7,7 @@ import numpy as np
 from mcges.assessment.disclosure import FEWEST_ROWS
 from mcges.errors import InputError, Option
 from mcges.mgd.editing.draft import Draft
-from mcges.mgd.editing.holding import TOLERANCE, effect_of, pin, slack, straighten
+from mcges.mgd.editing.holding import TOLERANCE, move, own_effect, sparing, straighten
 from mcges.mgd.editing.population import background_for, estimated_answers, simulated
 from mcges.mgd.editing.recalibration import level_shift
 from mcges.mgd.editing.refit import drawn_shapes, free_shapes, refit
@@ -23,10 +23,12 @@ from mcges.model.score_table import features_of
 from mcges.model.training import TrainingSummary
 from mcges.tables.encoding.column import UNSEEN, encode
 from mcges.tables.encoding.training import TrainingData
+from mcges.wording import listed, signed
 
 LOOSE = 5.0  # times its uncertainty: how far a table may move to make up for an edit
 FREE = 10.0  # in log-odds: a prior so wide that it holds nothing back
 RECUT_SPREAD = 0.25  # in log-odds: of a new interval's effect, about that of the old ones in it
+MOST_CLASSES = 3  # whose mean probabilities are told
 SURE = 0.5  # the share of training rows from which the labels tell the model nothing new
 
 
@@ -46,25 +48,29 @@ class Editing:
         }
         self.background = self.old.background
         self.training: TrainingSummary | None = None
+        self.fixed = {
+            node: [request.columns[node].state_names.index(name) for name in names]
+            for node, names in self.holds.set_states.items()
+        }
+        self.outcomes: list[str] = []
+        """What the edit came to, as sentences."""
 
     def run(self, least_rows: int | None) -> DiscriminativeNetwork:
         """The edited model. A new interval must hold `least_rows`."""
         old_codes, rows = self._rows()
         self._restructure(old_codes, rows, max(least_rows or 0, FEWEST_ROWS))
-        if effects := self._effects_to_hold():
-            self._describe(rows)
-            self._pin_first(effects)
+        moves = self._set_effects()
         if self.data is not None:
             self._refit(old_codes, rows)
         for node, direction in self.directions.items():
-            straighten(self.draft, node, direction, [s for n, s in effects if n == node])
+            straighten(self.draft, node, direction, self.fixed.get(node, ()))
         self._describe(rows)
-        if effects:
-            pin(self.draft, effects, self.directions, self._model)
         model = self._model()
         model.training = self._summary(model)
         if model.training is not None and self.data is None:
             model.training.answers = estimated_answers(self.old, model, [old_codes, rows.codes])
+        self.outcomes = [self._moved_in_words(model, *at, by) for at, by in moves.items()]
+        self.outcomes.append(self._level_in_words(model, old_codes, rows))
         return model
 
     def _model(self) -> DiscriminativeNetwork:
@@ -135,29 +141,51 @@ class Editing:
             draft.main(node)
             draft.restate(node, crossed)
 
-    def _effects_to_hold(self) -> dict[tuple[int, int], float]:
-        """Those of earlier edits, as the old model shows them, and then those of this one."""
-        effects: dict[tuple[int, int], float] = {}
-        for node, names in self.request.earlier.set_states.items():
-            shown = effect_of(self.old, node) @ [-1, 1]
-            old, new = self.old.columns[node].state_names, self.schema.columns[node].state_names
-            effects |= {(node, new.index(name)): float(shown[old.index(name)]) for name in names}
-        return effects | self.request.effects
-
-    def _pin_first(self, effects: dict[tuple[int, int], float]) -> None:
-        """A direction that the model already had may not be bent to fit a new effect."""
-        named = {node for node, _ in self.request.effects} & self.request.earlier.signs.keys()
-        for node in named:
-            straighten(self.draft, node, self.directions[node])
-        others = {node: each for node, each in self.directions.items() if node not in named}
-        pin(self.draft, effects, others, self._model)
-        for node in named:
-            if slack(self.draft, node, self.directions[node]).min(initial=0) < -10 * TOLERANCE:
+    def _set_effects(self) -> dict[tuple[int, int], float]:
+        """Move each state by its new effect less that on the old card. Returns those moves."""
+        draft, wanted, moves = self.draft, self.request.effects, {}
+        for node, states in self.fixed.items():
+            shown = own_effect(draft, node) + _zero_of(self.old, node)
+            own = {s: effect - shown[s] for (n, s), effect in wanted.items() if n == node}
+            move(draft, node, dict.fromkeys(states, 0.0) | own)
+            moves |= {(node, state): float(by) for state, by in own.items()}
+            if node not in self.directions:
+                continue
+            # Other values give way to a new direction, but none is bent to fit a new effect.
+            kept = slice(None) if own and node not in self.request.signs else states
+            before = draft.main(node)[0].copy()
+            straighten(draft, node, self.directions[node], states)
+            if np.abs(draft.main(node)[0] - before)[kept].max() > 10 * TOLERANCE:
                 raise InputError(
+                    f"An effect that was set contradicts the direction of "
+                    f"{self.schema.names[node]!r}. With ",
                     Option("set"),
-                    f" contradicts the direction of {self.schema.names[node]!r}. "
-                    "Give an effect between those of its neighbours, or set those too.",
+                    ", give an effect between those of its neighbours, or set those too.",
                 )
+        return moves
+
+    def _moved_in_words(self, new: DiscriminativeNetwork, node: int, state: int, by: float) -> str:
+        sign = 1 if self.request.positive else -1
+        shown = own_effect(Draft.of(new), node)[state] + _zero_of(new, node)
+        return (
+            f"Where {self.schema.finding(node, state)}, the log-odds move by {signed(sign * by)} "
+            f"from the old card's {signed(sign * (self.request.effects[node, state] - by))}. "
+            f"The new card centres the effects again, and shows {signed(sign * shown)}."
+        )
+
+    def _level_in_words(self, new: DiscriminativeNetwork, old_codes: np.ndarray, rows: Rows) -> str:
+        before, after = (
+            np.average(np.exp(normalised(model.scores(codes))), 0, rows.weights)
+            for model, codes in ((self.old, old_codes), (new, rows.codes))
+        )
+        c = self.old.described_class() if self.request.positive is None else self.request.positive
+        classes = np.argsort(-np.abs(after - before))[:MOST_CLASSES].tolist() if c is None else [c]
+        changes = (
+            f"of {self.schema.labels[c]} goes from {_share(before[c])} to {_share(after[c])}"
+            for c in classes
+        )
+        where = "simulated training rows" if self.data is None else "the rows given"
+        return f"On {where}, the mean probability {listed(changes)}."
 
     def _refit(self, old_codes: np.ndarray, rows: Rows) -> None:
         """First get as near as the edit allows to the old answers, and then learn from the labels.
@@ -167,7 +195,7 @@ class Editing:
         """
         stacks, request, old = self.draft.stacks, self.request, self.old
         held = {(node,) for node in self.holds.set_states}
-        free = {nodes: stack for nodes, stack in stacks.items() if nodes and nodes not in held}
+        free = {n: sparing(self.draft, n, self.fixed) for n in stacks if n and n not in held}
         level = {(): free_shapes(stacks[()], FREE)}
         loose = {nodes: drawn_shapes(stack, LOOSE) for nodes, stack in free.items()}
         for node in request.signs:
@@ -242,3 +270,12 @@ class Editing:
         cuts = {node: self.schema.columns[node].cuts or () for node in request.recut}
         added = Declared(request.signs, cuts, {}, None, None).sentences(names, self.schema.classes)
         return [*(s for s in self.old.constraints if not s.startswith(tuple(gone))), *added]
+
+
+def _zero_of(model: DiscriminativeNetwork, node: int) -> float:
+    """What the card adds to a feature's own effect, in log-odds of the second class."""
+    return float(model.attribution(model.frequencies).mean_part(node) @ [-1, 1])
+
+
+def _share(share: float) -> str:
+    return f"{100 * share:#.3g}".rstrip(".") + "%"

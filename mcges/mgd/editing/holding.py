@@ -1,29 +1,16 @@
 """Keeping an edited model to its directions, and to the effects that were set."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
-from scipy.optimize import least_squares
 from sklearn.isotonic import isotonic_regression
 
-from mcges.errors import InputError
 from mcges.mgd.editing.draft import Draft, Nodes
-from mcges.mgd.model import DiscriminativeNetwork
 from mcges.mgd.monotone import Direction
+from mcges.model.attribution import own_effects
 
 TOLERANCE = 1e-4  # in log-odds
-FARTHEST = 25  # that a table's value may move, to give the effect that was set
 IMMOVABLE = 1e9  # the weight of a state that was set
-
-
-def effect_of(model: DiscriminativeNetwork, node: int) -> np.ndarray:
-    """[state, class]: a feature's effect, on the zero of the card and of the reasons."""
-    attribution = model.attribution(model.frequencies)
-    effect = np.zeros((model.columns[node].n_states, 1)) + attribution.mean_part(node)
-    for table, own in zip(attribution.score_tables, attribution.effects, strict=True):
-        if node in table.features:
-            effect += own[table.features.index(node)]
-    return effect
 
 
 def worst_steps(
@@ -58,45 +45,29 @@ def straighten(draft: Draft, node: int, direction: Direction, fixed: Collection[
         draft.main(node)[0, : len(path), 1] += direction.sign * (rising - path)
 
 
-def pin(
-    draft: Draft,
-    effects: Mapping[tuple[int, int], float],
-    directions: Mapping[int, Direction],
-    build: Callable[[], DiscriminativeNetwork],
-) -> None:
-    """Give states these effects, as the card will show them. `build` makes the draft's model.
+def own_effect(draft: Draft, node: int) -> np.ndarray:
+    """By state: the feature's log-odds, averaged over the others, and less its own mean."""
+    effect = np.zeros(len(draft.bands[node]))
+    for nodes in (nodes for nodes in draft.stacks if node in nodes):
+        effect += own_effects(draft.table(nodes), draft.shares)[nodes.index(node)] @ [-1, 1]
+    return effect
 
-    The zero of an effect is the feature's average, which moves with it, so this is an equation.
-    """
-    fixed = {node: [state for n, state in effects if n == node] for node, _ in effects}
-    start = {node: draft.main(node)[0].copy() for node in fixed}
 
-    def misses(moves: np.ndarray) -> np.ndarray:
-        for node in fixed:
-            draft.main(node)[0] = start[node]
-        for (node, state), move in zip(effects, moves, strict=True):
-            draft.main(node)[0, state, 1] += move
-        for node, direction in directions.items():
-            straighten(draft, node, direction, fixed.get(node, ()))
-        model = build()
-        shown = {node: effect_of(model, node) @ [-1, 1] for node in fixed}
-        return np.array([shown[node][state] - wanted for (node, state), wanted in effects.items()])
+def move(draft: Draft, node: int, moves: Mapping[int, float]) -> None:
+    """Add to the log-odds of some states. An effect that was set is not uncertain."""
+    stack, states = draft.main(node), list(moves)
+    stack[0, states, 1] += list(moves.values())
+    shares = draft.shares[node] + 1e-12
+    shares[states] = 1e-24
+    stack[1:, states] = np.average(stack[1:], 1, shares, keepdims=True)
 
-    def slopes(moves: np.ndarray) -> np.ndarray:
-        here = misses(moves)
-        return np.column_stack([misses(moves + 0.01 * e) - here for e in np.eye(len(moves))]) / 0.01
 
-    bounds = -FARTHEST, FARTHEST
-    found = least_squares(misses, np.zeros(len(effects)), slopes, bounds, max_nfev=30)
-    if (missed := np.abs(misses(found.x))).max() > 10 * TOLERANCE:
-        node, state = list(effects)[missed.argmax()]
-        raise InputError(
-            f"The effect of {build().schema.finding(node, state)} cannot be as it was set. Effects "
-            "are measured from the feature's average, so its other values must be able to balance "
-            "it, and to keep to any direction. Set a smaller effect, or fewer values."
-        )
-    for node, states in fixed.items():  # an effect that was set is not uncertain
-        shares = draft.shares[node] + 1e-12
-        shares[states] = 1e-24
-        departures = draft.main(node)[1:]
-        departures[:, states] = np.average(departures, 1, shares, keepdims=True)
+def sparing(draft: Draft, nodes: Nodes, held: Collection[int]) -> np.ndarray:
+    """An interaction's stack, less all that would change the own effect of a `held` feature."""
+    stack, shares = draft.stacks[nodes], draft.table(nodes).position_shares(draft.shares)
+    for axis in (axis for axis, node in enumerate(nodes) if node in held):
+        mean = stack
+        for other in (other for other in range(len(nodes)) if other != axis):
+            mean = np.average(mean, other + 1, shares[other], keepdims=True)
+        stack = stack - mean
+    return stack

@@ -23,11 +23,13 @@ DESCRIBING_LINES = 60_000  # rows times classes
 
 
 def simulated(model: DiscriminativeNetwork) -> Rows:
-    """Rows drawn from the network, with the classes as common as they were in training."""
+    """Rows drawn from the network, whose features go together as they did in training."""
     generator, background = np.random.default_rng(0), model.background
     tables, _ = background.log_tables(model.score_tables())
     training = model.training
     shares = background.class_shares if training is None else training.class_counts
+    if model.history:  # its own probabilities, and not the labels, are what g was fitted to
+        shares = np.exp(model.log_prior - np.array(model.history[-1].holds.tilt or 0.0))
     y = generator.choice(len(shares), SIMULATED_ROWS, p=shares / shares.sum())
     codes = np.zeros((len(tables), len(y)), np.int32)
     for child, parents in background.parents.items():
