@@ -168,6 +168,7 @@ def _edited(
     parent: Parent, edits: Mapping[str, Any], note: str, positive: Any, ordered: Collection[str]
 ) -> MCDiscriminativeClassifier:
     old, request = parent.model, _request(parent, edits, positive, ordered)
+    parent.check_enough_to_refit()
     editing = Editing(request, parent.data, parent.overlap)
     model = editing.run(parent.classifier.min_bin)
     model.positive = old.positive if positive is None else request.positive

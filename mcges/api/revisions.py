@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import hashlib
+import math
 import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -40,6 +41,8 @@ from mcges.wording import counted, percent
 
 SHOWN = ("accuracy", "balanced_accuracy", "auc", "log_loss", "brier", "cost")
 FEWEST_FITTED = 20  # rows: with fewer, the result would tell of each one
+LEAST_SHARE = 0.5  # of the rows of the fit, for an edit to refit on others...
+AMPLE = 2_000  # ...unless every class has this many
 STRUCTURE = ("max_parents", "required_arcs", "forbidden_arcs", "keep_features")
 
 
@@ -100,6 +103,20 @@ class Parent:
         given = {k: getattr(self.classifier, k) for k in (*STRUCTURE, "augmented_naive_bayes")}
         return make_constraints(self.model.schema.names, **given)
 
+    def check_enough_to_refit(self) -> None:
+        """Refuse rows so much fewer than the fit's that a refit would lose what it had learnt."""
+        if (data := self.data) is None:
+            return
+        rows = np.bincount(data.y, data.counts, len(data.classes))
+        least = math.ceil(LEAST_SHARE * (fitted := self.model.fitted_on()[0]))
+        if rows.sum() < least and rows.min() < AMPLE:
+            raise InputError(
+                f"{self.source or 'X'} has {rows.sum():,.0f} labelled rows, and the model was "
+                f"fitted on {fitted:,}. A refit on so few would lose what it has learnt. Give the "
+                f"rows that it was fitted on, or at least {least:,} others, or edit it with no "
+                "rows. To suit its probabilities to these rows, recalibrate it."
+            )
+
     def rows_in_words(self) -> str:
         """How many rows there are, and whether the model had learnt from them."""
         assert self.data is not None
@@ -135,6 +152,9 @@ class Parent:
             for node in touched
         ]
         revision = replace(revision, parent=self.sha256, effects=effects)
+        if (training := old.training) is not None:
+            table = training.table or ""
+            revision = replace(revision, parent_rows=training.rows, parent_table=table)
         if self.data is not None:
             before, after = (_measures(each, self.data) for each in (old, model))
             measures = {name: [before[name], after[name]] for name in before}

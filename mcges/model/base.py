@@ -138,6 +138,12 @@ class Model(ABC):
         counts = [] if self.training is None else self.training.class_counts.tolist()
         return described_class(None, self.classes, counts)
 
+    def fitted_on(self) -> tuple[int, str]:
+        """The number of rows of the fit, and their table. An edit's summary may be of others."""
+        if self.history and self.history[0].parent_rows:
+            return self.history[0].parent_rows, self.history[0].parent_table
+        return (self.training.rows, self.training.table or "") if self.training else (0, "")
+
     def frequencies(self) -> list[np.ndarray]:
         """Each feature's share of the training rows in each state, or equal shares if unknown."""
         if self.training is None:

@@ -70,6 +70,10 @@ class Revision:
     measures: dict[str, list[float]] = field(default_factory=dict)
     """Each one before and after."""
     effects: list[EffectChange] = field(default_factory=list)
+    parent_rows: int = 0
+    """How many rows the parent's training summary was of, or 0 if that is unknown."""
+    parent_table: str = ""
+    """The name of their table."""
 
     def measure_rows(self) -> list[list[str]]:
         """Each measure's title, its value before and after, and the change, as text."""
@@ -102,6 +106,8 @@ class Revision:
             str(record["parent"]),
             {name: [float(old), float(new)] for name, (old, new) in record["measures"].items()},
             list(map(_effect_from, record["effects"])),
+            int(record.get("parent_rows", 0)),
+            str(record.get("parent_table", "")),
         )
 
 

@@ -177,6 +177,8 @@ def test_three_classes_get_their_shares_back():
         (lambda old: edit(old, X, y, cuts={"age": [0, 99]}), "too few rows"),
         (lambda old: edit(old, X, y, increasing="job"), "no order"),
         (lambda old: edit(old), "No edit"),
+        (lambda old: edit(old, *table(4, 30), remove="job"), "30 .* fitted on 2,000.* 1,000 oth"),
+        (lambda old: edit(old, X, y.map({"bad": "good", "good": "bad"}), remove="job"), "chance"),
         (lambda _: edit(mcges.NaiveBayes().fit(X, y), remove="age"), "cannot be edited"),
         (lambda old: recalibrate(old, X, ["bad"] * len(X)), "only one class"),
         (lambda old: recalibrate(old, X, y.map({"bad": "good", "good": "bad"})), "slope is -"),
@@ -219,3 +221,9 @@ def test_a_file_of_version_2_can_be_edited(tmp_path):
     new = mcges.load_model(tmp_path / "new.json")
     assert new.features_used_ == old.features_used_[1:]
     assert new.model_.training.validation is None
+
+
+def test_an_edit_on_the_fewest_rows_allowed_keeps_what_was_learnt(old):
+    new, held_out = edit(old, *table(4, 1_000), pool={"job": ["c", "d"]}), table(1, 10_000)
+    before, after = (log_loss(held_out[1], each.predict_proba(held_out[0])) for each in (old, new))
+    assert after < before + 0.003

@@ -9,7 +9,7 @@ from mcges.errors import InputError, Option
 from mcges.mgd.editing.draft import Draft
 from mcges.mgd.editing.holding import TOLERANCE, move, own_effect, sparing, straighten
 from mcges.mgd.editing.population import background_for, estimated_answers, simulated
-from mcges.mgd.editing.recalibration import level_shift
+from mcges.mgd.editing.recalibration import check_ranking, level_shift
 from mcges.mgd.editing.refit import drawn_shapes, free_shapes, refit
 from mcges.mgd.editing.request import Request
 from mcges.mgd.knowledge import Declared
@@ -203,6 +203,9 @@ class Editing:
                 own = free_shapes(stacks[node,], 1.0, self.directions[node].n_ordered)
                 loose[node,] = np.hstack([loose[node,], own])
         old_scores = old.scores(old_codes)
+        labels = rows.weights[:, None] * np.eye(rows.n_classes)[rows.y]
+        if self.overlap < 1:  # on its own rows, only an earlier edit can have turned the ranking
+            check_ranking(old_scores, labels)
         answers = rows.weights[:, None] * np.exp(normalised(old_scores))
         refit(self.draft, level | loose, rows.codes, answers, self.directions)
 
@@ -213,7 +216,6 @@ class Editing:
             n_intervals = len(self.schema.columns[node].cuts or ()) + 1
             shapes[node,] = free_shapes(stacks[node,], RECUT_SPREAD, n_intervals)
             self._widen(node, shapes[node,], rows)
-        labels = rows.weights[:, None] * np.eye(rows.n_classes)[rows.y]
         is_tilted = self.holds.tilt or any(each.kind == RECALIBRATION for each in old.history)
         offset = level_shift(old_scores, labels) if is_tilted else 0.0  # so that the level stays
         refit(self.draft, level | shapes, rows.codes, labels, self.directions, offset)

@@ -31,6 +31,16 @@ def level_shift(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return shift - shift[0]
 
 
+def check_ranking(scores: np.ndarray, labels: np.ndarray) -> None:
+    """Refuse labels that run against the scores: those to which `fitted_line` gives no slope."""
+    surplus = labels - np.outer(labels.sum(axis=1), labels.sum(axis=0) / labels.sum())
+    if np.vdot(surplus, scores) < -1e-9 * labels.sum():  # the likelihood's rise, at a slope of 0
+        raise InputError(
+            "The model ranks these rows no better than chance, and a refit on them would undo what "
+            "it has learnt. Check that the labels mean what they did at fit, or fit a new model."
+        )
+
+
 def fitted_line(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The likeliest slope, then the intercept of each class but the first. And their covariance.
 
