@@ -107,7 +107,7 @@ def _summary(title: str, model: Model) -> str:
     if (positive := model.positive_class()) is not None:
         facts.insert(1, f"The positive class is “{schema.labels[positive]}”.")
     if model.training is not None:
-        facts.append(f"Fitted on {counted(model.training.rows, 'row')}.")
+        facts.append(f"Fitted on {counted(model.fitted_on()[0], 'row')}.")
     rows = [
         [
             name,

@@ -227,3 +227,14 @@ def test_an_edit_on_the_fewest_rows_allowed_keeps_what_was_learnt(old):
     new, held_out = edit(old, *table(4, 1_000), pool={"job": ["c", "d"]}), table(1, 10_000)
     before, after = (log_loss(held_out[1], each.predict_proba(held_out[0])) for each in (old, new))
     assert after < before + 0.003
+
+
+def test_the_card_tells_the_rows_of_the_fit_from_those_of_an_edit(old, tmp_path):
+    edit(old, *table(4, 1_200), remove="job").save(tmp_path / "new.json")
+    line = ["show", str(tmp_path / "new.json"), "-o", str(tmp_path / "card.html")]
+    CliRunner().invoke(main, line, catch_exceptions=False)
+    card = (tmp_path / "card.html").read_text(encoding="utf-8")
+    assert "It learnt from 2,000 rows." in card
+    assert "An edit refitted it on 1,200 rows" in card
+    assert "2,000 rows, and then in an edit 1,200 rows" in card
+    assert "changed once" in card

@@ -41,12 +41,15 @@ def card_findings(card: Card) -> Iterator[Finding]:
         detail = "It holds no summary of its training rows, which a new fit would have."
         yield Finding("training", "What it was trained on is unknown.", detail, True)
     else:
-        source = f" of {shown(training.table)}" if training.table else ""
+        fitted, counted_on = model.fitted_on(), (training.rows, training.table or "")
+        later = f" An edit refitted it on {_rows_of(*counted_on)}, which the counts here are of."
         yield Finding(
             "training",
-            f"It learnt from {counted(training.rows, 'row')}{source}.",
+            f"It learnt from {_rows_of(*fitted)}.",
             f"Each row is a past case, and each fact about it is a feature. It uses "
-            f"{len(model.features_used):,} of {counted(len(model.columns), 'feature')}.",
+            f"{len(model.features_used):,} of {counted(len(model.columns), 'feature')}."
+            + later
+            * (fitted != counted_on),
         )
         yield _held_out(card)
     yield from _class_weights(model)
@@ -58,6 +61,10 @@ def card_findings(card: Card) -> Iterator[Finding]:
         detail += f" It is the strongest of {len(pairs)} such pairs." * (len(pairs) > 1)
         names = " and ".join(map(shown, pairs[0].names))
         yield Finding("interactions", f"It weighs {names} together.", detail)
+
+
+def _rows_of(rows: int, table: str) -> str:
+    return counted(rows, "row") + f" of {shown(table)}" * bool(table)
 
 
 def card_warnings(card: Card) -> Iterator[Finding]:
@@ -72,7 +79,8 @@ def history_finding(model: Model) -> Iterator[Finding]:
     """What was changed after the fit."""
     if model.history:
         points = tuple(Point("history", " ".join(each.steps)) for each in model.history)
-        headline = f"It was changed {counted(len(points), 'time')} after it was fitted."
+        times = {1: "once", 2: "twice"}.get(len(points), f"{len(points):,} times")
+        headline = f"It was changed {times} after it was fitted."
         yield Finding("history", headline, "", False, points)
 
 
