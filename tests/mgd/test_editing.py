@@ -238,3 +238,16 @@ def test_the_card_tells_the_rows_of_the_fit_from_those_of_an_edit(old, tmp_path)
     assert "An edit refitted it on 1,200 rows" in card
     assert "2,000 rows, and then in an edit 1,200 rows" in card
     assert "changed once" in card
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda old: recalibrate(old, base_rate=0.05),
+        lambda old: recalibrate(old, *table(3, slope=0.6, shift=-1)),
+        lambda old: edit(old, remove="twin", pool={"job": ["a", "b"]}, set=("town", "u", 1)),
+        lambda old: edit(recalibrate(old, base_rate=0.05), remove="town"),
+    ],
+)
+def test_the_training_rows_show_no_shift_after_a_change(old, change):
+    assert mcges.monitor(change(old), X).contributions["shift"].abs().max() < 1e-6

@@ -1,7 +1,10 @@
 """The rows, given or simulated, from which a changed model's joint and summary are made."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from itertools import combinations
 
 import numpy as np
 
@@ -15,10 +18,11 @@ from mcges.mgd.rows import Rows
 from mcges.model.base import normalised
 from mcges.model.history import Holds
 from mcges.model.profiling import answers_to_states
-from mcges.model.score_table import sum_at
+from mcges.model.score_table import ScoreTable, features_of, sum_at
 from mcges.model.training import Answers, Effects
 
 SIMULATED_ROWS = 20_000
+RAKINGS = 20
 DESCRIBING_LINES = 60_000  # rows times classes
 
 
@@ -70,11 +74,15 @@ def background_for(
 
 
 def estimated_answers(
-    old: DiscriminativeNetwork, new: DiscriminativeNetwork, codes: Sequence[np.ndarray]
+    old: DiscriminativeNetwork,
+    new: DiscriminativeNetwork,
+    codes: Sequence[np.ndarray],
+    slope: float = 1.0,
 ) -> Answers:
     """What `new` would say of the training rows, from simulated ones in each model's states.
 
-    An importance is the stored one, moved by as much as it moves in the simulation.
+    An importance is the stored one, moved by as much as it moves in the simulation. A mean part
+    is counted, and keeps what the counts missed of the stored one, times a recalibration's `slope`.
     """
     assert old.training is not None
     before, after = map(answers_to_states, (old, new), codes)
@@ -82,4 +90,44 @@ def estimated_answers(
         return after
     was, now = before.effects.importances, after.effects.importances
     ratios = np.divide(old.training.effects.importances, was, np.ones(len(was)), where=was > 1e-3)
-    return after._replace(effects=Effects(now * ratios))
+    means = _counted_means(new, codes[1])
+    if (stored := old.training.effects.means) is not None:
+        missed = stored - _counted_means(old, codes[0])
+        missed[list(_in_triples(old) - _in_triples(new))] = 0  # their counts now miss nothing
+        used = features_of(new.score_tables())
+        means[used] += slope * missed[used]
+    return after._replace(effects=Effects(now * ratios, means))
+
+
+def _in_triples(model: DiscriminativeNetwork) -> set[int]:
+    return set(features_of([table for table in model.score_tables() if len(table.features) > 2]))
+
+
+def _counted_means(model: DiscriminativeNetwork, codes: np.ndarray) -> np.ndarray:
+    """[feature, class]: each part's mean in training, which is exact for terms of one or two."""
+    attribution, frequencies = model.attribution(model.frequencies), model.frequencies()
+    means = np.array([attribution.mean_part(node) for node in range(len(model.columns))])
+    for table in (table for table in model.score_tables() if len(table.features) > 1):
+        apart = reduce(np.multiply.outer, table.position_shares(frequencies))
+        gap = np.tensordot(_cell_shares(model, table, codes) - apart, table.values, apart.ndim)
+        means[list(table.features)] += gap / apart.ndim
+    return means
+
+
+def _cell_shares(model: DiscriminativeNetwork, table: ScoreTable, codes: np.ndarray) -> np.ndarray:
+    """Of the simulated rows in each cell, raked to the training rows' counts of each pair."""
+    assert model.training is not None
+    assert table.groups is not None
+    shape, nodes, margins = table.values.shape[:-1], table.features, {}
+    for i, j in combinations(range(len(shape)), 2):
+        a, b = sorted((nodes[i], nodes[j]))
+        if (counts := model.training.pairs.get((a, b))) is not None and counts.any():
+            down, across = (np.eye(shape[axis])[table.groups[axis]] for axis in (i, j))
+            others = tuple(axis for axis in range(len(shape)) if axis not in (i, j))
+            banded = down.T @ (counts if a == nodes[i] else counts.T) @ across
+            margins[others] = np.expand_dims(banded, others)
+    cells = np.bincount(table.cell_of(codes), minlength=math.prod(shape)).reshape(shape) + 0.01
+    for _ in range(RAKINGS):
+        for others, margin in margins.items():
+            cells *= margin / np.maximum(cells.sum(axis=others, keepdims=True), 1e-300)
+    return cells / cells.sum()

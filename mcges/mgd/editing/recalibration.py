@@ -133,7 +133,7 @@ def _finished(
     model.costs = old.costs
     if old.training is not None:
         model.training = replace(old.training, validation=None, decisions=None)
-        answers = estimated_answers(old, model, [codes, codes])
+        answers = estimated_answers(old, model, [codes, codes], line[0])
         if len(line) == 2:
             answers = answers._replace(scores=_moved(old.training.scores, answers.scores, line))
         model.training.answers = answers
