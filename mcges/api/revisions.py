@@ -28,6 +28,7 @@ from mcges.model.effects import EffectReader
 from mcges.model.estimator import load_model
 from mcges.model.history import EffectChange, Holds, Revision
 from mcges.model.profiling import hashes_of, numbers_of
+from mcges.model.rates import worst_miss
 from mcges.outputs.kinds import MODEL
 from mcges.outputs.single_file import check_output
 from mcges.tables.columns.numeric import NumberReader
@@ -151,7 +152,9 @@ class Parent:
             )
             for node in touched
         ]
-        revision = replace(revision, parent=self.sha256, effects=effects)
+        revision = replace(
+            revision, parent=self.sha256, effects=effects, was_rough=bool(worst_miss(old))
+        )
         if (training := old.training) is not None:
             table = training.table or ""
             revision = replace(revision, parent_rows=training.rows, parent_table=table)

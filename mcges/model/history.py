@@ -74,6 +74,8 @@ class Revision:
     """How many rows the parent's training summary was of, or 0 if that is unknown."""
     parent_table: str = ""
     """The name of their table."""
+    was_rough: bool = False
+    """Whether the parent's answers to partial cases missed the rates in its training rows."""
 
     def measure_rows(self) -> list[list[str]]:
         """Each measure's title, its value before and after, and the change, as text."""
@@ -108,6 +110,7 @@ class Revision:
             list(map(_effect_from, record["effects"])),
             int(record.get("parent_rows", 0)),
             str(record.get("parent_table", "")),
+            bool(record.get("was_rough")),
         )
 
 

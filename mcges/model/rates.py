@@ -56,7 +56,12 @@ def compare_rates(counts: np.ndarray, answers: np.ndarray, least_rows: float) ->
 
 
 def worst_miss(model: NetworkAverage) -> str:
-    """A sentence, if the answer to some one finding is clearly not its rate in training."""
+    """A sentence, if the answer to some one finding is clearly not its rate in training.
+
+    An edit or a slope leaves those rates on purpose, so a miss then counts only if it is inherited.
+    """
+    if model.history and not model.history[-1].was_rough:
+        return ""
     if model not in _misses and model.training is not None and len(model.networks()) == 1:
         used = sorted(model.schema.nodes[name] for name in model.features_used)[:MOST_CHECKED]
         with suppress(TooTangledError):
@@ -71,6 +76,8 @@ def _miss(model: NetworkAverage, node: int, counts: np.ndarray) -> tuple[float, 
     codes = np.full((len(model.columns), len(counts)), UNSEEN, np.int32)
     codes[node] = np.arange(len(counts))
     shift = 0 if model.class_weights is None else np.log(model.class_weights)
+    if model.history:  # the tilt holds any class weights, and every move of the base rate
+        shift = np.array(model.history[-1].holds.tilt or 0.0)
     scores = model.scores(codes) - shift
     answers = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))
     found = compare_rates(counts, answers, CHECKED_ROWS)

@@ -16,6 +16,7 @@ import mcges
 from mcges import InputError, MCDiscriminativeClassifier, edit, recalibrate
 from mcges.cli.main import main
 from mcges.model.effects import EffectReader
+from mcges.model.rates import worst_miss
 from mcges.wording import signed
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcges.errors.McgesWarning")
@@ -251,3 +252,13 @@ def test_the_card_tells_the_rows_of_the_fit_from_those_of_an_edit(old, tmp_path)
 )
 def test_the_training_rows_show_no_shift_after_a_change(old, change):
     assert mcges.monitor(change(old), X).contributions["shift"].abs().max() < 1e-6
+
+
+def test_a_change_makes_partial_answers_neither_rough_nor_smooth(old):
+    rare, flat = recalibrate(old, base_rate=0.05), recalibrate(old, *table(3, slope=0.4, shift=-1))
+    for each in (old, rare, flat, edit(old, set=("job", "b", 2))):
+        assert not worst_miss(each.model_)
+    rough = pickle.loads(pickle.dumps(old))
+    counts = rough.model_.training.counts[rough.model_.schema.nodes["job"]]
+    counts[[0, 1]] = counts[[1, 0]]
+    assert worst_miss(recalibrate(rough, base_rate=0.05).model_) == worst_miss(rough.model_) != ""
