@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 from mcges import ChowLiuTAN, InputError, NaiveBayes, evaluate, load_model, monitor
 from mcges.cli.main import main
 from mcges.report.signoff import watch
+from mcges.report.signoff.monitoring_findings import findings_of
 from mcges.tables.files import layout
 from tests.assessment.made_up import loans
 from tests.report.signoff.support import words
@@ -219,3 +220,17 @@ def test_drift_right_at_the_margin_is_seldom_called_stable():
     passed = np.mean([each[-1] == "stable" for each in verdicts(2, 300, 0.33, 200)])
     print(f"passed {passed:.1%}")
     assert passed <= 0.05
+
+
+@pytest.mark.parametrize("time", [None, "day"])
+def test_clearly_bad_performance_is_the_first_finding_and_an_alert(fitted, time):
+    rows = dated(3_000)
+    y = rows.pop("status")
+    rows = rows if time else rows.drop(columns="day")
+    assert "performs badly" not in str(monitor(fitted, rows, y, time=time))
+    swapped = y.map(dict(zip(fitted.classes_, fitted.classes_[::-1], strict=True)))
+    first = findings_of(monitor(fitted, rows, swapped, time=time))[0]
+    assert first.alert
+    assert "performs badly" in first.headline
+    assert "worse than chance" in first.detail
+    assert "too low" in first.detail

@@ -4,15 +4,18 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mcges.assessment.disclosure import FEWEST_ROWS
-from mcges.assessment.intervals import Verdict
+from mcges.assessment.intervals import Interval, Verdict
 from mcges.report.kit.findings import Finding, quoted
 from mcges.report.signoff.drift_findings import MARGINS_IN_WORDS, drift_findings
 from mcges.report.signoff.monitored import Monitored
 from mcges.report.signoff.movement import SCORE_NAME
+from mcges.report.signoff.watch import Period
 from mcges.wording import counted, fixed, known, listed, odds, percent, shown, signed
 
 MOST_NAMED = 4
 LEAST_MOVE = 0.005  # in log-odds: less would be printed as 0.00
+USELESS_AUC, AUC_FALL = 0.55, 0.1  # the fall is from the AUC held out at fit
+LEVEL_FACTOR = 1.25  # of observed over expected, either way
 VERDICTS = {Verdict.FAULT: "drift", Verdict.UNDECIDED: "too few rows", Verdict.SOUND: "stable"}
 MEASURES = {
     "auc": "AUC",
@@ -33,13 +36,57 @@ def scope_of(found: Monitored) -> str:
 
 
 def findings_of(found: Monitored) -> list[Finding]:
-    """Of all the periods, and then of the one in focus."""
+    """Bad performance comes first. Then drift: of all the periods, and of the one in focus."""
     period = found.in_focus
     details = [*drift_findings(found.model, period.movement), *_moves(found)]
     if not found.time:
-        return [*details, *_measures(found)]
+        return [*_failing(found), *details, *_measures(found)]
     details = [f._replace(headline=f"{shown(period.name)}: {f.headline}") for f in details]
-    return [_overview(found), *details, *_unseen_elsewhere(found), *_measures(found)]
+    drift = [_overview(found), *details, *_unseen_elsewhere(found)]
+    return [*_failing(found), *drift, *_measures(found)]
+
+
+def _failing(found: Monitored) -> Iterator[Finding]:
+    """Rows can be just like the training rows while their outcomes are not."""
+    failing = [(period, faults) for period in found.watched if (faults := _faults(found, period))]
+    if not failing:
+        return
+    period, faults = failing[-1]
+    where, detail = "on these rows", " ".join(faults)
+    if found.time:
+        where = f"in {listed((shown(each.name) for each, _ in failing), MOST_NAMED)}"
+        detail = f"{shown(period.name)}: " * (len(failing) > 1) + detail
+    detail += " Check that the labels mean what they did at fit"
+    detail += ", and that those known so far are a fair sample" * (
+        period.labelled < period.movement.rows
+    )
+    detail += ". If so, recalibrate it or fit it again."
+    yield Finding("measures", f"The model performs badly {where}.", detail, True)
+
+
+def _faults(found: Monitored, period: Period) -> list[str]:
+    """A sentence for each measure whose whole interval is beyond its margin."""
+    figures, faults = found.measures_of(period), []
+    validation = found.model.training.validation if found.model.training else None
+    at_fit = validation.measures.get("auc", [None])[0] if validation else None
+    if auc := figures.get("auc"):
+        if auc.high < USELESS_AUC:
+            how = "worse" if auc.high < 0.5 else "hardly better"
+            faults.append(f"It ranks the rows {how} than chance: AUC is {_ranged(auc)}.")
+        elif at_fit is not None and auc.high < at_fit - AUC_FALL:
+            faults.append(f"AUC has fallen from {fixed(at_fit)} at fit to {_ranged(auc)}.")
+    level = figures.get("observed_over_expected")
+    if level and (level.low > LEVEL_FACTOR or level.high < 1 / LEVEL_FACTOR):
+        faults.append(
+            f"Its probabilities of {quoted(found.positive)} are too "
+            f"{'low' if level.value > 1 else 'high'}: observed over expected is {_ranged(level)}."
+        )
+    return faults
+
+
+def _ranged(figure: Interval) -> str:
+    limits = f" ({fixed(figure.low)} to {fixed(figure.high)})" * known(figure.low)
+    return fixed(figure.value) + limits
 
 
 def _overview(found: Monitored) -> Finding:
@@ -101,7 +148,7 @@ def _measures(found: Monitored) -> Iterator[Finding]:
         return
     figures = found.measures_of(measured[-1])
     texts = [
-        f"{words} is {fixed(f.value)}" + f" ({fixed(f.low)} to {fixed(f.high)})" * known(f.low)
+        f"{words} is {_ranged(f)}"
         for name, words in MEASURES.items()
         if (f := figures.get(name)) and known(f.value)
     ]
