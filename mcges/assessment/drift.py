@@ -64,9 +64,9 @@ class Shift:
         return bool(chndtr(statistic, degrees, rows * SOME_SHIFT) < (1 - LEVEL) / 2)
 
     def largest_change(self) -> tuple[str, float, float]:
-        """The bin whose share changed most, with that share in training and now."""
+        """The bin that adds most to the index, with its share in training and now."""
         before, after = self.before / self.before.sum(), self.after / self.after.sum()
-        at = int(np.round(np.abs(after - before), 9).argmax())
+        at = int(np.round(_psi_parts(self.before, self.after), 9).argmax())
         return self.bins[at], float(before[at]), float(after[at])
 
     def without(self, at: int) -> Shift:
@@ -94,11 +94,15 @@ class Shift:
 
 
 def _psi(before: np.ndarray, after: np.ndarray) -> float:
-    n, m, held = before.sum(), after.sum(), before + after > 0
+    return float(_psi_parts(before, after).sum())
+
+
+def _psi_parts(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    n, m = before.sum(), after.sum()
     if not (n and m):
-        return np.nan
-    old, new = (np.where(s > 0, s, 0.5 / min(n, m)) for s in (before[held] / n, after[held] / m))
-    return float((new - old) @ np.log(new / old))
+        return np.array([np.nan])
+    old, new = (np.where(s > 0, s, 0.5 / min(n, m)) for s in (before / n, after / m))
+    return (new - old) * np.log(new / old)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,9 @@ def drift(before, after, special=()):
 def test_the_index_is_the_usual_one():
     shift = Shift("x", ["a", "b", "c"], np.array([500, 500, 0]), np.array([70, 30, 0]))
     assert shift.psi == pytest.approx(0.2 * np.log(0.7 / 0.5) - 0.2 * np.log(0.3 / 0.5))
-    assert (shift.differs(0.01), shift.largest_change()) == (True, ("a", 0.5, 0.7))
+    assert (shift.differs(0.01), shift.largest_change()) == (True, ("b", 0.5, 0.3))
+    emptied = Shift("x", ["a", "b", "c"], np.array([100, 400, 500]), np.array([0, 650, 350]))
+    assert emptied.largest_change() == ("a", 0.1, 0)
     assert Spread.of(np.arange(1_000.0)).rows.tolist() == [100] * 10 + [0]
 
 
