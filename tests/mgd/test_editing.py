@@ -262,3 +262,21 @@ def test_a_change_makes_partial_answers_neither_rough_nor_smooth(old):
     counts = rough.model_.training.counts[rough.model_.schema.nodes["job"]]
     counts[[0, 1]] = counts[[1, 0]]
     assert worst_miss(recalibrate(rough, base_rate=0.05).model_) == worst_miss(rough.model_) != ""
+
+
+def test_a_blank_or_na_names_the_missing_cell(old):
+    rows = X[["age"]].mask((X.job == "a").to_numpy()[:, None])
+    gappy = MCDiscriminativeClassifier(positive="bad").fit(rows, y)
+    by = -shown(gappy, "age")["(missing)"]
+    for mark in ("", "NA"):
+        new = edit(gappy, set=("age", mark, 0))
+        assert np.allclose(odds(new, rows) - odds(gappy, rows), by * rows.age.isna(), atol=2e-5)
+        assert "the effect of a missing age to 0" in new.model_.history[-1].steps[0]
+    with pytest.raises(InputError, match="no effect for a missing cell"):
+        edit(old, set=("age", "", 0))
+
+
+def test_an_edit_leaves_no_solver_noise(old):
+    new = edit(old, X, y, increasing="bend", cuts={"age": [-1, 0, 1]}, set=("job", "b", 0.3))
+    for term in new.model_.score_tables():
+        assert np.abs(term.values - term.values.round(5)).max() < 1e-13

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcges.mgd.model import DiscriminativeNetwork
+from mcges.mgd.model import DECIMALS, DiscriminativeNetwork
 from mcges.model.score_table import ScoreTable
 
 Nodes = tuple[int, ...]
@@ -45,6 +45,12 @@ class Draft:
             replace(self.table(nodes), values=s[0].copy(), draws=s[0] + s[1:].astype(np.float16))
             for nodes, s in sorted(self.stacks.items(), key=lambda item: len(item[0]))
         ]
+
+    def round_changed(self, old: Draft) -> None:
+        """Round what differs from `old` as a fit does, so that no solver's noise breaks a tie."""
+        for nodes, stack in self.stacks.items():
+            if nodes not in old.stacks or not np.array_equal(stack[0], old.stacks[nodes][0]):
+                stack[0] = stack[0].round(DECIMALS) + 0.0
 
     def main(self, node: int) -> np.ndarray:
         """A feature's own stack, which is flat if the feature was not used."""

@@ -62,6 +62,7 @@ class Editing:
         moves = self._set_effects()
         if self.data is not None:
             self._refit(old_codes, rows)
+        self.draft.round_changed(Draft.of(self.old))
         for node, direction in self.directions.items():
             straighten(self.draft, node, direction, self.fixed.get(node, ()))
         self._describe(rows)

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.isotonic import isotonic_regression
 
 from mcges.mgd.editing.draft import Draft, Nodes
+from mcges.mgd.model import DECIMALS
 from mcges.mgd.monotone import Direction
 from mcges.model.attribution import own_effects
 
@@ -37,11 +38,11 @@ def slack(draft: Draft, node: int, direction: Direction) -> np.ndarray:
 
 def straighten(draft: Draft, node: int, direction: Direction, fixed: Collection[int] = ()) -> None:
     """Move the feature's own effect as little as keeps to the direction, sparing `fixed` states."""
-    if (steps := slack(draft, node, direction)).min(initial=0) < 0:
+    if (steps := slack(draft, node, direction)).min(initial=0) < -1e-12:
         path = np.concatenate([[0], np.cumsum(steps)])
         weights = draft.shares[node][: len(path)] + 1e-6
         weights[[state for state in fixed if state < len(path)]] = IMMOVABLE
-        rising = isotonic_regression(path, sample_weight=weights)
+        rising = isotonic_regression(path, sample_weight=weights).round(DECIMALS)
         draft.main(node)[0, : len(path), 1] += direction.sign * (rising - path)
 
 

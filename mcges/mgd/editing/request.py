@@ -13,8 +13,8 @@ from mcges.graph.constraints import Constraints
 from mcges.mgd.knowledge import MOST_CUTS, ordered_values
 from mcges.mgd.model import DiscriminativeNetwork
 from mcges.model.history import Holds
-from mcges.tables.columns.notation import DATE
-from mcges.tables.encoding.column import UNSEEN, Column, as_number, as_numbers, plain
+from mcges.tables.columns.notation import DATE, LOST_BY_PANDAS
+from mcges.tables.encoding.column import MISSING_NAME, UNSEEN, Column, as_number, as_numbers, plain
 from mcges.tables.encoding.date_parts import source_nodes
 from mcges.wording import listed
 
@@ -173,6 +173,10 @@ class Request:
                 f"Give a number from -{LARGEST_EFFECT} to {LARGEST_EFFECT}.",
             )
         finding = replace(self.model.schema, columns=tuple(self.columns)).finding(node, state)
+        if state == column.missing_state:
+            finding = f"a missing {column.name}"
+        elif column.is_numeric and column.state_names[state] == "any":
+            finding = f"a known {column.name}"
         if (node, state) in self.effects:
             raise InputError(Option("set"), f" gives two effects for {finding}. Keep one.")
         self.effects[node, state] = effect * self._towards_positive("set")
@@ -236,6 +240,11 @@ def _state(column: Column, value: Any) -> int:
         state = column.number_line.state(number) if math.isfinite(number) else UNSEEN
     else:
         state = int(column.encode_factorized(np.zeros(1, int), [plain(value)])[0])
+    marks = ("", "?", MISSING_NAME, *column.notation.na, *LOST_BY_PANDAS)
+    if state == UNSEEN and (pd.isna(value) or str(value).strip() in marks):
+        if not column.has_missing:
+            raise InputError(f"The model has no effect for a missing cell of {column.name!r}.")
+        return column.missing_state
     if state == UNSEEN:
         hint = "Give a number." if column.is_numeric else suggest(value, column.state_names)
         raise InputError(f"The model knows no value {value!r} of {column.name!r}. {hint}")
