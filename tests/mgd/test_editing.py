@@ -261,7 +261,8 @@ def test_a_change_makes_partial_answers_neither_rough_nor_smooth(old):
     rough = pickle.loads(pickle.dumps(old))
     counts = rough.model_.training.counts[rough.model_.schema.nodes["job"]]
     counts[[0, 1]] = counts[[1, 0]]
-    assert worst_miss(recalibrate(rough, base_rate=0.05).model_) == worst_miss(rough.model_) != ""
+    for each in (rough, recalibrate(rough, base_rate=0.05)):
+        assert "job = a" in worst_miss(each.model_) or "job = b" in worst_miss(each.model_)
 
 
 def test_a_blank_or_na_names_the_missing_cell(old):

@@ -144,7 +144,8 @@ class Editing:
 
     def _set_effects(self) -> dict[tuple[int, int], float]:
         """Move each state by its new effect less that on the old card. Returns those moves."""
-        draft, wanted, moves = self.draft, self.request.effects, {}
+        draft, wanted = self.draft, self.request.effects
+        moves: dict[tuple[int, int], float] = {}
         for node, states in self.fixed.items():
             shown = own_effect(draft, node) + _zero_of(self.old, node)
             own = {s: effect - shown[s] for (n, s), effect in wanted.items() if n == node}
@@ -205,8 +206,7 @@ class Editing:
                 loose[node,] = np.hstack([loose[node,], own])
         old_scores = old.scores(old_codes)
         labels = rows.weights[:, None] * np.eye(rows.n_classes)[rows.y]
-        if self.overlap < 1:  # on its own rows, only an earlier edit can have turned the ranking
-            check_ranking(old_scores, labels)
+        check_ranking(old_scores, labels)
         answers = rows.weights[:, None] * np.exp(normalised(old_scores))
         refit(self.draft, level | loose, rows.codes, answers, self.directions)
 

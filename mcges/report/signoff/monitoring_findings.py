@@ -60,7 +60,7 @@ def _failing(found: Monitored) -> Iterator[Finding]:
     detail += ", and that those known so far are a fair sample" * (
         period.labelled < period.movement.rows
     )
-    detail += ". If so, recalibrate it or fit it again."
+    detail += ". If so, fit it again, or recalibrate it if it still ranks well."
     yield Finding("measures", f"The model performs badly {where}.", detail, True)
 
 
