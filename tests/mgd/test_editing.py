@@ -1,5 +1,6 @@
 import hashlib
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -15,6 +16,8 @@ import mcges
 from mcges import InputError, MCDiscriminativeClassifier, edit, recalibrate
 from mcges.cli.main import main
 from mcges.model.effects import EffectReader
+from mcges.model.rates import worst_miss
+from mcges.wording import signed
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcges.errors.McgesWarning")
 
@@ -62,12 +65,41 @@ def test_a_refit_makes_up_for_a_removal_as_well_as_a_new_fit_does(old):
     assert pickle.dumps(old) == before
 
 
+def contrast(classifier):
+    effects = shown(classifier, "job")
+    return effects["b"] - effects["a"]
+
+
+@pytest.mark.parametrize(("name", "value"), [("job", "b"), ("town", "u")])
+def test_a_set_moves_only_its_rows_by_the_new_effect_less_the_old(old, name, value):
+    new, by = edit(old, set=(name, value, 0.9)), 0.9 - shown(old, name)[value]
+    assert np.allclose(odds(new) - odds(old), by * (X[name] == value), atol=2e-5)
+    said = str(new.model_.history[-1])
+    assert f"by {signed(by)} " in said
+    assert f"shows {signed(shown(new, name)[value])}." in said
+
+
+def test_a_refit_holds_a_set_contrast_though_the_feature_interacts(old):
+    new = edit(old, X, y, set=("town", "u", 0.9))
+    wanted = 0.9 - shown(old, "town")["v"]
+    assert shown(new, "town")["u"] - shown(new, "town")["v"] == pytest.approx(wanted, abs=1e-3)
+    assert expit(odds(new)).mean() == pytest.approx((y == "bad").mean(), abs=1e-3)
+
+
 @pytest.mark.parametrize("rows", [(), (X, y)])
-def test_a_set_effect_is_the_cards_and_outlasts_later_edits(old, rows):
+def test_an_edit_tells_the_change_in_mean_probability(old, rows):
+    new = edit(old, *rows, remove="age")
+    told = re.search(r"of bad goes from (.*)% to (.*)%", new.model_.history[-1].steps[-1]).groups()
+    means = [100 * expit(odds(each)).mean() for each in (old, new)]
+    assert list(map(float, told)) == pytest.approx(means, abs=0.1 if rows else 1)
+
+
+@pytest.mark.parametrize("rows", [(), (X, y)])
+def test_a_set_contrast_outlasts_later_edits(old, rows):
     first = edit(old, *rows, set=[("job", "b", 0.9)])
-    assert shown(first, "job")["b"] == pytest.approx(0.9, abs=1e-3)
+    assert contrast(first) == pytest.approx(0.9 - shown(old, "job")["a"], abs=1e-3)
     second = edit(pickle.loads(pickle.dumps(first)), X, y, pool={"job": ["c", "d"]}, remove="twin")
-    assert shown(second, "job")["b"] == pytest.approx(0.9, abs=1e-3)
+    assert contrast(second) == pytest.approx(contrast(first), abs=1e-3)
     assert np.allclose(odds(second, X.assign(job="c")), odds(second, X.assign(job="d")))
     with pytest.raises(InputError, match="earlier edit set"):
         edit(second, remove="job")
@@ -142,11 +174,12 @@ def test_three_classes_get_their_shares_back():
     [
         (lambda old: edit(old, remove="agee"), "Did you mean 'age'"),
         (lambda old: edit(old, set=("job", "z", 1)), "no value 'z'"),
-        (lambda old: edit(old, set=[("town", "u", 1), ("town", "v", 1)]), "cannot be as"),
         (lambda old: edit(old, cuts={"age": [0]}), "Give labelled rows"),
         (lambda old: edit(old, X, y, cuts={"age": [0, 99]}), "too few rows"),
         (lambda old: edit(old, X, y, increasing="job"), "no order"),
         (lambda old: edit(old), "No edit"),
+        (lambda old: edit(old, *table(4, 30), remove="job"), "30 .* fitted on 2,000.* 1,000 oth"),
+        (lambda old: edit(old, X, y.map({"bad": "good", "good": "bad"}), remove="job"), "chance"),
         (lambda _: edit(mcges.NaiveBayes().fit(X, y), remove="age"), "cannot be edited"),
         (lambda old: recalibrate(old, X, ["bad"] * len(X)), "only one class"),
         (lambda old: recalibrate(old, X, y.map({"bad": "good", "good": "bad"})), "slope is -"),
@@ -189,3 +222,62 @@ def test_a_file_of_version_2_can_be_edited(tmp_path):
     new = mcges.load_model(tmp_path / "new.json")
     assert new.features_used_ == old.features_used_[1:]
     assert new.model_.training.validation is None
+
+
+def test_an_edit_on_the_fewest_rows_allowed_keeps_what_was_learnt(old):
+    new, held_out = edit(old, *table(4, 1_000), pool={"job": ["c", "d"]}), table(1, 10_000)
+    before, after = (log_loss(held_out[1], each.predict_proba(held_out[0])) for each in (old, new))
+    assert after < before + 0.003
+
+
+def test_the_card_tells_the_rows_of_the_fit_from_those_of_an_edit(old, tmp_path):
+    edit(old, *table(4, 1_200), remove="job").save(tmp_path / "new.json")
+    line = ["show", str(tmp_path / "new.json"), "-o", str(tmp_path / "card.html")]
+    CliRunner().invoke(main, line, catch_exceptions=False)
+    card = (tmp_path / "card.html").read_text(encoding="utf-8")
+    assert "It learnt from 2,000 rows." in card
+    assert "An edit refitted it on 1,200 rows" in card
+    assert "2,000 rows, and then in an edit 1,200 rows" in card
+    assert "changed once" in card
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda old: recalibrate(old, base_rate=0.05),
+        lambda old: recalibrate(old, *table(3, slope=0.6, shift=-1)),
+        lambda old: edit(old, remove="twin", pool={"job": ["a", "b"]}, set=("town", "u", 1)),
+        lambda old: edit(recalibrate(old, base_rate=0.05), remove="town"),
+    ],
+)
+def test_the_training_rows_show_no_shift_after_a_change(old, change):
+    assert mcges.monitor(change(old), X).contributions["shift"].abs().max() < 1e-6
+
+
+def test_a_change_makes_partial_answers_neither_rough_nor_smooth(old):
+    rare, flat = recalibrate(old, base_rate=0.05), recalibrate(old, *table(3, slope=0.4, shift=-1))
+    for each in (old, rare, flat, edit(old, set=("job", "b", 2))):
+        assert not worst_miss(each.model_)
+    rough = pickle.loads(pickle.dumps(old))
+    counts = rough.model_.training.counts[rough.model_.schema.nodes["job"]]
+    counts[[0, 1]] = counts[[1, 0]]
+    for each in (rough, recalibrate(rough, base_rate=0.05)):
+        assert "job = a" in worst_miss(each.model_) or "job = b" in worst_miss(each.model_)
+
+
+def test_a_blank_or_na_names_the_missing_cell(old):
+    rows = X[["age"]].mask((X.job == "a").to_numpy()[:, None])
+    gappy = MCDiscriminativeClassifier(positive="bad").fit(rows, y)
+    by = -shown(gappy, "age")["(missing)"]
+    for mark in ("", "NA"):
+        new = edit(gappy, set=("age", mark, 0))
+        assert np.allclose(odds(new, rows) - odds(gappy, rows), by * rows.age.isna(), atol=2e-5)
+        assert "the effect of a missing age to 0" in new.model_.history[-1].steps[0]
+    with pytest.raises(InputError, match="no effect for a missing cell"):
+        edit(old, set=("age", "", 0))
+
+
+def test_an_edit_leaves_no_solver_noise(old):
+    new = edit(old, X, y, increasing="bend", cuts={"age": [-1, 0, 1]}, set=("job", "b", 0.3))
+    for term in new.model_.score_tables():
+        assert np.abs(term.values - term.values.round(5)).max() < 1e-13

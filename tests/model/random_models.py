@@ -72,7 +72,8 @@ def random_model(seed):
     classifier = build_preset(method, **params).fit(X, y)
     rows = X[:120].copy()
     for name, cuts in classifier.cut_points_.items():
-        edges = [*cuts, *np.nextafter(cuts, np.inf), SPECIAL][: len(rows)]
+        past = np.where(cuts == 0, 1e-30, np.nextafter(cuts, np.inf))  # no table holds a subnormal
+        edges = [*cuts, *past, SPECIAL][: len(rows)]
         rows.loc[random.permutation(len(rows))[: len(edges)], name] = edges
     return classifier, rows
 
