@@ -36,6 +36,14 @@ def test_a_file_of_format_1_still_opens(kind):
     np.testing.assert_allclose(probabilities[:, 0], expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("kind", ["edited", "pool", "shrunk", "hidden", "pairs", "weighted"])
+def test_a_file_of_format_3_opens(kind):
+    expected = pd.read_csv(SAMPLES / "model-v3-probabilities.csv")[kind]
+    model = load_model(SAMPLES / f"model-v3-{kind}.json")
+    probabilities = model.predict_proba(CRX.features[model.feature_names_in_][: len(expected)])
+    np.testing.assert_allclose(probabilities[:, 0], expected, atol=1e-12)
+
+
 @pytest.mark.parametrize("kind", ["network", "discriminative", "pool"])
 def test_a_file_of_format_2_still_opens_with_its_training_summary(kind):
     expected = pd.read_csv(SAMPLES / "model-v2-probabilities.csv")[kind]
