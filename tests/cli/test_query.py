@@ -105,6 +105,6 @@ def test_a_number_is_read_as_its_column_was_written(written, typed, meant):
     classifier = NaiveBayes().fit(table.features, table.labels)
     classifier.save("written.json")
     column = classifier.model_.columns[0]
-    state = column.state_names[column.encode(pd.Series([meant]))[0]]
+    finding = classifier.model_.schema.finding(0, column.encode(pd.Series([meant]))[0])
     assert len(column.cuts) > 5
-    assert state in mcges("query", "written.json", "--given", f"x={typed}").stdout
+    assert finding in mcges("query", "written.json", "--given", f"x={typed}").stdout

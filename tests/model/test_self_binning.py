@@ -38,6 +38,7 @@ def learner(request):
     return request.param
 
 
+@pytest.mark.slow
 @parametrize_with_checks([MCPlusClassifier(), SmallEnsemble()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -30,6 +30,7 @@ def mixed(rows=120):
     return frame, np.where(~(frame.dose <= 2) & (frame.colour != "red"), "yes", "no")
 
 
+@pytest.mark.slow
 @parametrize_with_checks([BayesianTreeClassifier(**QUICK), BayesianTreeRegressor(**QUICK)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
