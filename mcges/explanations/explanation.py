@@ -12,7 +12,7 @@ from mcges.drawing.markup import html_block, html_paragraph, html_table
 from mcges.errors import InputError, suggest
 from mcges.explanations.contributions import with_parts
 from mcges.model.base import Model
-from mcges.model.network import only_network
+from mcges.model.network import score_tables_of
 from mcges.model.schema import Schema
 from mcges.model.score_table import features_of
 from mcges.model.written import written
@@ -195,8 +195,7 @@ def _finding(schema: Schema, node: int, state: int, row: pd.DataFrame) -> str:
 
 def _given(model: Model, node: int, states: np.ndarray, findings: Sequence[str]) -> str:
     """The other features in this one's tables, on which its part depends."""
-    network = only_network(model)
-    score_tables = network.score_tables() if network else []
+    score_tables = score_tables_of(model)
     others = sorted(
         set(features_of([each for each in score_tables if node in each.features])) - {node}
     )

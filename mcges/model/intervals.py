@@ -8,7 +8,7 @@ import numpy as np
 
 from mcges.errors import InputError, Option
 from mcges.model.base import Model
-from mcges.model.network import only_network
+from mcges.model.network import score_tables_of
 from mcges.model.score_table import ScoreTable, sum_at
 
 LEVEL = 0.9
@@ -20,8 +20,7 @@ def uncertain_lookups(model: Model) -> list[ScoreTable]:
 
     Each axis gains a last position for an unseen state, which holds the mean over the others.
     """
-    network = only_network(model)
-    score_tables = network.score_tables() if network else []
+    score_tables = score_tables_of(model)
     frequencies = model.frequencies()
     uncertain = [
         _deviations(score_table, frequencies)

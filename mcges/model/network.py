@@ -160,6 +160,12 @@ def only_network(model: Model) -> Network | None:
     return networks[0][1] if len(networks) == 1 else None
 
 
+def score_tables_of(model: Model) -> list[ScoreTable]:
+    """The tables whose sum is the model's score, or none unless it is one network."""
+    network = only_network(model)
+    return network.score_tables() if network else []
+
+
 def check_structure(families: Sequence[Factor], schema: Schema) -> None:
     """Raises ValueError unless there is one family per node, in order, and no cycle."""
     if [family.child for family in families] != list(range(len(schema.sizes))):

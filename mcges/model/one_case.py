@@ -14,7 +14,7 @@ import pandas as pd
 
 from mcges.errors import InputError, suggest
 from mcges.model.base import GraphModel, Model
-from mcges.model.network import only_network
+from mcges.model.network import score_tables_of
 from mcges.model.query import check_sums_out
 from mcges.model.score_table import ScoreTable, features_of
 from mcges.tables.columns.notation import notations_of
@@ -112,8 +112,7 @@ class CasePredictor:
 
     @cached_property
     def _tables(self) -> "_JoinedTables | None":
-        network = only_network(self.model)
-        score_tables = network.score_tables() if network else []
+        score_tables = score_tables_of(self.model)
         is_dense = bool(score_tables) and all(
             score_table.cells is None for score_table in score_tables
         )

@@ -20,7 +20,7 @@ from mcges.exports.cells.states import states_of
 from mcges.exports.decision import Decision
 from mcges.model.base import Model
 from mcges.model.bins import number_labels, state_labels
-from mcges.model.network import Network, NetworkAverage
+from mcges.model.network import Network, NetworkAverage, score_tables_of
 from mcges.model.rates import worst_miss
 from mcges.model.score_table import ScoreTable
 from mcges.model.terms import MAX_JOINT_STATES
@@ -59,7 +59,7 @@ def calculator_of(card: Card) -> Calculator:
         return Calculator(refusal=f"it needs a sum of tables, and {model.why_no_network}")
     networks = model.networks()
     potentials = [network.potentials() for _, network in networks]
-    terms = networks[0][1].score_tables() if len(networks) == 1 else []
+    terms = score_tables_of(model)
     tables = list(dict.fromkeys(table for some in (terms, *potentials) for table in some))
     n_numbers = sum(t.values.size + (0 if t.cells is None else t.cells.size) for t in tables)
     if n_numbers > MOST_NUMBERS or sum(map(len, potentials)) > MOST_TABLES:
